@@ -1,0 +1,144 @@
+# shellcheck shell=bash disable=SC2154
+# The installs that take more than a package name. Sourced by scripts/setup, which defines
+# $root, $deps, $shared and the helpers. Each install_NAME is a `step NAME` line in a list.
+
+# The library and its headers must be of one version: Wasmtime's ABI moves between releases.
+wasmtime_version=50.0.1
+wasmtime_crate_sha256=3c24d3970786b4baecb5b6aff31759b4f361879e8d99dbd5dc36a9524a0db6e6
+declare -A wasmtime_wheel_sha256=(
+    [x86_64]=cc14c3a17654e0394e0225b11813532ef0cd7bd1e222a0c5494cdedaabeddac4
+    [aarch64]=675484e525c028dc02762b777f1db4477ea70caa3fec6775426daff4d64edfb1
+)
+wasmtime_features=profiling,wat,cache,parallel-compilation,wasi,addr2line,demangle,threads
+wasmtime_features+=,gc,gc-drc,gc-null,async,cranelift
+node_version=24.16.0
+wasm_tools_version=1.263.0
+
+check_sha256() {
+    sha256sum --check --status <<<"$2  $1" || die "$1 does not have the pinned checksum $2"
+}
+
+digest() { cat "$@" | sha256sum; }
+
+# Puts a cargo of at least version 1.MINOR first on the PATH, installing Debian's if need be.
+use_cargo() {
+    local dir
+    for dir in "$(dirname "$(command -v cargo || echo /)")" "$deps/rust/bin"; do
+        if [[ $("$dir/cargo" --version 2>/dev/null) =~ ^cargo\ 1\.([0-9]+) ]] &&
+            ((BASH_REMATCH[1] >= $1)); then
+            PATH=$dir:$PATH
+            return
+        fi
+    done
+    apt_install 'cargo-web|cargo' ca-certificates
+    PATH=/usr/bin:$PATH
+    have cargo || die "this step needs cargo 1.$1 or later"
+}
+
+# Unpacks the crate of Wasmtime's C API into ./crate. Cargo only downloads; it compiles nothing.
+fetch_wasmtime_crate() {
+    local name=wasmtime-c-api-impl file
+    use_cargo 82
+    cargo info --quiet "$name@$wasmtime_version" >/dev/null
+    for file in "${CARGO_HOME:-$HOME/.cargo}"/registry/cache/*/"$name-$wasmtime_version.crate"; do :; done
+    check_sha256 "$file" "$wasmtime_crate_sha256"
+    mkdir crate
+    tar -xzf "$file" -C crate --strip-components=1
+}
+
+unpack_wasmtime_headers() {
+    say "installing the headers of Wasmtime $wasmtime_version"
+    fetch_wasmtime_crate
+    local enabled=${wasmtime_features^^}
+    enabled=${enabled//-/_}
+    sed -E -e "s/^#cmakedefine (WASMTIME_FEATURE_(${enabled//,/|}))$/#define \1/" -e '/^#cmakedefine/d' \
+        crate/include/wasmtime/conf.h.in >crate/include/wasmtime/conf.h
+    mkdir -p "$deps/wasmtime"
+    rm -rf "$deps/wasmtime/include"
+    mv crate/include "$deps/wasmtime/include"
+}
+
+install_wasmtime_headers() {
+    once wasmtime-headers "$wasmtime_version $wasmtime_features" unpack_wasmtime_headers
+}
+
+compile_wasmtime_library() {
+    use_cargo 95
+    fetch_wasmtime_crate
+    (cd crate && cargo rustc --release --locked --lib --crate-type cdylib \
+        --no-default-features --features "$wasmtime_features")
+    mv crate/target/release/libwasmtime_c_api.so libwasmtime.so
+}
+
+unpack_wasmtime_library() {
+    say "installing Wasmtime $wasmtime_version"
+    local sha256=${wasmtime_wheel_sha256[$(uname -m)]:-} wheel
+    python3 -m pip --version &>/dev/null || apt_install python3-pip
+    if [ "$sha256" ] &&
+        python3 -m pip download --quiet --no-deps --only-binary :all: "wasmtime==$wasmtime_version"; then
+        wheel=$(echo wasmtime-*.whl)
+        check_sha256 "$wheel" "$sha256"
+        python3 -m zipfile -e "$wheel" wheel
+        mv wheel/wasmtime/*/_libwasmtime.so libwasmtime.so
+        install -D -m 644 wheel/*.dist-info/licenses/LICENSE "$deps/wasmtime/LICENSE"
+    else
+        say "Wasmtime's wheel cannot be had; compiling its crate, which takes a long while"
+        compile_wasmtime_library
+    fi
+    install -D libwasmtime.so "$deps/wasmtime/lib/libwasmtime.so"
+}
+
+install_wasmtime_library() {
+    once wasmtime-library "$wasmtime_version" unpack_wasmtime_library
+}
+
+# The system's own Node stays where it is: tests use it as an engine without multi-memory.
+unpack_node() {
+    if have micromamba; then
+        conda_create node "nodejs=$node_version"
+        ln -sf "$deps"/node/bin/{node,npm,npx} "$deps/bin/"
+    else
+        say "installing Node $node_version"
+        have npm || apt_install npm
+        npm install --silent --no-package-lock --prefix "$deps/node" "node@$node_version"
+        ln -sf "$deps/node/node_modules/node/bin/node" "$deps/bin/"
+    fi
+}
+
+install_node() { once node "$node_version" unpack_node; }
+
+# npm_install DIR FILE...: copies a package's files to $deps/DIR and installs its dependencies.
+npm_install() {
+    local dir=$deps/$1
+    say "installing the npm packages of $1"
+    shift
+    mkdir -p "$dir"
+    cp -f "$@" "$dir/"
+    (cd "$dir" && npm install --loglevel=error --ignore-scripts --no-package-lock --no-audit --no-fund >/dev/null)
+}
+
+install_npm_packages() {
+    once npm "$(digest "$root/package.json")" npm_install npm "$root/package.json"
+    [ -e "$root/node_modules" ] || ln -sfn "$deps/npm/node_modules" "$root/node_modules"
+}
+
+install_corpus() {
+    if [ -d "$shared/corpus" ]; then
+        local files=("$(realpath "$shared")"/corpus/*.*)
+        once corpus "$(digest "${files[@]}")" npm_install corpus "${files[@]}"
+    else
+        say "no $shared/corpus (set WASMSCOPE_SHARED): what needs it will be skipped"
+    fi
+}
+
+# Unoptimised, since it compiles several times faster and tests give it small inputs.
+compile_wasm_tools() {
+    say "compiling wasm-tools $wasm_tools_version, which takes a few minutes"
+    use_cargo 88
+    CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off \
+        cargo install --quiet --locked --root "$deps/wasm-tools" "wasm-tools@$wasm_tools_version" \
+        --no-default-features --features validate,print,parse,json-from-wast,smith,strip,objdump,dump,addr2line
+    ln -sf "$deps/wasm-tools/bin/wasm-tools" "$deps/bin/"
+}
+
+install_wasm_tools() { once wasm-tools "$wasm_tools_version" compile_wasm_tools; }
