@@ -1,0 +1,16 @@
+# The C tests, built by the target `tests`: one cmocka program for each tests/unit/test_*.c.
+
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+add_custom_target(tests)
+if(CMOCKA_FOUND)
+  enable_testing()
+  file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/test_*.c)
+  foreach(source ${unit_sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+    target_link_libraries(${name} PRIVATE libwasmscope PkgConfig::CMOCKA)
+    add_dependencies(tests ${name})
+    add_test(NAME ${name} COMMAND ${name})
+  endforeach()
+endif()

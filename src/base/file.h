@@ -1,0 +1,32 @@
+/* Whole files, and the user's cache directory. Errors name the path and the system's reason. */
+#ifndef WS_BASE_FILE_H
+#define WS_BASE_FILE_H
+
+#include "base/error.h"
+#include "base/str.h"
+
+typedef struct ws_file {
+    ws_bytes bytes;
+    bool mapped;
+} ws_file;
+
+/* Maps a regular file, and reads anything else, such as a pipe. */
+bool ws_file_open(ws_file *file, const char *path, ws_error *err);
+/* Does nothing to a zeroed ws_file. */
+void ws_file_close(ws_file *file);
+
+/* Replaces `path` in one step, so that no reader sees half of it and a failure leaves the old one.
+ * A device or a pipe is written in place. `mode` is reduced by the umask. */
+bool ws_file_write(const char *path, ws_bytes bytes, unsigned mode, ws_error *err);
+
+/* Retries short and interrupted writes. On failure errno says why. */
+bool ws_write_all(int fd, const void *data, size_t len);
+
+/* Makes the directory `name` in our cache, private to the user, and returns its path to free().
+ * The cache is $WASMSCOPE_CACHE, or else "wasmscope" in $XDG_CACHE_HOME or ~/.cache. */
+char *ws_cache_dir(const char *name, ws_error *err);
+
+/* What follows the last slash. */
+const char *ws_path_base(const char *path);
+
+#endif

@@ -1,0 +1,88 @@
+/* --help, from the table of commands. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "cli/options.h"
+
+static int help_width(void)
+{
+    struct winsize size;
+    bool known = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+    return known ? WS_MIN(size.ws_col, 100) : 100;
+}
+
+/* A label, then its text wrapped in a column that starts at `indent`. */
+static void print_entry(const char *label, int indent, const char *text)
+{
+    int width = help_width();
+    indent = WS_MIN(indent, width / 3);
+    int column = printf("  %s", label);
+    bool fresh = true;
+    ws_str rest = ws_str_of(text), word;
+    while (ws_str_split(&rest, ' ', &word)) {
+        if (fresh ? column + 2 > indent : column + 1 + (int)word.len >= width) {
+            putchar('\n');
+            column = 0;
+        }
+        column += printf("%*s%.*s", WS_MAX(indent - column, 1), "", WS_STR_ARGS(word));
+        fresh = false;
+    }
+    putchar('\n');
+}
+
+static void print_commands(const char *heading, bool tools)
+{
+    printf("\n%s:\n", heading);
+    for (const ws_command *const *row = ws_commands; *row; row++) {
+        if ((*row)->runs_guest == tools && !(*row)->hidden)
+            print_entry((*row)->name, 15, (*row)->summary);
+    }
+}
+
+static void print_overview(void)
+{
+    puts("wasmscope shows what a WebAssembly module does when it runs, without rebuilding it.\n"
+         "\nUsage:\n"
+         "  wasmscope TOOL [OPTIONS] app.wasm [ARGS...]\n"
+         "  wasmscope TOOL [OPTIONS] -- node app.js\n"
+         "  wasmscope COMMAND [OPTIONS] ...");
+    print_commands("Tools, which run a program and record it", true);
+    print_commands("Other commands", false);
+    puts("\nExamples:\n"
+         "  wasmscope profile app.wasm\n"
+         "  wasmscope check -- npm test\n"
+         "  wasmscope view\n"
+         "\nEach has a --help of its own.");
+}
+
+void ws_print_help(const ws_command *command)
+{
+    if (!command) {
+        print_overview();
+        return;
+    }
+    printf("wasmscope %s: %s\n\nUsage:\n", command->name, command->summary);
+    ws_str rest = ws_str_of(command->usage), line;
+    while (ws_str_split(&rest, '\n', &line))
+        printf("  wasmscope %s %.*s\n", command->name, WS_STR_ARGS(line));
+
+    puts("\nOptions:");
+    ws_option_vec options = ws_command_options(command);
+    WS_EACH (each, &options) {
+        const ws_option *option = *each;
+        char letter[] = {'-', option->letter, ',', ' ', 0};
+        char *label = ws_format("%s--%s%s%s", option->letter ? letter : "", option->name,
+                                option->value ? " " : "", option->value ? option->value : "");
+        print_entry(label, 28, option->help);
+        free(label);
+    }
+    WS_FREE(&options);
+
+    rest = ws_str_of(command->examples);
+    if (rest.len)
+        puts("\nExamples:");
+    while (ws_str_split(&rest, '\n', &line))
+        printf("  %.*s\n", WS_STR_ARGS(line));
+}

@@ -1,0 +1,71 @@
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/options.h"
+
+static void out_of_memory(void)
+{
+    fputs("wasmscope: out of memory\n", stderr);
+    _exit(WS_EXIT_FAILED);
+}
+
+static int unknown_command(const char *word)
+{
+    if (ws_str_ends(ws_str_of(word), ".wasm"))
+        return ws_usage_error(NULL, "name a tool first, as in: wasmscope profile %s", word);
+    ws_text_vec names = {0};
+    for (const ws_command *const *row = ws_commands; *row; row++) {
+        if (!(*row)->hidden)
+            WS_PUSH(&names, (*row)->name);
+    }
+    const char *near = ws_nearest(word, names.items, names.len);
+    WS_FREE(&names);
+    if (near)
+        return ws_usage_error(NULL, "there is no command '%s'; did you mean '%s'?", word, near);
+    return ws_usage_error(NULL, "there is no command '%s'", word);
+}
+
+static int run_command(const ws_command *command, char **words)
+{
+    ws_args args;
+    int status = ws_parse_args(command, words, &args);
+    if (status == WS_EXIT_OK && ws_settings_has(&args.settings, "help"))
+        ws_print_help(command);
+    else if (status == WS_EXIT_OK)
+        status = command->run(command, &args);
+    WS_FREE(&args.settings);
+    return status;
+}
+
+static int dispatch(char **words)
+{
+    if (!words[0])
+        return ws_usage_error(NULL, "name a tool or a command, as in: wasmscope profile app.wasm");
+    ws_str first = ws_str_of(words[0]);
+    if (ws_str_is(first, "--version") || ws_str_is(first, "-V")) {
+        puts("wasmscope " WS_VERSION);
+        return WS_EXIT_OK;
+    }
+    if (ws_str_is(first, "--help") || ws_str_is(first, "-h") || ws_str_is(first, "help")) {
+        const ws_command *topic = words[1] ? ws_command_find(words[1]) : NULL;
+        if (words[1] && !topic)
+            return unknown_command(words[1]);
+        ws_print_help(topic);
+        return WS_EXIT_OK;
+    }
+    const ws_command *command = ws_command_find(words[0]);
+    return command ? run_command(command, words + 1) : unknown_command(words[0]);
+}
+
+int main(int argc, char **argv)
+{
+    ws_on_out_of_memory(out_of_memory);
+    int status = dispatch(argv + (argc > 0));
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == WS_EXIT_OK && errno != EPIPE) {
+        ws_say("cannot write the output: %s", strerror(errno));
+        status = WS_EXIT_BAD_INPUT;
+    }
+    return status;
+}

@@ -1,0 +1,102 @@
+/* What every instrumenting tool shares: the probe memory, the host's services, and the way from a
+ * module to its instrumented form. wasm/layout.h has the host's side. */
+#ifndef WS_PROBES_PROBE_H
+#define WS_PROBES_PROBE_H
+
+#include "base/settings.h"
+#include "wasm/emit.h"
+#include "wasm/layout.h"
+
+/* The probe memory's first page: the directory, then room for the run-time of `--host wasi`. A
+ * tool's run-time (src/guest) is linked at WS_PROBE_RUNTIME, and reservations follow it. */
+enum { WS_PROBE_HOST_RUNTIME = 0x1000, WS_PROBE_RUNTIME = 0x10000 };
+
+typedef enum ws_host {
+    WS_HOST_EMBEDDED, /* our Wasmtime: nothing but WASI touches the guest's memory */
+    WS_HOST_JS,
+    WS_HOST_WASI, /* any engine: the module writes its own recording */
+} ws_host;
+
+typedef struct ws_probe ws_probe;
+
+typedef struct ws_pass {
+    const char *name;
+    /* Whether it can do without a probe memory, given these settings. NULL for never. */
+    bool (*fits_single_memory)(const ws_settings *settings);
+    /* Adds what it needs, calls ws_rewriter_bodies and writes probe->plan. */
+    bool (*run)(ws_probe *probe, ws_error *err);
+} ws_pass;
+
+typedef struct ws_probe_request {
+    const ws_pass *pass;
+    const ws_settings *settings; /* the tool's options; may be NULL */
+    ws_host host;
+    bool single_memory; /* the engine lacks multi-memory */
+    bool shared_memory; /* makes the probe memory shared, so that another thread can save it */
+
+    void *context; /* of the next two, which may be NULL */
+    /* A function's name as reports show it, or NULL if it has none; not thread-safe. */
+    const char *(*func_name)(void *context, uint32_t func);
+    /* For WS_HOST_WASI: appends the bytes that open the module's recording. */
+    void (*write_prelude)(void *context, const ws_probe *probe, ws_buf *out);
+} ws_probe_request;
+
+struct ws_probe {
+    const ws_probe_request *request;
+    const ws_module *module;
+    ws_rewriter *rw;
+    uint32_t memory; /* the probe memory's index; WS_NONE with single_memory */
+    ws_buf plan; /* all that analysis must know of the pass's decisions; goes in the recording */
+    ws_layout layout; /* a pass may set sharing, instance_pages, slots and memory.min */
+
+    uint64_t reserved; /* the end of what is in use of the probe memory */
+    uint32_t services[4];
+    uint32_t base;
+    ws_u32_vec on_start, on_finish;
+    uint32_t dump, finish; /* functions, or WS_NONE; `finish` is made after the pass */
+};
+
+typedef enum ws_service {
+    WS_SERVICE_DRAIN,
+    WS_SERVICE_NOW,
+    WS_SERVICE_PUT,
+    WS_SERVICE_HALT,
+} ws_service;
+
+/* The function for a host service. Like any import, ask for it before the bodies are rewritten. */
+uint32_t ws_probe_service(ws_probe *probe, ws_service service);
+/* Sets WS_SHARING_GUEST, and gives the global that holds the instance's base. An import, too. */
+uint32_t ws_probe_share(ws_probe *probe, uint32_t instance_pages);
+/* Removes an import that the pass will serve: see ws_define_import. */
+void ws_probe_serve(ws_probe *probe, uint32_t func);
+
+/* The address of that many zeroed bytes of probe memory, 16-aligned. Link a run-time first.
+ * Reserving more than fits makes ws_instrument fail. */
+uint32_t ws_probe_reserve(ws_probe *probe, uint64_t bytes);
+/* Lists a region, and gives the address of its directory entry. With WS_SHARING_GUEST all three
+ * addresses count from the instance's base. A stream starts with end == begin. */
+uint32_t ws_probe_region(ws_probe *probe, uint32_t id, ws_region_kind kind, uint32_t begin,
+                         uint32_t end);
+
+/* Runs `func`, of type () -> (), before the guest's start function. */
+void ws_probe_on_start(ws_probe *probe, uint32_t func);
+/* Runs `func`, of type (i32 ws_ending) -> (), before the last save, if the host gets the chance. */
+void ws_probe_on_finish(ws_probe *probe, uint32_t func);
+/* A sentence for the report's warnings. */
+void ws_probe_warn(ws_probe *probe, const char *format, ...) WS_PRINTF(2, 3);
+
+typedef struct ws_instrumented {
+    ws_buf module; /* has WS_SECTION_LAYOUT; the caller may append WS_SECTION_CHUNKS */
+    ws_buf plan, offset_map;
+    ws_layout layout;
+} ws_instrumented;
+
+/* Validates and instruments a module. Free `out` whether or not this succeeds. */
+bool ws_instrument(const ws_module *module, const ws_probe_request *request, ws_instrumented *out,
+                   ws_error *err);
+void ws_instrumented_free(ws_instrumented *instrumented);
+
+/* The pass of that tool, or NULL. */
+const ws_pass *ws_pass_find(const char *name);
+
+#endif

@@ -1,0 +1,103 @@
+/* The contract between an instrumented module and its host. A host needs to know no tool.
+ *
+ * The module imports from "wasmscope" those of these that it needs:
+ *   memory            the probe memory (ws_layout.memory), created by the host
+ *   guestN            the guest's own memory N, created by the host (ws_layout.guest_memories)
+ *   base              an immutable i32 global: the address of this instance's block (see sharing)
+ *   drain(i32 entry)  saves the stream whose directory entry is at that address: the host writes
+ *                     [begin, end) at `position`, adds its length to `position`, sets end = begin
+ *   now() -> f64      the recording's clock, in nanoseconds
+ *   put(i32, i64)     during `dump`: the u64 at that index of snapshot region 0
+ *   halt()            ends the run, after saving; it does not return
+ *
+ * It exports those of these that it needs, and a host hides them from the application:
+ *   wasmscope.start   to call straight after instantiation, in place of a start function
+ *   wasmscope.dump    calls `put` for each counter that is not 0; for modules with no probe memory
+ *   wasmscope.finish  (i32 ws_ending) to call once, on the guest's thread, before the last save
+ *
+ * Before instantiating, the host writes the directory at base + WS_DIRECTORY from
+ * ws_layout.regions, adding base to each begin and end. The module may then change entries and add
+ * more. About once a second and at the end, the host saves each region that the directory then
+ * lists. */
+#ifndef WS_WASM_LAYOUT_H
+#define WS_WASM_LAYOUT_H
+
+#include "wasm/module.h"
+
+#define WS_HOST_MODULE "wasmscope"
+#define WS_EXPORT_START "wasmscope.start"
+#define WS_EXPORT_DUMP "wasmscope.dump"
+#define WS_EXPORT_FINISH "wasmscope.finish"
+/* Custom sections: the layout as JSON, and recording chunks that describe the module (the original,
+ * the plan and the offset map), which a host copies into its recording once, unread. */
+#define WS_SECTION_LAYOUT "wasmscope.layout"
+#define WS_SECTION_CHUNKS "wasmscope.chunks"
+
+typedef enum ws_ending { WS_ENDING_RETURN, WS_ENDING_EXIT, WS_ENDING_TRAP } ws_ending;
+
+typedef enum ws_region_kind {
+    WS_REGION_SNAPSHOT, /* changes in place; the last save holds */
+    WS_REGION_STREAM,   /* is appended to, and drained */
+} ws_region_kind;
+
+/* The directory is a u32 count, then 28 unused bytes, then the entries. */
+enum { WS_DIRECTORY = 0x100, WS_DIRECTORY_ENTRIES = 0x120, WS_MAX_REGIONS = 64 };
+
+/* A directory entry, as it lies in the probe memory. */
+typedef struct ws_region {
+    uint32_t id;         /* the tool's name for it in the recording */
+    uint32_t kind;       /* ws_region_kind */
+    uint32_t begin, end; /* addresses; a stream's `end` is its write cursor */
+    uint64_t position;   /* of `begin` within the region, as the recording has it */
+    uint64_t reserved;
+} ws_region;
+
+typedef enum ws_sharing {
+    /* Each instance has a probe memory, and its base is 0. */
+    WS_SHARING_INSTANCE,
+    /* The same, but instances of one module on one thread may be given the same one, and add up. */
+    WS_SHARING_POOL,
+    /* All instances with the same guest memory 0, on any thread, have one. The host grows it by
+     * `instance_pages` for each, and that is its base. */
+    WS_SHARING_GUEST,
+} ws_sharing;
+
+typedef struct ws_guest_memory {
+    uint32_t index;
+    ws_limits limits;
+} ws_guest_memory;
+
+/* An import of the original that the module now serves itself. */
+typedef struct ws_served_import {
+    uint32_t position; /* among the original's imports */
+    ws_str module, name;
+} ws_served_import;
+
+/* In JSON, with the members' names: {"version": 1, "tool", "module": ID as 16 hex digits,
+ * "memory": LIMITS (absent if none), "sharing": "instance" | "pool" | "guest", "instance_pages",
+ * "regions": [{"id", "kind": "snapshot" | "stream", "begin", "end"}], "slots",
+ * "guest_memories": [{"index", LIMITS' members}], "served": [{"position", "module", "name"}],
+ * "warnings": [TEXT]}, where LIMITS is {"min", "max" (absent if none), "shared", "is64"}. */
+typedef struct ws_layout {
+    const char *tool;
+    uint64_t module; /* the original's id in a recording: ws_module_id */
+    bool has_memory;
+    ws_limits memory;
+    ws_sharing sharing;
+    uint32_t instance_pages;
+    WS_VEC(ws_region) regions;
+    uint32_t slots; /* the bound of `put`'s index */
+    WS_VEC(ws_guest_memory) guest_memories;
+    WS_VEC(ws_served_import) served;
+    ws_text_vec warnings; /* for the report: the host adds them to the recording */
+    ws_arena arena;       /* holds the strings */
+} ws_layout;
+
+uint64_t ws_module_id(ws_bytes original);
+
+void ws_layout_write(const ws_layout *layout, ws_buf *json);
+/* Free the layout whether or not this succeeds. */
+bool ws_layout_read(ws_layout *layout, ws_bytes json, ws_error *err);
+void ws_layout_free(ws_layout *layout);
+
+#endif
