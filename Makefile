@@ -1,0 +1,74 @@
+# The short way in. CMake does the building; scripts/setup installs what is missing.
+
+WASMSCOPE_DEPS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/wasmscope-deps
+export WASMSCOPE_DEPS
+export PATH := $(WASMSCOPE_DEPS)/bin:$(PATH)
+# With paths made relative, checkouts share one compiler cache.
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := 1
+
+JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DWS_WASMTIME_DIR="$(WASMSCOPE_DEPS)/wasmtime" \
+	$(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccache) $(CMAKE_FLAGS)
+NODE_TEST = node --test --test-concurrency=$(JOBS) --test-reporter=spec
+CLI_TESTS = $(wildcard tests/cli/*.test.mjs tests/js/*.test.mjs tests/viewer/*.test.mjs)
+
+.PHONY: all demo test test-unit test-cli test-spec test-corpus test-sanitize sanitize lint format \
+	bench install clean setup-build setup-test
+.NOTPARALLEL:
+
+all: build/build.ninja
+	@cmake --build build
+
+setup-build:
+	@scripts/setup build
+
+setup-test:
+	@scripts/setup build test corpus emscripten
+
+build/build.ninja: | setup-build
+	@$(CONFIGURE) -B build
+
+build-sanitize/build.ninja: | setup-test
+	@$(CONFIGURE) -B build-sanitize -DWS_SANITIZE=ON
+
+demo: all
+	@scripts/demo
+
+test: test-unit test-cli test-spec test-corpus
+
+test-unit: all
+	ctest --test-dir build --output-on-failure -j $(JOBS)
+
+test-cli: setup-test all
+	$(NODE_TEST) $(CLI_TESTS)
+
+test-spec: setup-test all
+	node tests/spec/run.mjs $(SPEC)
+
+test-corpus: setup-test all
+	WASMSCOPE_CORPUS=$(CORPUS) $(NODE_TEST) tests/corpus/corpus.test.mjs
+
+sanitize: build-sanitize/build.ninja
+	@cmake --build build-sanitize
+
+test-sanitize: sanitize
+	ctest --test-dir build-sanitize --output-on-failure -j $(JOBS)
+	WASMSCOPE_BIN=build-sanitize/wasmscope $(NODE_TEST) $$(grep -v '^#' tests/sanitized.txt)
+
+lint: setup-test all
+	scripts/lint
+
+format: setup-test
+	scripts/lint --fix
+
+bench: setup-test all
+	@scripts/setup bench
+	@node bench/run.mjs $(BENCH)
+
+install: all
+	cmake --install build --prefix "$(PREFIX)"
+
+clean:
+	rm -rf build build-sanitize
