@@ -1,0 +1,20 @@
+// The tools that every corpus program must survive. A tool joins with one line.
+//
+//   args    what follows `wasmscope`
+//   quick   the programs that `make test` runs; `make test-corpus CORPUS=all` runs every one
+//   status  the exit statuses that are right; only 0 by default
+//   check   further assertions: ({ program, report, result, box }) => void
+import assert from 'node:assert/strict';
+
+function findsHotFunctions({ program, report }) {
+  assert.ok(report.total > 0);
+  assert.ok(report.functions.some(({ self }) => self > report.total / 1000));
+  if (program === 'ruby')
+    assert.ok(report.lines.some(({ file, self }) => /\.c$/.test(file) && self > 0));
+}
+
+// prettier-ignore
+export default [
+  { args: ['count'], quick: ['sqlite', 'vips', 'sha256', 'ruby'], check: findsHotFunctions },
+  { args: ['count', '--stacks'], quick: ['webp'], check: findsHotFunctions },
+];
