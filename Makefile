@@ -39,6 +39,7 @@ demo: all
 test: test-unit test-cli test-spec test-corpus
 
 test-unit: all
+	@cmake --build build --target tests
 	ctest --test-dir build --output-on-failure -j $(JOBS)
 
 test-cli: setup-test all
@@ -54,6 +55,7 @@ sanitize: build-sanitize/build.ninja
 	@cmake --build build-sanitize
 
 test-sanitize: sanitize
+	@cmake --build build-sanitize --target tests
 	ctest --test-dir build-sanitize --output-on-failure -j $(JOBS)
 	WASMSCOPE_BIN=build-sanitize/wasmscope $(NODE_TEST) $$(grep -v '^#' tests/sanitized.txt)
 
