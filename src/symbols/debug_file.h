@@ -1,0 +1,34 @@
+/* Files outside a module that hold its names or lines. */
+#ifndef WS_SYMBOLS_DEBUG_FILE_H
+#define WS_SYMBOLS_DEBUG_FILE_H
+
+#include "base/file.h"
+#include "wasm/module.h"
+
+/* Recordings hold these numbers. */
+typedef enum ws_debug_kind {
+    WS_DEBUG_DWARF = 1,      /* the wasm file that `external_debug_info` names */
+    WS_DEBUG_SOURCE_MAP = 2, /* of the module itself */
+    WS_DEBUG_SYMBOLS = 3,    /* from --symbols: an unstripped twin or an Emscripten symbol map */
+} ws_debug_kind;
+
+typedef struct ws_debug_file {
+    ws_debug_kind kind;
+    const char *path; /* where it was read; a source map's sources are relative to it */
+    ws_bytes bytes;
+} ws_debug_file;
+
+/* A zeroed one is empty. It owns the files and strings that it lists. */
+typedef struct ws_debug_files {
+    WS_VEC(ws_debug_file) found;
+    ws_text_vec warnings; /* of files that the module names and that could not be read */
+    WS_VEC(ws_file) open;
+    ws_arena arena;
+} ws_debug_files;
+
+/* Adds the local files that `module` names, or a source map that lies beside it. `path` is the
+ * module's own, or NULL if it has none. No URL is ever fetched. */
+void ws_debug_files_find(ws_debug_files *files, const ws_module *module, const char *path);
+void ws_debug_files_free(ws_debug_files *files);
+
+#endif

@@ -1,0 +1,72 @@
+/* The names and source lines of one wasm module.
+ *
+ * Offsets count from the start of the original module's file. Everything is read on first use, so
+ * making one costs nothing, and only one thread at a time may use it. Strings are as in source.h.
+ * Broken debug info never fails a lookup: it gives less, and a warning. */
+#ifndef WS_SYMBOLS_SYMBOLS_H
+#define WS_SYMBOLS_SYMBOLS_H
+
+#include "symbols/debug_file.h"
+#include "symbols/source.h"
+
+typedef struct ws_symbols ws_symbols;
+
+/* Borrows `module`. */
+ws_symbols *ws_symbols_new(const ws_module *module);
+/* Accepts NULL. */
+void ws_symbols_free(ws_symbols *symbols);
+
+/* Uses an outside file too; call it before any lookup. Borrows the file's bytes. Fails and changes
+ * nothing if the file is not this module's, saying why; the caller adds the file's name. */
+bool ws_symbols_add(ws_symbols *symbols, const ws_debug_file *file, ws_error *err);
+
+typedef enum ws_name_origin {
+    WS_NAME_INDEX,  /* it has none: "func[N]" */
+    WS_NAME_IMPORT, /* the import's own name, without its module's */
+    WS_NAME_EXPORT,
+    WS_NAME_DEBUG, /* --symbols, the name section or DWARF, in that order */
+} ws_name_origin;
+
+/* As reports show it: demangled, never NULL. An index out of range gives "func[N]". */
+const char *ws_symbols_name(ws_symbols *symbols, uint32_t func);
+/* The same name as the module spells it, which may be mangled. */
+const char *ws_symbols_raw_name(ws_symbols *symbols, uint32_t func);
+ws_name_origin ws_symbols_name_origin(ws_symbols *symbols, uint32_t func);
+/* Whether the module has names beyond those of its imports and exports. */
+bool ws_symbols_has_names(ws_symbols *symbols);
+/* Whether it has DWARF or a source map. */
+bool ws_symbols_has_lines(ws_symbols *symbols);
+
+/* The innermost line at an offset. Some nanoseconds each when offsets come in order. */
+ws_source_line ws_symbols_line(ws_symbols *symbols, uint32_t offset);
+/* Replaces `frames` with those at an offset: none outside every function, otherwise at least one,
+ * the last of which has ws_symbols_name. No function is NULL. Release with WS_FREE. */
+void ws_symbols_frames(ws_symbols *symbols, uint32_t offset, ws_source_frames *frames);
+/* Where a function is declared, or else its first line. */
+ws_source_line ws_symbols_declaration(ws_symbols *symbols, uint32_t func);
+/* The text of a source file that the debug info itself holds (a source map's sourcesContent).
+ * `data` is NULL if it holds none: then read `file` from the disk. */
+ws_str ws_symbols_source_text(ws_symbols *symbols, const char *file);
+
+typedef enum ws_param_kind {
+    WS_PARAM_PLAIN, /* a signed integer, a float, or unknown */
+    WS_PARAM_UNSIGNED,
+    WS_PARAM_BOOL,
+    WS_PARAM_POINTER,
+    WS_PARAM_STRING, /* a pointer to const char: most likely ended by a NUL */
+    WS_PARAM_CHARS,  /* a pointer to char: a string, or a buffer yet to be filled */
+} ws_param_kind;
+
+typedef struct ws_param {
+    const char *name; /* NULL if unknown */
+    ws_param_kind kind;
+} ws_param;
+
+/* One for each parameter of the function's wasm type, then one for each result. NULL if DWARF does
+ * not describe the function, or it is not certain which source parameter is which. */
+const ws_param *ws_symbols_params(ws_symbols *symbols, uint32_t func);
+
+/* Sentences for the report on what lookups have found broken so far; so ask last. */
+const ws_text_vec *ws_symbols_warnings(ws_symbols *symbols);
+
+#endif
