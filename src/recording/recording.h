@@ -78,8 +78,10 @@ typedef struct ws_recording {
     /* Private. */
     ws_arena arena;
     ws_interner warned;
-    ws_map module_by_id, thread_by_id, payloads;
-    uint64_t cached_bytes;
+    ws_map module_by_id, thread_by_id, process_by_id, payload_by_chunk;
+    ws_text_vec process_names;
+    WS_VEC(ws_buf) payloads;
+    uint64_t unpack_budget; /* the bytes that `payloads` may still take */
 } ws_recording;
 
 /* NULL if the file cannot be read, is no recording, or has a later format version. */
@@ -96,6 +98,8 @@ void ws_recording_damaged(ws_recording *recording, const char *format, ...) WS_P
 uint32_t ws_recording_module(const ws_recording *recording, uint64_t id);
 /* An index into `threads`; the thread is added if it is new. */
 uint32_t ws_recording_thread(ws_recording *recording, uint32_t process, uint32_t thread);
+/* May be NULL. */
+const char *ws_recording_process_name(const ws_recording *recording, uint32_t process);
 
 /* A chunk's payload, kept until the recording closes: for modules, plans and the like. `data` is
  * NULL for WS_NONE, and after damage. */

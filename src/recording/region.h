@@ -33,7 +33,8 @@ void ws_stream_seek(ws_stream *stream, uint64_t position);
 /* The bytes from `position` to the end of their chunk, valid until the next call. False at the end.
  * Missing bytes are stepped over: that sets `gap`, and marks the recording as damaged. */
 bool ws_stream_next(ws_stream *stream, ws_bytes *piece);
-/* Copies up to `len` bytes, across chunks. Fewer means the end, or a gap, which it does not cross. */
+/* Copies up to `len` bytes, across chunks. Fewer means the end, or a gap, which it does not cross.
+ */
 size_t ws_stream_read(ws_stream *stream, void *to, size_t len);
 
 #endif

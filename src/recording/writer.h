@@ -40,7 +40,8 @@ void ws_writer_run(ws_writer *writer, const char *tool, const char *engine, char
 /* For the types whose payload is text or nothing: instance, instance end, mark, names, warning. */
 void ws_writer_text(ws_writer *writer, uint32_t type, ws_origin origin, const char *text);
 void ws_writer_warn(ws_writer *writer, const char *format, ...) WS_PRINTF(2, 3);
-/* `offsets` are file offsets in the module as it ran, innermost first. `fatal`: it ended the run. */
+/* `offsets` are file offsets in the module as it ran, innermost first. `fatal`: it ended the run.
+ */
 void ws_writer_trap(ws_writer *writer, ws_origin origin, const char *message,
                     const uint32_t *offsets, size_t count, bool fatal);
 /* The last chunk. `reason` is "exit", "trap", "signal" or "halt". */
