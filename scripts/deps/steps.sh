@@ -20,7 +20,24 @@ check_sha256() {
 
 digest() { cat "$@" | sha256sum; }
 
-# Puts a cargo of at least version 1.MINOR first on the PATH, installing Debian's if need be.
+# Unpacks Debian's cargo, and what it needs but for packages that match a pattern, in the scratch
+# directory. Installing it would replace the system's Rust, or bring one that building does not need.
+borrow_debian_cargo() {
+    have apt-get || die "this step needs a current cargo on the PATH"
+    apt_install ca-certificates
+    apt-cache show cargo &>/dev/null || as_root apt-get -qq update
+    local cargo packages package
+    cargo=$(apt_candidate 'cargo-web|cargo')
+    mapfile -t packages < <(apt-get --simulate --reinstall --no-install-recommends install "$cargo" |
+        awk -v skip="$1" '$1 == "Inst" && $2 !~ skip { print $2 }')
+    apt-get -qq -o APT::Sandbox::User="$(id -un)" download "${packages[@]}"
+    for package in ./*.deb; do dpkg --extract "$package" debian; done
+    PATH=$PWD/debian/usr/bin:$PATH
+    LD_LIBRARY_PATH=$PWD/debian/usr/lib:$PWD/debian/usr/lib/$(uname -m)-linux-gnu
+    export LD_LIBRARY_PATH
+}
+
+# use_cargo MINOR [UNNEEDED]: puts a cargo of at least version 1.MINOR first on the PATH.
 use_cargo() {
     local dir
     for dir in "$(dirname "$(command -v cargo || echo /)")" "$deps/rust/bin"; do
@@ -30,16 +47,18 @@ use_cargo() {
             return
         fi
     done
-    apt_install 'cargo-web|cargo' ca-certificates
-    PATH=/usr/bin:$PATH
-    have cargo || die "this step needs cargo 1.$1 or later"
+    borrow_debian_cargo "${2:-^$}"
 }
 
-# Unpacks the crate of Wasmtime's C API into ./crate. Cargo only downloads; it compiles nothing.
+# Unpacks the crate of Wasmtime's C API into ./crate. Cargo only downloads it and, in a package
+# that states its Rust version, does not look for a compiler.
 fetch_wasmtime_crate() {
     local name=wasmtime-c-api-impl file
-    use_cargo 82
-    cargo info --quiet "$name@$wasmtime_version" >/dev/null
+    use_cargo 82 'rust|llvm'
+    mkdir fetch
+    printf '%s\n' '[package]' 'name = "fetch"' 'rust-version = "1.82"' '[workspace]' \
+        '[lib]' 'path = "lib.rs"' >fetch/Cargo.toml
+    (cd fetch && cargo info --quiet "$name@$wasmtime_version" >/dev/null)
     for file in "${CARGO_HOME:-$HOME/.cargo}"/registry/cache/*/"$name-$wasmtime_version.crate"; do :; done
     check_sha256 "$file" "$wasmtime_crate_sha256"
     mkdir crate
@@ -63,10 +82,10 @@ install_wasmtime_headers() {
 }
 
 compile_wasmtime_library() {
-    use_cargo 95
+    use_cargo 97
     fetch_wasmtime_crate
     (cd crate && cargo rustc --release --locked --lib --crate-type cdylib \
-        --no-default-features --features "$wasmtime_features")
+        --no-default-features --features "$wasmtime_features,gc-copying")
     mv crate/target/release/libwasmtime_c_api.so libwasmtime.so
 }
 
