@@ -1,0 +1,51 @@
+/* A recording and all that is worked out from it. Reports, exports and the viewer start here. */
+#ifndef WS_ANALYSIS_ANALYSIS_H
+#define WS_ANALYSIS_ANALYSIS_H
+
+#include "analysis/profile.h"
+
+typedef struct ws_analysis ws_analysis;
+
+/* A tool defines `const ws_tool ws_tool_NAME` and adds WS_TOOL(NAME) to tools.def. */
+typedef struct ws_tool {
+    const char *name;
+    /* Fills in the profile, with one metric or more, and `results` and `findings` if it has any.
+     * Damage is for ws_recording_damaged; fail only if there is nothing to show. */
+    bool (*build)(ws_analysis *analysis, ws_error *err);
+    /* Called if `results` is set, even after a failed build. May be NULL. */
+    void (*free_results)(void *results);
+} ws_tool;
+
+struct ws_analysis {
+    ws_recording *recording; /* holds the warnings, and `complete` */
+    ws_modules *modules;
+    const ws_tool *tool;
+    const ws_settings *settings; /* of the command that reads; those of the run are the recording's */
+    bool brief; /* only the end-of-run summary is wanted, so a build may skip what is slow */
+
+    bool built;
+    ws_profile profile;
+    void *results;   /* the tool's own */
+    size_t findings; /* if not 0, the run exits with 99 */
+    ws_arena arena;  /* for whatever should live as long as the analysis */
+
+    /* Private. */
+    ws_map hints;
+};
+
+/* Opens a recording and applies --symbols, but builds nothing yet. Borrows `settings`, which may
+ * be NULL. Errors name the file. */
+ws_analysis *ws_analysis_open(const char *path, const ws_settings *settings, ws_error *err);
+/* Runs the tool's build, once. */
+bool ws_analysis_build(ws_analysis *analysis, ws_error *err);
+/* Accepts NULL. */
+void ws_analysis_close(ws_analysis *analysis);
+
+/* All warnings so far. Looking up names and lines may add some, so ask last. */
+const ws_text_vec *ws_analysis_warnings(ws_analysis *analysis);
+
+/* "guess: ..." for a function whose name says nothing, or NULL. The first one for a module reads
+ * all its code, so ask only for functions that are shown. */
+const char *ws_analysis_hint(ws_analysis *analysis, uint32_t function);
+
+#endif
