@@ -29,6 +29,8 @@ typedef struct ws_args {
 
 enum { WS_MAX_OPTION_LISTS = 8 };
 
+struct ws_preparation;
+
 typedef struct ws_command {
     const char *name;
     const char *summary;
@@ -39,6 +41,8 @@ typedef struct ws_command {
     bool runs_guest; /* a tool: options stop at the first operand, and its failure is 125 */
     bool hidden;     /* from --help: for our own hosts to call */
     int (*run)(const struct ws_command *command, const ws_args *args);
+    /* Lets a tool add settings from a module's debug info: see instrument.h. May be NULL. */
+    bool (*prepare)(struct ws_preparation *preparation, ws_error *err);
 } ws_command;
 
 /* Ends with NULL. */

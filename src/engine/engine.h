@@ -1,0 +1,70 @@
+/* Runs one module to its end in the embedded Wasmtime. One run at a time in a process. */
+#ifndef WS_ENGINE_ENGINE_H
+#define WS_ENGINE_ENGINE_H
+
+#include "engine/spool.h"
+#include "wasm/layout.h"
+
+/* Which import the guest is in. A signal handler on the guest's thread may read it. */
+typedef struct ws_import_state {
+    volatile uint32_t func;   /* WS_NONE while wasm code runs */
+    volatile uintptr_t frame; /* a stack address just below the frames of the wasm that called */
+} ws_import_state;
+
+/* Any of these may be NULL. The engine's own threads block every signal; the guest's blocks none.
+ */
+typedef struct ws_engine_hooks {
+    void *context;
+    /* Before any wasm runs. The image (see image.h) and the writer last until `finish` returns. */
+    bool (*compiled)(void *context, ws_bytes image, ws_writer *writer, ws_origin origin,
+                     ws_error *err);
+    /* On the guest's thread, around all its wasm. After a signal, `leave` is not called. */
+    void (*enter)(void *context);
+    void (*leave)(void *context);
+    /* On the caller's thread, however the run ended, if `compiled` succeeded. */
+    void (*finish)(void *context);
+    ws_stream_listener *stream;
+    /* Kept up to date if given, at some cost to each call of an import. */
+    ws_import_state *import_state;
+} ws_engine_hooks;
+
+typedef struct ws_engine_options {
+    const ws_module *module; /* as it is to run */
+    const ws_layout *layout; /* NULL if it is not instrumented */
+    uint64_t module_id;
+    char *const *args;  /* the guest's name, then its arguments; ends with NULL */
+    const char *invoke; /* an export to call with those arguments, or NULL for _start */
+    ws_text_vec dirs;   /* HOST or HOST::GUEST */
+    ws_text_vec env;    /* NAME=VALUE, or NAME to pass on ours */
+    size_t stack_size;
+    ws_engine_hooks hooks;
+} ws_engine_options;
+
+typedef enum ws_end { WS_END_EXIT, WS_END_TRAP, WS_END_HALT, WS_END_SIGNAL } ws_end;
+
+typedef struct ws_outcome {
+    ws_end end;
+    int status;       /* the guest's exit status, or the signal's number */
+    ws_buf results;   /* of an invoked export, a line each */
+    ws_buf message;   /* a trap's cause */
+    ws_u32_vec stack; /* a trap's offsets in the module as it ran, innermost first */
+    bool stack_cut;   /* it had more frames than these */
+} ws_outcome;
+
+typedef struct ws_engine ws_engine;
+
+/* Fails, saying what to do instead, if the module needs what the engine lacks or has no such entry
+ * point. `module` may be the original, so that nobody waits for the rewriter to hear that. */
+bool ws_engine_accepts(const ws_module *module, const char *invoke, char *const *args,
+                       ws_error *err);
+
+/* Compiles the module, or finds it in the cache. Borrows `options`. NULL on failure. */
+ws_engine *ws_engine_new(const ws_engine_options *options, ws_error *err);
+/* Records the instance, its regions and its trap; the caller records the run, the module and the
+ * end. False means that the guest never started. Free `outcome` in either case. */
+bool ws_engine_run(ws_engine *engine, ws_writer *writer, ws_outcome *outcome, ws_error *err);
+/* After a signal the guest's thread lives on, and what it uses is kept until the process ends. */
+void ws_engine_free(ws_engine *engine);
+void ws_outcome_free(ws_outcome *outcome);
+
+#endif
