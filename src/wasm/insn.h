@@ -31,7 +31,8 @@ typedef struct ws_insn {
 
     /* For a branch: the position of the instruction that opens its label's block, or WS_NONE for
      * the function's own label. For one that opens a block, and for else, catch and catch_all: the
-     * position of the `end` or `delegate`. For those two: the opener's, WS_NONE for the last. */
+     * position of the `end` or `delegate`. For those two: the opener's, WS_NONE for the last.
+     * An `if` also has the position of its `else`, or 0, in index2. */
     uint32_t target;
     uint32_t height; /* of the function's operand stack before this instruction */
     uint32_t types;  /* where its operands' types start in ws_body.types; its results' follow */

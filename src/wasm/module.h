@@ -29,6 +29,9 @@ typedef enum ws_section_id {
     WS_SECTION_COUNT
 } ws_section_id;
 
+/* The order in which a file has them, custom sections apart. */
+extern const ws_section_id ws_section_order[WS_SECTION_COUNT - 1];
+
 /* Bytes of the module's file. */
 typedef struct ws_span {
     uint32_t offset, size;
@@ -146,6 +149,8 @@ static inline ws_type ws_address_type(const ws_limits *limits)
     return limits->is64 ? WS_I64 : WS_I32;
 }
 
+size_t ws_module_count(const ws_module *module, ws_kind kind);
+
 /* The first such section, or NULL. */
 const ws_section *ws_module_section(const ws_module *module, ws_section_id id);
 const ws_section *ws_module_custom(const ws_module *module, const char *name);
@@ -163,6 +168,9 @@ bool ws_module_eval(const ws_module *module, ws_span init, uint64_t *constant, u
 
 /* Whether a value of type `sub` may stand where `super` is expected. */
 bool ws_type_matches(const ws_module *module, ws_type sub, ws_type super);
+bool ws_types_match(const ws_module *module, ws_types sub, ws_types super);
+/* The greatest heap type of its family: any, func, extern or exn. */
+uint32_t ws_heap_top(const ws_module *module, uint32_t heap);
 /* The parameters and results of a block. `*single` holds a lone result's type for the caller. */
 void ws_block_signature(const ws_module *module, ws_block_type block, ws_type *single,
                         ws_types *params, ws_types *results);

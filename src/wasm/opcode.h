@@ -104,9 +104,26 @@ static inline bool ws_op_has(unsigned op, unsigned any_of_flags)
     return (ws_ops[op].flags & any_of_flags) != 0;
 }
 
+/* Each ws_op plus 1, by page (0 for no prefix) and code. */
+enum { WS_OP_PREFIX_BASE = 0xfa, WS_OP_PAGES = 5, WS_OP_CODES = 0x120 };
+extern const uint16_t ws_op_codes[WS_OP_PAGES][WS_OP_CODES];
+
+static inline bool ws_op_is_prefix(uint8_t byte)
+{
+    return byte > WS_OP_PREFIX_BASE && byte < WS_OP_PREFIX_BASE + WS_OP_PAGES;
+}
+
 /* These give WS_OP_COUNT where there is no such instruction. A ws_op is not stable across releases:
  * files hold the prefix and code, or the text. */
-ws_op ws_op_by_code(uint8_t prefix, uint32_t code);
+static inline ws_op ws_op_by_code(uint8_t prefix, uint32_t code)
+{
+    if (code >= WS_OP_CODES || (prefix && !ws_op_is_prefix(prefix)))
+        return WS_OP_COUNT;
+    unsigned found = ws_op_codes[prefix ? prefix - WS_OP_PREFIX_BASE : 0][code];
+    return found ? (ws_op)(found - 1) : WS_OP_COUNT;
+}
+
+/* Ignores case. Where encodings share a text, as `select`'s do, this is the first. */
 ws_op ws_op_by_text(ws_str text);
 
 #endif
