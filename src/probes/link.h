@@ -19,7 +19,8 @@ typedef struct ws_linked {
     uint32_t stack_pointer;    /* global; with WS_SHARING_GUEST, set it per instance at start */
 } ws_linked;
 
-/* May add imports. `resolve` may be NULL. Free `linked` whether or not this succeeds. */
+/* May add imports. Call ws_probe_share first, if at all. `resolve` may be NULL, and may use
+ * ws_linked_func and ws_linked_address. Free `linked` whether or not this succeeds. */
 bool ws_link(ws_linked *linked, ws_probe *probe, const char *name, ws_link_resolver *resolve,
              void *context, ws_error *err);
 void ws_linked_free(ws_linked *linked);

@@ -47,6 +47,8 @@ void ws_end_func(ws_emitter *e);
 
 /* A mutable global. `bits` is a number's first value; a vector starts as 0, a reference as null. */
 uint32_t ws_add_global(ws_rewriter *rw, ws_type type, uint64_t bits);
+/* Changes that first value. */
+void ws_set_global_bits(ws_rewriter *rw, uint32_t global, uint64_t bits);
 uint32_t ws_add_memory(ws_rewriter *rw, ws_limits limits);
 /* An active segment of a 32-bit memory, or a passive one if `memory` is WS_NONE. */
 uint32_t ws_add_data(ws_rewriter *rw, uint32_t memory, uint32_t address, ws_bytes bytes);

@@ -1,0 +1,253 @@
+#include "probes/probe.h"
+
+#include <assert.h>
+
+enum { MAX_PAGES = 65536 };
+
+uint32_t ws_probe_service(ws_probe *probe, ws_service service)
+{
+    static const ws_type i32_i64[] = {WS_I32, WS_I64}, f64[] = {WS_F64};
+    static const struct {
+        const char *name;
+        ws_types params, results;
+    } services[] = {
+        [WS_SERVICE_DRAIN] = {"drain", {i32_i64, 1}, {0}},
+        [WS_SERVICE_NOW] = {"now", {0}, {f64, 1}},
+        [WS_SERVICE_PUT] = {"put", {i32_i64, 2}, {0}},
+        [WS_SERVICE_HALT] = {"halt", {0}, {0}},
+    };
+    if (probe->services[service] == WS_NONE) {
+        const char *name = services[service].name;
+        uint32_t type = ws_add_type(probe->rw, services[service].params, services[service].results);
+        probe->services[service] = probe->request->host == WS_HOST_WASI
+                                       ? ws_add_func(probe->rw, type, name)
+                                       : ws_import_func(probe->rw, WS_HOST_MODULE, name, type);
+    }
+    return probe->services[service];
+}
+
+uint32_t ws_probe_share(ws_probe *probe, uint32_t instance_pages)
+{
+    probe->layout.sharing = WS_SHARING_GUEST;
+    probe->layout.instance_pages = instance_pages;
+    /* With no host, the one instance's block is the end of the first memory: see settle_memory. */
+    if (probe->base == WS_NONE)
+        probe->base = probe->request->host == WS_HOST_WASI
+                          ? ws_add_global(probe->rw, WS_I32, 0)
+                          : ws_import_global(probe->rw, WS_HOST_MODULE, "base", WS_I32, false);
+    return probe->base;
+}
+
+void ws_probe_serve(ws_probe *probe, uint32_t func)
+{
+    uint32_t position = probe->module->funcs.items[func].import;
+    const ws_import *import = &probe->module->imports.items[position];
+    ws_arena *arena = &probe->layout.arena;
+    WS_PUSH(&probe->layout.served,
+            (ws_served_import){position,
+                               {ws_arena_str(arena, import->module), import->module.len},
+                               {ws_arena_str(arena, import->name), import->name.len}});
+    ws_define_import(probe->rw, func);
+}
+
+uint32_t ws_probe_reserve(ws_probe *probe, uint64_t bytes)
+{
+    uint64_t address = (probe->reserved + 15) & ~UINT64_C(15);
+    probe->reserved = address + WS_MIN(bytes, UINT64_C(1) << 32);
+    return (uint32_t)address;
+}
+
+uint32_t ws_probe_region(ws_probe *probe, uint32_t id, ws_region_kind kind, uint32_t begin,
+                         uint32_t end)
+{
+    size_t index = probe->layout.regions.len;
+    assert(index < WS_MAX_REGIONS);
+    WS_PUSH(&probe->layout.regions,
+            (ws_region){.id = id, .kind = kind, .begin = begin, .end = end});
+    return (uint32_t)(WS_DIRECTORY_ENTRIES + index * sizeof(ws_region));
+}
+
+void ws_probe_on_start(ws_probe *probe, uint32_t func)
+{
+    WS_PUSH(&probe->on_start, func);
+}
+
+void ws_probe_on_finish(ws_probe *probe, uint32_t func)
+{
+    WS_PUSH(&probe->on_finish, func);
+}
+
+void ws_probe_warn(ws_probe *probe, const char *format, ...)
+{
+    ws_buf text = {0};
+    va_list args;
+    va_start(args, format);
+    ws_buf_vprintf(&text, format, args);
+    va_end(args);
+    WS_PUSH(&probe->layout.warnings,
+            ws_arena_str(&probe->layout.arena, ws_str_of(ws_buf_text(&text))));
+    ws_buf_free(&text);
+}
+
+static bool check_request(const ws_module *module, const ws_probe_request *request, ws_error *err)
+{
+    const ws_pass *pass = request->pass;
+    if (ws_module_custom(module, WS_SECTION_LAYOUT))
+        return ws_fail(err, "the module is instrumented already; use the original");
+    WS_EACH (import, &module->imports) {
+        if (ws_str_is(import->module, WS_HOST_MODULE))
+            return ws_fail(err,
+                           "the module imports from \"" WS_HOST_MODULE "\", which is our name; "
+                           "if it is instrumented already, use the original");
+    }
+    WS_EACH (export, &module->exports) {
+        if (ws_str_starts(export->name, WS_HOST_MODULE "."))
+            return ws_fail(err, "the module exports \"%.*s\", which is a name of ours; rename it",
+                           WS_STR_ARGS(export->name));
+    }
+    if (request->single_memory &&
+        !(pass->fits_single_memory && pass->fits_single_memory(request->settings)))
+        return ws_fail(err,
+                       "%s%s needs an engine with multi-memory, such as Node 22, Chrome 120, "
+                       "Firefox 125 or later",
+                       pass->name, pass->fits_single_memory ? " with these options" : "");
+    return true;
+}
+
+static void add_memory(ws_probe *probe)
+{
+    const ws_module *module = probe->module;
+    ws_layout *layout = &probe->layout;
+    layout->has_memory = true;
+    layout->memory.shared = probe->request->shared_memory;
+    WS_EACH (limits, &module->memories)
+        layout->memory.shared |= limits->shared;
+    if (probe->request->host == WS_HOST_WASI) {
+        probe->memory = ws_add_memory(probe->rw, layout->memory);
+        return;
+    }
+    /* Imports come first, and V8 is quickest on memory 0, so the guest's must be an import too.
+     * Wasmtime is quickest on a memory that the module defines, whatever its index. */
+    if (probe->request->host == WS_HOST_JS) {
+        ws_import_own_memories(probe->rw, WS_HOST_MODULE, "guest");
+        for (uint32_t i = module->imported[WS_MEMORY]; i < module->memories.len; i++)
+            WS_PUSH(&layout->guest_memories, (ws_guest_memory){i, module->memories.items[i]});
+    }
+    probe->memory = ws_import_memory(probe->rw, WS_HOST_MODULE, "memory", layout->memory);
+}
+
+static bool settle_memory(ws_probe *probe, ws_error *err)
+{
+    ws_limits *limits = &probe->layout.memory;
+    limits->min = WS_MAX(limits->min, (probe->reserved + WS_PAGE - 1) / WS_PAGE);
+    if (limits->min + probe->layout.instance_pages >= MAX_PAGES)
+        return ws_fail(err, "the module is too large for %s: its probes would need over 4 GiB",
+                       probe->layout.tool);
+    if (probe->base != WS_NONE && probe->request->host == WS_HOST_WASI) {
+        ws_set_global_bits(probe->rw, probe->base, limits->min * WS_PAGE);
+        limits->min += probe->layout.instance_pages;
+    }
+    if (limits->shared && !limits->has_max) {
+        limits->has_max = true;
+        limits->max = MAX_PAGES;
+    }
+    ws_set_memory_limits(probe->rw, probe->memory, *limits);
+    return true;
+}
+
+static void add_start(ws_probe *probe)
+{
+    uint32_t own = probe->module->start;
+    /* Counters in globals are out of reach until there is an instance, and a start function that
+     * traps leaves none. */
+    bool deferred =
+        own != WS_NONE && probe->dump != WS_NONE && probe->request->host != WS_HOST_WASI;
+    if (!probe->on_start.len && !deferred)
+        return;
+    uint32_t start =
+        ws_add_func(probe->rw, ws_add_type(probe->rw, WS_NO_TYPES, WS_NO_TYPES), WS_EXPORT_START);
+    ws_emitter *e = ws_begin_func(probe->rw, start);
+    WS_EACH (func, &probe->on_start)
+        ws_emit_call(e, *func);
+    if (own != WS_NONE)
+        ws_emit_call(e, ws_redirected(probe->rw, own, WS_ROUTE_EXPORTS));
+    ws_end_func(e);
+    ws_set_start(probe->rw, deferred ? WS_NONE : start);
+    if (deferred)
+        ws_add_export(probe->rw, WS_EXPORT_START, WS_FUNC, start);
+}
+
+static void add_finish(ws_probe *probe)
+{
+    if (!probe->on_finish.len)
+        return;
+    uint32_t type = ws_add_type(probe->rw, WS_TYPES(WS_I32), WS_NO_TYPES);
+    probe->finish = ws_add_func(probe->rw, type, WS_EXPORT_FINISH);
+    ws_emitter *e = ws_begin_func(probe->rw, probe->finish);
+    WS_EACH (func, &probe->on_finish) {
+        ws_emit_get(e, 0);
+        ws_emit_call(e, *func);
+    }
+    ws_end_func(e);
+}
+
+static void export_to_host(ws_probe *probe, const char *name, uint32_t func)
+{
+    if (func != WS_NONE && probe->request->host != WS_HOST_WASI)
+        ws_add_export(probe->rw, name, WS_FUNC, func);
+}
+
+static bool build(ws_probe *probe, ws_instrumented *out, ws_error *err)
+{
+    if (!probe->request->single_memory)
+        add_memory(probe);
+    if (!probe->request->pass->run(probe, err))
+        return false;
+    if (probe->layout.has_memory && !settle_memory(probe, err))
+        return false;
+    add_finish(probe);
+    add_start(probe);
+    export_to_host(probe, WS_EXPORT_DUMP, probe->dump);
+    export_to_host(probe, WS_EXPORT_FINISH, probe->finish);
+
+    ws_buf json = {0};
+    ws_layout_write(&probe->layout, &json);
+    ws_add_custom(probe->rw, WS_SECTION_LAYOUT, ws_buf_bytes(&json));
+    ws_buf_free(&json);
+    return ws_rewriter_encode(probe->rw, &out->module, &out->offset_map, err);
+}
+
+bool ws_instrument(const ws_module *module, const ws_probe_request *request, ws_instrumented *out,
+                   ws_error *err)
+{
+    *out = (ws_instrumented){0};
+    if (!check_request(module, request, err))
+        return false;
+    ws_probe probe = {
+        .request = request,
+        .module = module,
+        .rw = ws_rewriter_new(module),
+        .memory = WS_NONE,
+        .layout = {.tool = request->pass->name, .module = ws_module_id(module->bytes)},
+        .reserved = WS_PROBE_RUNTIME,
+        .services = {WS_NONE, WS_NONE, WS_NONE, WS_NONE},
+        .base = WS_NONE,
+        .dump = WS_NONE,
+        .finish = WS_NONE,
+    };
+    bool ok = build(&probe, out, err);
+    out->plan = probe.plan;
+    out->layout = probe.layout;
+    WS_FREE(&probe.on_start);
+    WS_FREE(&probe.on_finish);
+    ws_rewriter_free(probe.rw);
+    return ok;
+}
+
+void ws_instrumented_free(ws_instrumented *instrumented)
+{
+    ws_buf_free(&instrumented->module);
+    ws_buf_free(&instrumented->plan);
+    ws_buf_free(&instrumented->offset_map);
+    ws_layout_free(&instrumented->layout);
+}

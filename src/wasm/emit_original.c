@@ -1,0 +1,140 @@
+/* Carries the original instructions over: their labels, indices, hints and offsets. */
+#include <assert.h>
+
+#include "wasm/rewriter_state.h"
+
+void ws_emitter_mark(ws_emitter *e, uint32_t at, uint32_t offset, bool copy)
+{
+    ws_buf_put_uleb(&e->map, (uint64_t)(at - e->point_at) << 1 | copy);
+    ws_buf_put_sleb(&e->map, (int64_t)offset - e->point_offset);
+    e->point_at = at;
+    e->point_offset = offset;
+}
+
+void ws_emit_at(ws_emitter *e, uint32_t offset)
+{
+    if (!e->attributed && e->code.len > e->copied_at)
+        ws_emitter_mark(e, e->copied_at, offset, false);
+    ws_emitter_mark(e, (uint32_t)e->code.len, offset, false);
+    e->attributed = true;
+}
+
+/* Notes that the original instruction at `offset` comes next. */
+static void map_original(ws_emitter *e, uint32_t offset)
+{
+    uint32_t at = (uint32_t)e->code.len;
+    bool in_step = at - e->point_at == offset - e->point_offset;
+    if (at == e->copied_at && offset == e->copied_offset && in_step && !e->attributed)
+        return;
+    if (at > e->copied_at && !e->attributed)
+        ws_emitter_mark(e, e->copied_at, offset, false);
+    ws_emitter_mark(e, at, offset, true);
+    e->attributed = false;
+}
+
+ws_label ws_original_label(const ws_emitter *e, uint32_t depth)
+{
+    return e->originals.items[e->originals.len - 1 - depth];
+}
+
+ws_label ws_emit_body_block(ws_emitter *e)
+{
+    assert(e->originals.len == 1);
+    return e->originals.items[0] = ws_emit_block(e, WS_OP_BLOCK, ws_emit_result_type(e));
+}
+
+static uint32_t new_depth(const ws_emitter *e, uint32_t depth)
+{
+    return ws_label_depth(e, ws_original_label(e, depth));
+}
+
+static void relabel(ws_emitter *e, ws_insn *insn)
+{
+    ws_imm imm = ws_insn_info(insn)->imm;
+    if (insn->op == WS_OP_DELEGATE) { /* its label counts from outside the block that it closes */
+        insn->index = new_depth(e, insn->index + 1) - 1;
+    } else if (imm == WS_IMM_LABEL || imm == WS_IMM_CAST) {
+        insn->index = new_depth(e, insn->index);
+    } else if (imm == WS_IMM_LABELS || imm == WS_IMM_TRY_TABLE) {
+        e->branches.len = 0;
+        for (uint32_t i = 0; i < insn->index; i++) {
+            ws_branch branch = e->body->branches.items[insn->list + i];
+            branch.depth = new_depth(e, branch.depth);
+            WS_PUSH(&e->branches, branch);
+        }
+        insn->list = 0;
+    }
+}
+
+/* Keeps the stack of original blocks, before the instruction is written. */
+static inline void follow_nesting(ws_emitter *e, const ws_insn *insn)
+{
+    if (ws_op_has(insn->op, WS_FLAG_OPENS)) {
+        WS_PUSH(&e->originals, e->depth);
+        if (e->rw->names_labels)
+            WS_PUSH(&e->labels, e->blocks);
+    } else if (insn->op == WS_OP_END || insn->op == WS_OP_DELEGATE) {
+        assert(WS_LAST(&e->originals) == e->depth - 1 && "an inserted block is still open");
+        e->originals.len--;
+    }
+}
+
+void ws_emit_original(ws_emitter *e, const ws_insn *insn)
+{
+    const ws_rewriter *rw = e->rw;
+    map_original(e, insn->offset);
+    if (rw->hints.entries.len && (insn->op == WS_OP_IF || insn->op == WS_OP_BR_IF)) {
+        const uint64_t *likely = ws_map_find(&rw->hints, insn->offset);
+        if (likely)
+            ws_emit_hint(e, *likely);
+    }
+    ws_insn moved = *insn;
+    relabel(e, &moved);
+    if (ws_insn_info(insn)->imm == WS_IMM_FUNC)
+        moved.index = ws_redirected(rw, insn->index,
+                                    insn->op == WS_OP_REF_FUNC ? WS_ROUTE_REFS : WS_ROUTE_CALLS);
+    follow_nesting(e, insn);
+    ws_emit_insn(e, &moved, e->branches.items);
+    e->copied_at = (uint32_t)e->code.len;
+    e->copied_offset = insn->offset + insn->size;
+}
+
+/* Whether the instruction's bytes serve as they are, and nothing need be noted of it. */
+static inline bool copies_as_is(const ws_emitter *e, const ws_insn *insn)
+{
+    const ws_op_info *info = ws_insn_info(insn);
+    switch (info->imm) {
+    case WS_IMM_NONE:
+        return insn->op != WS_OP_END;
+    case WS_IMM_LOCAL:
+    case WS_IMM_I32:
+    case WS_IMM_I64:
+    case WS_IMM_F32:
+    case WS_IMM_F64:
+    case WS_IMM_LANE:
+        return true;
+    case WS_IMM_MEMARG:
+        return ws_final_index(e->rw, WS_MEMORY, insn->index) == insn->index;
+    default:
+        return false;
+    }
+}
+
+void ws_emit_originals(ws_emitter *e, const ws_insn *first, size_t count)
+{
+    for (const ws_insn *end = first + count; first < end;) {
+        const ws_insn *stop = first;
+        while (stop < end && copies_as_is(e, stop))
+            stop++;
+        if (stop > first) {
+            map_original(e, first->offset);
+            e->copied_offset = stop[-1].offset + stop[-1].size;
+            ws_buf_put(&e->code, e->rw->module->bytes.data + first->offset,
+                       e->copied_offset - first->offset);
+            e->copied_at = (uint32_t)e->code.len;
+        }
+        if (stop < end)
+            ws_emit_original(e, stop++);
+        first = stop;
+    }
+}
