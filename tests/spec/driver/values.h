@@ -1,0 +1,12 @@
+/* Wasmtime's values to and from the JSON that tests/spec/values.mjs describes. */
+#ifndef SPEC_VALUES_H
+#define SPEC_VALUES_H
+
+#include <jansson.h>
+#include <wasmtime.h>
+
+/* False if the C API cannot make such a value. References stay rooted until the store goes. */
+bool value_from_json(wasmtime_context_t *context, const json_t *json, wasmtime_val_t *value);
+json_t *value_to_json(wasmtime_context_t *context, const wasmtime_val_t *value);
+
+#endif

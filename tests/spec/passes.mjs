@@ -1,0 +1,17 @@
+// The passes that the spec suite runs under. A pass joins with one line.
+//
+//   args     the tool, then its options, with any value after an equals sign: --weights=fuel
+//   engines  where it runs; ['wasmtime', 'node'] by default
+//   quick    the engines that `make test` runs it on; the first by default. CI runs them all
+//   refuses  matches the messages with which it may refuse a module: such a module is skipped
+//   skip     {'FILE.wast' or 'FILE.wast:LINE': reason}
+//   check    keeps a recording of each instance, and is called for each after its script has run:
+//            async ({recording, module, engine, file, line}) => void. It throws to fail
+
+// prettier-ignore
+export default [
+  { args: ['count'], quick: ['wasmtime', 'node'] },
+  { args: ['count', '--stacks'] },
+  { args: ['count', '--weights=fuel'] },
+  { args: ['count', '--single-memory'], quick: ['node'] },
+];
