@@ -9,6 +9,7 @@
 typedef struct ws_module_debug {
     ws_symbols *symbols;  /* never NULL */
     ws_debug_files files; /* those that `symbols` uses */
+    const char *name;     /* the module's, for messages */
 } ws_module_debug;
 
 /* `path` is the module's own (or a file: URL), or NULL. `settings` may be NULL; its "symbols" are
@@ -22,5 +23,8 @@ void ws_module_debug_close(ws_module_debug *debug);
 /* Appends an attachment for each file, and a warning for each that was missing or refused: for
  * WS_SECTION_CHUNKS or ws_writer_put_chunks. `id` is ws_module_id. */
 void ws_module_debug_put(const ws_module_debug *debug, uint64_t id, ws_buf *chunks);
+
+/* Adds each of `files->found` to the symbols. One that they refuse becomes a warning instead. */
+void ws_use_found_files(ws_symbols *symbols, ws_debug_files *files);
 
 #endif

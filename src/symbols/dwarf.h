@@ -5,23 +5,30 @@
 #ifndef WS_SYMBOLS_DWARF_H
 #define WS_SYMBOLS_DWARF_H
 
+#include <elfutils/libdw.h>
+
+#include "symbols/ranges.h"
 #include "symbols/source.h"
 
-struct Dwarf; /* libdw's */
 typedef struct ws_dwarf ws_dwarf;
 
 /* Borrows `dwarf`. Addresses are DWARF's own: for a native file, subtract the load bias. Code at
  * address 0 or at the very top of the address space counts as dropped by the linker. */
-ws_dwarf *ws_dwarf_new(struct Dwarf *dwarf);
+ws_dwarf *ws_dwarf_new(Dwarf *dwarf);
 /* Accepts NULL. */
 void ws_dwarf_free(ws_dwarf *dwarf);
 
-/* The innermost line. Quickest when addresses come in order. */
+/* The addresses that the units cover. */
+const ws_ranges *ws_dwarf_ranges(const ws_dwarf *dwarf);
+
+/* The innermost line. */
 ws_source_line ws_dwarf_line(ws_dwarf *dwarf, uint64_t address);
 /* Replaces `frames` with one or more. A frame's function is NULL where DWARF names none. */
 void ws_dwarf_frames(ws_dwarf *dwarf, uint64_t address, ws_source_frames *frames);
 /* The real function that holds `address`, and where it is declared. */
 ws_source_frame ws_dwarf_function(ws_dwarf *dwarf, uint64_t address);
+/* That function's entry. False if there is none. */
+bool ws_dwarf_function_die(ws_dwarf *dwarf, uint64_t address, Dwarf_Die *die);
 
 /* The first fault that a lookup met, or NULL. Lookups give what they can in spite of faults. */
 const char *ws_dwarf_damage(const ws_dwarf *dwarf);

@@ -32,12 +32,12 @@ const char *ws_symbols_name(ws_symbols *symbols, uint32_t func);
 /* The same name as the module spells it, which may be mangled. */
 const char *ws_symbols_raw_name(ws_symbols *symbols, uint32_t func);
 ws_name_origin ws_symbols_name_origin(ws_symbols *symbols, uint32_t func);
-/* Whether the module has names beyond those of its imports and exports. */
+/* Whether most of the module's functions have names, those of exports apart. */
 bool ws_symbols_has_names(ws_symbols *symbols);
 /* Whether it has DWARF or a source map. */
 bool ws_symbols_has_lines(ws_symbols *symbols);
 
-/* The innermost line at an offset. Some nanoseconds each when offsets come in order. */
+/* The innermost line at an offset. Much cheaper than its frames. */
 ws_source_line ws_symbols_line(ws_symbols *symbols, uint32_t offset);
 /* Replaces `frames` with those at an offset: none outside every function, otherwise at least one,
  * the last of which has ws_symbols_name. No function is NULL. Release with WS_FREE. */

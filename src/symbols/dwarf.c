@@ -1,0 +1,390 @@
+#include "symbols/dwarf.h"
+
+#include <dwarf.h>
+#include <gelf.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "symbols/demangle.h"
+#include "symbols/line_table.h"
+
+enum { MAX_INLINE_DEPTH = 1024 };
+
+/* A function, or one inlined call. */
+typedef struct scope {
+    uint8_t *entry;  /* Dwarf_Die.addr */
+    uint32_t caller; /* the scope that it is inlined into, or WS_NONE */
+    bool described;  /* the next two are filled in */
+    const char *name;
+    ws_source_line call;
+} scope;
+
+typedef struct unit {
+    Dwarf_Die die;
+    uint8_t *end; /* of its entries */
+    uint8_t address_size;
+    bool has_lines, has_scopes; /* they have been read */
+    ws_line_table *lines;       /* may be NULL */
+    WS_VEC(scope) scopes;
+    ws_ranges scope_ranges;
+} unit;
+
+struct ws_dwarf {
+    Dwarf *dwarf;
+    ws_line_sections sections;
+    WS_VEC(unit) units;
+    ws_ranges unit_ranges;
+    WS_VEC(ws_line_table *) tables;
+    ws_map table_by_offset, unit_by_cu, name_by_spelling;
+    /* Entries may share lists and programs, so the work on them is bounded by the file's size. */
+    size_t ranges_left, line_bytes_left;
+    ws_interner strings;
+    ws_buf scratch;
+    char *damage;
+};
+
+static void note_damage(ws_dwarf *d, const char *what, uint64_t offset, const char *why)
+{
+    if (!d->damage)
+        d->damage = ws_format("the %s at 0x%" PRIx64 " cannot be read: %s", what, offset, why);
+}
+
+static void note_bad_entry(ws_dwarf *d, Dwarf_Die *die)
+{
+    note_damage(d, "entry", dwarf_dieoffset(die), dwarf_errmsg(-1));
+}
+
+/* libdw has decompressed them by now. */
+static void find_sections(ws_dwarf *d)
+{
+    Elf *elf = dwarf_getelf(d->dwarf);
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        const char *kind = name ? strstr(name, "debug_") : NULL;
+        Elf_Data *data = kind ? elf_getdata(section, NULL) : NULL;
+        if (!data || !data->d_buf)
+            continue;
+        ws_bytes bytes = {data->d_buf, data->d_size};
+        d->ranges_left += bytes.len;
+        if (!strcmp(kind, "debug_line"))
+            d->sections.line = bytes;
+        else if (!strcmp(kind, "debug_line_str"))
+            d->sections.line_str = bytes;
+        else if (!strcmp(kind, "debug_str"))
+            d->sections.str = bytes;
+    }
+    d->line_bytes_left = d->sections.line.len;
+}
+
+/* 0 if it is absent. */
+static uint64_t number_of(Dwarf_Attribute *attribute)
+{
+    Dwarf_Word value;
+    return dwarf_formudata(attribute, &value) == 0 ? value : 0;
+}
+
+static ws_line_table *lines_of(ws_dwarf *d, unit *u)
+{
+    Dwarf_Attribute attribute;
+    if (u->has_lines)
+        return u->lines;
+    u->has_lines = true;
+    if (!dwarf_attr(&u->die, DW_AT_stmt_list, &attribute))
+        return NULL;
+    Dwarf_Word offset;
+    if (dwarf_formudata(&attribute, &offset) != 0) {
+        note_bad_entry(d, &u->die);
+        return NULL;
+    }
+    uint64_t *known = ws_map_find(&d->table_by_offset, offset);
+    if (known)
+        return u->lines = d->tables.items[*known];
+    if (!d->line_bytes_left) {
+        note_damage(d, "line table", offset, "it is missing, or overlaps another");
+        return NULL;
+    }
+    u->lines = ws_alloc(1, sizeof *u->lines);
+    *ws_map_at(&d->table_by_offset, offset, NULL) = d->tables.len;
+    WS_PUSH(&d->tables, u->lines);
+    const char *dir = dwarf_formstring(dwarf_attr(&u->die, DW_AT_comp_dir, &attribute));
+    const char *fault = ws_line_table_read(u->lines, &d->sections, offset, dir);
+    d->line_bytes_left -= WS_MIN(d->line_bytes_left, u->lines->size);
+    if (fault)
+        note_damage(d, "line table", offset, fault);
+    return u->lines;
+}
+
+/* Returns whether the entry has any live code. */
+static bool add_ranges(ws_dwarf *d, const unit *u, Dwarf_Die *die, uint32_t value, ws_ranges *to)
+{
+    size_t before = to->len;
+    Dwarf_Addr base, low, high;
+    ptrdiff_t at = 0;
+    while (d->ranges_left && (at = dwarf_ranges(die, at, &base, &low, &high)) > 0) {
+        d->ranges_left--;
+        if (low < high && !ws_is_tombstone(low, u->address_size))
+            WS_PUSH(to, (ws_range){low, high, value});
+    }
+    if (!d->ranges_left)
+        note_damage(d, "entry", dwarf_dieoffset(die), "there are too many address ranges");
+    else if (at < 0)
+        note_bad_entry(d, die);
+    return to->len > before;
+}
+
+static void add_unit(ws_dwarf *d, unit u)
+{
+    uint32_t index = (uint32_t)d->units.len;
+    *ws_map_at(&d->unit_by_cu, (uintptr_t)u.die.cu, NULL) = index;
+    if (dwarf_hasattr(&u.die, DW_AT_ranges) || dwarf_hasattr(&u.die, DW_AT_high_pc)) {
+        add_ranges(d, &u, &u.die, index, &d->unit_ranges);
+    } else if (dwarf_tag(&u.die) == DW_TAG_compile_unit) {
+        /* A unit need not say what it covers, but its line table does. */
+        size_t known = d->tables.len;
+        if (lines_of(d, &u) && d->tables.len > known) {
+            WS_EACH (sequence, &u.lines->sequences)
+                WS_PUSH(&d->unit_ranges, (ws_range){sequence->low, sequence->high, index});
+        }
+    } else if (dwarf_tag(&u.die) == DW_TAG_invalid) {
+        note_bad_entry(d, &u.die);
+    }
+    WS_PUSH(&d->units, u);
+}
+
+static void index_units(ws_dwarf *d)
+{
+    Dwarf_Off offset = 0, next;
+    size_t header_size;
+    unit u = {0};
+    int status;
+    while ((status = dwarf_nextcu(d->dwarf, offset, &next, &header_size, NULL, &u.address_size,
+                                  NULL)) == 0) {
+        if (!dwarf_offdie(d->dwarf, offset + header_size, &u.die) || next < offset + header_size) {
+            status = -1;
+            break;
+        }
+        /* libdw cuts a unit short at the end of its section, and so must we. */
+        Dwarf_Die last;
+        if (!dwarf_offdie(d->dwarf, next - 1, &last)) {
+            status = -1;
+            break;
+        }
+        u.end = (uint8_t *)u.die.addr + (next - offset - header_size);
+        add_unit(d, u);
+        offset = next;
+    }
+    if (status < 0)
+        note_damage(d, "unit", offset, dwarf_errmsg(-1));
+    ws_ranges_flatten(&d->unit_ranges);
+}
+
+ws_dwarf *ws_dwarf_new(Dwarf *dwarf)
+{
+    ws_dwarf *d = ws_alloc(1, sizeof *d);
+    d->dwarf = dwarf;
+    find_sections(d);
+    index_units(d);
+    return d;
+}
+
+void ws_dwarf_free(ws_dwarf *dwarf)
+{
+    if (!dwarf)
+        return;
+    WS_EACH (u, &dwarf->units) {
+        WS_FREE(&u->scopes);
+        WS_FREE(&u->scope_ranges);
+    }
+    WS_EACH (table, &dwarf->tables) {
+        ws_line_table_free(*table);
+        free(*table);
+    }
+    WS_FREE(&dwarf->units);
+    WS_FREE(&dwarf->unit_ranges);
+    WS_FREE(&dwarf->tables);
+    ws_map_free(&dwarf->table_by_offset);
+    ws_map_free(&dwarf->unit_by_cu);
+    ws_map_free(&dwarf->name_by_spelling);
+    ws_interner_free(&dwarf->strings);
+    ws_buf_free(&dwarf->scratch);
+    free(dwarf->damage);
+    free(dwarf);
+}
+
+static Dwarf_Die die_at(const unit *u, uint8_t *entry)
+{
+    return (Dwarf_Die){.addr = entry, .cu = u->die.cu};
+}
+
+/* Gives the scope that holds the entry's children: WS_NONE outside every live function. */
+static uint32_t visit(ws_dwarf *d, unit *u, Dwarf_Die *die, uint32_t outer)
+{
+    int tag = dwarf_tag(die);
+    if (tag != DW_TAG_subprogram && (tag != DW_TAG_inlined_subroutine || outer == WS_NONE))
+        return outer;
+    uint32_t index = (uint32_t)u->scopes.len;
+    if (!add_ranges(d, u, die, index, &u->scope_ranges) && tag == DW_TAG_subprogram)
+        return WS_NONE;
+    WS_PUSH(&u->scopes, (scope){die->addr, tag == DW_TAG_subprogram ? WS_NONE : outer});
+    return index;
+}
+
+/* Reads the entries in file order. Asking libdw for the sibling of one with children would read
+ * those again, at every level. */
+static void read_scopes(ws_dwarf *d, unit *u)
+{
+    ws_u32_vec open = {0};
+    WS_PUSH(&open, WS_NONE);
+    for (uint8_t *at = u->die.addr; at && at < u->end && open.len;) {
+        if (!*at) {
+            open.len--;
+            at++;
+            continue;
+        }
+        Dwarf_Die die = die_at(u, at), next = {0};
+        uint32_t inner = visit(d, u, &die, WS_LAST(&open));
+        int status = dwarf_child(&die, &next);
+        if (status == 0)
+            WS_PUSH(&open, inner);
+        else if (status > 0)
+            status = dwarf_siblingof(&die, &next); /* at the last, it points at the list's end */
+        if (status < 0)
+            note_bad_entry(d, &die);
+        at = status >= 0 && next.addr > die.addr ? next.addr : NULL;
+    }
+    WS_FREE(&open);
+    ws_ranges_flatten(&u->scope_ranges);
+}
+
+static unit *unit_at(ws_dwarf *d, uint64_t address)
+{
+    const ws_range *range = ws_ranges_find(&d->unit_ranges, address);
+    return range ? &d->units.items[range->value] : NULL;
+}
+
+static uint32_t scope_at(ws_dwarf *d, unit *u, uint64_t address)
+{
+    if (!u)
+        return WS_NONE;
+    if (!u->has_scopes)
+        read_scopes(d, u);
+    u->has_scopes = true;
+    const ws_range *range = ws_ranges_find(&u->scope_ranges, address);
+    return range ? range->value : WS_NONE;
+}
+
+static const char *name_of(ws_dwarf *d, Dwarf_Die *die)
+{
+    static const unsigned kinds[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+    Dwarf_Attribute attribute;
+    const char *spelling = NULL;
+    for (size_t i = 0; !spelling && i < WS_COUNT_OF(kinds); i++)
+        spelling = dwarf_formstring(dwarf_attr_integrate(die, kinds[i], &attribute));
+    if (!spelling)
+        return NULL;
+    bool added;
+    uint64_t *id = ws_map_at(&d->name_by_spelling, (uintptr_t)spelling, &added);
+    if (added) {
+        d->scratch.len = 0;
+        ws_demangle(&d->scratch, ws_str_of(spelling));
+        *id = ws_intern(&d->strings, ws_str_of(ws_buf_text(&d->scratch)));
+    }
+    return d->strings.strings.items[*id].data;
+}
+
+/* The file is numbered by the unit that holds the attribute: after LTO, maybe not the entry's. */
+static ws_source_line place_of(ws_dwarf *d, Dwarf_Die *die, const unsigned kinds[3])
+{
+    Dwarf_Attribute file, other;
+    if (!dwarf_attr_integrate(die, kinds[0], &file))
+        return (ws_source_line){0};
+    const uint64_t *index = ws_map_find(&d->unit_by_cu, (uintptr_t)file.cu);
+    ws_line_table *lines = index ? lines_of(d, &d->units.items[*index]) : NULL;
+    ws_source_line place = {lines ? ws_line_table_path(lines, number_of(&file), &d->strings)
+                                  : NULL};
+    if (place.file) {
+        place.line = (uint32_t)number_of(dwarf_attr_integrate(die, kinds[1], &other));
+        place.column = (uint32_t)number_of(dwarf_attr_integrate(die, kinds[2], &other));
+    }
+    return place;
+}
+
+static const scope *described(ws_dwarf *d, unit *u, uint32_t index)
+{
+    static const unsigned call[] = {DW_AT_call_file, DW_AT_call_line, DW_AT_call_column};
+    scope *s = &u->scopes.items[index];
+    if (!s->described) {
+        Dwarf_Die die = die_at(u, s->entry);
+        s->described = true;
+        s->name = name_of(d, &die);
+        s->call = place_of(d, &die, call);
+    }
+    return s;
+}
+
+const ws_ranges *ws_dwarf_ranges(const ws_dwarf *dwarf)
+{
+    return &dwarf->unit_ranges;
+}
+
+ws_source_line ws_dwarf_line(ws_dwarf *dwarf, uint64_t address)
+{
+    unit *u = unit_at(dwarf, address);
+    ws_line_table *lines = u ? lines_of(dwarf, u) : NULL;
+    const ws_line_row *row = lines ? ws_line_table_find(lines, address) : NULL;
+    const char *file = row ? ws_line_table_path(lines, row->file, &dwarf->strings) : NULL;
+    return file ? (ws_source_line){file, row->line, row->column} : (ws_source_line){0};
+}
+
+void ws_dwarf_frames(ws_dwarf *dwarf, uint64_t address, ws_source_frames *frames)
+{
+    unit *u = unit_at(dwarf, address);
+    ws_source_line at = ws_dwarf_line(dwarf, address);
+    frames->len = 0;
+    for (uint32_t index = scope_at(dwarf, u, address); index != WS_NONE;) {
+        if (frames->len == MAX_INLINE_DEPTH) {
+            note_damage(dwarf, "unit", dwarf_dieoffset(&u->die), "its inlining is too deep");
+            break;
+        }
+        const scope *s = described(dwarf, u, index);
+        WS_PUSH(frames, (ws_source_frame){s->name, at});
+        at = s->call;
+        index = s->caller;
+    }
+    if (!frames->len)
+        WS_PUSH(frames, (ws_source_frame){.at = at});
+}
+
+bool ws_dwarf_function_die(ws_dwarf *dwarf, uint64_t address, Dwarf_Die *die)
+{
+    unit *u = unit_at(dwarf, address);
+    uint32_t index = scope_at(dwarf, u, address);
+    for (size_t depth = 0; index != WS_NONE && depth < MAX_INLINE_DEPTH; depth++) {
+        const scope *s = &u->scopes.items[index];
+        if (s->caller == WS_NONE) {
+            *die = die_at(u, s->entry);
+            return true;
+        }
+        index = s->caller;
+    }
+    return false;
+}
+
+ws_source_frame ws_dwarf_function(ws_dwarf *dwarf, uint64_t address)
+{
+    static const unsigned declared[] = {DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column};
+    Dwarf_Die die;
+    if (!ws_dwarf_function_die(dwarf, address, &die))
+        return (ws_source_frame){0};
+    return (ws_source_frame){name_of(dwarf, &die), place_of(dwarf, &die, declared)};
+}
+
+const char *ws_dwarf_damage(const ws_dwarf *dwarf)
+{
+    return dwarf->damage;
+}
