@@ -1,0 +1,201 @@
+/* Unpacks the preload, and describes the run to it: js/node/config.cjs is the reader. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/embedded.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/map.h"
+#include "engine/node.h"
+
+#define SCRIPTS "js/"
+#define PRELOAD "node/preload.cjs"
+
+/* The preload's cache of small modules is emptied when it outgrows either of these. */
+enum { CACHE_FILES = 4096, CACHE_BYTES = 512 << 20 };
+
+static bool is_script(const ws_embedded_file *file)
+{
+    return ws_str_starts(ws_str_of(file->path), SCRIPTS);
+}
+
+static ws_bytes contents_of(const ws_embedded_file *file)
+{
+    return (ws_bytes){file->begin, (size_t)(file->end - file->begin)};
+}
+
+/* Writes the file unless it is there. Each appears whole, so runs may do this side by side. */
+static bool unpack_script(const char *dir, const ws_embedded_file *file, ws_error *err)
+{
+    char *path = ws_format("%s/%s", dir, file->path + strlen(SCRIPTS));
+    struct stat status;
+    bool ok = stat(path, &status) == 0 && (size_t)status.st_size == contents_of(file).len;
+    if (!ok) {
+        for (char *slash = path + strlen(dir); slash; slash = strchr(slash + 1, '/')) {
+            *slash = '\0';
+            (void)mkdir(path, 0700); /* a failure shows in the write */
+            *slash = '/';
+        }
+        ok = ws_file_write(path, contents_of(file), 0600, err);
+    }
+    free(path);
+    return ok;
+}
+
+/* The preload's path, in a directory named after the scripts' contents. */
+static char *unpack_preload(ws_error *err)
+{
+    char *cache = ws_cache_dir("js", err);
+    if (!cache)
+        return NULL;
+    uint64_t hash = 0;
+    for (const ws_embedded_file *file = ws_embedded_files; file->path; file++)
+        if (is_script(file))
+            hash = ws_hash(file->begin, contents_of(file).len, hash);
+    char *dir = ws_format("%s/%016" PRIx64, cache, hash);
+    bool ok = true;
+    for (const ws_embedded_file *file = ws_embedded_files; ok && file->path; file++)
+        ok = !is_script(file) || unpack_script(dir, file, err);
+    char *path = ok ? ws_format("%s/" PRELOAD, dir) : NULL;
+    char *preload = path ? realpath(path, NULL) : NULL;
+    if (path && !preload)
+        ws_fail(err, "%s: %s", path, strerror(errno));
+    free(path);
+    free(dir);
+    free(cache);
+    return preload;
+}
+
+static bool cache_is_full(DIR *dir)
+{
+    uint64_t files = 0, bytes = 0;
+    struct stat status;
+    for (const struct dirent *entry; (entry = readdir(dir));) {
+        if (fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+            bytes += (uint64_t)status.st_size;
+        if (++files > CACHE_FILES || bytes > CACHE_BYTES)
+            return true;
+    }
+    return false;
+}
+
+/* A small module takes milliseconds to rewrite again, so nothing finer is called for. */
+static void trim_cache(const char *path)
+{
+    DIR *dir = opendir(path);
+    if (!dir)
+        return;
+    if (cache_is_full(dir)) {
+        rewinddir(dir);
+        for (const struct dirent *entry; (entry = readdir(dir));)
+            (void)unlinkat(dirfd(dir), entry->d_name, 0);
+    }
+    closedir(dir);
+}
+
+/* Changes whenever a regular file at `path` does. */
+static uint64_t hash_file_identity(const char *path, uint64_t seed)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return seed;
+    const int64_t identity[] = {(int64_t)status.st_dev, (int64_t)status.st_ino, status.st_size,
+                                status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+    return ws_hash(identity, sizeof identity, seed);
+}
+
+static void put_settings(ws_json *json, const ws_settings *settings, uint64_t *files)
+{
+    ws_json_array(json, "settings");
+    for (size_t i = 0; settings && i < settings->len; i++) {
+        ws_json_array(json, NULL);
+        ws_json_text(json, NULL, settings->items[i].name);
+        ws_json_text(json, NULL, settings->items[i].value);
+        ws_json_array_end(json);
+        *files = hash_file_identity(settings->items[i].value, *files);
+    }
+    ws_json_array_end(json);
+}
+
+/* The command may change its directory. */
+static bool put_absolute(ws_json *json, const char *key, const char *path, ws_error *err)
+{
+    char *absolute = realpath(path, NULL);
+    if (!absolute)
+        return ws_fail(err, "%s: %s", path, strerror(errno));
+    ws_json_text(json, key, absolute);
+    free(absolute);
+    return true;
+}
+
+static bool put_config(ws_buf *out, const ws_node_run *run, const char *option, ws_error *err)
+{
+    char *cache = ws_cache_dir("node-modules", err);
+    if (!cache)
+        return false;
+    trim_cache(cache);
+
+    ws_json json = {.out = out};
+    ws_json_object(&json, NULL);
+    ws_json_text(&json, "tool", run->tool);
+    ws_json_text(&json, "option", option);
+    ws_json_bool(&json, "fitsSingleMemory", run->fits_single_memory);
+    uint64_t files = hash_file_identity("/proc/self/exe", 0);
+    put_settings(&json, run->settings, &files);
+    char key[17];
+    (void)snprintf(key, sizeof key, "%016" PRIx64, files);
+    ws_json_text(&json, "key", key);
+
+    ws_json_array(&json, "globs");
+    size_t at = 0;
+    for (const char *glob;
+         run->run_settings && (glob = ws_settings_next(run->run_settings, "module", &at));)
+        ws_json_text(&json, NULL, glob);
+    ws_json_array_end(&json);
+
+    bool ok = put_absolute(&json, "recording", run->recording, err) &&
+              put_absolute(&json, "program", "/proc/self/exe", err) &&
+              put_absolute(&json, "cache", cache, err) && put_absolute(&json, "cwd", ".", err);
+    ws_json_object_end(&json);
+    free(cache);
+    return ok;
+}
+
+/* `--require "PATH"`, quoted as NODE_OPTIONS needs. */
+static void put_option(ws_buf *out, const char *preload)
+{
+    ws_buf_put_text(out, "--require \"");
+    for (const char *c = preload; *c; c++) {
+        if (*c == '"' || *c == '\\')
+            ws_buf_put_u8(out, '\\');
+        ws_buf_put_u8(out, (uint8_t)*c);
+    }
+    ws_buf_put_u8(out, '"');
+}
+
+bool ws_node_env(const ws_node_run *run, ws_text_vec *env, ws_error *err)
+{
+    char *preload = unpack_preload(err);
+    if (!preload)
+        return false;
+    ws_buf option = {0}, config = {0};
+    put_option(&option, preload);
+    bool ok = put_config(&config, run, ws_buf_text(&option), err);
+    if (ok) {
+        /* Ours comes first, to see what the application's own preloads compile. */
+        const char *theirs = getenv("NODE_OPTIONS");
+        WS_PUSH(env, ws_format("NODE_OPTIONS=%s%s%s", ws_buf_text(&option), theirs ? " " : "",
+                               theirs ? theirs : ""));
+        WS_PUSH(env, ws_format("WASMSCOPE_RUN=%s", ws_buf_text(&config)));
+    }
+    ws_buf_free(&option);
+    ws_buf_free(&config);
+    free(preload);
+    return ok;
+}
