@@ -9,10 +9,12 @@ typedef struct ws_hints ws_hints;
 
 /* Each list has a few entries, the most telling first. The text comes from the module. */
 typedef struct ws_hint {
+    const char *name;           /* from a table in the module's data, as Go keeps; may be NULL */
     ws_text_vec strings;        /* constants that the function refers to */
     ws_text_vec imports;        /* that it calls */
-    ws_text_vec exports;        /* that reach it, nearest first */
-    ws_text_vec nearby_strings; /* if it has no strings: those of its nearest callers and callees */
+    ws_text_vec exports;        /* that reach it by direct calls, nearest first */
+    ws_text_vec nearby_strings; /* if it has no strings: those of a near caller or callee */
+    ws_text_vec traits;         /* of its code, such as "has a switch of 190 cases" */
     const char *text; /* all that in one line, which starts "guess: "; NULL if nothing is known */
 } ws_hint;
 
@@ -30,6 +32,7 @@ const ws_hint *ws_hints_for(ws_hints *hints, uint32_t func);
 typedef struct ws_toolchain {
     const char *name; /* "Emscripten", "Rust", ...; NULL if it is not known */
     const char *keep_names, *keep_lines;
+    bool counted_strings; /* a string is an address and a length, with no NUL to end it */
 } ws_toolchain;
 
 /* Never NULL. Quick: it reads no code. */
