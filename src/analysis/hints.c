@@ -20,9 +20,9 @@ struct ws_hints {
     ws_symbols *symbols;
     bool is_minified, is_scanned;
     ws_static_data data;
-    ws_u64_vec calls;   /* ws_pair(callee, caller), sorted, each once */
-    ws_map users;       /* how often each address in the data is referred to */
-    ws_map export_of;   /* each exported function's first export */
+    ws_u64_vec calls; /* ws_pair(callee, caller), sorted, each once */
+    ws_map users;     /* how often each address in the data is referred to */
+    ws_map export_of; /* each exported function's first export */
     WS_VEC(ws_hint *) made;
     ws_map made_by_func;
     ws_body body;
@@ -48,7 +48,7 @@ void ws_hints_free(ws_hints *hints)
 {
     if (!hints)
         return;
-    WS_EACH(made, &hints->made) {
+    WS_EACH (made, &hints->made) {
         ws_hint *hint = *made;
         WS_FREE(&hint->strings);
         WS_FREE(&hint->imports);
@@ -72,8 +72,9 @@ bool ws_hints_wanted(const ws_hints *hints, uint32_t func)
     if (func < hints->module->imported[WS_FUNC] || func >= hints->module->funcs.len)
         return false;
     ws_name_origin origin = ws_symbols_name_origin(hints->symbols, func);
-    return origin == WS_NAME_INDEX || (origin == WS_NAME_EXPORT && hints->is_minified &&
-                                       strlen(ws_symbols_name(hints->symbols, func)) <= MAX_MINIFIED);
+    return origin == WS_NAME_INDEX ||
+           (origin == WS_NAME_EXPORT && hints->is_minified &&
+            strlen(ws_symbols_name(hints->symbols, func)) <= MAX_MINIFIED);
 }
 
 static bool is_direct_call(const ws_insn *insn)
@@ -108,14 +109,15 @@ static int compare_u64(const void *a, const void *b)
 static void scan_module(ws_hints *hints)
 {
     hints->is_scanned = true;
-    ws_static_data_load(&hints->data, hints->module, ws_toolchain_of(hints->module)->counted_strings);
+    ws_static_data_load(&hints->data, hints->module,
+                        ws_toolchain_of(hints->module)->counted_strings);
     scan s = {.data = &hints->data};
     ws_error ignored; /* an invalid function only makes the hints poorer */
     ws_module_each_body(hints->module, scan_body, &s, &ignored);
     for (size_t worker = 0; worker < WS_MAX_WORKERS; worker++) {
-        WS_EACH(call, &s.calls[worker].entries)
+        WS_EACH (call, &s.calls[worker].entries)
             WS_PUSH(&hints->calls, call->key);
-        WS_EACH(use, &s.users[worker].entries)
+        WS_EACH (use, &s.users[worker].entries)
             *ws_map_at(&hints->users, use->key, NULL) += use->value;
         ws_map_free(&s.calls[worker]);
         ws_map_free(&s.users[worker]);
@@ -162,7 +164,7 @@ static ws_map callers_of(const ws_hints *hints, uint32_t func)
 
 static void list_once(ws_text_vec *list, const char *text)
 {
-    WS_EACH(listed, list) {
+    WS_EACH (listed, list) {
         if (!strcmp(*listed, text))
             return;
     }
@@ -172,7 +174,8 @@ static void list_once(ws_text_vec *list, const char *text)
 
 static bool is_source_path(ws_str text)
 {
-    static const char *const patterns[] = {"*.rs:*", "*.c", "*.cc", "*.cpp", "*.h", "*.hpp", "*.ts"};
+    static const char *const patterns[] = {"*.rs:*", "*.c",   "*.cc", "*.cpp",
+                                           "*.h",    "*.hpp", "*.ts"};
     for (size_t i = 0; i < WS_COUNT_OF(patterns); i++) {
         if (ws_str_glob(ws_str_of(patterns[i]), text))
             return !memchr(text.data, ' ', text.len);
@@ -187,14 +190,16 @@ static const char *shortened(ws_hints *hints, ws_str text)
     const char *newline = memchr(text.data, '\n', text.len);
     size_t len = newline ? (size_t)(newline - text.data) : text.len;
     if (len > MAX_SHOWN_BYTES && is_source_path(text)) {
-        const char *tail = text.data + len - MAX_SHOWN_BYTES, *slash = memchr(tail, '/', MAX_SHOWN_BYTES);
+        const char *tail = text.data + len - MAX_SHOWN_BYTES,
+                   *slash = memchr(tail, '/', MAX_SHOWN_BYTES);
         tail = slash ? slash : tail;
         return ws_arena_format(&hints->arena, "...%.*s", (int)(text.data + len - tail), tail);
     }
     len = WS_MIN(len, (size_t)MAX_SHOWN_BYTES);
     while (len && len < text.len && (text.data[len] & 0xc0) == 0x80)
         len--;
-    return ws_arena_format(&hints->arena, "%.*s%s", (int)len, text.data, len < text.len ? "..." : "");
+    return ws_arena_format(&hints->arena, "%.*s%s", (int)len, text.data,
+                           len < text.len ? "..." : "");
 }
 
 /* What few others use tells most, and so does the name of a source file or of a function. */
@@ -229,7 +234,8 @@ static void find_strings(ws_hints *hints, int least_score, ws_text_vec *strings)
     ws_interner seen = {0};
     ws_buf buf = {0};
     for (size_t i = 0; i < body->insns.len; i++) {
-        if (!ws_static_address(&hints->data, body, i) || !ws_static_string(&hints->data, body, i, &buf))
+        if (!ws_static_address(&hints->data, body, i) ||
+            !ws_static_string(&hints->data, body, i, &buf))
             continue;
         ws_str text = ws_str_of(ws_buf_text(&buf)), key = text;
         const char *line = is_source_path(text) ? memrchr(text.data, ':', text.len) : NULL;
@@ -241,7 +247,7 @@ static void find_strings(ws_hints *hints, int least_score, ws_text_vec *strings)
             WS_PUSH(&found, (candidate){shortened(hints, text), score, i});
     }
     WS_SORT(&found, compare_candidates);
-    WS_EACH(best, &found)
+    WS_EACH (best, &found)
         list_once(strings, best->text);
     WS_FREE(&found);
     ws_interner_free(&seen);
@@ -289,7 +295,7 @@ static void describe_code(ws_hints *hints, ws_hint *hint, ws_u32_vec *callees)
 {
     const ws_body *body = &hints->body;
     size_t cases = 0, rotations = 0, bit_scans = 0;
-    WS_EACH(insn, &body->insns) {
+    WS_EACH (insn, &body->insns) {
         bool is_const = insn->op == WS_OP_I32_CONST || insn->op == WS_OP_I64_CONST;
         const char *trait = is_const ? trait_of_constant(insn->value) : NULL;
         if (insn->op == WS_OP_MEMORY_GROW)
@@ -311,18 +317,20 @@ static void describe_code(ws_hints *hints, ws_hint *hint, ws_u32_vec *callees)
     if (rotations >= 2 && bit_scans)
         list_once(&hint->traits, "looks like part of malloc or free");
     if (cases >= BIG_SWITCH)
-        list_once(&hint->traits, ws_arena_format(&hints->arena, "has a switch of %zu cases", cases));
+        list_once(&hint->traits,
+                  ws_arena_format(&hints->arena, "has a switch of %zu cases", cases));
     if (body->features >> WS_FEATURE_SIMD & 1)
         list_once(&hint->traits, "uses SIMD");
 }
 
 /* A neighbour's strings say something of a function only if the two have few other ties. Gives the
  * neighbour, or WS_NONE. */
-static uint32_t find_nearby(ws_hints *hints, const ws_map *callers, const ws_u32_vec *callees, ws_hint *hint)
+static uint32_t find_nearby(ws_hints *hints, const ws_map *callers, const ws_u32_vec *callees,
+                            ws_hint *hint)
 {
     enum { FEW = 4, MANY = 16, FARTHEST = 4 };
     ws_u32_vec neighbours = {0};
-    WS_EACH(callee, callees) {
+    WS_EACH (callee, callees) {
         if (caller_count(hints, *callee) <= 2 && neighbours.len < MAX_NEIGHBOURS / 2)
             WS_PUSH(&neighbours, *callee);
     }
@@ -349,19 +357,24 @@ static void find_exports(ws_hints *hints, const ws_map *callers, ws_hint *hint)
     for (size_t i = 1; i < callers->entries.len && hint->exports.len < MAX_LISTED; i++) {
         const uint64_t *export = ws_map_find(&hints->export_of, callers->entries.items[i].key);
         if (export)
-            list_once(&hint->exports, ws_arena_str(&hints->arena, hints->module->exports.items[*export].name));
+            list_once(&hint->exports,
+                      ws_arena_str(&hints->arena, hints->module->exports.items[*export].name));
     }
 }
 
 static void put_list(ws_buf *out, const char *label, const ws_text_vec *list, const char *quote)
 {
     for (size_t i = 0; i < list->len; i++)
-        ws_buf_printf(out, "%s%s%s%s%s", i ? "," : out->len ? "; " : "", i ? " " : label, quote,
-                      list->items[i], quote);
+        ws_buf_printf(out, "%s%s%s%s%s",
+                      i          ? ","
+                      : out->len ? "; "
+                                 : "",
+                      i ? " " : label, quote, list->items[i], quote);
 }
 
 /* `relation` introduces the nearby strings. */
-static const char *hint_text(ws_hints *hints, const ws_hint *hint, uint32_t func, const char *relation)
+static const char *hint_text(ws_hints *hints, const ws_hint *hint, uint32_t func,
+                             const char *relation)
 {
     if (hint->name)
         return ws_arena_format(&hints->arena, "guess: %s, by Go's own function table", hint->name);
@@ -373,10 +386,12 @@ static const char *hint_text(ws_hints *hints, const ws_hint *hint, uint32_t func
     size_t callers = caller_count(hints, func);
     if (callers >= 50)
         ws_buf_printf(&text, "%shas %zu callers", text.len ? "; " : "", callers);
-    put_list(&text, hint->exports.len > 1 ? "reached from exports " : "reached from export ", &hint->exports, "");
+    put_list(&text, hint->exports.len > 1 ? "reached from exports " : "reached from export ",
+             &hint->exports, "");
     if (!callers && hints->module->funcs.items[func].referenced)
         ws_buf_printf(&text, "%scalled through a pointer", text.len ? "; " : "");
-    const char *line = text.len ? ws_arena_format(&hints->arena, "guess: %s", ws_buf_text(&text)) : NULL;
+    const char *line =
+        text.len ? ws_arena_format(&hints->arena, "guess: %s", ws_buf_text(&text)) : NULL;
     ws_buf_free(&text);
     return line;
 }
@@ -396,7 +411,9 @@ static void make_hint(ws_hints *hints, uint32_t func, ws_hint *hint)
     if (near != WS_NONE) {
         const uint64_t *distance = ws_map_find(&callers, near);
         relation = ws_arena_format(&hints->arena, "%s %s, which uses ",
-                                   !distance ? "calls" : *distance == 1 ? "called by" : "runs under",
+                                   !distance        ? "calls"
+                                   : *distance == 1 ? "called by"
+                                                    : "runs under",
                                    ws_symbols_name(hints->symbols, near));
     }
     hint->text = hint_text(hints, hint, func, relation);

@@ -36,7 +36,8 @@ static void place_passive(ws_static_data *data, const ws_module *module, placeme
             if (!is_const(&insns[at]) || found->len >= module->datas.len)
                 continue;
             WS_PUSH(found, (placement){insns[at].value, insns[i].index});
-            const ws_insn *other = insns[at + 1].op == WS_OP_GLOBAL_GET || !at ? &insns[at + 1] : &insns[at - 1];
+            const ws_insn *other =
+                insns[at + 1].op == WS_OP_GLOBAL_GET || !at ? &insns[at + 1] : &insns[at - 1];
             if (other->op == WS_OP_GLOBAL_GET && other->index < module->imported[WS_GLOBAL])
                 data->base = other->index;
         }
@@ -80,13 +81,15 @@ ws_str ws_go_func_name(const ws_static_data *data, const ws_module *module, uint
         return (ws_str){0};
     uint64_t funcs = table + word_at(data, table + GO_FUNCS, 8);
     uint64_t entry = funcs + word_at(data, funcs + 8 * number + 4, 4);
-    ws_str name = from(data, table + word_at(data, table + GO_NAMES, 8) + word_at(data, entry + 4, 4));
+    ws_str name =
+        from(data, table + word_at(data, table + GO_NAMES, 8) + word_at(data, entry + 4, 4));
     return (ws_str){name.data, strnlen(name.data, WS_MIN(name.len, (size_t)LONGEST))};
 }
 
 void ws_static_data_load(ws_static_data *data, const ws_module *module, bool counted_strings)
 {
-    *data = (ws_static_data){.begin = UINT64_MAX, .base = WS_NONE, .counted_strings = counted_strings};
+    *data =
+        (ws_static_data){.begin = UINT64_MAX, .base = WS_NONE, .counted_strings = counted_strings};
     placements found = {0};
     place_passive(data, module, &found);
     for (uint32_t i = 0; i < module->datas.len; i++) {
@@ -99,19 +102,20 @@ void ws_static_data_load(ws_static_data *data, const ws_module *module, bool cou
         WS_PUSH(&found, (placement){address, i});
         data->base = global == WS_NONE ? data->base : global;
     }
-    WS_EACH(place, &found)
+    WS_EACH (place, &found)
         data->begin = WS_MIN(data->begin, place->address);
     /* Optimisers cut zeros off the ends of segments, so the last string's NUL may be missing. */
     size_t size = 0;
-    WS_EACH(place, &found) {
+    WS_EACH (place, &found) {
         if (place->address - data->begin < MAX_DATA)
-            size = WS_MAX(size, place->address - data->begin + module->datas.items[place->segment].bytes.size + 2);
+            size = WS_MAX(size, place->address - data->begin +
+                                    module->datas.items[place->segment].bytes.size + 2);
     }
     if (size && data->begin <= UINT64_MAX - size) {
         data->bytes = ws_alloc(size, 1);
         data->end = data->begin + size;
         size_t budget = module->bytes.len; /* one segment may be copied many times */
-        WS_EACH(place, &found) {
+        WS_EACH (place, &found) {
             ws_bytes bytes = ws_module_span(module, module->datas.items[place->segment].bytes);
             if (place->address - data->begin >= MAX_DATA || bytes.len > budget)
                 continue;
@@ -176,7 +180,8 @@ static bool reads_as_words(ws_str text)
         longest_run = WS_MAX(longest_run, run);
         changes += i && text.data[i] != text.data[i - 1];
     }
-    return text.len >= SHORTEST && longest_run >= 3 && letters * 2 >= text.len && changes * 3 >= text.len * 2;
+    return text.len >= SHORTEST && longest_run >= 3 && letters * 2 >= text.len &&
+           changes * 3 >= text.len * 2;
 }
 
 static bool put_counted(const ws_static_data *data, uint64_t address, uint64_t len, ws_buf *text)
@@ -215,7 +220,8 @@ static bool put_utf16(const ws_static_data *data, uint64_t address, ws_buf *text
 static bool put_indirect(const ws_static_data *data, uint64_t address, ws_buf *text)
 {
     size_t word = data->go_table ? 8 : 4;
-    if (address % 4 || !put_counted(data, word_at(data, address, word), word_at(data, address + word, word), text))
+    if (address % 4 ||
+        !put_counted(data, word_at(data, address, word), word_at(data, address + word, word), text))
         return false;
     if (ws_str_ends(ws_str_of(ws_buf_text(text)), ".rs"))
         ws_buf_printf(text, ":%u", (unsigned)word_at(data, address + 2 * word, 4));
@@ -223,7 +229,8 @@ static bool put_indirect(const ws_static_data *data, uint64_t address, ws_buf *t
 }
 
 /* The length is the next argument, or is stored in the next or the previous field. */
-static bool put_with_length(const ws_static_data *data, const ws_body *body, size_t position, ws_buf *text)
+static bool put_with_length(const ws_static_data *data, const ws_body *body, size_t position,
+                            ws_buf *text)
 {
     static const int distances[] = {1, 3, -3};
     const ws_insn *insns = body->insns.items;
@@ -235,7 +242,8 @@ static bool put_with_length(const ws_static_data *data, const ws_body *body, siz
     return false;
 }
 
-bool ws_static_string(const ws_static_data *data, const ws_body *body, size_t position, ws_buf *text)
+bool ws_static_string(const ws_static_data *data, const ws_body *body, size_t position,
+                      ws_buf *text)
 {
     uint64_t address = body->insns.items[position].value;
     text->len = 0;
@@ -248,5 +256,6 @@ bool ws_static_string(const ws_static_data *data, const ws_body *body, size_t po
     if ((address & MASK_BITS) == 0 || (address & MASK_BITS) == MASK_BITS)
         return false;
     return put_indirect(data, address, text) || put_with_length(data, body, position, text) ||
-           (text_length(from(data, address)) < LONGEST_C_STRING && put_c_string(data, address, text));
+           (text_length(from(data, address)) < LONGEST_C_STRING &&
+            put_c_string(data, address, text));
 }

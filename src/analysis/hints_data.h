@@ -18,7 +18,8 @@ void ws_static_data_free(ws_static_data *data);
 /* Whether the instruction at `position` is a constant that is used as an address in the data. */
 bool ws_static_address(const ws_static_data *data, const ws_body *body, size_t position);
 /* Replaces `text` with the string that such a constant stands for, if it does. */
-bool ws_static_string(const ws_static_data *data, const ws_body *body, size_t position, ws_buf *text);
+bool ws_static_string(const ws_static_data *data, const ws_body *body, size_t position,
+                      ws_buf *text);
 
 /* The name in the table that Go's run-time keeps for its stack traces, or an empty string. */
 ws_str ws_go_func_name(const ws_static_data *data, const ws_module *module, uint32_t func);

@@ -9,7 +9,8 @@ static const ws_toolchain emscripten = {
 };
 static const ws_toolchain wasm_bindgen = {
     "Rust with wasm-bindgen",
-    "build with `wasm-pack build --profiling`, set strip = false in Cargo.toml, and give wasm-opt -g",
+    "build with `wasm-pack build --profiling`, set strip = false in Cargo.toml, and give wasm-opt "
+    "-g",
     "set debug = true in Cargo.toml's profile, and give wasm-bindgen --keep-debug and wasm-opt -g",
     true,
 };
@@ -95,13 +96,13 @@ static bool finds(const ws_module *module, const struct clue *clue)
     ws_str pattern = ws_str_of(clue->text);
     bool found = false;
     if (clue->where == IMPORT || clue->where == IMPORT_MODULE) {
-        WS_EACH(import, &module->imports)
+        WS_EACH (import, &module->imports)
             found |= ws_str_glob(pattern, clue->where == IMPORT ? import->name : import->module);
     } else if (clue->where == EXPORT) {
-        WS_EACH(export, &module->exports)
+        WS_EACH (export, &module->exports)
             found |= ws_str_glob(pattern, export->name);
     } else if (clue->where == SECTION) {
-        WS_EACH(section, &module->sections)
+        WS_EACH (section, &module->sections)
             found |= section->id == WS_SECTION_CUSTOM && ws_str_glob(pattern, section->name);
     } else {
         const ws_section *section = clue->where == DATA ? ws_module_section(module, WS_SECTION_DATA)
@@ -130,7 +131,8 @@ const ws_toolchain *ws_toolchain_of(const ws_module *module)
     if (is_assemblyscript(module))
         return &assemblyscript;
     /* wasi-libc asks for the directories that it was given. */
-    bool has_libc = ws_module_import(module, WS_FUNC, "wasi_snapshot_preview1", "fd_prestat_get") != WS_NONE ||
-                    ws_module_import(module, WS_FUNC, "wasi_snapshot_preview1", "fd_fdstat_get") != WS_NONE;
+    bool has_libc =
+        ws_module_import(module, WS_FUNC, "wasi_snapshot_preview1", "fd_prestat_get") != WS_NONE ||
+        ws_module_import(module, WS_FUNC, "wasi_snapshot_preview1", "fd_fdstat_get") != WS_NONE;
     return has_libc ? &clang : &unknown;
 }
