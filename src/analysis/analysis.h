@@ -20,8 +20,9 @@ struct ws_analysis {
     ws_recording *recording; /* holds the warnings, and `complete` */
     ws_modules *modules;
     const ws_tool *tool;
-    const ws_settings *settings; /* of the command that reads; those of the run are the recording's */
-    bool brief; /* only the end-of-run summary is wanted, so a build may skip what is slow */
+    const ws_settings
+        *settings; /* of the command that reads; those of the run are the recording's */
+    bool brief;    /* only the end-of-run summary is wanted, so a build may skip what is slow */
 
     bool built;
     ws_profile profile;
@@ -30,12 +31,15 @@ struct ws_analysis {
     ws_arena arena;  /* for whatever should live as long as the analysis */
 
     /* Private. */
-    ws_map hints;
+    WS_VEC(struct ws_hints *) hints; /* by module */
 };
 
 /* Opens a recording and applies --symbols, but builds nothing yet. Borrows `settings`, which may
  * be NULL. Errors name the file. */
 ws_analysis *ws_analysis_open(const char *path, const ws_settings *settings, ws_error *err);
+/* The same for an open recording, which it takes over, read by a given tool. */
+ws_analysis *ws_analysis_of(ws_recording *recording, const ws_tool *tool,
+                            const ws_settings *settings);
 /* Runs the tool's build, once. */
 bool ws_analysis_build(ws_analysis *analysis, ws_error *err);
 /* Accepts NULL. */

@@ -57,7 +57,8 @@ typedef struct ws_function {
     const char *name;       /* read it through ws_function_name */
     const char *library;    /* if it has no module: the file that it comes from, or NULL */
     uint64_t calls;         /* if ws_profile.has_calls */
-    /* In order of offset; an instruction or arm that is missing never ran. The profile frees them. */
+    /* In order of offset; an instruction or arm that is missing never ran. The profile frees them.
+     */
     WS_VEC(ws_counted_insn) insns;
     WS_VEC(ws_counted_branch) branches;
 } ws_function;
@@ -120,10 +121,10 @@ typedef struct ws_profile {
     ws_interner files;
 
     /* Private. */
-    WS_VEC(ws_frame) frames;
-    ws_interner names, wide_addresses;
+    WS_VEC(ws_frame) frames, unkept_frames;
+    ws_interner names;
     ws_map wasm_functions, named_functions, location_ids, wide_location_ids, stack_ids;
-    ws_map untimed_samples, sample_owners, file_ids;
+    ws_map wide_addresses, untimed_samples, sample_owners, file_ids;
     ws_source_frames scratch;
 } ws_profile;
 
@@ -159,6 +160,8 @@ void ws_profile_add(ws_profile *profile, ws_sample sample, const uint64_t *weigh
 const char *ws_function_name(ws_profile *profile, uint32_t function);
 /* Its module's or library's name; "" if it has neither. */
 const char *ws_function_home(ws_profile *profile, uint32_t function);
+/* Its module, decoded; NULL if it has none, or the recording lacks it. */
+const ws_loaded_module *ws_function_module(ws_profile *profile, uint32_t function);
 /* Where it is declared; `file` is WS_NONE if that is unknown. */
 ws_frame ws_function_declaration(ws_profile *profile, uint32_t function);
 /* "wasm", "host", "js", "native", "kernel" or "inlined". */
@@ -167,7 +170,10 @@ const char *ws_function_kind_name(ws_function_kind kind);
 /* At least one, innermost first; the last is in the location's own function. They last until the
  * next call. It may add inlined functions. */
 const ws_frame *ws_profile_frames(ws_profile *profile, uint32_t location, size_t *count);
-/* The innermost file and line at an address, with `function` as given. It adds no location, and is
+/* The same for an address that need not be a location. */
+const ws_frame *ws_profile_frames_at(ws_profile *profile, uint32_t function, uint64_t address,
+                                     size_t *count);
+/* The innermost file and line at an address, with `function` as given. For wasm it is
  * much quicker than finding the frames. */
 ws_frame ws_profile_line(ws_profile *profile, uint32_t function, uint64_t address);
 /* Appends a stack's frames, inlined ones included. `offset` is WS_NONE where there is none. */

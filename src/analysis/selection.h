@@ -9,7 +9,7 @@ typedef struct ws_selection {
     ws_profile *profile;
     size_t metric;
     uint64_t total;
-    ws_u64_vec stack_weights; /* of the samples with exactly that stack; may be short of `stacks` */
+    ws_u64_vec stack_weights; /* of the samples with exactly that stack, for each stack */
     ws_u32_vec samples;       /* those selected, in the profile's order */
     bool filtered;            /* by time, thread or focus */
     bool *focus;              /* for each of the first `focus_count` functions; NULL if not asked */
@@ -33,6 +33,11 @@ static inline bool ws_selection_has_counts(const ws_selection *selection)
     return selection->profile->has_counts && !selection->filtered && selection->metric == 0;
 }
 
+static inline bool ws_selection_in_focus(const ws_selection *selection, uint32_t function)
+{
+    return function < selection->focus_count && selection->focus[function];
+}
+
 typedef struct ws_function_total {
     uint32_t function;
     uint64_t self;
@@ -54,6 +59,22 @@ typedef WS_VEC(ws_line_total) ws_line_totals;
 void ws_total_functions(const ws_selection *selection, ws_function_totals *totals);
 /* The lines of one function, or with WS_NONE of all. Code of no known file is left out. */
 void ws_total_lines(const ws_selection *selection, uint32_t function, ws_line_totals *totals);
+
+/* For each stack, its weight with that of all the stacks under it; but 0 if one of its outer frames
+ * is in the same function, so that a function's stacks add up to its total. Release with free(). */
+uint64_t *ws_total_stacks(const ws_selection *selection);
+
+typedef struct ws_share {
+    uint32_t id;
+    uint64_t weight;
+} ws_share;
+
+typedef WS_VEC(ws_share) ws_shares;
+typedef enum ws_share_kind { WS_BY_THREAD, WS_BY_INSTANCE, WS_BY_OPCODE } ws_share_kind;
+
+/* By index in the recording, or by ws_op, which needs ws_selection_has_counts. */
+void ws_total_shares(const ws_selection *selection, ws_share_kind kind, ws_shares *shares);
+const char *ws_opcode_name(uint32_t op);
 
 /* Calls `visit` for each address with weight of its own, in one function or with WS_NONE in all. */
 typedef void ws_address_visitor(void *context, uint32_t function, uint64_t address,

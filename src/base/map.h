@@ -29,6 +29,16 @@ uint64_t *ws_map_at(ws_map *map, uint64_t key, bool *added);
 bool ws_map_remove(ws_map *map, uint64_t key);
 void ws_map_free(ws_map *map);
 
+/* For a map to indices: the key's index, which becomes `next` if the key is new. */
+static inline uint32_t ws_map_number(ws_map *map, uint64_t key, size_t next)
+{
+    bool added;
+    uint64_t *index = ws_map_at(map, key, &added);
+    if (added)
+        *index = next;
+    return (uint32_t)*index;
+}
+
 /* Numbers distinct byte strings from 0 up, and keeps a NUL-terminated copy of each. */
 typedef struct ws_interner {
     WS_VEC(ws_str) strings;

@@ -11,6 +11,8 @@ extern const ws_option ws_selection_options[]; /* those of ws_select */
 /* Those that belong to one tool, format or question. */
 extern const ws_option ws_report_options[], ws_export_options[], ws_query_options[];
 
+/* Opens the recording at `path`, or with NULL the default one. */
+ws_analysis *ws_open_operand(const char *path, const ws_args *args, ws_error *err);
 /* Finishes `out`, prints the error of a verdict that has one, and returns the exit status. */
 int ws_exit_status(const ws_command *command, ws_verdict verdict, ws_out *out, const ws_error *err);
 /* Prints the analysis's warnings on stderr, for commands whose output has no place for them. */

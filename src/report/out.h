@@ -25,6 +25,7 @@ typedef enum ws_style { WS_PLAIN, WS_BOLD, WS_DIM, WS_RED, WS_YELLOW, WS_GREEN, 
 /* Control characters in the arguments are escaped, so they may come from a module. Newlines at the
  * start and the end of `format` itself are kept. */
 void ws_print(ws_out *out, ws_style style, const char *format, ...) WS_PRINTF(3, 4);
+void ws_put_styled(ws_out *out, ws_style style, ws_str text);
 /* A blank line, then a title. */
 void ws_print_heading(ws_out *out, const char *format, ...) WS_PRINTF(2, 3);
 /* A label such as "warning: ", then text that wraps at the terminal's edge, then a newline. */
@@ -33,12 +34,14 @@ void ws_print_note(ws_out *out, ws_style style, const char *label, const char *f
 
 /* Short text by value, for the arguments of a printf. */
 typedef struct ws_label {
-    char text[40];
+    char text[56];
 } ws_label;
 
 /* "1,234,567"; or for WS_UNIT_TIME "1.23 ms", and for WS_UNIT_BYTES "1.18 MiB". `unit` may be
  * NULL. */
 ws_label ws_amount(uint64_t value, const char *unit);
+/* The same with a plain unit named: "1 call", "1,234 calls". */
+ws_label ws_quantity(uint64_t value, const char *unit);
 /* "12.3%". Only the whole is "100.0%", and only nothing is "0.0%". */
 ws_label ws_percent(uint64_t part, uint64_t whole);
 

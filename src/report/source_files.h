@@ -1,7 +1,7 @@
 /* Finds the source files that debug info names.
  *
  * Those paths come from the module, so they are not trusted: a file is read only if it lies, with
- * links resolved, inside the working directory or a --source-dir. */
+ * links resolved, inside the working directory or a --source-dir, and is not hidden there. */
 #ifndef WS_REPORT_SOURCE_FILES_H
 #define WS_REPORT_SOURCE_FILES_H
 
@@ -24,6 +24,9 @@ void ws_source_files_free(ws_source_files *files);
 /* The file that debug info calls `name`, or NULL. A path from another machine is also tried under
  * each directory with its leading parts removed. `module` may be WS_NONE. The result lasts as long
  * as `files`. */
-const ws_source_file *ws_source_files_get(ws_source_files *files, uint32_t module, const char *name);
+const ws_source_file *ws_source_files_get(ws_source_files *files, uint32_t module,
+                                          const char *name);
+/* Only where that file is on the disk, or NULL. */
+const char *ws_source_files_locate(ws_source_files *files, const char *name);
 
 #endif

@@ -1,0 +1,115 @@
+#include "analysis/analysis.h"
+
+#include <string.h>
+
+#include "analysis/hints.h"
+
+#define WS_TOOL(name) extern const ws_tool ws_tool_##name;
+#include "analysis/tools.def"
+#undef WS_TOOL
+
+static const ws_tool *const tools[] = {
+#define WS_TOOL(name) &ws_tool_##name,
+#include "analysis/tools.def"
+#undef WS_TOOL
+    NULL,
+};
+
+static const ws_tool *find_tool(const char *name)
+{
+    const ws_tool *const *tool = tools;
+    while (*tool && strcmp((*tool)->name, name) != 0)
+        tool++;
+    return *tool;
+}
+
+static bool check_tool(const ws_analysis *analysis, ws_error *err)
+{
+    const ws_recording *recording = analysis->recording;
+    if (analysis->tool)
+        return true;
+    if (!recording->tool[0])
+        return ws_fail(err, "%s: the start of the recording is missing or damaged; record it again",
+                       recording->path);
+    return ws_fail(err, "%s: recorded by `%s`, a tool that this wasmscope does not have",
+                   recording->path, recording->tool);
+}
+
+static bool use_symbols(ws_analysis *analysis, ws_error *err)
+{
+    size_t at = 0;
+    for (const char *path; (path = ws_settings_next(analysis->settings, "symbols", &at));) {
+        if (!ws_modules_use_symbols(analysis->modules, path, err))
+            return false;
+    }
+    return true;
+}
+
+ws_analysis *ws_analysis_of(ws_recording *recording, const ws_tool *tool,
+                            const ws_settings *settings)
+{
+    static const ws_settings none;
+    ws_analysis *analysis = ws_alloc(1, sizeof *analysis);
+    analysis->recording = recording;
+    analysis->modules = analysis->profile.modules = ws_modules_new(recording);
+    analysis->tool = tool;
+    analysis->settings = settings ? settings : &none;
+    return analysis;
+}
+
+ws_analysis *ws_analysis_open(const char *path, const ws_settings *settings, ws_error *err)
+{
+    ws_recording *recording = ws_recording_open(path, err);
+    if (!recording)
+        return NULL;
+    ws_analysis *analysis = ws_analysis_of(recording, find_tool(recording->tool), settings);
+    if (check_tool(analysis, err) && use_symbols(analysis, err))
+        return analysis;
+    ws_analysis_close(analysis);
+    return NULL;
+}
+
+bool ws_analysis_build(ws_analysis *analysis, ws_error *err)
+{
+    if (!analysis->built && !analysis->tool->build(analysis, err))
+        return ws_fail_in(err, "%s", analysis->recording->path);
+    analysis->built = true;
+    if (!analysis->profile.metric_count)
+        ws_profile_metric(&analysis->profile, "events", "events");
+    return true;
+}
+
+void ws_analysis_close(ws_analysis *analysis)
+{
+    if (!analysis)
+        return;
+    if (analysis->results && analysis->tool->free_results)
+        analysis->tool->free_results(analysis->results);
+    WS_EACH (hints, &analysis->hints)
+        ws_hints_free(*hints);
+    WS_FREE(&analysis->hints);
+    ws_profile_free(&analysis->profile);
+    ws_modules_free(analysis->modules);
+    ws_recording_close(analysis->recording);
+    ws_arena_free(&analysis->arena);
+    free(analysis);
+}
+
+const ws_text_vec *ws_analysis_warnings(ws_analysis *analysis)
+{
+    ws_modules_collect_warnings(analysis->modules);
+    return &analysis->recording->warnings;
+}
+
+const char *ws_analysis_hint(ws_analysis *analysis, uint32_t function)
+{
+    const ws_loaded_module *loaded = ws_function_module(&analysis->profile, function);
+    const ws_function *found = &analysis->profile.functions.items[function];
+    if (!loaded || found->kind != WS_FUNCTION_WASM || found->index >= loaded->module->funcs.len)
+        return NULL;
+    WS_RESIZE(&analysis->hints, analysis->recording->modules.len);
+    ws_hints **hints = &analysis->hints.items[loaded->index];
+    if (!*hints)
+        *hints = ws_hints_new(loaded->module, loaded->symbols);
+    return ws_hints_wanted(*hints, found->index) ? ws_hints_for(*hints, found->index)->text : NULL;
+}

@@ -1,0 +1,95 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/read_options.h"
+#include "report/export.h"
+
+static const ws_question *find_question(const char *name)
+{
+    const ws_question *const *question = ws_questions;
+    while (*question && !(name && strcmp((*question)->name, name) == 0))
+        question++;
+    return *question;
+}
+
+static bool can_answer(const ws_question *question, const char *tool)
+{
+    for (ws_str rest = ws_str_of(question->tools), word; ws_str_split(&rest, ' ', &word);) {
+        if (ws_str_is(word, tool))
+            return true;
+    }
+    return false;
+}
+
+static int list_questions(const char *typed)
+{
+    if (typed)
+        ws_say("there is no question `%s`; these are:", typed);
+    else
+        ws_say("query needs a question, one of these:");
+    ws_out out = ws_out_to(STDERR_FILENO);
+    ws_grid grid = {0};
+    ws_grid_column(&grid, "question", WS_COLUMN_TEXT);
+    ws_grid_column(&grid, "recorded by", WS_COLUMN_TEXT);
+    ws_grid_column(&grid, "answer", WS_COLUMN_TEXT);
+    for (const ws_question *const *row = ws_questions; *row; row++) {
+        ws_grid_cell(&grid, WS_BOLD, "%s %s", (*row)->name, (*row)->usage ? (*row)->usage : "");
+        ws_grid_cell(&grid, WS_PLAIN, "%s", (*row)->tools);
+        ws_grid_cell(&grid, WS_PLAIN, "%s", (*row)->summary);
+    }
+    ws_grid_print(&grid, &out);
+    ws_out_finish(&out);
+    return WS_EXIT_USAGE;
+}
+
+static ws_verdict ask(const ws_question *question, ws_analysis *analysis, char *const *operands,
+                      ws_out *out, ws_error *err)
+{
+    if (can_answer(question, analysis->tool->name))
+        return question->answer(analysis, operands, out, err);
+    ws_fail(err, "%s was recorded by `%s`; to ask for `%s`, record with `wasmscope %.*s`",
+            analysis->recording->path, analysis->tool->name, question->name,
+            (int)strcspn(question->tools, " "), question->tools);
+    return WS_VERDICT_ERROR;
+}
+
+static int run(const ws_command *command, const ws_args *args)
+{
+    char *const *words = args->operands;
+    bool names_recording =
+        args->operand_count > 1
+            ? find_question(words[1]) || !find_question(words[0])
+            : words[0] && !find_question(words[0]) && access(words[0], F_OK) == 0;
+    const char *path = names_recording ? *words++ : NULL;
+    const ws_question *question = find_question(*words);
+    if (!question)
+        return list_questions(*words);
+
+    ws_error err;
+    ws_analysis *analysis = ws_open_operand(path, args, &err);
+    if (!analysis)
+        return ws_command_failed(command, &err);
+    ws_out out = ws_out_to(STDOUT_FILENO);
+    int status =
+        ws_exit_status(command, ask(question, analysis, words + 1, &out, &err), &out, &err);
+    ws_say_warnings(analysis);
+    ws_analysis_close(analysis);
+    return status;
+}
+
+static const ws_option options[] = {
+    {"json", NULL, "print JSON Lines: one object for each row"},
+    {0},
+};
+
+const ws_command ws_cmd_query = {
+    .name = "query",
+    .summary = "ask a recording about its calls, heap events or steps",
+    .usage = "[RECORDING] QUESTION [OPERANDS...] [OPTIONS]\n"
+             "                 (lists the questions)",
+    .examples = "wasmscope query wasmscope.wscope calls\n"
+                "wasmscope query wasmscope.wscope steps 1000..1100 --json\n"
+                "wasmscope query wasmscope.wscope writes 0x11a40",
+    .options = {options, ws_query_options, ws_symbols_options},
+    .run = run,
+};

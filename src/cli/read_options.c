@@ -1,0 +1,72 @@
+#include "cli/read_options.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+const ws_option ws_symbols_options[] = {
+    {"symbols", "FILE", "take names and lines from an unstripped twin or an Emscripten symbol map"},
+    {0},
+};
+
+const ws_option ws_source_options[] = {
+    {"source-dir", "DIR", "look for source files here too; may be repeated"},
+    {0},
+};
+
+const ws_option ws_selection_options[] = {
+    {"metric", "NAME", "what to weigh, where a tool records several things"},
+    {"from", "TIME", "leave out what happened before this time, such as 1.5s or 200ms"},
+    {"to", "TIME", "leave out what happened from this time on"},
+    {"thread", "THREAD", "only this thread: ID, PROCESS/ID or a name; may be repeated"},
+    {"focus", "FUNCTION", "only the stacks that have this function"},
+    {0},
+};
+
+const ws_option ws_report_options[] = {
+    {0},
+};
+
+const ws_option ws_export_options[] = {
+    {"all-sources", NULL, "lcov: also list source files that are not on this machine"},
+    {0},
+};
+
+const ws_option ws_query_options[] = {
+    {0},
+};
+
+ws_analysis *ws_open_operand(const char *path, const ws_args *args, ws_error *err)
+{
+    if (!path && access(WS_DEFAULT_RECORDING, F_OK) != 0) {
+        ws_fail(err, "there is no " WS_DEFAULT_RECORDING " here; name a recording, or make one, as "
+                     "in `wasmscope profile app.wasm`");
+        return NULL;
+    }
+    return ws_analysis_open(path ? path : WS_DEFAULT_RECORDING, &args->settings, err);
+}
+
+int ws_exit_status(const ws_command *command, ws_verdict verdict, ws_out *out, const ws_error *err)
+{
+    /* A reader that has seen enough, such as `head`, is no failure. */
+    if (!ws_out_finish(out) && out->failure != EPIPE) {
+        ws_say("cannot write the output: %s", strerror(out->failure));
+        return WS_EXIT_BAD_INPUT;
+    }
+    switch (verdict) {
+    case WS_VERDICT_OK:
+        return WS_EXIT_OK;
+    case WS_VERDICT_FOUND:
+        return WS_EXIT_FOUND;
+    case WS_VERDICT_USAGE:
+        return ws_usage_error(command, "%s", err->message);
+    default:
+        return ws_command_failed(command, err);
+    }
+}
+
+void ws_say_warnings(ws_analysis *analysis)
+{
+    WS_EACH (warning, ws_analysis_warnings(analysis))
+        ws_say("warning: %s", *warning);
+}

@@ -1,0 +1,196 @@
+#include "report/grid.h"
+
+#include <assert.h>
+#include <string.h>
+
+enum {
+    GAP = 2,
+    NARROWEST_TEXT = 12,
+    /* With no limit on width nothing is cut, but one long cell does not pad all the others. */
+    WIDEST_PADDING = 60,
+};
+
+typedef struct ws_grid_column {
+    const char *title;
+    ws_column_kind kind;
+    size_t width; /* 0 if it is left out */
+} column;
+
+typedef struct ws_grid_cell {
+    size_t start, len; /* in ws_grid.text */
+    size_t column;     /* SIZE_MAX for a remark */
+    ws_style style;
+} cell;
+
+void ws_grid_column(ws_grid *grid, const char *title, ws_column_kind kind)
+{
+    WS_PUSH(&grid->columns, (column){title, kind});
+}
+
+static size_t next_column(const ws_grid *grid)
+{
+    if (!grid->cells.len || WS_LAST(&grid->cells).column == SIZE_MAX)
+        return 0;
+    return (WS_LAST(&grid->cells).column + 1) % grid->columns.len;
+}
+
+WS_PRINTF(4, 0)
+static void add_cell(ws_grid *grid, size_t at, ws_style style, const char *format, va_list args)
+{
+    ws_buf raw = {0};
+    ws_buf_vprintf(&raw, format, args);
+    size_t start = grid->text.len;
+    ws_buf_put_printable(&grid->text, (ws_str){(const char *)raw.data, raw.len});
+    WS_PUSH(&grid->cells, (cell){start, grid->text.len - start, at, style});
+    ws_buf_free(&raw);
+}
+
+void ws_grid_cell(ws_grid *grid, ws_style style, const char *format, ...)
+{
+    assert(grid->columns.len);
+    va_list args;
+    va_start(args, format);
+    add_cell(grid, next_column(grid), style, format, args);
+    va_end(args);
+}
+
+void ws_grid_remark(ws_grid *grid, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    add_cell(grid, SIZE_MAX, WS_DIM, format, args);
+    va_end(args);
+}
+
+static bool starts_character(char byte)
+{
+    return (byte & 0xc0) != 0x80;
+}
+
+static size_t width_of(ws_str text)
+{
+    size_t width = 0;
+    for (size_t i = 0; i < text.len; i++)
+        width += starts_character(text.data[i]);
+    return width;
+}
+
+static size_t bytes_of_first(ws_str text, size_t characters)
+{
+    size_t at = 0;
+    while (at < text.len && !(starts_character(text.data[at]) && characters-- == 0))
+        at++;
+    return at;
+}
+
+static ws_str text_of(const ws_grid *grid, const cell *at)
+{
+    return (ws_str){(const char *)grid->text.data + at->start, at->len};
+}
+
+/* Narrows the widest text column until the rows fit. Returns false if none can give more. */
+static bool shrink(ws_grid *grid)
+{
+    column *widest = NULL;
+    WS_EACH (each, &grid->columns) {
+        if (each->kind != WS_COLUMN_NUMBER && (!widest || each->width >= widest->width))
+            widest = each;
+    }
+    if (!widest || widest->width <= NARROWEST_TEXT)
+        return false;
+    widest->width--;
+    return true;
+}
+
+static size_t row_width(const ws_grid *grid)
+{
+    size_t width = 0;
+    WS_EACH (each, &grid->columns)
+        width += each->width ? GAP + each->width : 0;
+    return width;
+}
+
+static void measure(ws_grid *grid, size_t limit)
+{
+    WS_EACH (each, &grid->cells) {
+        if (each->column == SIZE_MAX || !each->len)
+            continue;
+        column *at = &grid->columns.items[each->column];
+        size_t width = WS_MAX(width_of(text_of(grid, each)), strlen(at->title));
+        width = WS_MIN(width, limit ? limit : WIDEST_PADDING);
+        at->width = WS_MAX(at->width, width);
+    }
+    while (limit && row_width(grid) > limit && shrink(grid))
+        continue;
+    /* On a very narrow terminal, the columns after the first text go. */
+    size_t first_text = 0;
+    while (first_text < grid->columns.len &&
+           grid->columns.items[first_text].kind == WS_COLUMN_NUMBER)
+        first_text++;
+    for (size_t i = grid->columns.len; limit && row_width(grid) > limit && i-- > first_text + 1;)
+        grid->columns.items[i].width = 0;
+}
+
+/* Spaces are owed in `*pad`, and paid only before text, so that no line ends with them. */
+static void print_cell(ws_out *out, const column *at, ws_style style, ws_str text, size_t *pad)
+{
+    if (!at->width)
+        return;
+    size_t width = width_of(text);
+    size_t spare = at->width - WS_MIN(width, at->width);
+    *pad += GAP + (at->kind == WS_COLUMN_NUMBER ? spare : 0);
+    if (text.len) {
+        ws_buf_printf(&out->buf, "%*s", (int)*pad, "");
+        *pad = 0;
+    }
+    if (width <= at->width || !out->width || at->kind == WS_COLUMN_NUMBER) {
+        ws_put_styled(out, style, text);
+    } else if (at->kind == WS_COLUMN_PATH) {
+        size_t cut = bytes_of_first(text, width - at->width + 1);
+        ws_print(out, style, "…%.*s", (int)(text.len - cut), text.data + cut);
+    } else {
+        ws_print(out, style, "%.*s…", (int)bytes_of_first(text, at->width - 1), text.data);
+    }
+    *pad += at->kind == WS_COLUMN_NUMBER ? 0 : spare;
+}
+
+static void print_remark(const ws_grid *grid, ws_out *out, const cell *remark)
+{
+    size_t pad = GAP;
+    for (size_t i = 0; i < grid->columns.len && grid->columns.items[i].kind == WS_COLUMN_NUMBER;
+         i++)
+        pad += grid->columns.items[i].width ? GAP + grid->columns.items[i].width : 0;
+    if (out->width && pad + GAP > out->width / 2)
+        pad = GAP;
+    column rest = {"", WS_COLUMN_TEXT, out->width ? out->width - pad - GAP : remark->len};
+    print_cell(out, &rest, remark->style, text_of(grid, remark), &pad);
+}
+
+void ws_grid_print(ws_grid *grid, ws_out *out)
+{
+    ws_buf_text(&grid->text);
+    measure(grid, out->width);
+    size_t pad = 0;
+    bool titled = false;
+    WS_EACH (each, &grid->columns) {
+        print_cell(out, each, WS_DIM, ws_str_of(each->title), &pad);
+        titled |= each->width && each->title[0];
+    }
+    if (titled)
+        ws_buf_put_u8(&out->buf, '\n');
+    WS_EACH (each, &grid->cells) {
+        if (each->column == 0)
+            pad = 0;
+        if (each->column == SIZE_MAX)
+            print_remark(grid, out, each);
+        else
+            print_cell(out, &grid->columns.items[each->column], each->style, text_of(grid, each),
+                       &pad);
+        if (each->column >= grid->columns.len - 1)
+            ws_buf_put_u8(&out->buf, '\n');
+        ws_out_drain(out);
+    }
+    WS_FREE(&grid->columns);
+    WS_FREE(&grid->cells);
+    ws_buf_free(&grid->text);
+}

@@ -1,0 +1,185 @@
+/* Puts `report` and the end-of-run summary together. */
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "report/sections.h"
+
+enum { REPORT_ROWS = 20, SUMMARY_ROWS = 8 };
+
+static void print_overview(const ws_report *report)
+{
+    const ws_reporter *reporter = ws_reporter_of(report->analysis);
+    ws_print_traps(report->out, report->analysis, false);
+    if (reporter->sections)
+        reporter->sections(report);
+    ws_function_totals totals = {0};
+    ws_total_functions(report->selection, &totals);
+    if (!reporter->hide_profile && totals.len) {
+        ws_print_heading(report->out, "Functions");
+        ws_print_functions(report, &totals);
+        ws_print_lines(report);
+        ws_print_opcodes(report);
+        ws_print_shares(report, &totals);
+    }
+    ws_print_footer(report, &totals);
+    WS_FREE(&totals);
+}
+
+/* Only the views that were asked for by name. `json` is NULL for the terminal. */
+static ws_verdict write_views(const ws_report *report, ws_json *json, ws_error *err)
+{
+    const ws_settings *settings = report->analysis->settings;
+    ws_verdict verdict = WS_VERDICT_OK;
+    if (ws_settings_has(settings, "tree"))
+        verdict = ws_report_tree(report, json, err);
+    if (verdict == WS_VERDICT_OK && ws_settings_has(settings, "function"))
+        verdict = ws_report_function(report, json, err);
+    return verdict;
+}
+
+static ws_verdict write_text(const ws_report *report, ws_error *err)
+{
+    const ws_settings *settings = report->analysis->settings;
+    ws_print_headline(report);
+    if (!ws_settings_has(settings, "tree") && !ws_settings_has(settings, "function")) {
+        print_overview(report);
+        return WS_VERDICT_OK;
+    }
+    ws_verdict verdict = write_views(report, NULL, err);
+    ws_print_footer(report, &(ws_function_totals){0});
+    return verdict;
+}
+
+static ws_verdict write_json(const ws_report *report, ws_error *err)
+{
+    const ws_reporter *reporter = ws_reporter_of(report->analysis);
+    ws_json json = {.out = &report->out->buf};
+    ws_json_object(&json, NULL);
+    /* The views can fail, so they go first: before any output has been drained. */
+    ws_verdict verdict = write_views(report, &json, err);
+    if (verdict != WS_VERDICT_OK)
+        return verdict;
+    ws_json_profile(report, &json);
+    if (reporter->json)
+        reporter->json(report, &json);
+    ws_json_outcome(report, &json);
+    ws_json_object_end(&json);
+    ws_json_newline(&json);
+    return WS_VERDICT_OK;
+}
+
+bool ws_top_rows(const ws_settings *settings, size_t *top, ws_error *err)
+{
+    uint64_t rows = ws_settings_has(settings, "json") ? 0 : REPORT_ROWS;
+    if (!ws_settings_number(settings, "top", &rows, err))
+        return false;
+    *top = rows ? rows : SIZE_MAX;
+    return true;
+}
+
+ws_verdict ws_report_write(ws_analysis *analysis, ws_out *out, ws_error *err)
+{
+    ws_selection selection;
+    ws_report report = {analysis, &selection, out};
+    if (!ws_top_rows(analysis->settings, &report.top, err))
+        return WS_VERDICT_USAGE;
+    ws_verdict verdict = WS_VERDICT_ERROR;
+    if (ws_select(&selection, analysis, err))
+        verdict = ws_settings_has(analysis->settings, "json") ? write_json(&report, err)
+                                                              : write_text(&report, err);
+    ws_selection_free(&selection);
+    if (verdict != WS_VERDICT_OK)
+        out->buf.len = 0;
+    return verdict;
+}
+
+/* As a shell would need it, with a space before it; nothing for the default name. */
+static void put_path_argument(ws_buf *text, const char *path, bool optional)
+{
+    static const char plain[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+=.,/:@";
+    path = ws_short_path(path);
+    if (optional && strcmp(path, WS_DEFAULT_RECORDING) == 0)
+        return;
+    const char *quote = path[strspn(path, plain)] ? "'" : "";
+    ws_buf_printf(text, " %s%s", quote, path[0] == '-' ? "./" : "");
+    for (; *path; path++) {
+        if (*path == '\'')
+            ws_buf_put_text(text, "'\\'");
+        ws_buf_put_u8(text, (uint8_t)*path);
+    }
+    ws_buf_put_text(text, quote);
+}
+
+static void print_next_step(const ws_report *report)
+{
+    const char *next = ws_reporter_of(report->analysis)->next;
+    const char *path = report->analysis->recording->path;
+    next = next ? next : "report %s";
+    const char *slot = strstr(next, " %s");
+    ws_buf command = {0};
+    ws_buf_printf(&command, "wasmscope %.*s", (int)(slot ? (size_t)(slot - next) : strlen(next)),
+                  next);
+    if (slot) {
+        put_path_argument(&command, path, !ws_str_starts(ws_str_of(next), "query"));
+        ws_buf_put_text(&command, slot + strlen(" %s"));
+    }
+    ws_print(report->out, WS_PLAIN, "\nSaved %s. Next: ", ws_short_path(path));
+    ws_print(report->out, WS_BOLD, "%s\n", ws_buf_text(&command));
+    ws_buf_free(&command);
+}
+
+static void print_summary(const ws_report *report)
+{
+    const ws_reporter *reporter = ws_reporter_of(report->analysis);
+    ws_print(report->out, WS_PLAIN, "\n");
+    ws_print_headline(report);
+    if (reporter->summary)
+        reporter->summary(report);
+    ws_function_totals totals = {0};
+    ws_total_functions(report->selection, &totals);
+    if (!reporter->hide_profile && totals.len) {
+        ws_print(report->out, WS_PLAIN, "\n");
+        ws_print_functions(report, &totals);
+    }
+    ws_print_footer(report, &totals);
+    WS_FREE(&totals);
+    print_next_step(report);
+}
+
+static bool summarize(ws_analysis *analysis, bool quiet, ws_out *out, ws_error *err)
+{
+    const ws_reporter *reporter = ws_reporter_of(analysis);
+    ws_print_traps(out, analysis, true);
+    if (quiet && strcmp(analysis->tool->name, "check") != 0) /* no other tool has findings */
+        return true;
+    ws_selection selection;
+    ws_report report = {analysis, &selection, out, SUMMARY_ROWS};
+    bool ok = ws_select(&selection, analysis, err);
+    if (ok && !quiet)
+        print_summary(&report);
+    else if (ok && analysis->findings && reporter->summary)
+        reporter->summary(&report);
+    ws_selection_free(&selection);
+    return ok;
+}
+
+bool ws_report_summary(const char *path, const ws_settings *settings, bool *found, ws_error *err)
+{
+    *found = false;
+    /* What went to a pipe or to /dev/null cannot be read back. */
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return true;
+    ws_analysis *analysis = ws_analysis_open(path, NULL, err);
+    if (!analysis)
+        return false;
+    analysis->brief = true;
+    ws_out out = ws_out_to(STDERR_FILENO);
+    bool ok = summarize(analysis, ws_settings_has(settings, "quiet"), &out, err);
+    *found = analysis->findings > 0;
+    ws_out_finish(&out);
+    ws_analysis_close(analysis);
+    return ok;
+}

@@ -1,0 +1,355 @@
+/* The tables and notes of the terminal report. */
+#include "report/sections.h"
+
+#include <string.h>
+
+#include "analysis/hints.h"
+
+enum {
+    MAX_TRAPS_SHOWN = 5,
+    MAX_OPCODES_SHOWN = 10,
+    MAX_COMMAND_BYTES = 72,
+    /* A function with less than this share of the total gets no hint in a short table. */
+    HINT_FROM_PERCENT = 1,
+};
+
+void ws_grid_weight_columns(ws_grid *grid, const char *title)
+{
+    ws_grid_column(grid, title, WS_COLUMN_NUMBER);
+    ws_grid_column(grid, "%", WS_COLUMN_NUMBER);
+}
+
+void ws_grid_weight(ws_grid *grid, const ws_selection *selection, uint64_t weight)
+{
+    ws_style style = weight ? WS_PLAIN : WS_DIM;
+    ws_grid_cell(grid, style, "%s", ws_amount(weight, ws_selection_metric(selection)->unit).text);
+    ws_grid_cell(grid, weight && weight >= selection->total / 10 ? WS_BOLD : style, "%s",
+                 ws_percent(weight, selection->total).text);
+}
+
+static void put_command(ws_buf *text, const ws_recording *recording)
+{
+    if (!recording->command.len && recording->modules.len)
+        ws_buf_printf(text, " %s", recording->modules.items[0].name);
+    for (size_t i = 0; i < recording->command.len; i++) {
+        const char *word = recording->command.items[i];
+        word = i ? word : ws_path_base(word);
+        if (i && (text->len + strlen(word) > MAX_COMMAND_BYTES || strchr(word, '\n'))) {
+            ws_buf_put_text(text, " ...");
+            break;
+        }
+        ws_buf_printf(text, " %s", word);
+    }
+}
+
+static void put_total(ws_buf *text, const ws_selection *selection)
+{
+    const ws_profile *profile = selection->profile;
+    const ws_metric *metric = ws_selection_metric(selection);
+    ws_buf_put_text(text, ws_quantity(selection->total, metric->unit).text);
+    if (profile->metric_count > 1 && strcmp(metric->name, metric->unit) != 0)
+        ws_buf_printf(text, " (%s)", metric->name);
+    if (selection->filtered) {
+        uint64_t all = 0;
+        for (size_t i = 0; i < profile->samples.len; i++)
+            all += ws_sample_weight(profile, i, selection->metric);
+        ws_buf_printf(text, " selected, %s of the run", ws_percent(selection->total, all).text);
+    }
+}
+
+static void put_ending(ws_buf *text, const ws_recording *recording)
+{
+    const char *before = text->len ? "; " : "";
+    if (!recording->ended)
+        ws_buf_printf(text, "%sincomplete", before);
+    else if (strcmp(recording->reason, "trap") == 0)
+        ws_buf_printf(text, "%sended by a trap", before);
+    else if (strcmp(recording->reason, "signal") == 0)
+        ws_buf_printf(text, "%sended by a signal", before);
+    else if (strcmp(recording->reason, "halt") == 0)
+        ws_buf_printf(text, "%shalted", before);
+    else if (recording->status)
+        ws_buf_printf(text, "%sexit status %d", before, recording->status);
+}
+
+void ws_print_headline(const ws_report *report)
+{
+    const ws_recording *recording = report->analysis->recording;
+    ws_buf title = {0};
+    ws_buf_printf(&title, "wasmscope %s", recording->tool);
+    put_command(&title, recording);
+    ws_buf facts = {0};
+    if (!ws_reporter_of(report->analysis)->hide_profile)
+        put_total(&facts, report->selection);
+    put_ending(&facts, recording);
+    ws_buf_put_text(&title, facts.len ? ": " : "");
+    ws_print_note(report->out, WS_BOLD, ws_buf_text(&title), "%s", ws_buf_text(&facts));
+    ws_buf_free(&title);
+    ws_buf_free(&facts);
+}
+
+bool ws_print_traps(ws_out *out, ws_analysis *analysis, bool fatal_only)
+{
+    size_t shown = 0;
+    size_t left_out = 0;
+    WS_EACH (trap, &analysis->recording->traps) {
+        if (fatal_only && !trap->fatal)
+            continue;
+        if (shown >= MAX_TRAPS_SHOWN && !trap->fatal) {
+            left_out++;
+            continue;
+        }
+        ws_buf_put_text(&out->buf, shown++ || !fatal_only ? "\n" : "");
+        ws_print_note(out, WS_RED, trap->fatal ? "trap: " : "trap, caught by the host: ", "%s",
+                      trap->message);
+        ws_stack_frames frames = {0};
+        ws_modules_trap_frames(analysis->modules, trap, &frames);
+        ws_print_frames(out, &frames);
+        WS_FREE(&frames);
+    }
+    if (left_out)
+        ws_print(out, WS_DIM, "  ... and %s; --json has them all\n",
+                 ws_quantity(left_out, "more traps").text);
+    return shown > 0;
+}
+
+static void add_hottest_line(ws_grid *grid, const ws_selection *selection, uint32_t function)
+{
+    ws_line_totals lines = {0};
+    ws_total_lines(selection, function, &lines);
+    size_t hottest = lines.len > 1 && !lines.items[0].line;
+    const char *file =
+        lines.len ? ws_profile_file(selection->profile, lines.items[hottest].file) : NULL;
+    ws_grid_place(grid, file ? ws_path_base(file) : NULL, file ? lines.items[hottest].line : 0);
+    WS_FREE(&lines);
+}
+
+static bool has_several_homes(ws_profile *profile, const ws_function_totals *totals)
+{
+    const char *first = NULL;
+    WS_EACH (total, totals) {
+        const char *home = ws_function_home(profile, total->function);
+        if (home[0] && first && strcmp(home, first) != 0)
+            return true;
+        first = home[0] ? home : first;
+    }
+    return false;
+}
+
+static const char *kind_suffix(const ws_function *function)
+{
+    if (function->kind == WS_FUNCTION_HOST && function->module != WS_NONE)
+        return " (import)";
+    return function->kind == WS_FUNCTION_JS ? " (js)" : "";
+}
+
+static void add_function_row(ws_grid *grid, const ws_report *report, const ws_function_total *total,
+                             bool with_home)
+{
+    const ws_selection *selection = report->selection;
+    ws_profile *profile = selection->profile;
+    const ws_function function = profile->functions.items[total->function];
+    bool with_calls = profile->has_calls && !selection->filtered;
+    ws_grid_weight(grid, selection, total->self);
+    if (profile->has_stacks)
+        ws_grid_weight(grid, selection, total->total);
+    ws_grid_cell(grid, WS_PLAIN, "%s", with_calls ? ws_amount(function.calls, NULL).text : "");
+    ws_grid_cell(grid, WS_PLAIN, "%s%s", ws_function_name(profile, total->function),
+                 kind_suffix(&function));
+    ws_grid_cell(grid, WS_DIM, "%s",
+                 with_home ? ws_path_base(ws_function_home(profile, total->function)) : "");
+    add_hottest_line(grid, selection, total->function);
+
+    const char *hint = total->self && total->self >= selection->total / 100 * HINT_FROM_PERCENT
+                           ? ws_analysis_hint(report->analysis, total->function)
+                           : NULL;
+    if (hint)
+        ws_grid_remark(grid, "%s", hint);
+}
+
+void ws_print_functions(const ws_report *report, const ws_function_totals *totals)
+{
+    ws_profile *profile = report->selection->profile;
+    ws_grid grid = {0};
+    ws_grid_weight_columns(&grid, "self");
+    if (profile->has_stacks)
+        ws_grid_weight_columns(&grid, "total");
+    ws_grid_column(&grid, "calls", WS_COLUMN_NUMBER);
+    ws_grid_column(&grid, "function", WS_COLUMN_TEXT);
+    ws_grid_column(&grid, "module", WS_COLUMN_TEXT);
+    ws_grid_column(&grid, "hottest line", WS_COLUMN_PATH);
+    bool with_home = has_several_homes(profile, totals);
+    uint64_t rest = 0;
+    for (size_t i = 0; i < totals->len; i++) {
+        if (i < report->top)
+            add_function_row(&grid, report, &totals->items[i], with_home);
+        else
+            rest += totals->items[i].self;
+    }
+    if (totals->len > report->top)
+        ws_grid_remark(&grid, "... and %s in %s", ws_percent(rest, report->selection->total).text,
+                       ws_quantity(totals->len - report->top, "more functions").text);
+    ws_grid_print(&grid, report->out);
+}
+
+void ws_print_lines(const ws_report *report)
+{
+    const ws_selection *selection = report->selection;
+    ws_line_totals lines = {0};
+    ws_total_lines(selection, WS_NONE, &lines);
+    ws_grid grid = {0};
+    ws_grid_weight_columns(&grid, "self");
+    ws_grid_column(&grid, "line", WS_COLUMN_PATH);
+    ws_grid_column(&grid, "function", WS_COLUMN_TEXT);
+    size_t shown = 0;
+    uint64_t placed = 0;
+    WS_EACH (line, &lines) {
+        placed += line->line ? line->self : 0;
+        if (!line->line || shown++ >= report->top)
+            continue;
+        ws_grid_weight(&grid, selection, line->self);
+        ws_grid_place(&grid, ws_short_path(ws_profile_file(selection->profile, line->file)),
+                      line->line);
+        ws_grid_cell(&grid, WS_PLAIN, "%s", ws_function_name(selection->profile, line->function));
+    }
+    if (shown)
+        ws_print_heading(report->out, "Lines");
+    if (shown && placed < selection->total)
+        ws_grid_remark(&grid, "%s is in code that has no line",
+                       ws_percent(selection->total - placed, selection->total).text);
+    ws_grid_print(&grid, report->out);
+    WS_FREE(&lines);
+}
+
+void ws_print_opcodes(const ws_report *report)
+{
+    if (!ws_selection_has_counts(report->selection) || !report->selection->total)
+        return;
+    ws_shares opcodes = {0};
+    ws_total_shares(report->selection, WS_BY_OPCODE, &opcodes);
+    ws_grid grid = {0};
+    ws_grid_weight_columns(&grid, "self");
+    ws_grid_column(&grid, "opcode", WS_COLUMN_TEXT);
+    size_t rows =
+        ws_settings_has(report->analysis->settings, "top") ? report->top : MAX_OPCODES_SHOWN;
+    for (size_t i = 0; i < WS_MIN(opcodes.len, rows); i++) {
+        ws_grid_weight(&grid, report->selection, opcodes.items[i].weight);
+        ws_grid_cell(&grid, WS_PLAIN, "%s", ws_opcode_name(opcodes.items[i].id));
+    }
+    ws_print_heading(report->out, "Opcodes");
+    ws_grid_print(&grid, report->out);
+    WS_FREE(&opcodes);
+}
+
+static void add_thread_cells(ws_grid *grid, const ws_recorded_thread *thread)
+{
+    ws_grid_cell(grid, WS_PLAIN, "%u/%u%s%s", thread->process, thread->thread,
+                 thread->name ? " " : "", thread->name ? thread->name : "");
+    ws_grid_cell(grid, WS_PLAIN, "%s", thread->process_name ? thread->process_name : "");
+}
+
+static void print_shares(const ws_report *report, const char *title, const ws_shares *shares,
+                         ws_share_kind kind)
+{
+    const ws_recording *recording = report->analysis->recording;
+    ws_grid grid = {0};
+    ws_grid_weight_columns(&grid, "self");
+    if (kind == WS_BY_INSTANCE)
+        ws_grid_column(&grid, "instance", WS_COLUMN_TEXT);
+    ws_grid_column(&grid, "process/thread", WS_COLUMN_TEXT);
+    ws_grid_column(&grid, "command", WS_COLUMN_TEXT);
+    for (size_t i = 0; i < WS_MIN(shares->len, report->top); i++) {
+        uint32_t thread = shares->items[i].id;
+        ws_grid_weight(&grid, report->selection, shares->items[i].weight);
+        if (kind == WS_BY_INSTANCE) {
+            const ws_recorded_instance *instance = &recording->instances.items[shares->items[i].id];
+            ws_grid_cell(&grid, WS_PLAIN, "%s #%u",
+                         ws_modules_name(report->analysis->modules, instance->module),
+                         instance->origin.instance);
+            thread = instance->thread;
+        }
+        add_thread_cells(&grid, &recording->threads.items[thread]);
+    }
+    if (shares->len > report->top)
+        ws_grid_remark(&grid, "... and %zu more", shares->len - report->top);
+    ws_print_heading(report->out, "%s", title);
+    ws_grid_print(&grid, report->out);
+}
+
+static int by_value(const void *left, const void *right)
+{
+    const ws_map_entry *a = left;
+    const ws_map_entry *b = right;
+    return a->value != b->value ? WS_ORDER(b->value, a->value) : WS_ORDER(a->key, b->key);
+}
+
+/* Returns how many there are. */
+static size_t print_homes(const ws_report *report, const ws_function_totals *totals)
+{
+    ws_interner homes = {0};
+    ws_map weights = {0};
+    WS_EACH (total, totals) {
+        const char *home = ws_function_home(report->selection->profile, total->function);
+        if (home[0] && total->self)
+            *ws_map_at(&weights, ws_intern(&homes, ws_str_of(home)), NULL) += total->self;
+    }
+    size_t count = weights.entries.len;
+    if (count > 1) {
+        WS_SORT(&weights.entries, by_value);
+        ws_grid grid = {0};
+        ws_grid_weight_columns(&grid, "self");
+        ws_grid_column(&grid, "module", WS_COLUMN_PATH);
+        for (size_t i = 0; i < WS_MIN(count, report->top); i++) {
+            ws_grid_weight(&grid, report->selection, weights.entries.items[i].value);
+            ws_grid_cell(&grid, WS_PLAIN, "%s",
+                         homes.strings.items[weights.entries.items[i].key].data);
+        }
+        if (count > report->top)
+            ws_grid_remark(&grid, "... and %zu more", count - report->top);
+        ws_print_heading(report->out, "Modules");
+        ws_grid_print(&grid, report->out);
+    }
+    ws_map_free(&weights);
+    ws_interner_free(&homes);
+    return count;
+}
+
+void ws_print_shares(const ws_report *report, const ws_function_totals *totals)
+{
+    size_t homes = print_homes(report, totals);
+    ws_shares threads = {0};
+    ws_shares instances = {0};
+    ws_total_shares(report->selection, WS_BY_THREAD, &threads);
+    ws_total_shares(report->selection, WS_BY_INSTANCE, &instances);
+    if (threads.len > 1)
+        print_shares(report, "Threads", &threads, WS_BY_THREAD);
+    if (instances.len > WS_MAX(threads.len, homes))
+        print_shares(report, "Instances", &instances, WS_BY_INSTANCE);
+    WS_FREE(&threads);
+    WS_FREE(&instances);
+}
+
+static const ws_loaded_module *hottest_module(ws_profile *profile, const ws_function_totals *totals)
+{
+    WS_EACH (total, totals) {
+        if (profile->functions.items[total->function].kind == WS_FUNCTION_WASM)
+            return ws_function_module(profile, total->function);
+    }
+    return NULL;
+}
+
+void ws_print_footer(const ws_report *report, const ws_function_totals *totals)
+{
+    const ws_loaded_module *loaded = hottest_module(report->selection->profile, totals);
+    bool lacks_names = loaded && !ws_symbols_has_names(loaded->symbols);
+    bool lacks_lines = loaded && !ws_symbols_has_lines(loaded->symbols);
+    if (lacks_names || lacks_lines || ws_analysis_warnings(report->analysis)->len)
+        ws_print(report->out, WS_PLAIN, "\n");
+    if (lacks_names || lacks_lines) {
+        const ws_toolchain *toolchain = ws_toolchain_of(loaded->module);
+        ws_print_note(report->out, WS_BOLD, "note: ", "%s has no %s. %s.", loaded->name,
+                      lacks_names ? "function names" : "line information",
+                      lacks_names ? toolchain->keep_names : toolchain->keep_lines);
+    }
+    ws_print_warnings(report->out, report->analysis);
+}
