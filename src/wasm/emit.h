@@ -48,6 +48,8 @@ uint32_t ws_label_depth(const ws_emitter *e, ws_label label);
 ws_block_type ws_emit_result_type(const ws_emitter *e);
 /* Hints whether the `if` or `br_if` emitted next is likely to be taken. */
 void ws_emit_hint(ws_emitter *e, bool likely);
+/* Gives it the hint of the original branch that it replaces, if that has one. */
+void ws_emit_original_hint(ws_emitter *e, const ws_insn *insn);
 
 /* A new local, for the whole function. */
 uint32_t ws_emit_local(ws_emitter *e, ws_type type);

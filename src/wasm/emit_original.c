@@ -79,15 +79,19 @@ static inline void follow_nesting(ws_emitter *e, const ws_insn *insn)
     }
 }
 
+void ws_emit_original_hint(ws_emitter *e, const ws_insn *insn)
+{
+    const uint64_t *likely = ws_map_find(&e->rw->hints, insn->offset);
+    if (likely)
+        ws_emit_hint(e, *likely);
+}
+
 void ws_emit_original(ws_emitter *e, const ws_insn *insn)
 {
     const ws_rewriter *rw = e->rw;
     map_original(e, insn->offset);
-    if (rw->hints.entries.len && (insn->op == WS_OP_IF || insn->op == WS_OP_BR_IF)) {
-        const uint64_t *likely = ws_map_find(&rw->hints, insn->offset);
-        if (likely)
-            ws_emit_hint(e, *likely);
-    }
+    if (insn->op == WS_OP_IF || insn->op == WS_OP_BR_IF)
+        ws_emit_original_hint(e, insn);
     ws_insn moved = *insn;
     relabel(e, &moved);
     if (ws_insn_info(insn)->imm == WS_IMM_FUNC)

@@ -1,0 +1,118 @@
+/* The code that follows calling contexts: see ws_count_frame. */
+#include <stddef.h>
+
+#include "guest/count/layout.h"
+#include "probes/count/count.h"
+
+static bool has_exnref(const ws_count *count)
+{
+    return count->features >> WS_FEATURE_EXNREF & 1;
+}
+
+static void restore_site(const ws_count_frame *frame, const ws_count *count, ws_emitter *e)
+{
+    ws_emit_get(e, frame->entry);
+    ws_emit_index(e, WS_OP_GLOBAL_SET, count->site);
+}
+
+static void find_context(const ws_count_frame *frame, const ws_count *count, ws_emitter *e,
+                         uint32_t func, uint32_t counters)
+{
+    uint32_t memory = count->probe->memory;
+    ws_emit_index(e, WS_OP_GLOBAL_GET, count->site);
+    if (frame->entry != WS_NONE)
+        ws_emit_tee(e, frame->entry);
+    ws_emit_mem(e, WS_OP_I32_LOAD, memory, offsetof(ws_count_site, callee));
+    ws_emit_tee(e, frame->context);
+    ws_emit_mem(e, WS_OP_I32_LOAD, memory, offsetof(ws_count_context, tag)); /* address 0 holds 0 */
+    ws_emit_op_i32(e, WS_OP_I32_NE, func + 1);
+    ws_emit_hint(e, false);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    ws_emit_index(e, WS_OP_GLOBAL_GET, count->site);
+    ws_emit_i32(e, func + 1);
+    ws_emit_i32(e, frame->sites);
+    ws_emit_i32(e, (uint32_t)(sizeof(ws_count_context) + frame->sites * sizeof(ws_count_site) +
+                              counters * sizeof(uint64_t)));
+    ws_emit_call(e, count->enter);
+    ws_emit_set(e, frame->context);
+    ws_emit(e, WS_OP_END);
+}
+
+/* V8 refuses a module that mixes the two forms of exceptions. */
+static void open_handler(ws_count_frame *frame, const ws_count *count, ws_emitter *e)
+{
+    if (!has_exnref(count)) {
+        ws_emit_block(e, WS_OP_TRY, ws_emit_result_type(e));
+        return;
+    }
+    frame->returned = ws_emit_block(e, WS_OP_BLOCK, ws_emit_result_type(e));
+    ws_emit_block(e, WS_OP_BLOCK, ws_ref_type(WS_HEAP_EXN, true));
+    ws_emit_insn(e, &(ws_insn){.op = WS_OP_TRY_TABLE, .value = ws_emit_result_type(e), .index = 1},
+                 &(ws_branch){.kind = WS_CATCH_ALL_REF});
+}
+
+static void close_handler(const ws_count_frame *frame, const ws_count *count, ws_emitter *e)
+{
+    if (has_exnref(count)) {
+        ws_emit(e, WS_OP_END);
+        ws_emit_br(e, WS_OP_BR, frame->returned);
+        ws_emit(e, WS_OP_END);
+        restore_site(frame, count, e);
+        ws_emit(e, WS_OP_THROW_REF);
+    } else {
+        ws_emit(e, WS_OP_CATCH_ALL);
+        restore_site(frame, count, e);
+        ws_emit_index(e, WS_OP_RETHROW, 0);
+    }
+    ws_emit(e, WS_OP_END);
+}
+
+void ws_count_frame_open(ws_count_frame *frame, const ws_count *count, ws_emitter *e,
+                         const ws_body *body, uint32_t counters)
+{
+    const ws_func *func = &body->module->funcs.items[body->func];
+    *frame = (ws_count_frame){.context = ws_emit_local(e, WS_I32), .entry = WS_NONE};
+    bool tail_calls = false;
+    WS_EACH (insn, &body->insns) {
+        frame->sites += ws_count_is_site(insn);
+        tail_calls |= ws_op_has(insn->op, WS_FLAG_CALLS) && ws_op_has(insn->op, WS_FLAG_STOPS);
+    }
+    frame->restores =
+        frame->sites && (func->exported || func->referenced || body->func == body->module->start ||
+                         count->surveys[body->func].tail_called);
+    /* Only JavaScript goes on after an exception has left the module. */
+    frame->catches = frame->restores && func->exported && !count->plan.returns[body->func] &&
+                     count->probe->request->host == WS_HOST_JS;
+    if (frame->restores || tail_calls)
+        frame->entry = ws_emit_local(e, WS_I32);
+    find_context(frame, count, e, body->func, counters);
+    if (frame->catches)
+        open_handler(frame, count, e);
+    if (frame->restores)
+        ws_emit_body_block(e);
+}
+
+void ws_count_frame_before(ws_count_frame *frame, const ws_count *count, ws_emitter *e,
+                           const ws_insn *insn)
+{
+    if (ws_count_is_site(insn)) {
+        ws_emit_get(e, frame->context);
+        ws_emit_op_i32(
+            e, WS_OP_I32_ADD,
+            (uint32_t)(sizeof(ws_count_context) + frame->next_site++ * sizeof(ws_count_site)));
+        ws_emit_index(e, WS_OP_GLOBAL_SET, count->site);
+    } else if (insn->op == WS_OP_UNREACHABLE) { /* a panic, which JavaScript may survive */
+        ws_emit_i32(e, count->root);
+        ws_emit_index(e, WS_OP_GLOBAL_SET, count->site);
+    } else if (insn->op == WS_OP_RETURN ? frame->restores : ws_op_has(insn->op, WS_FLAG_CALLS)) {
+        restore_site(frame, count, e); /* a tail call takes its caller's place */
+    }
+}
+
+void ws_count_frame_close(const ws_count_frame *frame, const ws_count *count, ws_emitter *e)
+{
+    if (frame->catches)
+        close_handler(frame, count, e);
+    if (frame->restores)
+        restore_site(frame, count, e);
+}
