@@ -13,6 +13,8 @@ enum {
     MAX_NEIGHBOURS = 48,  /* whose strings are read for one hint */
     MAX_MINIFIED = 2,     /* the length of a name that a minifier made */
     BIG_SWITCH = 48,
+    LEAST_TELLING = -35, /* a score */
+    COMMON = 100, /* the uses of a string that make it say little, as an inlined assertion's does */
 };
 
 struct ws_hints {
@@ -206,6 +208,8 @@ static const char *shortened(ws_hints *hints, ws_str text)
 static int score_of(ws_str text, uint64_t users)
 {
     int score = (int)WS_MIN(text.len, (size_t)24) - 4 * (int)WS_MIN(users, (uint64_t)8);
+    if (users > COMMON)
+        return -40;
     if (is_source_path(text))
         return ws_str_glob(ws_str_of("*library/*/src/*"), text) ? -30 : 60;
     bool is_identifier = text.len >= 8;
@@ -384,10 +388,14 @@ static const char *hint_text(ws_hints *hints, const ws_hint *hint, uint32_t func
     put_list(&text, relation, &hint->nearby_strings, "\"");
     put_list(&text, hint->imports.len > 1 ? "calls imports " : "calls import ", &hint->imports, "");
     size_t callers = caller_count(hints, func);
-    if (callers >= 50)
+    if (callers >= 50 || (callers > 2 && !text.len))
         ws_buf_printf(&text, "%shas %zu callers", text.len ? "; " : "", callers);
     put_list(&text, hint->exports.len > 1 ? "reached from exports " : "reached from export ",
              &hint->exports, "");
+    if (callers && callers <= 2 && !text.len)
+        ws_buf_printf(
+            &text, "called by %s",
+            ws_symbols_name(hints->symbols, (uint32_t)hints->calls.items[calls_to(hints, func)]));
     if (!callers && hints->module->funcs.items[func].referenced)
         ws_buf_printf(&text, "%scalled through a pointer", text.len ? "; " : "");
     const char *line =
@@ -401,7 +409,7 @@ static void make_hint(ws_hints *hints, uint32_t func, ws_hint *hint)
     ws_str name = ws_go_func_name(&hints->data, hints->module, func);
     hint->name = name.len ? ws_arena_str(&hints->arena, name) : NULL;
     ws_u32_vec callees = {0};
-    find_strings(hints, INT32_MIN, &hint->strings);
+    find_strings(hints, LEAST_TELLING, &hint->strings);
     describe_code(hints, hint, &callees);
     ws_map callers = callers_of(hints, func);
     find_exports(hints, &callers, hint);

@@ -133,9 +133,20 @@ void ws_static_data_free(ws_static_data *data)
     *data = (ws_static_data){0};
 }
 
-static bool gets_base(const ws_static_data *data, const ws_insn *insn)
+/* Whether it pushes the base, which may have been put in a local a little earlier. */
+static bool gets_base(const ws_static_data *data, const ws_body *body, size_t position)
 {
-    return insn->op == WS_OP_GLOBAL_GET && insn->index == data->base;
+    enum { LOOK_BACK = 256 };
+    const ws_insn *insns = body->insns.items;
+    size_t at = position;
+    if (insns[at].op == WS_OP_LOCAL_GET || insns[at].op == WS_OP_LOCAL_TEE) {
+        while (at && position - at < LOOK_BACK &&
+               !((insns[at].op == WS_OP_LOCAL_SET || insns[at].op == WS_OP_LOCAL_TEE) &&
+                 insns[at].index == insns[position].index))
+            at--;
+        at -= at != 0;
+    }
+    return insns[at].op == WS_OP_GLOBAL_GET && insns[at].index == data->base;
 }
 
 bool ws_static_address(const ws_static_data *data, const ws_body *body, size_t position)
@@ -145,12 +156,9 @@ bool ws_static_address(const ws_static_data *data, const ws_body *body, size_t p
     if (!is_const(insn) || insn->value < data->begin || insn->value >= data->end)
         return false;
     if (data->base != WS_NONE) {
-        /* The base may have been put in a local. */
         bool adds = next->op == WS_OP_I32_ADD || next->op == WS_OP_I64_ADD;
-        return gets_base(data, next) ||
-               (adds && position &&
-                (gets_base(data, insn - 1) || insn[-1].op == WS_OP_LOCAL_TEE ||
-                 (insn[-1].op == WS_OP_LOCAL_GET && insn->value > UINT16_MAX)));
+        return adds ? position && gets_base(data, body, position - 1)
+                    : gets_base(data, body, position + 1);
     }
     /* The operand of arithmetic or of a comparison is a number. */
     return next->op < WS_OP_I32_EQZ || next->op > WS_OP_I64_ROTR;

@@ -13,6 +13,7 @@ enum { MAX_INLINE_DEPTH = 1024 };
 /* A function, or one inlined call. */
 typedef struct scope {
     uint8_t *entry;  /* Dwarf_Die.addr */
+    uint64_t end;    /* of its code */
     uint32_t caller; /* the scope that it is inlined into, or WS_NONE */
     bool described;  /* the next two are filled in */
     const char *name;
@@ -221,16 +222,34 @@ static Dwarf_Die die_at(const unit *u, uint8_t *entry)
     return (Dwarf_Die){.addr = entry, .cu = u->die.cu};
 }
 
+/* Keeps an inlined call's ranges, from `first` on, within its caller, and gives where they end.
+ * When Binaryen loses an end it writes one that wraps around, which would cover the rest of the
+ * module. Such a range says nothing, so it is emptied. */
+static uint64_t confine(unit *u, size_t first, uint64_t limit)
+{
+    uint64_t end = 0;
+    for (size_t i = first; i < u->scope_ranges.len; i++) {
+        ws_range *range = &u->scope_ranges.items[i];
+        bool is_lost = ws_is_tombstone(range->high, u->address_size);
+        range->high = is_lost ? 0 : WS_MIN(range->high, limit);
+        end = WS_MAX(end, range->high);
+    }
+    return end ? end : limit;
+}
+
 /* Gives the scope that holds the entry's children: WS_NONE outside every live function. */
 static uint32_t visit(ws_dwarf *d, unit *u, Dwarf_Die *die, uint32_t outer)
 {
     int tag = dwarf_tag(die);
-    if (tag != DW_TAG_subprogram && (tag != DW_TAG_inlined_subroutine || outer == WS_NONE))
+    bool is_inlined = tag == DW_TAG_inlined_subroutine && outer != WS_NONE;
+    if (tag != DW_TAG_subprogram && !is_inlined)
         return outer;
     uint32_t index = (uint32_t)u->scopes.len;
-    if (!add_ranges(d, u, die, index, &u->scope_ranges) && tag == DW_TAG_subprogram)
+    size_t first = u->scope_ranges.len;
+    if (!add_ranges(d, u, die, index, &u->scope_ranges) && !is_inlined)
         return WS_NONE;
-    WS_PUSH(&u->scopes, (scope){die->addr, tag == DW_TAG_subprogram ? WS_NONE : outer});
+    uint64_t end = confine(u, first, is_inlined ? u->scopes.items[outer].end : UINT64_MAX);
+    WS_PUSH(&u->scopes, (scope){die->addr, end, is_inlined ? outer : WS_NONE});
     return index;
 }
 

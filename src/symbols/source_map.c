@@ -56,6 +56,18 @@ static void follow_url(ws_buf *path, ws_str url)
     ws_buf_free(&local);
 }
 
+/* AssemblyScript makes up a root from the module's name, "./app" for app.wasm. Its sources are
+ * really relative to where the compiler ran, which the map does not say. */
+static bool is_made_up(ws_str root, const char *map_path)
+{
+    char *expected = ws_format("./%s", ws_path_base(map_path));
+    char *given = ws_format("%.*s.wasm.map", WS_STR_ARGS(root));
+    bool same = !strcmp(expected, given);
+    free(expected);
+    free(given);
+    return same;
+}
+
 static void read_sources(ws_source_map *map, const char *map_path)
 {
     const json_t *sources = json_object_get(map->json, "sources");
@@ -64,7 +76,7 @@ static void read_sources(ws_source_map *map, const char *map_path)
     ws_buf path = {0};
     ws_path_follow(&path, ws_path_dir(ws_str_of(map_path)));
     follow_url(&path, (ws_str){root.data, WS_MIN(root.len, (size_t)MAX_SOURCE_ROOT)});
-    char *base = ws_strdup(ws_buf_text(&path));
+    char *base = ws_strdup(is_made_up(root, map_path) ? "" : ws_buf_text(&path));
     for (size_t i = 0; i < json_array_size(sources); i++) {
         ws_str source = string_of(json_array_get(sources, i));
         path.len = 0;
