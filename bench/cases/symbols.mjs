@@ -30,7 +30,7 @@ async function row(box, every, rounds) {
   const addresses = symbolize(box, ...args).map((each) => each.address);
   box.write('addresses', addresses.join('\n') + '\n');
   const commands = [
-    [wasmscopeBin, 'symbolize', ...args],
+    [wasmscopeBin, 'symbolize', '--addresses', 'addresses', rubyModule],
     [tool('llvm-symbolizer'), '--output-style=JSON', `--obj=${rubyModule}`],
   ];
   /** @type {{seconds: number, megabytes: number}[][]} */

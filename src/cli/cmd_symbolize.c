@@ -65,6 +65,26 @@ static bool put_instructions(job *j, uint64_t step, ws_error *err)
     return ok;
 }
 
+/* The file has one on each line, counted from the code section's payload as DWARF does. */
+static bool put_addresses(job *j, const char *path, ws_error *err)
+{
+    const ws_section *code = ws_module_section(j->module, WS_SECTION_CODE);
+    ws_file file;
+    if (!ws_file_open(&file, path, err))
+        return false;
+    ws_str rest = {(const char *)file.bytes.data, file.bytes.len}, line;
+    bool ok = true;
+    for (size_t number = 0; ok && ws_str_next_line(&rest, &line, &number);) {
+        uint64_t address;
+        if (ws_str_to_u64(line, &address) && code && address < code->payload.size)
+            put_offset(j, code->payload.offset + (uint32_t)address);
+        else
+            ok = ws_fail(err, "%s: line %zu is not an address in the code", path, number);
+    }
+    ws_file_close(&file);
+    return ok;
+}
+
 static void put_params(job *j, uint32_t func)
 {
     static const char *const kinds[] = {"plain", "unsigned", "bool", "pointer", "string", "chars"};
@@ -118,6 +138,8 @@ static bool symbolize(const ws_module *module, const ws_args *args, ws_error *er
         put_toolchain(module);
     else if (ok && ws_settings_has(&args->settings, "functions"))
         put_functions(&j, step);
+    else if (ok && ws_settings_has(&args->settings, "addresses"))
+        ok = put_addresses(&j, ws_settings_get(&args->settings, "addresses"), err);
     else if (ok)
         ok = put_instructions(&j, step, err);
     WS_EACH (warning, &debug.files.warnings)
@@ -149,6 +171,7 @@ static int run(const ws_command *command, const ws_args *args)
 static const ws_option options[] = {
     {"functions", NULL, "list functions, not instructions"},
     {"toolchain", NULL, "only name the toolchain"},
+    {"addresses", "FILE", "list only the addresses in this file"},
     {"every", "N", "list only every Nth"},
     {"symbols", "FILE", "take names and lines from this file"},
     {0},

@@ -83,13 +83,13 @@ for (const flags of [
 }
 
 /**
- * Binaryen has rewritten Ruby's DWARF. Where it lost the end of an inlined call it wrote 2^32, and
+ * Binaryen has rewritten Ruby's DWARF. Where it lost the end of an inlined call it wrote one past 2^32, and
  * llvm-symbolizer then sees that call in all that follows. This empties those ranges.
  */
 function withoutLostEnds(name, data) {
   for (let at = 0; name === '.debug_info' && at + 8 <= data.length; at++) {
     const low = data.readUInt32LE(at);
-    if (low > 0xff && low < 1 << 24 && low + data.readUInt32LE(at + 4) === 2 ** 32)
+    if (low > 0xff && low < 1 << 24 && low + data.readUInt32LE(at + 4) >= 2 ** 32)
       data.fill(0, at + 4, at + 8);
   }
   return data;
