@@ -86,13 +86,18 @@ for (const flags of [
  * Binaryen has rewritten Ruby's DWARF. Where it lost the end of an inlined call it wrote one past 2^32, and
  * llvm-symbolizer then sees that call in all that follows. This empties those ranges.
  */
-function withoutLostEnds(name, data) {
-  for (let at = 0; name === '.debug_info' && at + 8 <= data.length; at++) {
-    const low = data.readUInt32LE(at);
-    if (low > 0xff && low < 1 << 24 && low + data.readUInt32LE(at + 4) >= 2 ** 32)
-      data.fill(0, at + 4, at + 8);
-  }
-  return data;
+function withoutLostEnds(box) {
+  const script = `"$0" --debug-info "$1" | grep -B3 'DW_AT_high_pc.(0x1[0-9a-f]\\{8\\})' | grep DW_TAG_inlined`;
+  const { stdout } = box.exec('sh', ['-c', script, tool('llvm-dwarfdump'), rubyModule]);
+  return editCustom(readFileSync(rubyModule), (name, data) => {
+    for (const line of name === '.debug_info' ? stdout.trim().split('\n') : []) {
+      // The length follows the abbreviation's code, the origin and the start.
+      const entry = parseInt(line);
+      const length = entry + (data[entry] < 128 ? 1 : 2) + 8;
+      data.fill(0, length, length + 4);
+    }
+    return data;
+  });
 }
 
 test("a sample of Ruby's lines and frames agrees with llvm-symbolizer", needs('corpus'), (t) => {
@@ -104,7 +109,7 @@ test("a sample of Ruby's lines and frames agrees with llvm-symbolizer", needs('c
     ours.map((row) => places(row.frames)[0]),
     llvmFrames(box, rubyModule, addresses).map((frames) => places(frames)[0]),
   );
-  const mended = box.write('ruby.wasm', editCustom(readFileSync(rubyModule), withoutLostEnds));
+  const mended = box.write('ruby.wasm', withoutLostEnds(box));
   const differing = llvmFrames(box, mended, addresses).filter(
     (frames, i) => places(frames).join() !== places(ours[i].frames).join(),
   );
