@@ -43,6 +43,7 @@ test-unit: all
 	ctest --test-dir build --output-on-failure -j $(JOBS)
 
 test-cli: setup-test all
+	@cmake --build build --target tests
 	$(NODE_TEST) $(CLI_TESTS)
 
 test-spec: setup-test all

@@ -14,3 +14,13 @@ if(CMOCKA_FOUND)
     add_test(NAME ${name} COMMAND ${name})
   endforeach()
 endif()
+
+# Small programs over the library, which the command tests run.
+file(GLOB tool_sources CONFIGURE_DEPENDS tests/tools/*.c)
+foreach(source ${tool_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+  target_link_libraries(${name} PRIVATE libwasmscope)
+  add_dependencies(tests ${name})
+endforeach()
