@@ -1,0 +1,278 @@
+// Patches a realm's WebAssembly API, so that instrumented modules pass for their originals.
+//
+// Whatever the engine would refuse is handed to it untouched: its errors are then its own.
+'use strict';
+
+const { bytesOf } = require('./binary.cjs');
+const { isObject } = require('./host.cjs');
+const { HIDDEN_PREFIX } = require('./instrumented.cjs');
+const { wrapConstructor, wrapFunction } = require('./patch.cjs');
+
+/** @import {Host} from './host.cjs' */
+/** @import {Instrumented} from './instrumented.cjs' */
+
+/**
+ * @typedef {object} Realm
+ * @property {typeof WebAssembly} WebAssembly
+ * @property {PromiseConstructor} Promise
+ * @property {ObjectConstructor} Object
+ * @property {Uint8ArrayConstructor} Uint8Array
+ *
+ * @typedef {object} Substitute What to compile in place of the application's bytes.
+ * @property {Uint8Array<ArrayBuffer>} [bytes] Absent if the module could not be instrumented.
+ * @property {(module: WebAssembly.Module) => void} [compiled] Told when `bytes` were accepted.
+ * @property {(reason?: unknown) => void} [unused] Told when only the original was.
+ *
+ * @typedef {object} Compiler
+ * @property {() => ((bytes: Uint8Array, url?: string) => Substitute | undefined) | undefined} begin
+ *   Called on the application's stack. Undefined, from either, leaves the module alone.
+ * @property {boolean} synchronous Whether `new Instance` is allowed for a module of any size.
+ */
+
+const MESSAGE_PREFIX = /^WebAssembly\.Instance\(\)/;
+
+/**
+ * Rewords an instantiation's error as the original module would have got it from `api`.
+ * @param {any} error
+ * @param {Instrumented} info
+ * @param {string} api
+ */
+function reword(error, info, api) {
+  if (!isObject(error) || !/^WebAssembly\.\w+\(\): /.test(error.message)) return error;
+  error.message = String(error.message)
+    .replace(MESSAGE_PREFIX, `WebAssembly.${api}()`)
+    .replace(/(?<=: Import #)\d+/, (index) => String(info.originalImportIndex(Number(index))));
+  return error;
+}
+
+/** @type {(info: Instrumented, imports: unknown) => boolean} */
+const acceptsImports = (info, imports) =>
+  isObject(imports) || (imports === undefined && !info.needsImports);
+
+/** Whether streaming compilation would go on to read this. */
+function isWasmResponse(/** @type {any} */ response) {
+  return (
+    typeof Response === 'function' &&
+    response instanceof Response &&
+    response.ok &&
+    !response.bodyUsed &&
+    response.headers.get('content-type') === 'application/wasm'
+  );
+}
+
+/** Compiles and instantiates in one realm, with the engine's own functions. */
+class Loader {
+  /**
+   * @param {Realm} realm
+   * @param {Host} host
+   * @param {Compiler} compiler
+   */
+  constructor(realm, host, compiler) {
+    this.realm = realm;
+    this.host = host;
+    this.compiler = compiler;
+    const { Instance, Memory, compile, instantiate } = realm.WebAssembly;
+    /** @type {any} */
+    this.native = { Instance, Memory, compile, instantiate };
+  }
+
+  /**
+   * @param {(...args: any[]) => WebAssembly.Module} construct
+   * @param {any[]} args
+   */
+  newModule(construct, args) {
+    const bytes = bytesOf(args[0]);
+    const substitute = bytes && this.compiler.begin()?.(bytes);
+    let reason;
+    if (substitute?.bytes) {
+      let module;
+      try {
+        module = construct(substitute.bytes, ...args.slice(1));
+      } catch (error) {
+        reason = error;
+      }
+      if (module) {
+        substitute.compiled?.(module);
+        return module;
+      }
+    }
+    const module = this.host.ignore(construct(...args));
+    substitute?.unused?.(reason);
+    return module;
+  }
+
+  /**
+   * @param {(...args: any[]) => WebAssembly.Instance} construct
+   * @param {any[]} args
+   */
+  newInstance(construct, args, api = 'Instance') {
+    const [module, imports] = args;
+    const info = this.host.moduleInfo(module);
+    if (!info || !acceptsImports(info, imports)) return construct(...args);
+    const link = this.host.link(info, imports, this.native.Memory);
+    let instance;
+    try {
+      instance = construct(module, link.imports);
+    } catch (error) {
+      throw link.fail(reword(error, info, api));
+    }
+    return link.start(instance);
+  }
+
+  /**
+   * `instantiate` for a compiled module.
+   * @param {WebAssembly.Module} module
+   * @param {any} imports
+   * @returns {Promise<WebAssembly.Instance>}
+   */
+  instantiateModule(module, imports) {
+    const { native, realm } = this;
+    const info = this.host.moduleInfo(module);
+    if (!info || !acceptsImports(info, imports)) return native.instantiate(module, imports);
+    if (this.compiler.synchronous) {
+      // V8 does all of it at once too, the start function included.
+      const construct = (/** @type {any[]} */ ...args) => new native.Instance(...args);
+      return new realm.Promise((resolve) =>
+        resolve(this.newInstance(construct, [module, imports], 'instantiate')),
+      );
+    }
+    const link = this.host.link(info, imports, native.Memory);
+    return native.instantiate(module, link.imports).then(link.start, (/** @type {any} */ error) => {
+      throw link.fail(reword(error, info, 'instantiate'));
+    });
+  }
+
+  /**
+   * Compiles, and instantiates too if `imports` is given.
+   * @param {Substitute | undefined} substitute
+   * @param {() => Promise<any>} plain Does the same with the original, by the application's route.
+   * @param {{value: unknown} | undefined} imports
+   * @param {unknown} options
+   */
+  load(substitute, plain, imports, options) {
+    const fallBack = (/** @type {unknown} */ reason) =>
+      plain().then((result) => {
+        this.host.ignore(imports ? result.module : result);
+        substitute?.unused?.(reason);
+        return result;
+      });
+    if (!substitute?.bytes) return fallBack(undefined);
+    return this.native.compile(substitute.bytes, options).then((/** @type {any} */ module) => {
+      substitute.compiled?.(module);
+      if (!imports) return module;
+      return this.instantiateModule(module, imports.value).then((instance) =>
+        Object.assign(new this.realm.Object(), { module, instance }),
+      );
+    }, fallBack);
+  }
+
+  /**
+   * `compile` or `instantiate` for bytes.
+   * @param {Function} original
+   * @param {any[]} args
+   * @param {boolean} instantiating
+   */
+  loadBytes(original, [source, ...rest], instantiating) {
+    const bytes = bytesOf(source);
+    const refused = instantiating && rest[0] !== undefined && !isObject(rest[0]);
+    const substitute = bytes && !refused ? this.compiler.begin()?.(bytes) : undefined;
+    // The application may change its bytes before we learn that we need them after all.
+    const kept = substitute?.bytes && substitute.bytes !== bytes ? bytes?.slice() : source;
+    const imports = instantiating ? { value: rest[0] } : undefined;
+    return this.load(substitute, () => original(kept, ...rest), imports, rest[imports ? 1 : 0]);
+  }
+
+  /**
+   * `compileStreaming` or `instantiateStreaming`.
+   * @param {Function} original
+   * @param {any[]} args
+   * @param {boolean} instantiating
+   */
+  loadStream(original, [source, ...rest], instantiating) {
+    const substituteFor = this.compiler.begin();
+    const refused = instantiating && rest[0] !== undefined && !isObject(rest[0]);
+    if (!substituteFor || refused) return original(source, ...rest);
+    return this.realm.Promise.resolve(source).then(async (response) => {
+      if (!isWasmResponse(response)) return original(response, ...rest);
+      const bytes = new Uint8Array(await response.arrayBuffer());
+      const plain = () => original(new Response(bytes, { headers: response.headers }), ...rest);
+      const imports = instantiating ? { value: rest[0] } : undefined;
+      return this.load(substituteFor(bytes, response.url), plain, imports, rest[imports ? 1 : 0]);
+    });
+  }
+}
+
+/**
+ * @param {Realm} realm
+ * @param {Host} host
+ */
+function patchReflection(realm, host) {
+  const { Instance, Module } = realm.WebAssembly;
+  wrapFunction(Module, 'imports', (original, self, args) => {
+    const imports = Reflect.apply(original, self, args);
+    return host.moduleInfo(args[0])?.originalImports(imports) ?? imports;
+  });
+  wrapFunction(Module, 'exports', (original, self, args) => {
+    /** @type {{name: string}[]} */
+    const exports = Reflect.apply(original, self, args);
+    if (!host.moduleInfo(args[0])) return exports;
+    return exports.filter(({ name }) => !name.startsWith(HIDDEN_PREFIX));
+  });
+  wrapFunction(Module, 'customSections', (original, self, args) => {
+    const info = args[1] === undefined ? null : host.moduleInfo(args[0]);
+    if (!info) return Reflect.apply(original, self, args);
+    const name = `${args[1]}`;
+    /** @type {ArrayBuffer[]} */
+    const sections = original(args[0], name);
+    const originals = name.startsWith(HIDDEN_PREFIX)
+      ? []
+      : info.originalSections(name, host.platform.codec);
+    if (!originals) return sections;
+    sections.length = 0;
+    for (const bytes of originals) sections.push(new realm.Uint8Array(bytes).buffer);
+    return sections;
+  });
+
+  const descriptor = { ...Object.getOwnPropertyDescriptor(Instance.prototype, 'exports') };
+  wrapFunction(
+    descriptor,
+    'get',
+    (original, self, args) => host.instanceInfo(self)?.exports ?? Reflect.apply(original, self, args),
+  );
+  Object.defineProperty(Instance.prototype, 'exports', descriptor);
+}
+
+/** @type {WeakSet<object>} */
+const patched = new WeakSet();
+
+/**
+ * @param {Realm} realm
+ * @param {Host} host
+ * @param {Compiler} compiler
+ * @returns {boolean} False if the realm was patched before.
+ */
+function patchWebAssembly(realm, host, compiler) {
+  const api = realm.WebAssembly;
+  if (patched.has(api)) return false;
+  patched.add(api);
+  const loader = new Loader(realm, host, compiler);
+
+  patchReflection(realm, host);
+  wrapConstructor(api, 'Module', (construct, args) => loader.newModule(construct, args));
+  wrapConstructor(api, 'Instance', (construct, args) => loader.newInstance(construct, args));
+  wrapFunction(api, 'compile', (original, _, args) => loader.loadBytes(original, args, false));
+  wrapFunction(api, 'instantiate', (original, _, args) =>
+    bytesOf(args[0])
+      ? loader.loadBytes(original, args, true)
+      : loader.instantiateModule(args[0], args[1]),
+  );
+  wrapFunction(api, 'compileStreaming', (original, _, args) =>
+    loader.loadStream(original, args, false),
+  );
+  wrapFunction(api, 'instantiateStreaming', (original, _, args) =>
+    loader.loadStream(original, args, true),
+  );
+  return true;
+}
+
+module.exports = { Loader, patchWebAssembly };

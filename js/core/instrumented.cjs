@@ -1,0 +1,149 @@
+// What a host knows of an instrumented module, and how the original would have looked instead.
+'use strict';
+
+const { customSections } = require('./binary.cjs');
+const { findPayload } = require('./chunks.cjs');
+
+/** @import {Codec} from './chunks.cjs' */
+
+/**
+ * @typedef {{min: number, max?: number, shared: boolean, is64: boolean}} Limits
+ *
+ * @typedef {object} Layout The section "wasmscope.layout": see src/wasm/layout.h.
+ * @property {number} version
+ * @property {string} tool
+ * @property {string} module
+ * @property {Limits} [memory]
+ * @property {'instance' | 'pool' | 'guest'} sharing
+ * @property {number} instance_pages
+ * @property {{id: number, kind: string, begin: number, end: number}[]} regions
+ * @property {number} slots
+ * @property {(Limits & {index: number})[]} guest_memories
+ * @property {{position: number, module: string, name: string}[]} served
+ * @property {string[]} warnings
+ */
+
+const HOST_MODULE = 'wasmscope';
+const HIDDEN_PREFIX = 'wasmscope.';
+const ENDING_EXPORTS = ['wasmscope.finish', 'wasmscope.dump'];
+const LAYOUT_SECTION = 'wasmscope.layout';
+const LAYOUT_VERSION = 1;
+
+// As they were before anything was patched. They take modules of any realm.
+const { customSections: sectionsOf, exports: exportsOf, imports: importsOf } = WebAssembly.Module;
+
+class Instrumented {
+  /**
+   * @param {WebAssembly.Module} module
+   * @param {Layout} layout
+   */
+  constructor(module, layout) {
+    this.module = module;
+    this.layout = layout;
+    this.id = BigInt(`0x${layout.module}`);
+
+    const imports = importsOf(module);
+    const own = imports.filter((entry) => entry.module !== HOST_MODULE);
+    const functions = (/** @type {{kind: string}[]} */ list) =>
+      list.filter(({ kind }) => kind === 'function').length;
+    /** The import that is the guest's memory 0, if it is one. */
+    this.memoryImport = own.find(({ kind }) => kind === 'memory');
+    this.needsImports = own.length > 0;
+    /** Whether the host has an export to call at the end. */
+    this.needsInstance = exportsOf(module).some(({ name }) => ENDING_EXPORTS.includes(name));
+    this.importedFunctions = functions(imports);
+    /** The index of the first function that the original defines, and how far it has moved. */
+    this.firstDefinedFunction = functions(own) + layout.served.length;
+    this.shift = this.importedFunctions - this.firstDefinedFunction;
+  }
+
+  /**
+   * Null for anything but a module that `wasmscope` instrumented for a JavaScript host.
+   * @param {WebAssembly.Module} module
+   */
+  static of(module) {
+    let section;
+    try {
+      [section] = sectionsOf(module, LAYOUT_SECTION);
+    } catch {
+      return null;
+    }
+    if (!section) return null;
+    const layout = JSON.parse(new TextDecoder().decode(section));
+    if (layout.version !== LAYOUT_VERSION) {
+      throw new Error('wasmscope: another release instrumented this module; instrument it again');
+    }
+    return new Instrumented(module, layout);
+  }
+
+  /** The recording chunks that describe the module. */
+  chunks() {
+    return sectionsOf(this.module, 'wasmscope.chunks').map((buffer) => new Uint8Array(buffer));
+  }
+
+  /**
+   * @param {string} type
+   * @param {Codec} codec
+   */
+  payload(type, codec) {
+    const [chunks] = this.chunks();
+    return chunks && findPayload(chunks, type, codec);
+  }
+
+  /** @param {WebAssembly.ModuleImportDescriptor[]} imports The engine's list. */
+  originalImports(imports) {
+    const list = imports.filter(({ module }) => module !== HOST_MODULE);
+    for (const { position, module, name } of this.#served()) {
+      list.splice(position, 0, { module, name, kind: 'function' });
+    }
+    return list;
+  }
+
+  /** @param {number} index Of one of the application's imports, as the engine counts. */
+  originalImportIndex(index) {
+    for (const { position } of this.#served()) if (position <= index) index++;
+    return index;
+  }
+
+  /** @param {number} index Of a function, as the engine counts. */
+  originalFunctionIndex(index) {
+    return index < this.importedFunctions ? index : index - this.shift;
+  }
+
+  /**
+   * The original's sections of that name. Undefined if `codec` cannot unpack the original.
+   * @param {string} name
+   * @param {Codec} codec
+   */
+  originalSections(name, codec) {
+    const original = this.payload('MODL', codec);
+    return original && customSections(original, name);
+  }
+
+  /**
+   * An instance's exports without ours, and with the functions named by their original indices.
+   * @param {WebAssembly.Exports} exports
+   * @param {WeakSet<object>} imported The functions that came from elsewhere, and keep their names.
+   * @returns {WebAssembly.Exports}
+   */
+  originalExports(exports, imported) {
+    const visible = Object.create(null);
+    const renamed = new Set();
+    for (const [name, value] of Object.entries(exports)) {
+      if (name.startsWith(HIDDEN_PREFIX)) continue;
+      visible[name] = value;
+      if (!this.shift || typeof value !== 'function') continue;
+      if (imported.has(value) || renamed.has(value)) continue;
+      renamed.add(value);
+      const index = this.originalFunctionIndex(Number(value.name));
+      Reflect.defineProperty(value, 'name', { value: String(index) });
+    }
+    return Object.freeze(visible);
+  }
+
+  #served() {
+    return [...this.layout.served].sort((a, b) => a.position - b.position);
+  }
+}
+
+module.exports = { HIDDEN_PREFIX, HOST_MODULE, Instrumented, LAYOUT_SECTION };

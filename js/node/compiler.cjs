@@ -1,0 +1,92 @@
+// Decides what the engine compiles in place of each module that the application gives it.
+'use strict';
+
+const { customSections, hasCode } = require('../core/binary.cjs');
+const { encodeChunk } = require('../core/chunks.cjs');
+const { LAYOUT_SECTION } = require('../core/instrumented.cjs');
+const { callingScript, identify, isForeign } = require('./origins.cjs');
+const { codec, now } = require('./recording-file.cjs');
+const { rewrite } = require('./rewriter.cjs');
+const { claimModule } = require('./shared.cjs');
+
+/** @import {Compiler, Substitute} from '../core/api.cjs' */
+/** @import {Host} from '../core/host.cjs' */
+/** @import {Config} from './config.cjs' */
+/** @import {Identity} from './origins.cjs' */
+/** @import {RecordingFile} from './recording-file.cjs' */
+
+/** @param {string} glob `*` is any run of characters, and `?` any one. */
+function globToRegExp(glob) {
+  const escaped = glob.replace(/^\.\//, '').replace(/[\\^$.+()[\]{}|]/g, '\\$&');
+  return new RegExp(`(^|/)${escaped.replace(/\*+/g, '.*').replaceAll('?', '.')}$`, 's');
+}
+
+/**
+ * @param {Config} config
+ * @param {(bytes: Uint8Array, identity: Identity) => Substitute | undefined} take Is given each
+ *   module that the run is about.
+ * @returns {Compiler}
+ */
+function choosingCompiler(config, take) {
+  const patterns = config.globs.map(globToRegExp);
+  return {
+    synchronous: true,
+    begin() {
+      const script = callingScript();
+      if (isForeign(script)) return undefined;
+      return (bytes, url) => {
+        // Emscripten makes hundreds of modules that only wrap an import.
+        if (!hasCode(bytes)) return undefined;
+        const identity = identify(bytes, script, url);
+        const labels = [identity.name, identity.path ?? script ?? ''];
+        const chosen = patterns.some((pattern) => labels.some((label) => pattern.test(label)));
+        return chosen || patterns.length === 0 ? take(bytes, identity) : undefined;
+      };
+    },
+  };
+}
+
+/**
+ * @param {Config} config
+ * @param {Host} host
+ * @param {() => void} compiling Told of each module, before the slow part.
+ */
+function rewritingCompiler(config, host, compiling) {
+  return choosingCompiler(config, (original, identity) => {
+    compiling();
+    const { bytes, refusal } =
+      customSections(original, LAYOUT_SECTION).length > 0
+        ? { bytes: undefined, refusal: 'it is instrumented already' }
+        : rewrite(config, original, identity);
+    return {
+      bytes,
+      unused(reason) {
+        const why = refusal ?? `Node rejected its instrumented form (${reason})`;
+        host.warn(`${identity.name} ran as it is, and is not in this report: ${why}`);
+      },
+    };
+  });
+}
+
+/**
+ * Only puts the modules in the recording, each under an id of our own making.
+ * @param {Config} config
+ * @param {RecordingFile} file
+ */
+function listingCompiler(config, file) {
+  return choosingCompiler(config, (bytes, identity) => {
+    const id = require('node:crypto').createHash('sha256').update(bytes).digest().readBigUInt64LE();
+    if (!claimModule(id)) return undefined;
+    const origin = { process: process.pid, module: id, time: now() };
+    // Not compressed, since the time would go into the profile.
+    const chunk = encodeChunk({ ...origin, type: 'MODL' }, bytes, { crc32: codec.crc32 });
+    return {
+      unused() {
+        file.write(chunk);
+        file.put({ ...origin, type: 'MINF' }, JSON.stringify(identity));
+      },
+    };
+  });
+}
+
+module.exports = { listingCompiler, rewritingCompiler };

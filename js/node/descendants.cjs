@@ -1,0 +1,134 @@
+// Puts the preload into every child process and worker, whatever environment each is given.
+'use strict';
+
+const childProcess = require('node:child_process');
+const workerThreads = require('node:worker_threads');
+const { isObject } = require('../core/host.cjs');
+const { wrapConstructor, wrapFunction } = require('../core/patch.cjs');
+const { childVariables, withPreload } = require('./config.cjs');
+
+/** @import {Config} from './config.cjs' */
+
+const SHELL = /(^|\/)(ba|da|z|k|a)?sh$/;
+/** NODE_OPTIONS as it is set for a shell's command, unless from its own value. */
+const ASSIGNMENT =
+  /((?:^|[;&|(\n])\s*(?:(?:export|env|exec)\s+|\w+=\S*\s+)*NODE_OPTIONS=)(?!(?:"[^"]*|\S*)\$\{?NODE_OPTIONS)/g;
+
+/**
+ * Keeps the preload in a script such as `NODE_OPTIONS=--experimental-vm-modules jest`.
+ * @param {Config} config
+ * @param {string} script
+ */
+function keepInScript({ option }, script) {
+  if (!script.includes('NODE_OPTIONS=')) return script;
+  const quoted = `'${option.replaceAll("'", "'\\''")} '`;
+  return script.replace(ASSIGNMENT, (assignment) => assignment + quoted);
+}
+
+/**
+ * @param {Config} config
+ * @param {unknown} file
+ * @param {unknown[]} args
+ */
+function keepInArguments(config, file, args) {
+  const at = args.indexOf('-c') + 1;
+  const script = args[at];
+  if (!at || typeof script !== 'string' || !SHELL.test(String(file))) return args;
+  return args.map((arg, i) => (i === at ? keepInScript(config, script) : arg));
+}
+
+/**
+ * @param {Config} config
+ * @param {any} env As the application gave it. Node passes inherited members on too.
+ */
+function childEnv(config, env) {
+  /** @type {Record<string, unknown>} */
+  const copy = {};
+  const source = env || process.env;
+  for (const name in source) copy[name] = source[name];
+  return { ...copy, ...childVariables(config, copy.NODE_OPTIONS) };
+}
+
+/**
+ * Every asynchronous way to start a process ends in this one method.
+ * @param {Config} config
+ */
+function patchSpawn(config) {
+  wrapFunction(childProcess.ChildProcess.prototype, 'spawn', (original, self, [options]) => {
+    if (!Array.isArray(options?.envPairs)) return original.call(self, options);
+    /** @type {string[]} */
+    const pairs = options.envPairs;
+    const theirs = pairs.find((pair) => pair.startsWith('NODE_OPTIONS='));
+    const ours = Object.entries(childVariables(config, theirs?.slice('NODE_OPTIONS='.length)));
+    const envPairs = pairs
+      .filter((pair) => !ours.some(([name]) => pair.startsWith(`${name}=`)))
+      .concat(ours.map(([name, value]) => `${name}=${value}`));
+    const args = options.args && keepInArguments(config, options.file, options.args);
+    const result = original.call(self, { ...options, envPairs, args });
+    if (options.args) self.spawnargs = options.args;
+    return result;
+  });
+}
+
+/** @param {Config} config */
+function patchSpawnSync(config) {
+  for (const name of ['spawnSync', 'execFileSync', 'execSync']) {
+    wrapFunction(childProcess, name, (original, self, given) => {
+      const args = [...given];
+      const hasList = Array.isArray(args[1]) || (args[1] == null && args.length > 2);
+      const at = name !== 'execSync' && hasList ? 2 : 1;
+      if (args[at] != null && (typeof args[at] !== 'object' || Array.isArray(args[at]))) {
+        return Reflect.apply(original, self, given);
+      }
+      args[at] = { ...args[at], env: childEnv(config, args[at]?.env) };
+      if (typeof args[0] === 'string' && (name === 'execSync' || args[at].shell)) {
+        args[0] = keepInScript(config, args[0]);
+      } else if (Array.isArray(args[1])) {
+        args[1] = keepInArguments(config, args[0], args[1]);
+      }
+      return Reflect.apply(original, self, args);
+    });
+  }
+  wrapFunction(process, 'execve', (original, self, [file, args, env]) =>
+    original.call(self, file, args, childEnv(config, env)),
+  );
+}
+
+/**
+ * A worker inherits the preload unless it is given `env` or `execArgv`. Node then reads
+ * NODE_OPTIONS anew, from the worker's environment, while it constructs the worker.
+ * @param {Config} config
+ * @param {(...args: any[]) => object} construct
+ * @param {any[]} args
+ */
+function constructWorker(config, construct, args) {
+  const [file, options, ...rest] = args;
+  if (isObject(options?.env)) {
+    const env = { ...options.env, NODE_OPTIONS: withPreload(config, options.env.NODE_OPTIONS) };
+    return construct(file, Object.create(options, { env: { value: env } }), ...rest);
+  }
+  if (!options?.execArgv) return construct(...args);
+  const before = process.env.NODE_OPTIONS;
+  process.env.NODE_OPTIONS = withPreload(config, before);
+  try {
+    return construct(...args);
+  } finally {
+    if (before === undefined) delete process.env.NODE_OPTIONS;
+    else process.env.NODE_OPTIONS = before;
+  }
+}
+
+/**
+ * @param {Config} config
+ * @param {() => void} [beforeWorker]
+ */
+function patchDescendants(config, beforeWorker) {
+  patchSpawn(config);
+  patchSpawnSync(config);
+  wrapConstructor(workerThreads, 'Worker', (construct, args) => {
+    beforeWorker?.();
+    return constructWorker(config, construct, args);
+  });
+}
+
+module.exports = { patchDescendants };

@@ -1,0 +1,218 @@
+// Puts the pieces of the preload together, for one thread.
+'use strict';
+
+const { existsSync } = require('node:fs');
+const { basename, join } = require('node:path');
+// Taken before the application, or its fake timers, can replace it.
+const { setInterval } = require('node:timers');
+const { isMainThread, threadId } = require('node:worker_threads');
+const { patchWebAssembly } = require('../core/api.cjs');
+const { Host } = require('../core/host.cjs');
+const { Traps } = require('../core/traps.cjs');
+const { listingCompiler, rewritingCompiler } = require('./compiler.cjs');
+const { patchContexts } = require('./contexts.cjs');
+const { patchDescendants } = require('./descendants.cjs');
+const { awaitDeath, patchEndings } = require('./endings.cjs');
+const { collectGarbage, releaseWeakRefs } = require('./garbage.cjs');
+const { watchReads } = require('./origins.cjs');
+const { RecordingFile, codec, now, say } = require('./recording-file.cjs');
+const { hasMultiMemory } = require('./rewriter.cjs');
+const { Word, claimModule, words } = require('./shared.cjs');
+const { patchStackTraces } = require('./stacks.cjs');
+const { wasiImports } = require('./wasi.cjs');
+const watcher = require('./watcher-link.cjs');
+
+/** @import {Compiler} from '../core/api.cjs' */
+/** @import {Config} from './config.cjs' */
+
+const STATUS_FOUND = 99;
+const STATUS_FAILED = 125;
+const SIGKILL = 9;
+const SAVE_INTERVAL_MS = 1000;
+const TOOLS_WITH_MARKS = ['heap', 'check'];
+
+const { reallyExit, _kill: kill } = /** @type {any} */ (process);
+
+class Session {
+  origin = { process: process.pid, thread: threadId };
+  #running = false;
+  #reachable = false;
+  #trapped = false;
+
+  /** @param {Config} config */
+  constructor(config) {
+    this.config = config;
+    this.file = new RecordingFile(config.recording);
+    this.host = new Host({
+      origin: this.origin,
+      codec,
+      put: this.file.put,
+      now,
+      describe: (info) => {
+        if (claimModule(info.id)) for (const chunks of info.chunks()) this.file.write(chunks);
+      },
+      halt: () => this.#halt(),
+      starting: (needsThread) => this.#starting(needsThread),
+      saveElsewhere: watcher.saveElsewhere,
+      share: watcher.share,
+      replaceImport: wasiImports({
+        thrown: (error) => this.noteError(error, false),
+        exiting: () => this.endProcess(),
+      }),
+      releaseWeakRefs,
+      collectGarbage,
+    });
+    // Only the main thread's trap can still end the run, and a worker may be gone at any moment.
+    this.traps = new Traps(this.host, { defer: isMainThread });
+  }
+
+  /** @type {(error: unknown, fatal: boolean) => void} */
+  noteError(error, fatal) {
+    if (this.traps.note(error, fatal) && fatal) this.#trapped = true;
+  }
+
+  /** @param {'return' | 'exit'} ending */
+  endThread(ending) {
+    this.#finish(ending);
+    if (isMainThread && Atomics.load(words, Word.named)) watcher.request('exit');
+  }
+
+  endProcess() {
+    this.#finish('exit');
+    watcher.request('exit');
+  }
+
+  /** @param {'return' | 'exit'} ending */
+  #finish(ending) {
+    if (!this.#running) return;
+    this.traps.flush();
+    this.host.finish(this.#trapped ? 'trap' : ending);
+    this.host.close();
+    watcher.notify('finished');
+  }
+
+  /** @returns {never} */
+  #halt() {
+    this.endProcess();
+    if (isMainThread) reallyExit.call(process, STATUS_FOUND);
+    // A worker has no other way to end its process.
+    kill.call(process, process.pid, SIGKILL);
+    throw new Error('wasmscope: halted');
+  }
+
+  /** @param {boolean} needsThread */
+  #starting(needsThread) {
+    if (!this.#running) {
+      this.#running = true;
+      this.#introduce();
+      // From here on a signal must find the watcher in place.
+      watcher.startWatcher(this.config.recording);
+      watcher.watcherReady();
+      setInterval(() => {
+        this.traps.flush();
+        this.host.save();
+      }, SAVE_INTERVAL_MS).unref();
+    }
+    if (this.#reachable || !(needsThread || isMainThread)) return;
+    this.#reachable = true;
+    watcher.onLastChance((dying) => {
+      this.#finish('exit');
+      if (dying && isMainThread) awaitDeath();
+    });
+  }
+
+  #introduce() {
+    const { put } = this.file;
+    put({ ...this.origin, type: 'TNAM' }, isMainThread ? 'main' : `worker ${threadId}`);
+    if (Atomics.exchange(words, Word.named, 1)) return;
+    const script = isMainThread && process.argv[1] ? ` ${basename(process.argv[1])}` : '';
+    put({ process: process.pid, type: 'PNAM' }, basename(process.execPath) + script);
+  }
+}
+
+/** @type {(session: Session, compiler: Compiler) => void} */
+function patchRealms({ host, traps }, compiler) {
+  const patchRealm = (/** @type {any} */ realm) => {
+    if (!patchWebAssembly(realm, host, compiler)) return;
+    traps.addRealm(realm);
+    traps.watchInstanceof(realm.WebAssembly);
+  };
+  patchRealm(globalThis);
+  patchContexts(patchRealm);
+  watchReads();
+}
+
+/** @param {Session} session */
+function offerMarks({ host }) {
+  const mark = (/** @type {unknown} */ name) =>
+    host.mark(String(name), Atomics.add(words, Word.marks, 1) + 1);
+  const descriptor = { value: Object.freeze({ mark }), configurable: true, writable: true };
+  Object.defineProperty(globalThis, 'wasmscope', descriptor);
+}
+
+/** Probes mark their slow paths. V8 ignores that before 13.7, and NODE_OPTIONS refuses the flag. */
+function enableBranchHints() {
+  const [major, minor] = process.versions.v8.split('.').map(Number);
+  if (major > 13 || (major === 13 && minor >= 7)) return;
+  require('node:v8').setFlagsFromString('--experimental-wasm-branch-hinting');
+}
+
+/** @param {Session} session */
+function watchModules(session) {
+  const { config, host, traps } = session;
+  const startWatcher = () => watcher.startWatcher(config.recording);
+  let hinted = false;
+  const compiling = () => {
+    startWatcher();
+    if (!hinted) enableBranchHints();
+    hinted = true;
+  };
+  patchRealms(session, rewritingCompiler(config, host, compiling));
+  patchDescendants(config, startWatcher);
+  patchEndings({
+    uncaught: (error, fatal) => session.noteError(error, fatal),
+    threadEnds: (ending) => session.endThread(ending),
+    processEnds: () => session.endProcess(),
+  });
+  patchStackTraces(host, (error, sites) => traps.noteSites(error, sites));
+  if (TOOLS_WITH_MARKS.includes(config.tool)) offerMarks(session);
+}
+
+/**
+ * `profile` samples the modules as they are: it only needs them in the recording.
+ * @param {Session} session
+ */
+function listModules(session) {
+  const { config } = session;
+  patchRealms(session, listingCompiler(config, session.file));
+  patchDescendants(config);
+  const sampler = join(__dirname, 'sampler.cjs');
+  if (existsSync(sampler)) require(sampler)(config);
+}
+
+/**
+ * Stops the command before it runs anything. Once it is under way, only warns.
+ * @param {Session} session
+ */
+function refuseOldNode({ config, host }) {
+  const text =
+    `${config.tool}${config.tool === 'count' ? ' with these options' : ''} needs multi-memory, ` +
+    `which came with Node 22, and ${process.execPath} is Node ${process.versions.node}`;
+  if (config.nested || !isMainThread) {
+    host.warn(`a process was not watched: ${text}`);
+    return patchDescendants(config);
+  }
+  say(`${text}; put a newer one first on PATH, or use plain \`count\`, which works here`);
+  reallyExit.call(process, STATUS_FAILED);
+}
+
+/** @param {Config} config */
+function start(config) {
+  const session = new Session(config);
+  if (config.tool === 'profile') listModules(session);
+  else if (hasMultiMemory || config.fitsSingleMemory) watchModules(session);
+  else refuseOldNode(session);
+  require('node:module').syncBuiltinESMExports();
+}
+
+module.exports = { start };

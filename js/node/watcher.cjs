@@ -1,0 +1,176 @@
+// A thread of ours in each process that runs wasm. It saves the shared probe memories of all other
+// threads, so it does not matter whether those are busy, blocked or terminated. It also compresses
+// their streams, and takes the signals that would kill the process unsaved.
+'use strict';
+
+const { BroadcastChannel, workerData } = require('node:worker_threads');
+const { MemorySaver } = require('../core/regions.cjs');
+const { RecordingFile, now } = require('./recording-file.cjs');
+const shared = require('./shared.cjs');
+
+/** @import {Source} from '../core/regions.cjs' */
+
+const { HELD_SIGNALS, WatcherState, Word, addAndNotify, receive, send, words } = shared;
+
+const SAVE_INTERVAL_MS = 1000;
+/** How long a thread gets to begin its own final save. One that is busy does not answer. */
+const ANSWER_MS = 250;
+const FINISH_MS = 10_000;
+const CLOSES_PER_COLLECTION = 128;
+
+const file = new RecordingFile(workerData.recording);
+const inbox = new BroadcastChannel(shared.WATCHER_CHANNEL);
+
+/** @typedef {{guest: WebAssembly.Memory, probe: WebAssembly.Memory}} Pair */
+/** @type {Map<string, {thread: number, saver: MemorySaver, pair?: Pair}>} */
+const instances = new Map();
+/** @type {Set<Pair>} Shared guest memories, each with its probe memory. */
+const pairs = new Set();
+/** @type {Map<number, number>} Threads with work of their own at the end, and the time allowed. */
+const needed = new Map();
+let closes = 0;
+let lastSave = now();
+
+/**
+ * Whether two objects are one shared memory, found without writing to it: a notification through
+ * one wakes a waiter on the other.
+ * @param {WebAssembly.Memory} a
+ * @param {WebAssembly.Memory} b
+ */
+function isSameMemory(a, b) {
+  const [first, second] = [a, b].map(({ buffer }) => new Int32Array(buffer));
+  // Toolchains leave the first kilobyte unused, so no thread of the guest waits there.
+  const index = 251;
+  if (first.length <= index || second.length <= index) return false;
+  while (!Atomics.waitAsync(first, index, Atomics.load(first, index)).async);
+  Atomics.notify(second, index);
+  return Atomics.notify(first, index) === 0;
+}
+
+/** @param {WebAssembly.Memory} guest */
+const pairOf = (guest) => [...pairs].find((pair) => isSameMemory(pair.guest, guest));
+
+/** @param {string} key */
+function close(key) {
+  const { saver, pair } = instances.get(key) ?? {};
+  instances.delete(key);
+  saver?.close();
+  if (pair && ![...instances.values()].some((other) => other.pair === pair)) pairs.delete(pair);
+  // This thread makes too little garbage for V8 to see that the memories should go.
+  if (++closes % CLOSES_PER_COLLECTION === 0) require('./garbage.cjs').collectGarbage();
+}
+
+/**
+ * Asks threads to finish their instances, and serves them meanwhile.
+ * @param {number[]} threads
+ * @param {boolean} dying Whether the process ends next.
+ */
+function finishThreads(threads, dying) {
+  const start = now();
+  for (const thread of threads) if (needed.has(thread)) send(shared.threadChannel(thread), dying);
+  const awaited = (/** @type {number} */ thread) => now() - start < (needed.get(thread) ?? 0) * 1e6;
+  while (threads.some(awaited)) {
+    if (!readInbox()) Atomics.wait(words, Word.watcher, WatcherState.ready, 1);
+  }
+  for (const thread of threads) needed.delete(thread);
+}
+
+function endProcess() {
+  readInbox();
+  finishThreads([...needed.keys()], true);
+  for (const key of instances.keys()) close(key);
+}
+
+/** @type {Record<string, (message: any) => unknown>} */
+const handlers = {
+  /** @param {{key: string, source: Source, guest?: WebAssembly.Memory}} message */
+  open({ key, source, guest }) {
+    const saver = new MemorySaver(source, file.put);
+    instances.set(key, { thread: source.origin.thread ?? 0, saver, pair: guest && pairOf(guest) });
+  },
+  data({ key, region, position, bytes, weight }) {
+    instances.get(key)?.saver.writer.data(region, position, bytes);
+    addAndNotify(Word.backlog, -weight);
+  },
+  close: ({ key }) => close(key),
+  share({ guest, probe }) {
+    const pair = pairOf(guest) ?? { guest, probe };
+    pairs.add(pair);
+    return pair.probe;
+  },
+  needed: ({ thread }) => void needed.set(thread, ANSWER_MS),
+  finishing: ({ thread }) => void (needed.has(thread) && needed.set(thread, FINISH_MS)),
+  finished: ({ thread }) => void needed.delete(thread),
+  terminating: ({ thread }) => finishThreads([thread], false),
+  stopped({ thread }) {
+    needed.delete(thread);
+    for (const [key, instance] of instances) if (instance.thread === thread) close(key);
+  },
+  exit: endProcess,
+};
+
+/** @param {{type: string, replyTo?: string}} message */
+function handle(message) {
+  const answer = handlers[message.type](message);
+  if (!message.replyTo) return;
+  send(message.replyTo, { answer });
+  addAndNotify(Word.answers, 1);
+}
+
+/** Whether there was anything. It stops now and then, as a guest can fill the inbox for ever. */
+function readInbox() {
+  let count = 0;
+  for (let message; count < 256 && (message = receive(inbox)); count++) handle(message);
+  return count > 0;
+}
+
+function saveAll() {
+  readInbox();
+  for (const { saver } of instances.values()) saver.save();
+  lastSave = now();
+}
+
+/**
+ * Node gives workers no signals, but nothing else would see one while the main thread is busy.
+ * @param {string} name
+ * @param {number} number
+ * @param {{startListeningIfSignal: Function, stopListeningIfSignal: Function}} signals
+ */
+function holdSignal(name, number, signals) {
+  let passed = Atomics.load(words, Word.delivered + number);
+  process.on(name, () => {
+    // A listener may have had this signal, and removed itself, before we get to look.
+    const listening = Atomics.load(words, Word.listening + number);
+    if (listening || Atomics.load(words, Word.delivered + number) > passed) {
+      passed++;
+      return saveAll();
+    }
+    endProcess();
+    process.removeAllListeners(name);
+    signals.stopListeningIfSignal(name);
+    process.kill(process.pid, name);
+  });
+  signals.startListeningIfSignal(name);
+}
+
+try {
+  const internal = 'internal/process/signal';
+  const signals = require(internal);
+  for (const [name, number] of Object.entries(HELD_SIGNALS)) holdSignal(name, number, signals);
+} catch {
+  file.put({ type: 'WARN' }, `under Node ${process.version}, a signal loses up to a second's work`);
+}
+
+process.on('uncaughtException', (error) => {
+  file.put({ type: 'WARN' }, `the recording is cut short: saving failed with ${error}`);
+  Atomics.store(words, Word.watcher, WatcherState.gone);
+  process.exit(1);
+});
+inbox.onmessage = (/** @type {any} */ { data }) => {
+  handle(data);
+  // A steady flow of messages keeps timers waiting.
+  if (now() - lastSave > 2 * SAVE_INTERVAL_MS * 1e6) saveAll();
+};
+setInterval(saveAll, SAVE_INTERVAL_MS);
+Atomics.store(words, Word.watcher, WatcherState.ready);
+Atomics.notify(words, Word.watcher);
