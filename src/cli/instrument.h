@@ -2,6 +2,7 @@
 #ifndef WS_CLI_INSTRUMENT_H
 #define WS_CLI_INSTRUMENT_H
 
+#include "base/file.h"
 #include "cli/command.h"
 #include "probes/probe.h"
 
@@ -19,7 +20,8 @@ typedef struct ws_instrument_job {
     const ws_pass *pass; /* NULL only describes the module */
     const ws_settings *settings;
     ws_host host;
-    bool single_memory;
+    bool single_memory, shared_memory; /* as in ws_probe_request; embedded is always shared */
+    bool one_of_many;                  /* so a --symbols file may be another module's */
     const ws_module *module;
     const char *name; /* for reports */
     const char *path; /* where its debug files are sought, or NULL */
@@ -34,5 +36,20 @@ typedef struct ws_instrument_result {
  * setting names. Free `out` whether or not this succeeds. */
 bool ws_instrument_cached(const ws_instrument_job *job, ws_instrument_result *out, ws_error *err);
 void ws_instrument_result_free(ws_instrument_result *result);
+
+/* Those of `all` that bear on the instrumented module. Release with WS_FREE. */
+ws_settings ws_pass_settings(const ws_command *tool, const ws_settings *all);
+/* `list` may be NULL. */
+bool ws_option_is_listed(const ws_option *list, const char *name);
+
+/* A module that the user named. */
+typedef struct ws_input {
+    ws_file file;
+    ws_module *module;
+} ws_input;
+
+/* The error names the file. Close the input whether or not this succeeds. */
+bool ws_input_open(ws_input *input, const char *path, ws_error *err);
+void ws_input_close(ws_input *input);
 
 #endif

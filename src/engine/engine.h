@@ -8,7 +8,9 @@
 /* Which import the guest is in. A signal handler on the guest's thread may read it. */
 typedef struct ws_import_state {
     volatile uint32_t func;   /* WS_NONE while wasm code runs */
-    volatile uintptr_t frame; /* a stack address just below the frames of the wasm that called */
+    /* Called on the guest's thread around each import that may block, while `func` is set. May be
+     * NULL. */
+    void (*around_wait)(bool entering);
 } ws_import_state;
 
 /* Any of these may be NULL. The engine's own threads block every signal; the guest's blocks none.
@@ -44,27 +46,21 @@ typedef enum ws_end { WS_END_EXIT, WS_END_TRAP, WS_END_HALT, WS_END_SIGNAL } ws_
 
 typedef struct ws_outcome {
     ws_end end;
-    int status;       /* the guest's exit status, or the signal's number */
-    ws_buf results;   /* of an invoked export, a line each */
-    ws_buf message;   /* a trap's cause */
-    ws_u32_vec stack; /* a trap's offsets in the module as it ran, innermost first */
-    bool stack_cut;   /* it had more frames than these */
+    int status;     /* the guest's exit status, or the signal's number */
+    ws_buf results; /* of an invoked export, a line each */
 } ws_outcome;
 
 typedef struct ws_engine ws_engine;
 
-/* Fails, saying what to do instead, if the module needs what the engine lacks or has no such entry
- * point. `module` may be the original, so that nobody waits for the rewriter to hear that. */
-bool ws_engine_accepts(const ws_module *module, const char *invoke, char *const *args,
-                       ws_error *err);
-
-/* Compiles the module, or finds it in the cache. Borrows `options`. NULL on failure. */
+/* Compiles the module, or finds it in the cache. Borrows what `options` points to. Returns NULL,
+ * saying what to do instead, if the module needs what the engine lacks or has no such entry point.
+ */
 ws_engine *ws_engine_new(const ws_engine_options *options, ws_error *err);
-/* Records the instance, its regions and its trap; the caller records the run, the module and the
- * end. False means that the guest never started. Free `outcome` in either case. */
-bool ws_engine_run(ws_engine *engine, ws_writer *writer, ws_outcome *outcome, ws_error *err);
-/* After a signal the guest's thread lives on, and what it uses is kept until the process ends. */
-void ws_engine_free(ws_engine *engine);
-void ws_outcome_free(ws_outcome *outcome);
+/* Records an instrumented instance and its regions, and any trap; the caller records the run, the
+ * module and the end. The engine owns the outcome. NULL means that the guest never started. */
+const ws_outcome *ws_engine_run(ws_engine *engine, ws_writer *writer, ws_error *err);
+/* Accepts NULL. After a signal the guest's thread lives on, so this frees nothing and returns
+ * false: end the process without freeing what the engine borrowed. */
+bool ws_engine_free(ws_engine *engine);
 
 #endif

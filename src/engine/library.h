@@ -38,5 +38,11 @@ bool ws_wasmtime_memory(wasm_engine_t *engine, wasmtime_context_t *store, ws_lim
 /* Its bytes. Any thread may ask this of a shared memory. */
 uint8_t *ws_wasmtime_memory_data(wasmtime_context_t *store, const wasmtime_extern_t *memory,
                                  size_t *size);
+/* The memory that a host function's caller exports, to release with wasmtime_extern_delete. */
+bool ws_wasmtime_caller_memory(wasmtime_caller_t *caller, wasmtime_extern_t *memory);
+
+/* False if the instance exports no function of that name. */
+bool ws_wasmtime_export(wasmtime_context_t *store, const wasmtime_instance_t *instance,
+                        const char *name, wasmtime_func_t *func);
 
 #endif

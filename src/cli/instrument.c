@@ -1,0 +1,196 @@
+#include "cli/instrument.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "analysis/modules_attach.h"
+#include "cli/run.h"
+#include "engine/cache.h"
+
+#define SHELF "rewritten"
+
+/* Smaller modules are rewritten in a few milliseconds. */
+enum { SMALLEST_CACHED = 256 << 10 };
+
+typedef struct rewriting {
+    const ws_instrument_job *job;
+    ws_module_debug debug;
+    ws_settings settings; /* the pass's */
+    ws_arena arena;
+    uint64_t id;
+} rewriting;
+
+bool ws_option_is_listed(const ws_option *list, const char *name)
+{
+    for (; list && list->name; list++) {
+        if (strcmp(list->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+ws_settings ws_pass_settings(const ws_command *tool, const ws_settings *all)
+{
+    ws_settings chosen = {0};
+    for (size_t i = 0; all && i < all->len; i++) {
+        const char *name = all->items[i].name;
+        if (!tool || ws_option_is_listed(tool->options[0], name) ||
+            ws_option_is_listed(ws_probe_options, name) || strcmp(name, "symbols") == 0 ||
+            strcmp(name, "record-to") == 0)
+            WS_PUSH(&chosen, all->items[i]);
+    }
+    return chosen;
+}
+
+static void mix_setting(ws_cache_key *key, const ws_setting *setting)
+{
+    ws_cache_mix_text(key, setting->name);
+    ws_cache_mix_text(key, setting->value);
+    struct stat info;
+    ws_file file;
+    ws_error ignored;
+    if (stat(setting->value, &info) != 0)
+        return;
+    if (S_ISREG(info.st_mode) && ws_file_open(&file, setting->value, &ignored)) {
+        ws_cache_mix(key, file.bytes);
+        ws_file_close(&file);
+    } else if (S_ISFIFO(info.st_mode)) {
+        /* A pipe can be read only once, and no two are alike. */
+        ws_cache_mix(key, (ws_bytes){(const uint8_t *)&info, sizeof info});
+    }
+}
+
+static ws_cache_key key_of(const rewriting *r)
+{
+    const ws_instrument_job *job = r->job;
+    const uint8_t target[] = {job->host, job->single_memory, job->shared_memory};
+    ws_cache_key key = {0};
+    ws_cache_mix_build(&key);
+    ws_cache_mix_text(&key, job->pass->name);
+    ws_cache_mix(&key, (ws_bytes){target, sizeof target});
+    ws_cache_mix(&key, job->module->bytes);
+    WS_EACH (setting, &r->settings)
+        mix_setting(&key, setting);
+    WS_EACH (file, &r->debug.files.found)
+        ws_cache_mix(&key, file->bytes);
+    return key;
+}
+
+static const char *func_name(void *context, uint32_t func)
+{
+    ws_symbols *symbols = ((rewriting *)context)->debug.symbols;
+    bool named = ws_symbols_name_origin(symbols, func) != WS_NAME_INDEX;
+    return named ? ws_symbols_name(symbols, func) : NULL;
+}
+
+/* The chunks that depend on where the module was found, and so are never cached. */
+static void put_surroundings(const rewriting *r, ws_buf *chunks)
+{
+    char *absolute = r->job->path ? realpath(r->job->path, NULL) : NULL;
+    ws_put_module_info(chunks, r->id, r->job->name, absolute ? absolute : r->job->path);
+    free(absolute);
+    ws_module_debug_put(&r->debug, r->id, chunks);
+}
+
+static bool rewrite(rewriting *r, ws_instrument_result *out, ws_error *err)
+{
+    const ws_instrument_job *job = r->job;
+    ws_preparation preparation = {job->module, r->debug.symbols, &r->settings, &r->arena};
+    if (job->tool && job->tool->prepare && !job->tool->prepare(&preparation, err))
+        return false;
+    ws_probe_request request = {
+        .pass = job->pass,
+        .settings = &r->settings,
+        .host = job->host,
+        .single_memory = job->single_memory,
+        .shared_memory = job->shared_memory || job->host == WS_HOST_EMBEDDED,
+        .context = r,
+        .func_name = func_name,
+    };
+    ws_instrumented made;
+    bool ok = ws_instrument(job->module, &request, &made, err);
+    if (ok) {
+        ws_put_module_chunk(&out->chunks, WS_CHUNK_MODULE, r->id, job->module->bytes);
+        ws_put_module_chunk(&out->chunks, WS_CHUNK_PLAN, r->id, ws_buf_bytes(&made.plan));
+        ws_put_module_chunk(&out->chunks, WS_CHUNK_OFFSET_MAP, r->id,
+                            ws_buf_bytes(&made.offset_map));
+        out->module = made.module;
+        made.module = (ws_buf){0};
+    }
+    ws_instrumented_free(&made);
+    return ok;
+}
+
+/* An entry is the module and then the chunks, each behind its length. */
+static bool rewrite_or_recall(rewriting *r, ws_instrument_result *out, ws_error *err)
+{
+    if (r->job->module->bytes.len < SMALLEST_CACHED || r->job->host == WS_HOST_WASI)
+        return rewrite(r, out, err);
+    ws_cache_key key = key_of(r);
+    ws_cache_entry entry;
+    if (ws_cache_get(SHELF, key, &entry)) {
+        ws_cursor c = ws_cursor_of(entry.bytes, 0);
+        ws_bytes module = ws_cursor_sized(&c), chunks = ws_cursor_sized(&c);
+        ws_buf_put(&out->module, module.data, module.len);
+        ws_buf_put(&out->chunks, chunks.data, chunks.len);
+        ws_cache_close(&entry);
+        return true;
+    }
+    if (!rewrite(r, out, err))
+        return false;
+    ws_buf both = {0};
+    ws_buf_put_sized(&both, out->module.data, out->module.len);
+    ws_buf_put_sized(&both, out->chunks.data, out->chunks.len);
+    ws_cache_put(SHELF, key, ws_buf_bytes(&both));
+    ws_buf_free(&both);
+    return true;
+}
+
+bool ws_instrument_cached(const ws_instrument_job *job, ws_instrument_result *out, ws_error *err)
+{
+    *out = (ws_instrument_result){0};
+    rewriting r = {.job = job,
+                   .settings = ws_pass_settings(job->tool, job->settings),
+                   .id = ws_module_id(job->module->bytes)};
+    bool ok = ws_module_debug_open(&r.debug, job->module, job->path, job->settings, err) ||
+              job->one_of_many;
+    if (ok && job->pass)
+        ok = rewrite_or_recall(&r, out, err);
+    else if (ok)
+        ws_put_module_chunk(&out->chunks, WS_CHUNK_MODULE, r.id, job->module->bytes);
+    if (ok)
+        put_surroundings(&r, &out->chunks);
+    ws_module_debug_close(&r.debug);
+    WS_FREE(&r.settings);
+    ws_arena_free(&r.arena);
+    return ok;
+}
+
+void ws_instrument_result_free(ws_instrument_result *result)
+{
+    ws_buf_free(&result->module);
+    ws_buf_free(&result->chunks);
+}
+
+bool ws_input_open(ws_input *input, const char *path, ws_error *err)
+{
+    *input = (ws_input){0};
+    if (!ws_file_open(&input->file, path, err))
+        return false;
+    input->module = ws_module_decode(input->file.bytes, err);
+    if (input->module && !ws_module_custom(input->module, "linking"))
+        return true;
+    /* A linked module may keep that section too, but it defines its memory. */
+    if (input->module) {
+        if (ws_module_import(input->module, WS_MEMORY, "env", "__linear_memory") == WS_NONE)
+            return true;
+        ws_fail(err, "this is an object file, not a program; link it first, by leaving out -c");
+    }
+    return ws_fail_in(err, "%s", path);
+}
+
+void ws_input_close(ws_input *input)
+{
+    ws_module_free(input->module);
+    ws_file_close(&input->file);
+}

@@ -1,0 +1,133 @@
+#include "engine/cache.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/map.h"
+
+/* A file is the entry's bytes, then their hash. */
+enum { CHECKSUM_SIZE = 8, KEY_DIGITS = 32 };
+
+void ws_cache_mix(ws_cache_key *key, ws_bytes bytes)
+{
+    uint64_t low = ws_hash(bytes.data, bytes.len, key->low);
+    key->high = ws_hash(bytes.data, bytes.len, ~key->high ^ low);
+    key->low = low;
+}
+
+void ws_cache_mix_text(ws_cache_key *key, const char *text)
+{
+    ws_cache_mix(key, (ws_bytes){(const uint8_t *)text, text ? strlen(text) : 0});
+}
+
+void ws_cache_mix_build(ws_cache_key *key)
+{
+    struct stat program = {0};
+    stat("/proc/self/exe", &program);
+    int64_t identity[] = {program.st_size, program.st_ctim.tv_sec, program.st_ctim.tv_nsec};
+    ws_cache_mix(key, (ws_bytes){(const uint8_t *)identity, sizeof identity});
+    ws_cache_mix_text(key, WS_VERSION);
+}
+
+static char *entry_path(const char *dir, ws_cache_key key)
+{
+    return ws_format("%s/%016" PRIx64 "%016" PRIx64, dir, key.high, key.low);
+}
+
+static bool is_whole(ws_cache_entry *entry, ws_cache_key key)
+{
+    ws_bytes file = entry->file.bytes;
+    if (file.len < CHECKSUM_SIZE)
+        return false;
+    entry->bytes = (ws_bytes){file.data, file.len - CHECKSUM_SIZE};
+    uint64_t checksum = ws_hash(entry->bytes.data, entry->bytes.len, key.low);
+    return memcmp(file.data + entry->bytes.len, &checksum, CHECKSUM_SIZE) == 0;
+}
+
+bool ws_cache_get(const char *shelf, ws_cache_key key, ws_cache_entry *entry)
+{
+    ws_error ignored;
+    char *dir = ws_cache_dir(shelf, &ignored);
+    if (!dir)
+        return false;
+    *entry = (ws_cache_entry){.path = entry_path(dir, key)};
+    free(dir);
+    if (ws_file_open(&entry->file, entry->path, &ignored) && is_whole(entry, key)) {
+        utimensat(AT_FDCWD, entry->path, NULL, 0);
+        return true;
+    }
+    ws_cache_close(entry);
+    return false;
+}
+
+void ws_cache_close(ws_cache_entry *entry)
+{
+    ws_file_close(&entry->file);
+    free(entry->path);
+    *entry = (ws_cache_entry){0};
+}
+
+typedef struct shelved {
+    const char *name;
+    uint64_t size;
+    int64_t used;
+} shelved;
+
+static int newest_first(const void *a, const void *b)
+{
+    return WS_ORDER(((const shelved *)b)->used, ((const shelved *)a)->used);
+}
+
+static void trim(const char *path)
+{
+    uint64_t limit = UINT64_C(2) << 30, total = 0;
+    const char *setting = getenv("WASMSCOPE_CACHE_SIZE");
+    if (setting && ws_str_to_size(ws_str_of(setting), &total))
+        limit = total;
+    DIR *dir = opendir(path);
+    if (!dir)
+        return;
+    ws_arena names = {0};
+    WS_VEC(shelved) files = {0};
+    for (const struct dirent *found; (found = readdir(dir));) {
+        struct stat info;
+        if (strspn(found->d_name, "0123456789abcdef") == KEY_DIGITS &&
+            fstatat(dirfd(dir), found->d_name, &info, 0) == 0)
+            WS_PUSH(&files, (shelved){ws_arena_str(&names, ws_str_of(found->d_name)),
+                                      (uint64_t)info.st_size,
+                                      info.st_mtim.tv_sec * 1000 + info.st_mtim.tv_nsec / 1000000});
+    }
+    WS_SORT(&files, newest_first);
+    total = 0;
+    WS_EACH (file, &files) {
+        total += file->size;
+        if (total > limit)
+            unlinkat(dirfd(dir), file->name, 0);
+    }
+    WS_FREE(&files);
+    ws_arena_free(&names);
+    closedir(dir);
+}
+
+void ws_cache_put(const char *shelf, ws_cache_key key, ws_bytes bytes)
+{
+    ws_error ignored;
+    char *dir = ws_cache_dir(shelf, &ignored);
+    if (!dir)
+        return;
+    char *path = entry_path(dir, key);
+    uint64_t checksum = ws_hash(bytes.data, bytes.len, key.low);
+    ws_buf file = {0};
+    ws_buf_room(&file, bytes.len + CHECKSUM_SIZE);
+    ws_buf_put(&file, bytes.data, bytes.len);
+    ws_buf_put(&file, &checksum, CHECKSUM_SIZE);
+    if (ws_file_write(path, ws_buf_bytes(&file), 0600, &ignored))
+        trim(dir);
+    ws_buf_free(&file);
+    free(path);
+    free(dir);
+}

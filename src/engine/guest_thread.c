@@ -1,0 +1,210 @@
+#include "engine/guest_thread.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+#define FREEZE_SIGNAL (SIGRTMIN + 1)
+
+enum {
+    HOST_STACK = 4 << 20, /* beyond the guest's, for the imports that it calls */
+    MAX_FRAMES = 1000,
+    FREEZE_TRIES = 50, /* a millisecond apart */
+    BROKEN_WRITES_ALLOWED = 100,
+};
+
+enum { RUNNING, COMMITTED, STOPPED };
+
+static const int fault_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
+
+/* Signal handlers reach only what is static. */
+static struct {
+    ws_guest_job job;
+    pthread_t thread;
+    uintptr_t stack_top;
+    sem_t wake;
+    atomic_int state, stop_signal, broken_writes;
+    atomic_bool done, frozen;
+    struct sigaction before[NSIG];
+    uintptr_t frames[MAX_FRAMES];
+    size_t frame_count;
+} guest;
+
+typedef struct registers {
+    uintptr_t pc, frame, stack;
+} registers;
+
+static registers registers_of(const ucontext_t *context)
+{
+    const mcontext_t *m = &context->uc_mcontext;
+#if defined(__x86_64__)
+    return (registers){(uintptr_t)m->gregs[REG_RIP], (uintptr_t)m->gregs[REG_RBP],
+                       (uintptr_t)m->gregs[REG_RSP]};
+#elif defined(__aarch64__)
+    return (registers){m->pc, m->regs[29], m->sp};
+#else
+    (void)m;
+    return (registers){0};
+#endif
+}
+
+/* Wasmtime's own account of a trap stops at 20 frames, so we look before it unwinds them. */
+static void on_fault(int signal, siginfo_t *info, void *context)
+{
+    registers at = registers_of(context);
+    guest.frame_count = 0;
+    while (ws_code_map_holds(&guest.job.code, at.pc) && guest.frame_count < MAX_FRAMES) {
+        guest.frames[guest.frame_count++] = at.pc;
+        if (at.frame < at.stack || at.frame > guest.stack_top)
+            break;
+        const uintptr_t *frame = (const uintptr_t *)at.frame; // NOLINT(performance-no-int-to-ptr)
+        at = (registers){frame[1] - 1, frame[0], (uintptr_t)(frame + 2)};
+    }
+    guest.before[signal].sa_sigaction(signal, info, context);
+}
+
+static _Noreturn void stay_frozen(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    guest.frozen = true;
+    for (;;)
+        sigsuspend(&all);
+}
+
+/* Only wasm code is sure to hold no lock. */
+static void on_freeze(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info;
+    if (ws_code_map_holds(&guest.job.code, registers_of(context).pc))
+        stay_frozen();
+}
+
+static void on_stop(int signal, siginfo_t *info, void *context)
+{
+    (void)info, (void)context;
+    /* The guest gets EPIPE, as in other engines; but one that never heeds it must end too. */
+    if (signal == SIGPIPE && ++guest.broken_writes < BROKEN_WRITES_ALLOWED)
+        return;
+    int kept = errno;
+    guest.stop_signal = signal;
+    sem_post(&guest.wake);
+    errno = kept;
+}
+
+static void handle(int signal, void (*handler)(int, siginfo_t *, void *), int flags)
+{
+    struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | flags};
+    sigaction(signal, &action, NULL);
+}
+
+static void take_signals(void)
+{
+    for (int signal = 1; signal < NSIG; signal++)
+        sigaction(signal, NULL, &guest.before[signal]);
+    for (size_t i = 0; i < WS_COUNT_OF(fault_signals); i++) {
+        int flags = guest.before[fault_signals[i]].sa_flags;
+        if (flags & SA_SIGINFO)
+            handle(fault_signals[i], on_fault, flags);
+    }
+    for (size_t i = 0; i < WS_COUNT_OF(stop_signals); i++) {
+        if (guest.before[stop_signals[i]].sa_handler != SIG_IGN)
+            handle(stop_signals[i], on_stop, SA_RESTART);
+    }
+    handle(SIGPIPE, on_stop, SA_RESTART);
+    handle(FREEZE_SIGNAL, on_freeze, SA_RESTART);
+}
+
+/* FREEZE_SIGNAL stays ours, since one may be pending. */
+static void return_signals(void)
+{
+    for (size_t i = 0; i < WS_COUNT_OF(fault_signals); i++)
+        sigaction(fault_signals[i], &guest.before[fault_signals[i]], NULL);
+    for (size_t i = 0; i < WS_COUNT_OF(stop_signals); i++)
+        sigaction(stop_signals[i], &guest.before[stop_signals[i]], NULL);
+    sigaction(SIGPIPE, &guest.before[SIGPIPE], NULL);
+}
+
+static void *thread_main(void *unused)
+{
+    guest.stack_top = (uintptr_t)__builtin_frame_address(0);
+    guest.job.run(guest.job.context);
+    guest.done = true;
+    sem_post(&guest.wake);
+    return unused;
+}
+
+static bool leave_running(int state)
+{
+    int expected = RUNNING;
+    return atomic_compare_exchange_strong(&guest.state, &expected, state);
+}
+
+void ws_guest_thread_commit(void)
+{
+    if (!leave_running(COMMITTED))
+        stay_frozen();
+}
+
+bool ws_guest_thread_fault(ws_u32_vec *offsets)
+{
+    for (size_t i = 0; i < guest.frame_count; i++)
+        WS_PUSH(offsets, ws_code_map_lookup(&guest.job.code, guest.frames[i]));
+    return guest.frame_count < MAX_FRAMES;
+}
+
+static void freeze(void)
+{
+    for (int tries = 0; tries < FREEZE_TRIES && !guest.frozen; tries++) {
+        pthread_kill(guest.thread, FREEZE_SIGNAL);
+        usleep(1000);
+    }
+}
+
+/* Returns the signal that stopped the guest, or 0. */
+static int supervise(void)
+{
+    const uint64_t second = 1000000000;
+    uint64_t due = ws_now() + second;
+    while (!guest.done) {
+        if (guest.stop_signal && leave_running(STOPPED)) {
+            freeze();
+            return guest.stop_signal;
+        }
+        struct timespec until = {(time_t)(due / second), (long)(due % second)};
+        if (sem_clockwait(&guest.wake, CLOCK_MONOTONIC, &until) == 0 || errno != ETIMEDOUT)
+            continue;
+        uint64_t began = ws_now();
+        guest.job.tick(guest.job.context);
+        /* However much there is to save, it takes at most a tenth of the time. */
+        uint64_t took = ws_now() - began;
+        due = began + WS_MAX(second, 10 * took);
+    }
+    pthread_join(guest.thread, NULL);
+    return 0;
+}
+
+bool ws_guest_thread_run(const ws_guest_job *job, ws_error *err)
+{
+    memset(&guest, 0, sizeof guest);
+    guest.job = *job;
+    sem_init(&guest.wake, 0, 0);
+    take_signals();
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, job->stack_size + HOST_STACK);
+    int failure = pthread_create(&guest.thread, &attributes, thread_main, NULL);
+    pthread_attr_destroy(&attributes);
+    job->end(job->context, failure ? 0 : supervise());
+    return_signals();
+    return !failure || ws_fail(err, "cannot start the guest's thread: %s; try a lower --stack-size",
+                               strerror(failure));
+}
