@@ -129,19 +129,19 @@ void ws_print_note(ws_out *out, ws_style style, const char *label, const char *f
 }
 
 /* Three digits in the largest unit that fits. `units` ends with NULL. */
-static ws_label scaled(uint64_t value, double step, const char *const *units)
+static ws_short_text scaled(uint64_t value, double step, const char *const *units)
 {
     double number = (double)value;
     size_t unit = 0;
     for (; number >= step - 0.5 && units[unit + 1]; unit++)
         number /= step;
     int decimals = unit ? (number < 99.95) + (number < 9.995) : 0;
-    ws_label label;
+    ws_short_text label;
     snprintf(label.text, sizeof label.text, "%.*f %s", decimals, number, units[unit]);
     return label;
 }
 
-ws_label ws_amount(uint64_t value, const char *unit)
+ws_short_text ws_amount(uint64_t value, const char *unit)
 {
     if (unit && strcmp(unit, WS_UNIT_TIME) == 0)
         return scaled(value, 1000, (const char *const[]){"ns", "us", "ms", "s", NULL});
@@ -149,15 +149,15 @@ ws_label ws_amount(uint64_t value, const char *unit)
         return scaled(value, 1024, (const char *const[]){"B", "KiB", "MiB", "GiB", "TiB", NULL});
     ws_buf text = {0};
     ws_buf_put_grouped(&text, value);
-    ws_label label;
+    ws_short_text label;
     snprintf(label.text, sizeof label.text, "%s", ws_buf_text(&text));
     ws_buf_free(&text);
     return label;
 }
 
-ws_label ws_quantity(uint64_t value, const char *unit)
+ws_short_text ws_quantity(uint64_t value, const char *unit)
 {
-    ws_label label = ws_amount(value, unit);
+    ws_short_text label = ws_amount(value, unit);
     if (strcmp(unit, WS_UNIT_TIME) != 0 && strcmp(unit, WS_UNIT_BYTES) != 0) {
         bool singular = value == 1 && ws_str_ends(ws_str_of(unit), "s") && strcmp(unit, "gas") != 0;
         size_t used = strlen(label.text);
@@ -167,12 +167,12 @@ ws_label ws_quantity(uint64_t value, const char *unit)
     return label;
 }
 
-ws_label ws_percent(uint64_t part, uint64_t whole)
+ws_short_text ws_percent(uint64_t part, uint64_t whole)
 {
     double percent = whole ? 100.0 * (double)part / (double)whole : 0;
     if (part < whole)
         percent = WS_MIN(percent, 99.9);
-    ws_label label = {"<0.1%"};
+    ws_short_text label = {"<0.1%"};
     if (!part || !whole || percent >= 0.05)
         snprintf(label.text, sizeof label.text, "%.1f%%", percent);
     return label;

@@ -33,16 +33,16 @@ void ws_print_note(ws_out *out, ws_style style, const char *label, const char *f
     WS_PRINTF(4, 5);
 
 /* Short text by value, for the arguments of a printf. */
-typedef struct ws_label {
+typedef struct ws_short_text {
     char text[56];
-} ws_label;
+} ws_short_text;
 
 /* "1,234,567"; or for WS_UNIT_TIME "1.23 ms", and for WS_UNIT_BYTES "1.18 MiB". `unit` may be
  * NULL. */
-ws_label ws_amount(uint64_t value, const char *unit);
+ws_short_text ws_amount(uint64_t value, const char *unit);
 /* The same with a plain unit named: "1 call", "1,234 calls". */
-ws_label ws_quantity(uint64_t value, const char *unit);
+ws_short_text ws_quantity(uint64_t value, const char *unit);
 /* "12.3%". Only the whole is "100.0%", and only nothing is "0.0%". */
-ws_label ws_percent(uint64_t part, uint64_t whole);
+ws_short_text ws_percent(uint64_t part, uint64_t whole);
 
 #endif
