@@ -129,9 +129,12 @@ void ws_emit_index2(ws_emitter *e, ws_op op, uint32_t index, uint32_t index2)
 
 void ws_emit_mem(ws_emitter *e, ws_op op, uint32_t memory, uint64_t offset)
 {
-    uint8_t align = (uint8_t)__builtin_ctz(ws_ops[op].bytes);
-    ws_emit_insn(
-        e, &(ws_insn){.op = (uint16_t)op, .align = align, .index = memory, .value = offset}, NULL);
+    const ws_op_info *info = &ws_ops[op];
+    ws_put_opcode(&e->code, info);
+    ws_put_memarg(&e->code, (uint8_t)__builtin_ctz(info->bytes),
+                  e->renumbers ? ws_final_index(e->rw, WS_MEMORY, memory) : memory, offset);
+    if (info->imm == WS_IMM_MEMARG_LANE)
+        ws_buf_put_u8(&e->code, 0);
 }
 
 void ws_emit_i32(ws_emitter *e, uint32_t bits)

@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 
-enum { MEMARG_HAS_MEMORY = 0x40, CAST_FROM_NULL = 1, CAST_TO_NULL = 2 };
+enum { CAST_FROM_NULL = 1, CAST_TO_NULL = 2 };
 
 static ws_block_type read_block_type(ws_cursor *c)
 {
@@ -53,10 +53,10 @@ static void read_cast(ws_cursor *c, ws_insn *insn)
 static inline void read_memarg(ws_cursor *c, ws_insn *insn)
 {
     uint32_t flags = ws_cursor_uleb32(c);
-    if (flags >= 2 * MEMARG_HAS_MEMORY)
+    if (flags >= 2 * WS_MEMARG_HAS_MEMORY)
         ws_cursor_fail(c, "malformed alignment");
-    insn->align = flags & (MEMARG_HAS_MEMORY - 1);
-    if (flags & MEMARG_HAS_MEMORY)
+    insn->align = flags & (WS_MEMARG_HAS_MEMORY - 1);
+    if (flags & WS_MEMARG_HAS_MEMORY)
         insn->index = ws_cursor_uleb32(c);
     insn->value = ws_cursor_uleb(c);
 }
@@ -181,23 +181,10 @@ static void write_cast(ws_buf *out, const ws_insn *insn)
     ws_heap_write(out, ws_type_heap(to));
 }
 
-static void write_memarg(ws_buf *out, const ws_insn *insn)
-{
-    ws_buf_put_u8(out, insn->index ? insn->align | MEMARG_HAS_MEMORY : insn->align);
-    if (insn->index)
-        ws_buf_put_uleb(out, insn->index);
-    ws_buf_put_uleb(out, insn->value);
-}
-
 void ws_insn_write(ws_buf *out, const ws_insn *insn, const ws_branch *branches)
 {
     const ws_op_info *info = ws_insn_info(insn);
-    if (info->prefix) {
-        ws_buf_put_u8(out, info->prefix);
-        ws_buf_put_uleb(out, info->code);
-    } else {
-        ws_buf_put_u8(out, (uint8_t)info->code);
-    }
+    ws_put_opcode(out, info);
     switch ((ws_imm)info->imm) {
     case WS_IMM_NONE:
         break;
@@ -217,10 +204,10 @@ void ws_insn_write(ws_buf *out, const ws_insn *insn, const ws_branch *branches)
         write_cast(out, insn);
         break;
     case WS_IMM_MEMARG:
-        write_memarg(out, insn);
+        ws_put_memarg(out, insn->align, insn->index, insn->value);
         break;
     case WS_IMM_MEMARG_LANE:
-        write_memarg(out, insn);
+        ws_put_memarg(out, insn->align, insn->index, insn->value);
         ws_buf_put_u8(out, insn->lane);
         break;
     case WS_IMM_LANE:

@@ -54,4 +54,25 @@ void ws_insn_read(ws_cursor *c, ws_insn *insn, ws_branch_vec *branches);
 /* Encodes it as it stands. `branches` is the array that insn->list indexes. */
 void ws_insn_write(ws_buf *out, const ws_insn *insn, const ws_branch *branches);
 
+enum { WS_MEMARG_HAS_MEMORY = 0x40 };
+
+/* Two of its parts, for the emitter's most frequent instructions. */
+static inline void ws_put_opcode(ws_buf *out, const ws_op_info *info)
+{
+    if (info->prefix) {
+        ws_buf_put_u8(out, info->prefix);
+        ws_buf_put_uleb(out, info->code);
+    } else {
+        ws_buf_put_u8(out, (uint8_t)info->code);
+    }
+}
+
+static inline void ws_put_memarg(ws_buf *out, uint8_t align, uint32_t memory, uint64_t offset)
+{
+    ws_buf_put_u8(out, memory ? align | WS_MEMARG_HAS_MEMORY : align);
+    if (memory)
+        ws_buf_put_uleb(out, memory);
+    ws_buf_put_uleb(out, offset);
+}
+
 #endif

@@ -283,7 +283,10 @@ static ws_validator *start(ws_body *body, ws_cursor *c, size_t param_count, ws_t
 void ws_validate_code(ws_body *body, ws_cursor *c, size_t param_count, ws_types results)
 {
     ws_validator *v = start(body, c, param_count, results);
+    ws_validate_quick_start(v);
     while (v->controls.len && !c->error) {
+        if (v->quick)
+            ws_validate_quick(v);
         WS_RESERVE(&body->insns, body->insns.len + 1);
         ws_insn *insn = v->insn = &body->insns.items[body->insns.len++];
         ws_insn_read(c, insn, &body->branches);

@@ -32,12 +32,17 @@ typedef struct ws_validator {
     WS_VEC(bool) unset; /* for each local: it has no default, and has not been set */
     ws_u32_vec inits;   /* the locals whose `unset` the open blocks cleared */
     ws_buf message;     /* the text of a cursor error that is not static */
+    bool quick, quick_memarg; /* whether the fast path applies, and to loads and stores */
 } ws_validator;
 
 /* Reads an initialiser of that type into `body`. The module may be decoded only so far. */
 void ws_validate_init(ws_body *body, const ws_module *module, ws_cursor *c, ws_type type);
 /* Reads instructions until the last `end`. `body->locals` is filled in already. */
 void ws_validate_code(ws_body *body, ws_cursor *c, size_t param_count, ws_types results);
+
+/* Takes as many instructions as the fast path can, maybe none. */
+void ws_validate_quick_start(ws_validator *v);
+void ws_validate_quick(ws_validator *v);
 
 /* These return whether the instruction was one of theirs. */
 bool ws_validate_control(ws_validator *v, ws_insn *insn);

@@ -1,0 +1,199 @@
+/* The validator's fast path, for the five in six instructions that are locals, small constants,
+ * loads, stores or plain arithmetic.
+ *
+ * It decodes and checks in one step, with its state in registers. It only ever accepts: anything
+ * unusual is left to the general rules. */
+#include <pthread.h>
+#include <string.h>
+
+#include "wasm/validate.h"
+
+enum { BATCH = 64, LONGEST = 8 };
+
+typedef enum quick_kind { SLOW, LOCAL_GET, LOCAL_SET, CONSTANT, ACCESS, ARITHMETIC } quick_kind;
+
+typedef struct quick_op {
+    uint16_t op;
+    uint8_t kind, max_align;
+    uint8_t pops, pushes;
+    uint8_t first, last, result; /* types: with one operand, `first` and `last` are both its */
+} quick_op;
+
+static quick_op quick_ops[256];
+
+static uint8_t plain_type(char letter)
+{
+    static const uint8_t types[128] = {
+        ['a'] = WS_I32, ['i'] = WS_I32, ['l'] = WS_I64, ['f'] = WS_F32, ['d'] = WS_F64};
+    return types[(int)letter];
+}
+
+static quick_op describe(ws_op op)
+{
+    const ws_op_info *info = &ws_ops[op];
+    quick_op q = {.op = (uint16_t)op};
+    if (info->imm == WS_IMM_LOCAL) {
+        q.kind = op == WS_OP_LOCAL_GET ? LOCAL_GET : LOCAL_SET;
+        q.pushes = op != WS_OP_LOCAL_SET;
+    } else if (op == WS_OP_I32_CONST) {
+        q.kind = CONSTANT;
+    } else if (info->signature[0] && info->feature == WS_FEATURE_CORE &&
+               (info->imm == WS_IMM_MEMARG || info->imm == WS_IMM_NONE)) {
+        const char *colon = strchr(info->signature, ':');
+        q.kind = info->imm == WS_IMM_MEMARG ? ACCESS : ARITHMETIC;
+        q.max_align = q.kind == ACCESS ? (uint8_t)__builtin_ctz(info->bytes) : 0;
+        q.pops = (uint8_t)(colon - info->signature);
+        q.pushes = colon[1] != 0;
+        q.first = plain_type(info->signature[0]);
+        q.last = plain_type(colon[-1]);
+        q.result = plain_type(colon[1]);
+    }
+    return q;
+}
+
+static void describe_all(void)
+{
+    for (ws_op op = 0; op < WS_OP_COUNT; op++) {
+        if (!ws_ops[op].prefix)
+            quick_ops[ws_ops[op].code] = describe(op);
+    }
+}
+
+void ws_validate_quick_start(ws_validator *v)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, describe_all);
+    const ws_module *module = v->module;
+    v->quick = v->body->func != WS_NONE;
+    v->quick_memarg = module->memories.len && !module->memories.items[0].is64;
+    WS_EACH (unset, &v->unset)
+        v->quick &= !*unset;
+}
+
+typedef struct state {
+    const uint8_t *at;
+    ws_type *top, *floor; /* `top` is one past the operand stack */
+    ws_type *noted;
+    const ws_u32_vec *locals;
+    bool memarg;
+} state;
+
+/* Reads a LEB of up to 4 bytes. Gives its size, or 0 if it is longer. */
+static inline uint32_t read_number(const uint8_t *at, uint32_t *number)
+{
+    *number = 0;
+#pragma GCC unroll 4
+    for (uint32_t size = 0; size < 4; size++) {
+        *number |= (at[size] & 0x7fU) << 7 * size;
+        if (at[size] < 0x80)
+            return size + 1;
+    }
+    return 0;
+}
+
+/* These fill in the immediates, and give the instruction's size, or 0 to leave it. A result is
+ * written even where there is none: it then lands past what is in use. */
+
+static inline uint32_t take_local(state *s, const quick_op *q, ws_insn *insn, bool sets)
+{
+    uint32_t size = read_number(s->at + 1, &insn->index);
+    if (!size || insn->index >= s->locals->len)
+        return 0;
+    ws_type type = s->locals->items[insn->index];
+    if (sets && (s->top == s->floor || s->top[-1] != type))
+        return 0;
+    insn->pops = sets;
+    insn->pushes = q->pushes;
+    s->noted[0] = s->noted[1] = s->top[-sets] = type;
+    s->noted += sets + q->pushes;
+    s->top += q->pushes - sets;
+    return size + 1;
+}
+
+static inline uint32_t take_constant(state *s, ws_insn *insn)
+{
+    uint32_t number = 0, size = read_number(s->at + 1, &number);
+    if (!size)
+        return 0;
+    uint32_t sign = 1U << (7 * size - 1);
+    insn->value = (number ^ sign) - sign;
+    insn->pushes = 1;
+    *s->noted++ = *s->top++ = WS_I32;
+    return size + 1;
+}
+
+static inline bool take_operands(state *s, const quick_op *q, ws_insn *insn)
+{
+    if (s->top - s->floor < q->pops || s->top[-q->pops] != q->first || s->top[-1] != q->last)
+        return false;
+    insn->pops = q->pops;
+    insn->pushes = q->pushes;
+    s->noted[0] = q->first;
+    s->noted[1] = q->last;
+    s->noted[q->pops] = s->top[-q->pops] = q->result;
+    s->noted += q->pops + q->pushes;
+    s->top += q->pushes - q->pops;
+    return true;
+}
+
+static inline uint32_t take_access(state *s, const quick_op *q, ws_insn *insn)
+{
+    uint32_t offset = 0, size = read_number(s->at + 2, &offset);
+    insn->align = s->at[1];
+    insn->value = offset;
+    return size && s->memarg && insn->align <= q->max_align && take_operands(s, q, insn) ? size + 2
+                                                                                         : 0;
+}
+
+static inline uint32_t take(state *s, const quick_op *q, ws_insn *insn)
+{
+    if (q->kind == LOCAL_GET)
+        return take_local(s, q, insn, false);
+    if (q->kind == CONSTANT)
+        return take_constant(s, insn);
+    if (q->kind == ARITHMETIC)
+        return take_operands(s, q, insn);
+    if (q->kind == LOCAL_SET)
+        return take_local(s, q, insn, true);
+    return q->kind == ACCESS ? take_access(s, q, insn) : 0;
+}
+
+void ws_validate_quick(ws_validator *v)
+{
+    ws_body *body = v->body;
+    ws_cursor *c = v->c;
+    if (ws_cursor_left(c) < LONGEST || quick_ops[c->data[c->pos]].kind == SLOW)
+        return;
+    WS_RESERVE(&body->insns, body->insns.len + BATCH);
+    WS_RESERVE(&body->types, body->types.len + 3 * (size_t)BATCH);
+    WS_RESERVE(&v->stack, v->stack.len + BATCH);
+    ws_type *const stack = v->stack.items, *const types = body->types.items;
+    const ws_u32_vec locals = body->locals;
+    state s = {c->data + c->pos, stack + v->stack.len, stack + v->floor, types + body->types.len,
+               &locals,          v->quick_memarg};
+    const uint8_t *const last = c->data + c->len - LONGEST;
+    const bool dead = v->dead;
+    uint32_t offset = (uint32_t)ws_cursor_offset(c);
+    const ws_type *highest = stack + body->max_height;
+
+    ws_insn *insn = body->insns.items + body->insns.len;
+    for (const ws_insn *end = insn + BATCH; insn < end && s.at <= last; insn++) {
+        const quick_op *q = &quick_ops[*s.at];
+        *insn = (ws_insn){.op = q->op,
+                          .offset = offset,
+                          .height = (uint32_t)(s.top - stack),
+                          .types = (uint32_t)(s.noted - types),
+                          .dead = dead};
+        uint32_t size = insn->size = take(&s, q, insn);
+        if (!size)
+            break;
+        s.at += size;
+        offset += size;
+        highest = WS_MAX(highest, s.top);
+    }
+    c->pos = (size_t)(s.at - c->data);
+    body->insns.len = (size_t)(insn - body->insns.items);
+    body->types.len = (size_t)(s.noted - types);
+    body->max_height = (uint32_t)(highest - stack);
+    v->stack.len = (size_t)(s.top - stack);
+}
