@@ -99,9 +99,11 @@ static uint32_t choice(const json_t *object, const char *key, const char *const 
                        size_t count)
 {
     ws_str given = ws_str_of(json_string_value(json_object_get(object, key)));
-    while (--count && !ws_str_is(given, names[count])) {
+    for (uint32_t i = 0; i < count; i++) {
+        if (ws_str_is(given, names[i]))
+            return i;
     }
-    return (uint32_t)count;
+    return 0;
 }
 
 static ws_limits read_limits(const json_t *object)
