@@ -80,7 +80,12 @@ static json_t *rewrite(const char *dir, const json_t *commands, const spec_pass 
 static spec_pass read_pass(char **words, ws_host host)
 {
     spec_pass pass = {.out = words[0], .tool = ws_command_find(words[1]), .host = host};
-    if (!pass.tool || !ws_pass_find(words[1])) {
+    /* A pass can be tested before it has a command. */
+    static ws_command bare;
+    bare.name = words[1];
+    if (!pass.tool)
+        pass.tool = &bare;
+    if (!ws_pass_find(words[1])) {
         fprintf(stderr, "there is no pass '%s'\n", words[1]);
         exit(2);
     }
