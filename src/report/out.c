@@ -158,7 +158,7 @@ ws_short_text ws_amount(uint64_t value, const char *unit)
 ws_short_text ws_quantity(uint64_t value, const char *unit)
 {
     ws_short_text label = ws_amount(value, unit);
-    if (strcmp(unit, WS_UNIT_TIME) != 0 && strcmp(unit, WS_UNIT_BYTES) != 0) {
+    if (ws_unit_is_plain(unit)) {
         bool singular = value == 1 && ws_str_ends(ws_str_of(unit), "s") && strcmp(unit, "gas") != 0;
         size_t used = strlen(label.text);
         snprintf(label.text + used, sizeof label.text - used, " %.*s", (int)strlen(unit) - singular,
@@ -176,4 +176,19 @@ ws_short_text ws_percent(uint64_t part, uint64_t whole)
     if (!part || !whole || percent >= 0.05)
         snprintf(label.text, sizeof label.text, "%.1f%%", percent);
     return label;
+}
+
+void ws_put_name(ws_buf *out, const char *name, char reserved, char substitute)
+{
+    size_t at = out->len;
+    ws_buf_put_printable(out, ws_str_of(name[0] ? name : "?"));
+    for (; at < out->len; at++) {
+        if (out->data[at] == (uint8_t)reserved)
+            out->data[at] = (uint8_t)substitute;
+    }
+}
+
+bool ws_unit_is_plain(const char *unit)
+{
+    return strcmp(unit, WS_UNIT_TIME) != 0 && strcmp(unit, WS_UNIT_BYTES) != 0;
 }

@@ -26,6 +26,8 @@ typedef enum ws_style { WS_PLAIN, WS_BOLD, WS_DIM, WS_RED, WS_YELLOW, WS_GREEN, 
  * start and the end of `format` itself are kept. */
 void ws_print(ws_out *out, ws_style style, const char *format, ...) WS_PRINTF(3, 4);
 void ws_put_styled(ws_out *out, ws_style style, ws_str text);
+/* A printable name for a format in which `reserved` is a separator: it becomes `substitute`. */
+void ws_put_name(ws_buf *out, const char *name, char reserved, char substitute);
 /* A blank line, then a title. */
 void ws_print_heading(ws_out *out, const char *format, ...) WS_PRINTF(2, 3);
 /* A label such as "warning: ", then text that wraps at the terminal's edge, then a newline. */
@@ -40,7 +42,9 @@ typedef struct ws_short_text {
 /* "1,234,567"; or for WS_UNIT_TIME "1.23 ms", and for WS_UNIT_BYTES "1.18 MiB". `unit` may be
  * NULL. */
 ws_short_text ws_amount(uint64_t value, const char *unit);
-/* The same with a plain unit named: "1 call", "1,234 calls". */
+/* Whether it is neither of those two. */
+bool ws_unit_is_plain(const char *unit);
+/* As ws_amount, with a plain unit named: "1 call", "1,234 calls". */
 ws_short_text ws_quantity(uint64_t value, const char *unit);
 /* "12.3%". Only the whole is "100.0%", and only nothing is "0.0%". */
 ws_short_text ws_percent(uint64_t part, uint64_t whole);

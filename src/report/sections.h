@@ -7,6 +7,10 @@
 /* Reads --top. No limit gives SIZE_MAX. */
 bool ws_top_rows(const ws_settings *settings, size_t *top, ws_error *err);
 
+/* Reads "2%" or "0.5". Leaves `*percent` alone if the option is absent. */
+bool ws_percent_setting(const ws_settings *settings, const char *name, double *percent,
+                        ws_error *err);
+
 void ws_print_headline(const ws_report *report);
 /* With `fatal_only`, just the trap that ended the run. Returns whether there was one to print. */
 bool ws_print_traps(ws_out *out, ws_analysis *analysis, bool fatal_only);

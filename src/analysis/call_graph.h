@@ -1,0 +1,19 @@
+/* Who calls whom, from a selection's stacks and from the calls that were counted. */
+#ifndef WS_ANALYSIS_CALL_GRAPH_H
+#define WS_ANALYSIS_CALL_GRAPH_H
+
+#include "analysis/selection.h"
+
+typedef struct ws_arc {
+    uint32_t caller, callee;
+    uint64_t address; /* of the call, or WS_NO_ADDRESS */
+    uint64_t calls;   /* 0 if they were not counted */
+    uint64_t total;   /* 0 without stacks; the arcs into a function count no recursion twice */
+} ws_arc;
+
+typedef WS_VEC(ws_arc) ws_arcs;
+
+/* Fills an empty vector, heaviest first. Release it with WS_FREE. */
+void ws_call_graph(const ws_selection *selection, ws_arcs *arcs);
+
+#endif
