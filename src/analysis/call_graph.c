@@ -1,6 +1,6 @@
 #include "analysis/call_graph.h"
 
-static int heaviest_first(const void *left, const void *right)
+int ws_arc_heaviest_first(const void *left, const void *right)
 {
     const ws_arc *a = left, *b = right;
     if (a->total != b->total)
@@ -46,5 +46,5 @@ void ws_call_graph(const ws_selection *selection, ws_arcs *arcs)
     }
     ws_map_free(&ids);
     free(totals);
-    WS_SORT(arcs, heaviest_first);
+    WS_SORT(arcs, ws_arc_heaviest_first);
 }

@@ -15,5 +15,7 @@ typedef WS_VEC(ws_arc) ws_arcs;
 
 /* Fills an empty vector, heaviest first. Release it with WS_FREE. */
 void ws_call_graph(const ws_selection *selection, ws_arcs *arcs);
+/* For WS_SORT. */
+int ws_arc_heaviest_first(const void *left, const void *right);
 
 #endif
