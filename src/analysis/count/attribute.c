@@ -143,6 +143,9 @@ void ws_count_attribute(ws_count_reader *reader, ws_count_model *model, uint32_t
     reader->place_weights.len = 0;
     add_weight(reader, model, &model->steps.items[0],
                reader->flows.items[0] * reader->module->weights.entry);
+    if (func == reader->module->loaded->module->start && caller == WS_NONE &&
+        reader->flows.items[0])
+        add_weight(reader, model, &model->steps.items[0], reader->module->weights.start);
     for (uint32_t node = 1; node < model->node_count; node++) {
         if (reader->inflows.items[node] && model->node_steps.items[node] != WS_NONE)
             attribute_node(reader, model, node, counters, owner);

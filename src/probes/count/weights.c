@@ -16,10 +16,10 @@ static void count_fuel(ws_weights *weights)
 {
     static const ws_op free_ops[] = {WS_OP_NOP,    WS_OP_DROP,        WS_OP_BLOCK, WS_OP_LOOP,
                                      WS_OP_RETURN, WS_OP_UNREACHABLE, WS_OP_ELSE,  WS_OP_END};
-    *weights = (ws_weights){.unit = "fuel", .entry = 1};
+    *weights = (ws_weights){.unit = "fuel", .entry = 1, .start = 2};
     for (unsigned op = 0; op < WS_OP_COUNT; op++) {
         weights->each[op] = 1;
-        weights->per_item[op] = ws_op_has(op, WS_FLAG_BULK);
+        weights->per_item[op] = ws_has_length(op);
     }
     for (size_t i = 0; i < WS_COUNT_OF(free_ops); i++)
         weights->each[free_ops[i]] = 0;

@@ -9,6 +9,7 @@
 typedef struct ws_weights {
     const char *unit; /* static text */
     uint64_t entry;   /* of each function that starts */
+    uint64_t start;   /* of the engine's call of a start function */
     uint64_t each[WS_OP_COUNT];
     uint64_t per_item[WS_OP_COUNT]; /* for each byte, element or page of ws_has_length */
 } ws_weights;
