@@ -237,7 +237,8 @@ function patchReflection(realm, host) {
   wrapFunction(
     descriptor,
     'get',
-    (original, self, args) => host.instanceInfo(self)?.exports ?? Reflect.apply(original, self, args),
+    (original, self, args) =>
+      host.instanceInfo(self)?.exports ?? Reflect.apply(original, self, args),
   );
   Object.defineProperty(Instance.prototype, 'exports', descriptor);
 }

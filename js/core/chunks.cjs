@@ -74,7 +74,7 @@ function encodeChunk(head, payload = '', codec = {}) {
  */
 function findPayload(chunks, type, codec) {
   const view = new DataView(chunks.buffer, chunks.byteOffset, chunks.length);
-  for (let at = 0; at + HEADER_SIZE <= chunks.length; ) {
+  for (let at = 0; at + HEADER_SIZE <= chunks.length;) {
     const end = at + HEADER_SIZE + view.getUint32(at + 16, true);
     if (String.fromCharCode(...chunks.subarray(at + 8, at + 12)) === type) {
       const stored = chunks.subarray(at + HEADER_SIZE, end);

@@ -34,7 +34,10 @@ const WASM_PAGE = 65536;
 const POOL_AFTER = 32;
 
 const { Memory } = WebAssembly;
-const exportsGetter = Object.getOwnPropertyDescriptor(WebAssembly.Instance.prototype, 'exports')?.get;
+const exportsGetter = Object.getOwnPropertyDescriptor(
+  WebAssembly.Instance.prototype,
+  'exports',
+)?.get;
 const bufferGetter = Object.getOwnPropertyDescriptor(Memory.prototype, 'buffer')?.get;
 
 /**

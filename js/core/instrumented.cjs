@@ -33,6 +33,9 @@ const LAYOUT_VERSION = 1;
 const { customSections: sectionsOf, exports: exportsOf, imports: importsOf } = WebAssembly.Module;
 
 class Instrumented {
+  /** @type {Uint8Array | undefined} Set by a host that could not unpack the module's own copy. */
+  original;
+
   /**
    * @param {WebAssembly.Module} module
    * @param {Layout} layout
@@ -116,7 +119,7 @@ class Instrumented {
    * @param {Codec} codec
    */
   originalSections(name, codec) {
-    const original = this.payload('MODL', codec);
+    const original = this.original ?? this.payload('MODL', codec);
     return original && customSections(original, name);
   }
 

@@ -124,7 +124,7 @@ class Recorder {
     }
   }
 
-  save({ finish = false } = {}) {
+  save({ finish = true } = {}) {
     if (!this.#tool) {
       throw new Error('wasmscope: no instrumented module has run, so there is nothing to save');
     }

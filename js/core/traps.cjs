@@ -107,7 +107,9 @@ class Traps {
 
   /** @param {unknown} error */
   #isNew(error) {
-    return isObject(error) && this.#kinds.has(Object.getPrototypeOf(error)) && !this.#seen.has(error);
+    return (
+      isObject(error) && this.#kinds.has(Object.getPrototypeOf(error)) && !this.#seen.has(error)
+    );
   }
 
   /**

@@ -5,7 +5,7 @@ const { customSections, hasCode } = require('../core/binary.cjs');
 const { encodeChunk } = require('../core/chunks.cjs');
 const { LAYOUT_SECTION } = require('../core/instrumented.cjs');
 const { callingScript, identify, isForeign } = require('./origins.cjs');
-const { codec, now } = require('./recording-file.cjs');
+const { codec, hasZstd, now } = require('./recording-file.cjs');
 const { rewrite } = require('./rewriter.cjs');
 const { claimModule } = require('./shared.cjs');
 
@@ -58,8 +58,13 @@ function rewritingCompiler(config, host, compiling) {
       customSections(original, LAYOUT_SECTION).length > 0
         ? { bytes: undefined, refusal: 'it is instrumented already' }
         : rewrite(config, original, identity);
+    const copy = bytes && !hasZstd ? original.slice() : undefined;
     return {
       bytes,
+      compiled(module) {
+        const info = copy && host.moduleInfo(module);
+        if (info) info.original = copy;
+      },
       unused(reason) {
         const why = refusal ?? `Node rejected its instrumented form (${reason})`;
         host.warn(`${identity.name} ran as it is, and is not in this report: ${why}`);

@@ -9,6 +9,7 @@ const { encodeChunk } = require('../core/chunks.cjs');
 /** @type {any} */
 let loadedZlib;
 const zlib = () => (loadedZlib ??= require('node:zlib'));
+const hasZstd = 'zstd' in process.versions;
 const ZSTD_LEVEL = 100; // ZSTD_c_compressionLevel
 
 /** Node has zstd from 22.15, and CRC-32 from 20.15. @type {Codec} */
@@ -58,7 +59,7 @@ class RecordingFile {
     if (this.#failed) return;
     try {
       this.#fd ??= openSync(this.path, constants.O_WRONLY | constants.O_APPEND);
-      for (let at = 0; at < chunks.length; ) at += writeSync(this.#fd, chunks, at);
+      for (let at = 0; at < chunks.length;) at += writeSync(this.#fd, chunks, at);
     } catch (error) {
       this.#failed = true;
       say(`${this.path}: ${/** @type {Error} */ (error).message}; the recording is cut short`);
@@ -69,4 +70,4 @@ class RecordingFile {
   put = (head, payload) => this.write(encodeChunk({ time: now(), ...head }, payload, codec));
 }
 
-module.exports = { RecordingFile, codec, now, say };
+module.exports = { RecordingFile, codec, hasZstd, now, say };

@@ -66,7 +66,7 @@ const PATIENCE = 300;
  * @returns {boolean} False if the watcher is gone, or does not get there.
  */
 function waitUntil(word, done) {
-  for (let idle = 0; idle < PATIENCE; ) {
+  for (let idle = 0; idle < PATIENCE;) {
     const before = Atomics.load(words, word);
     if (done()) return true;
     if (Atomics.load(words, Word.watcher) === WatcherState.gone) return false;

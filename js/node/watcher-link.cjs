@@ -78,7 +78,12 @@ function notify(type, thread = threadId) {
 function saveElsewhere(source, guest) {
   if (!isShared(source.memory) || !watcherReady()) return undefined;
   const key = `${threadId}.${source.origin.instance}`;
-  const message = { type: 'open', key, source, guest: guest && isShared(guest) ? guest : undefined };
+  const message = {
+    type: 'open',
+    key,
+    source,
+    guest: guest && isShared(guest) ? guest : undefined,
+  };
   // Messages hold their memories, so a thread that makes many must not get far ahead.
   (++opened % MAX_UNANSWERED_OPENS === 0 ? ask : tell)(message);
   return remoteSaver(key, source.memory);
