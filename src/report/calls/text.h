@@ -1,0 +1,26 @@
+/* A call as text and as JSON. The text has no control characters. */
+#ifndef WS_REPORT_CALLS_TEXT_H
+#define WS_REPORT_CALLS_TEXT_H
+
+#include "analysis/calls/calls.h"
+#include "base/json.h"
+#include "report/out.h"
+
+/* Names come from the module as they are. The caller's is NULL for the host. */
+const char *ws_call_name(const ws_call *call);
+const char *ws_call_caller_name(const ws_call *call);
+
+/* `path="a.txt", flags=3` */
+void ws_call_put_args(ws_buf *out, const ws_call *call);
+/* `42`, `(1, 2)` or `ENOENT`; nothing unless it returned something. */
+void ws_call_put_results(ws_buf *out, const ws_call *call);
+/* The errno of a WASI call that returned, or else 0. */
+uint32_t ws_call_errno(const ws_call *call);
+/* Adds "args" and "results", and where there are any "names", "decoded" and "errno". */
+void ws_call_json_values(ws_json *json, const ws_call *call);
+
+/* The pieces of a line of the log: `name(args)`, then ` = results  from caller  duration`. */
+void ws_call_print_entry(ws_out *out, const ws_call *call);
+void ws_call_print_ending(ws_out *out, const ws_call *call);
+
+#endif
