@@ -1,0 +1,111 @@
+/* What `heap` and `check` found out about the heap: ws_analysis.results for both tools.
+ *
+ * Stacks are the profile's, or WS_NONE. Bytes are those requested. Times are on the recording's
+ * clock. With several heaps (processes, or modules with a memory each) the figures are sums. */
+#ifndef WS_ANALYSIS_HEAP_HEAP_H
+#define WS_ANALYSIS_HEAP_HEAP_H
+
+#include "analysis/analysis.h"
+#include "guest/heap/events.h"
+
+/* The profile's metrics, in order. */
+typedef enum ws_heap_metric {
+    WS_METRIC_BYTES,       /* allocated in all; a resize counts with its new size */
+    WS_METRIC_ALLOCATIONS, /* resizes included */
+    WS_METRIC_PEAK,        /* bytes live at the moment of the peak */
+    WS_METRIC_LIVE,        /* bytes live at the end */
+    WS_METRIC_LIVE_BLOCKS,
+    WS_METRIC_SHORT_LIVED, /* blocks freed before anything else was allocated */
+    WS_METRIC_GROWTH,      /* bytes by which the memory grew */
+    WS_HEAP_METRICS
+} ws_heap_metric;
+
+typedef struct ws_heap_site {
+    uint32_t stack;
+    uint64_t weights[WS_HEAP_METRICS];
+    uint64_t between_bytes, between_blocks; /* allocated between the two marks, and still live */
+    uint64_t peak_epoch;                    /* private */
+} ws_heap_site;
+
+typedef struct ws_heap_point {
+    uint64_t time, live_bytes, memory_bytes;
+    uint64_t most_bytes; /* the most that were live since the point before */
+} ws_heap_point;
+
+typedef struct ws_heap_growth {
+    uint64_t time, from_bytes, to_bytes, live_bytes;
+    uint32_t stack; /* WS_NONE if the host grew the memory */
+} ws_heap_growth;
+
+typedef struct ws_heap_mark {
+    const char *name;
+    uint64_t time, live_bytes;
+} ws_heap_mark;
+
+typedef enum ws_growth_cause {
+    WS_GROWTH_NONE,
+    WS_GROWTH_LIVE,  /* data that is still live */
+    WS_GROWTH_PEAK,  /* a peak that has passed: a memory never shrinks */
+    WS_GROWTH_WASTE, /* the allocator's overhead and fragmentation, or memory taken past it */
+} ws_growth_cause;
+
+typedef struct ws_finding {
+    ws_finding_kind kind;
+    ws_action action;
+    uint64_t count;          /* repeats; for a leak, blocks */
+    uint64_t address, bytes; /* of the first access; for a leak, the first block and all bytes */
+    uint64_t first_bad;
+    bool has_block;
+    uint64_t block, block_size; /* for a stack overflow, the stack */
+    uint32_t stack, allocated, freed;
+    uint64_t indirect_blocks; /* of a leak: those that only other lost blocks point to */
+    uint32_t detail[3];
+} ws_finding;
+
+typedef WS_VEC(ws_finding) ws_finding_vec;
+
+typedef struct ws_heap {
+    bool watched;         /* an allocator was found; without one, only findings and growth hold */
+    bool frees_seen;      /* if not, "live" means "allocated" */
+    ws_text_vec allocators; /* descriptions */
+    uint64_t allocations, frees, resizes, moves; /* a move is a resize that changed the address */
+    uint64_t bytes, short_lived;
+    uint64_t peak_bytes, peak_time, live_blocks, live_bytes;
+    uint64_t first_memory_bytes, memory_bytes;
+    uint64_t failures, failed_bytes; /* refused requests; the size and stack are the first one's */
+    uint32_t failed_stack;
+    ws_growth_cause cause;
+    WS_VEC(ws_heap_site) sites;
+    WS_VEC(ws_heap_point) timeline; /* at most a few thousand */
+    WS_VEC(ws_heap_growth) growths;
+    WS_VEC(ws_heap_mark) marks;
+    const char *from_mark, *to_mark; /* see ws_heap_site; either may be NULL */
+
+    /* `check` only. */
+    ws_finding_vec findings; /* in order of occurrence, then leaks, the largest first */
+    uint64_t suppressed;
+    bool leaks_checked;
+    uint64_t lost_blocks, lost_bytes; /* the other live ones are reachable, or may be */
+} ws_heap;
+
+/* One event of the log, for `query`. */
+typedef struct ws_heap_row {
+    const char *event; /* alloc, free, resize, move, failed, grow or mark */
+    uint64_t time, address, old_address, bytes;
+    uint32_t stack;
+    const char *name; /* of a mark */
+} ws_heap_row;
+
+/* Builds the analysis, and shows `visit` each event in order until it returns false. */
+typedef bool ws_heap_visitor(void *context, const ws_heap_row *row);
+bool ws_heap_replay(ws_analysis *analysis, ws_heap_visitor *visit, void *context, ws_error *err);
+
+/* As in reports and suppression files: "heap-overflow". */
+const char *ws_finding_name(ws_finding_kind kind);
+/* Appends one sentence that says what happened: "write of 4 bytes, 0 bytes after a 40-byte block". */
+void ws_finding_describe(const ws_finding *finding, ws_buf *out);
+/* Appends the frames that name a finding's place: of its stack, or for a leak of its allocation.
+ * Returns the position of the innermost that is the program's own, and not a library's. */
+size_t ws_finding_frames(ws_profile *profile, const ws_finding *finding, ws_stack_frames *frames);
+
+#endif

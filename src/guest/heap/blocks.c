@@ -1,0 +1,172 @@
+/* The table of blocks, live and freed, and the quarantine. */
+#include "guest/heap/runtime.h"
+
+enum { FIRST_BUCKETS = 1 << 14, POOL_BYTES = 1 << 20, NEAR = 4096, BLOCK_OVERHEAD = 64 };
+
+static block **buckets, *unused, *pool, *pool_end, *oldest, *newest;
+static uint32_t bucket_count, count;
+static uint64_t quarantined;
+
+/* Neighbours in memory are neighbours in the table, which keeps it in the cache. */
+static inline block **bucket_of(uint32_t address)
+{
+    return &buckets[((address >> 5) + (address >> 19) * 0x9e5) & (bucket_count - 1)];
+}
+
+static void link_block(block *b)
+{
+    block **bucket = bucket_of(b->address);
+    b->chain = *bucket;
+    *bucket = b;
+}
+
+static bool grow_buckets(thread *t)
+{
+    block **old = buckets;
+    uint32_t old_count = bucket_count, wanted = old ? old_count * 4 : FIRST_BUCKETS;
+    block **larger = take_memory(t, wanted * sizeof(block *));
+    if (!larger)
+        return false;
+    buckets = larger;
+    bucket_count = wanted;
+    for (uint32_t i = 0; i < old_count; i++)
+        for (block *b = old[i], *next; b; b = next) {
+            next = b->chain;
+            link_block(b);
+        }
+    return true;
+}
+
+static block *new_block(thread *t)
+{
+    block *b = unused;
+    if (b) {
+        unused = b->chain;
+        return b;
+    }
+    if (pool == pool_end) {
+        pool = take_memory(t, POOL_BYTES);
+        pool_end = pool ? pool + POOL_BYTES / sizeof *pool : NULL;
+    }
+    return pool ? pool++ : NULL;
+}
+
+block *block_find(uint32_t address, uint32_t family)
+{
+    block *b = buckets ? *bucket_of(address) : NULL;
+    while (b && (b->address != address || b->family != family))
+        b = b->chain;
+    return b;
+}
+
+/* One that is in the quarantine stays there, as BLOCK_UNUSED, until its turn. */
+void block_remove(block *b)
+{
+    block **link = bucket_of(b->address);
+    while (*link != b)
+        link = &(*link)->chain;
+    *link = b->chain;
+    count--;
+    b->state = BLOCK_UNUSED;
+    if (!b->later && b != newest) {
+        b->chain = unused;
+        unused = b;
+    }
+}
+
+block *block_add(thread *t, uint32_t address, uint32_t size, uint32_t family)
+{
+    block *b = block_find(address, family);
+    if (b)
+        block_remove(b);
+    if (count >= bucket_count && !grow_buckets(t))
+        return NULL;
+    b = new_block(t);
+    if (!b)
+        return NULL;
+    *b = (block){.address = address, .size = size, .state = BLOCK_LIVE, .family = (uint8_t)family};
+    link_block(b);
+    count++;
+    return b;
+}
+
+block *block_next(const block *b)
+{
+    if (b && b->chain)
+        return b->chain;
+    for (block **at = b ? bucket_of(b->address) + 1 : buckets; at < buckets + bucket_count; at++)
+        if (*at)
+            return *at;
+    return NULL;
+}
+
+uint32_t block_count(void)
+{
+    return count;
+}
+
+/* 0 inside. Overflows are commoner than underflows, and live blocks likelier than freed ones. */
+static uint64_t distance(const block *b, uint32_t address)
+{
+    if (address - b->address < b->size)
+        return 0;
+    uint64_t bytes = address < b->address ? 2 * (uint64_t)(b->address - address)
+                                          : (uint64_t)(address - b->address - b->size) + 1;
+    return b->state == BLOCK_LIVE ? bytes : bytes + 32;
+}
+
+static block *nearer(block *a, block *b, uint32_t address)
+{
+    if (!a || !b)
+        return a ? a : b;
+    uint64_t to_a = distance(a, address), to_b = distance(b, address);
+    return to_b < to_a || (to_b == to_a && b->size < a->size) ? b : a;
+}
+
+static block *any_at(uint32_t address)
+{
+    block *b = block_find(address, 1);
+    return b ? b : block_find(address, 0);
+}
+
+block *block_near(uint32_t address)
+{
+    /* A loop that runs off a large block asks again and again. */
+    static block *last;
+    if (last && last->state != BLOCK_UNUSED && last->size > NEAR && distance(last, address) < 16)
+        return last;
+    block *before = NULL, *after = NULL;
+    for (uint32_t back = 0; back <= NEAR && !before; back += 4)
+        before = any_at((address & ~3u) - back);
+    for (uint32_t ahead = 4; ahead <= 256 && !after; ahead += 4)
+        after = any_at((address & ~3u) + ahead);
+    if (!before)
+        for (block *b = block_next(NULL); b; b = block_next(b))
+            before = nearer(before, b, address);
+    return last = nearer(before, after, address);
+}
+
+void quarantine_push(block *b)
+{
+    *(newest ? &newest->later : &oldest) = b;
+    newest = b;
+    quarantined += (uint64_t)b->size + BLOCK_OVERHEAD;
+}
+
+block *quarantine_pop(uint32_t limit)
+{
+    /* The newest stays even if it is larger than the limit. */
+    while (quarantined > limit && (oldest != newest || !limit)) {
+        block *b = oldest;
+        oldest = b->later;
+        b->later = NULL;
+        if (!oldest)
+            newest = NULL;
+        quarantined -= (uint64_t)b->size + BLOCK_OVERHEAD;
+        if (b->state == BLOCK_FREED)
+            return b;
+        b->chain = unused;
+        unused = b;
+    }
+    return NULL;
+}

@@ -1,0 +1,191 @@
+/* The event log, and the stacks that it names. */
+#include "guest/heap/runtime.h"
+
+enum { FIRST_STACK_SLOTS = 1 << 12, MAX_TIME_STRIDE = 1024, PATIENCE = 1 << 28 };
+
+static uint32_t heap_id, instances, last_order, last_stack, known_pages, locked;
+
+void lock(const thread *t)
+{
+    if (!(t->config.mode & WS_MODE_THREADS))
+        return;
+    /* A worker may be terminated while it holds the lock, so nobody waits for ever. */
+    for (uint32_t tries = 0; tries < PATIENCE; tries++)
+        if (!__atomic_load_n(&locked, __ATOMIC_RELAXED) &&
+            !__atomic_exchange_n(&locked, 1, __ATOMIC_ACQUIRE))
+            return;
+}
+
+void unlock(const thread *t)
+{
+    if (t->config.mode & WS_MODE_THREADS)
+        __atomic_store_n(&locked, 0, __ATOMIC_RELEASE);
+}
+
+void *take_memory(thread *t, uint32_t bytes)
+{
+    void *memory = ws_guest_grow((bytes + 0xffff) >> 16);
+    if (!memory)
+        log_note(t, WS_NOTE_OUT_OF_MEMORY);
+    return memory;
+}
+
+static inline ws_heap_event *begin_event(thread *t, uint32_t bytes, uint32_t head)
+{
+    ws_guest_region *events = t->events;
+    if ((uint32_t)(events->end - events->begin) > WS_EVENT_BYTES - bytes)
+        host_drain(events);
+    ws_heap_event *event = (ws_heap_event *)events->end;
+    event->head = head;
+    event->order = instances > 1 ? __atomic_add_fetch(&last_order, 1, __ATOMIC_SEQ_CST) : 0;
+    return event;
+}
+
+/* Another thread may save the stream at any time, so the bytes come before the cursor. */
+static inline void end_event(thread *t, uint32_t bytes)
+{
+    __asm__ volatile("" ::: "memory");
+    t->events->end += bytes;
+}
+
+void log_event(thread *t, ws_heap_event_kind kind, uint32_t stack, uint32_t address, uint32_t size)
+{
+    ws_heap_event *event = begin_event(t, sizeof *event, stack << 8 | kind);
+    event->address = address;
+    event->size = size;
+    end_event(t, sizeof *event);
+}
+
+void log_long(thread *t, ws_heap_event_kind kind, uint32_t stack, uint32_t address,
+              const void *payload, uint32_t bytes)
+{
+    ws_heap_event *event = begin_event(t, sizeof *event + bytes, stack << 8 | kind);
+    event->address = address;
+    event->size = bytes / sizeof *event;
+    __builtin_memcpy(event + 1, payload, bytes);
+    end_event(t, sizeof *event + bytes);
+}
+
+void log_note(thread *t, ws_heap_note note)
+{
+    if (!(t->notes >> note & 1))
+        log_event(t, WS_EVENT_NOTE, 0, note, 0);
+    t->notes |= 1u << note;
+}
+
+/* The clock costs more than an allocation, so it is read less often while they come quickly. */
+void log_time(thread *t)
+{
+    double now = host_now();
+    if (now - t->time > 2e6)
+        t->time_stride = 1;
+    else if (now - t->time < 1e5 && t->time_stride < MAX_TIME_STRIDE)
+        t->time_stride *= 2;
+    t->time = now;
+    t->time_due = t->time_stride;
+    log_event(t, WS_EVENT_TIME, 0, (uint32_t)(uint64_t)now, (uint32_t)((uint64_t)now >> 32));
+}
+
+void log_memory(thread *t, uint32_t stack)
+{
+    uint32_t pages = (uint32_t)(guest_size() >> 16);
+    if (pages <= known_pages)
+        return;
+    uint32_t before = __atomic_exchange_n(&known_pages, pages, __ATOMIC_RELAXED);
+    log_time(t);
+    log_event(t, WS_EVENT_MEMORY, stack, before, pages);
+}
+
+static inline stack_slot *slot_of(const thread *t, uint32_t parent, uint32_t site)
+{
+    for (uint32_t at = (parent * 0x9e3779b1u + site * 0x85ebca6bu) >> 8;; at++) {
+        stack_slot *slot = &t->stacks[at & t->stack_mask];
+        if (!slot->id || (slot->parent == parent && slot->site == site))
+            return slot;
+    }
+}
+
+static bool grow_stacks(thread *t)
+{
+    stack_slot *old = t->stacks;
+    uint32_t old_slots = old ? t->stack_mask + 1 : 0;
+    uint32_t slots = old ? old_slots * 2 : FIRST_STACK_SLOTS;
+    stack_slot *larger = take_memory(t, slots * sizeof *larger);
+    if (!larger)
+        return false;
+    t->stacks = larger;
+    t->stack_mask = slots - 1;
+    for (uint32_t i = 0; i < old_slots; i++)
+        if (old[i].id)
+            *slot_of(t, old[i].parent, old[i].site) = old[i];
+    return true;
+}
+
+__attribute__((noinline)) static uint32_t add_stack(thread *t, uint32_t parent, uint32_t site)
+{
+    /* When there are too many, a new stack keeps only its innermost frame. */
+    if (last_stack >= WS_HEAP_MAX_STACKS && parent != t->root) {
+        log_note(t, WS_NOTE_STACKS_FULL);
+        return stack_child(t, t->root, site);
+    }
+    if (last_stack >= 2 * WS_HEAP_MAX_STACKS ||
+        (t->stack_count >= t->stack_mask / 4 * 3 && !grow_stacks(t)))
+        return parent;
+    uint32_t id = __atomic_add_fetch(&last_stack, 1, __ATOMIC_RELAXED);
+    *slot_of(t, parent, site) = (stack_slot){parent, site, id};
+    t->stack_count++;
+    log_event(t, WS_EVENT_STACK, id, parent, site);
+    return id;
+}
+
+uint32_t stack_child(thread *t, uint32_t parent, uint32_t site)
+{
+    uint32_t id = slot_of(t, parent, site)->id;
+    return id ? id : add_stack(t, parent, site);
+}
+
+/* Only the frames that have made a call since the last time are looked up. */
+uint32_t stack_below(thread *t, frame *top)
+{
+    frame *known = top - 1;
+    while (!known->stack)
+        known--;
+    uint32_t id = known->stack;
+    while (++known < top)
+        known->stack = id = known->site > ALLOCATOR_MARK ? stack_child(t, id, known->site) : id;
+    return id;
+}
+
+WS_GUEST_EXPORT void heap_start(thread *t, ws_guest_region *events);
+void heap_start(thread *t, ws_guest_region *events)
+{
+    t->base = (uint8_t *)t - WS_AT_THREAD;
+    t->events = events;
+    t->time_stride = 1;
+    t->first = __atomic_fetch_add(&instances, 1, __ATOMIC_SEQ_CST) == 0;
+    if (t->first)
+        heap_id = (uint32_t)(uint64_t)host_now();
+    t->root = __atomic_add_fetch(&last_stack, 1, __ATOMIC_RELAXED);
+    first_frame(t)[-1].stack = t->root;
+    log_event(t, WS_EVENT_START, t->root, heap_id, t->config.module_tag);
+    if (!grow_stacks(t))
+        __builtin_trap();
+    log_memory(t, 0);
+    if (t->first && t->config.mode & WS_MODE_CHECK)
+        shadow_set(0, t->config.null_end, true);
+}
+
+/* After a memory.grow outside the allocator. */
+WS_GUEST_EXPORT void heap_grew(thread *t, frame *top, uint32_t site);
+void heap_grew(thread *t, frame *top, uint32_t site)
+{
+    if (!in_allocator(t, top))
+        log_memory(t, stack_child(t, stack_below(t, top), site));
+}
+
+WS_GUEST_EXPORT void heap_mark(thread *t, uint32_t number);
+void heap_mark(thread *t, uint32_t number)
+{
+    log_time(t);
+    log_event(t, WS_EVENT_MARK, 0, number, 0);
+}

@@ -1,0 +1,125 @@
+/* The run-time of `heap` and `check`. Statics belong to the heap, and so to all its instances;
+ * a `thread` belongs to one instance. */
+#ifndef WS_GUEST_HEAP_RUNTIME_H
+#define WS_GUEST_HEAP_RUNTIME_H
+
+#include "guest/abi.h"
+#include "guest/heap/shared.h"
+
+typedef ws_heap_frame frame;
+
+typedef struct stack_slot {
+    uint32_t parent, site, id;
+} stack_slot;
+
+typedef struct seen_finding {
+    uint32_t stack;
+    uint16_t kind, number; /* number + 1; 0 in a free slot */
+} seen_finding;
+
+typedef struct thread {
+    ws_heap_config config;
+    uint8_t *base;
+    ws_guest_region *events;
+    uint32_t root;
+    frame *busy; /* the frame that marks the allocator call under way */
+    stack_slot *stacks;
+    uint32_t stack_mask, stack_count;
+    double time;
+    uint32_t time_stride, time_due;
+    uint32_t notes;
+    uint32_t last_block, last_size, last_request; /* for inlined allocator code */
+    uint32_t finding_count;
+    seen_finding *seen;
+    bool first, overflowed;
+} thread;
+
+typedef enum block_state { BLOCK_UNUSED, BLOCK_LIVE, BLOCK_FREED } block_state;
+
+typedef struct block {
+    uint32_t address, size;
+    uint32_t allocated, freed; /* stacks */
+    struct block *chain;       /* in its bucket, or among the unused */
+    struct block *later;       /* in the quarantine */
+    uint16_t red_zone;
+    uint8_t state, family, align_log, free_entry;
+    bool held;    /* by the host or by libc, so no leak */
+    bool damaged; /* its chunk's header may be overwritten: the allocator never gets it back */
+} block;
+
+/* Calls an entry point of the guest's allocator, which takes what it needs of these. */
+uint64_t WS_GUEST_IMPORT(call_entry)(uint32_t index, uint64_t pointer, uint64_t size,
+                                     uint64_t count, uint64_t align, uint64_t old_size);
+void WS_GUEST_IMPORT(guest_copy)(uint32_t to, uint32_t from, uint32_t bytes);
+void WS_GUEST_IMPORT(guest_zero)(uint32_t to, uint32_t bytes);
+
+/* ---- log.c ---- */
+
+void log_event(thread *t, ws_heap_event_kind kind, uint32_t stack, uint32_t address, uint32_t size);
+/* An event with a payload of whole 16-byte units. */
+void log_long(thread *t, ws_heap_event_kind kind, uint32_t stack, uint32_t address,
+              const void *payload, uint32_t bytes);
+void log_note(thread *t, ws_heap_note note);
+void log_time(thread *t);
+/* Logs the memory's size if it changed, and blames `stack`. */
+void log_memory(thread *t, uint32_t stack);
+/* The id of the stack whose frames lie below `top`, and of `parent` with one more. */
+uint32_t stack_below(thread *t, frame *top);
+uint32_t stack_child(thread *t, uint32_t parent, uint32_t site);
+/* Zeroed probe memory that is never given back, or NULL. */
+void *take_memory(thread *t, uint32_t bytes);
+/* These guard the blocks and the shadow. Never call the guest in between. */
+void lock(const thread *t);
+void unlock(const thread *t);
+
+static inline frame *first_frame(const thread *t)
+{
+    return (frame *)(t->base + WS_AT_FRAMES);
+}
+
+/* An exception that leaves the allocator leaves `busy` set, but the mark soon goes. */
+enum { ALLOCATOR_MARK = 1 };
+static inline bool in_allocator(const thread *t, const frame *top)
+{
+    return t->busy && t->busy < top && t->busy->site == ALLOCATOR_MARK;
+}
+
+/* ---- shadow.c ---- */
+
+void shadow_set(uint32_t address, uint32_t bytes, bool poisoned);
+/* How many bytes come before the first poisoned one. */
+uint32_t shadow_clean(uint32_t address, uint32_t bytes);
+
+static inline bool is_poisoned(uint32_t address)
+{
+    return ((const uint8_t *)WS_SHADOW)[address >> 3] >> (address & 7) & 1;
+}
+
+/* ---- blocks.c ---- */
+
+/* Adds a live block in place of any other of that family and address. NULL without memory. */
+block *block_add(thread *t, uint32_t address, uint32_t size, uint32_t family);
+block *block_find(uint32_t address, uint32_t family);
+void block_remove(block *b);
+/* The block that holds an address, or else the one most likely meant; NULL if none is close. */
+block *block_near(uint32_t address);
+/* Each block in turn. Start with NULL. */
+block *block_next(const block *b);
+uint32_t block_count(void);
+void quarantine_push(block *b);
+/* The oldest freed block, once they exceed `limit` bytes. It stays in the table. */
+block *quarantine_pop(uint32_t limit);
+
+/* ---- findings.c ---- */
+
+/* Counts a finding, logs it if it is new, and halts if asked to. Call it without the lock. */
+void report(thread *t, uint32_t stack, const ws_heap_finding *finding);
+/* Fills in the block that `first_bad` is in or near, and gives it. Call it with the lock. */
+block *attribute(ws_heap_finding *finding);
+
+/* ---- allocator.c, leaks.c ---- */
+
+extern bool heap_distrusted, heap_ran_out;
+void find_leaks(thread *t, frame *top, uint32_t stack_pointer);
+
+#endif
