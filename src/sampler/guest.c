@@ -1,0 +1,238 @@
+#include "sampler/guest.h"
+
+#include <inttypes.h>
+#include <semaphore.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "sampler/thread.h"
+#include "sampler/ticker.h"
+#include "sampler/unwind.h"
+
+enum { DRAIN_EVERY_NS = 20000000, SAVE_EVERY_NS = 500000000, BILLION = 1000000000 };
+
+#define LABEL_ENGINE "[engine]"
+
+struct ws_guest_sampler {
+    ws_guest_options options;
+    pthread_t thread;
+    sem_t stop;
+
+    /* The thread's. */
+    ws_sample_log log;
+    uint32_t image;
+    ws_wasm_codes codes;
+    ws_map place_at; /* by machine address; WS_NONE for glue that is not shown */
+    /* Our own process, for unwinding host calls. Its files stay out of the recording. */
+    ws_sample_log host_log;
+    ws_files host_files;
+    ws_space host;
+    ws_u64_vec addresses;
+    uint64_t truncated;
+};
+
+static uint32_t new_place(ws_guest_sampler *s, uint64_t pc)
+{
+    const ws_compiled_module *compiled = &s->options.compiled;
+    if (!s->codes.len)
+        s->codes = ws_wasm_codes_of(compiled);
+    const ws_wasm_code *code = ws_wasm_code_at(&s->codes, pc);
+    if (code && code->func != WS_NONE) {
+        uint32_t offset = compiled->offset_of(compiled->context, pc);
+        return ws_log_place(&s->log, s->image, offset == WS_NONE ? 0 : offset, code->func);
+    }
+    if (!code || !code->builtin)
+        return WS_NONE;
+    char *label = ws_format("[engine: %s]", code->builtin);
+    uint32_t place = ws_log_label(&s->log, label);
+    free(label);
+    return place;
+}
+
+static uint32_t place_of(ws_guest_sampler *s, uint64_t pc)
+{
+    bool added;
+    uint64_t *place = ws_map_at(&s->place_at, pc, &added);
+    if (added)
+        *place = new_place(s, pc);
+    return (uint32_t)*place;
+}
+
+static void add_host_mapping(void *context, const ws_map_event *event)
+{
+    ws_guest_sampler *s = context;
+    ws_space_add(&s->host, ws_files_map(&s->host_files, event));
+}
+
+/* Leaves the addresses of the wasm frames that lie under the host's. */
+static void unwind_host(ws_guest_sampler *s, const ws_tick *tick)
+{
+    uint64_t text = (uintptr_t)s->options.compiled.text.data, size = s->options.compiled.text.len;
+    if (!s->host.mappings.len) {
+        ws_each_mapping((uint32_t)getpid(), add_host_mapping, s);
+        ws_space_add(&s->host, (ws_mapping){text, text + size, .image = WS_NONE});
+    }
+    ws_snapshot snapshot = {.process = (uint32_t)getpid(), .regs = tick->regs};
+    snapshot.stack.address = tick->regs.value[WS_REG_SP];
+    snapshot.stack.bytes = (ws_bytes){(const uint8_t *)tick->words, tick->word_count * 8};
+    ws_unwind(&s->host, &snapshot, &s->addresses);
+    size_t kept = 0;
+    WS_EACH(address, &s->addresses) {
+        if (*address - text < size)
+            s->addresses.items[kept++] = *address;
+    }
+    s->addresses.len = kept;
+}
+
+static uint32_t under_label(ws_guest_sampler *s, uint32_t stack, const char *label)
+{
+    return ws_log_stack(&s->log, stack, ws_log_label(&s->log, label));
+}
+
+static uint32_t under_import(ws_guest_sampler *s, uint32_t stack, uint32_t import)
+{
+    return ws_log_stack(&s->log, stack, ws_log_place(&s->log, s->image, 0, import));
+}
+
+static uint32_t stack_of(ws_guest_sampler *s, const ws_tick *tick)
+{
+    const uint64_t *frames = tick->words;
+    size_t count = tick->word_count;
+    uint32_t stack = WS_NONE, place = WS_NONE;
+    if (!tick->in_wasm) {
+        unwind_host(s, tick);
+        frames = s->addresses.items;
+        count = s->addresses.len;
+        if (tick->cut)
+            stack = under_label(s, stack, WS_LABEL_TRUNCATED);
+    }
+    s->truncated += tick->cut;
+    for (size_t i = count; i-- > 0;) {
+        if ((place = place_of(s, frames[i])) != WS_NONE)
+            stack = ws_log_stack(&s->log, stack, place);
+        if (i == WS_INNER_FRAMES && tick->in_wasm && tick->cut)
+            stack = under_label(s, stack, WS_LABEL_TRUNCATED);
+    }
+    if (tick->import != WS_NONE)
+        return under_import(s, stack, tick->import);
+    if (stack == WS_NONE)
+        return under_label(s, stack, LABEL_ENGINE);
+    /* Glue under a wasm frame is on its way to an import, or back. */
+    return place == WS_NONE ? under_label(s, stack, WS_LABEL_HOST) : stack;
+}
+
+static void drain(ws_guest_sampler *s)
+{
+    for (const ws_tick *tick; (tick = ws_ticker_next());) {
+        uint32_t stack = stack_of(s, tick);
+        if (tick->worked)
+            ws_log_sample(&s->log, s->options.origin, tick->time, stack, tick->worked);
+        /* A long wait is spread out, so that a range of time gets its share. */
+        uint32_t waiting = tick->waited ? under_label(s, stack, WS_LABEL_WAITING) : WS_NONE;
+        uint64_t piece = WS_MAX(10 * s->options.period, tick->waited / 10000);
+        for (uint64_t left = tick->waited, weight; left; left -= weight) {
+            weight = WS_MIN(left, piece);
+            ws_log_sample(&s->log, s->options.origin, tick->time - left + weight, waiting, weight);
+        }
+    }
+}
+
+static void *keep_draining(void *context)
+{
+    ws_guest_sampler *s = context;
+    for (uint64_t saved = ws_now();;) {
+        uint64_t wake = ws_now() + DRAIN_EVERY_NS;
+        struct timespec until = {(time_t)(wake / BILLION), (long)(wake % BILLION)};
+        if (sem_clockwait(&s->stop, CLOCK_MONOTONIC, &until) == 0)
+            return NULL;
+        drain(s);
+        if (wake - saved >= SAVE_EVERY_NS) {
+            ws_log_flush(&s->log, s->options.writer);
+            saved = wake;
+        }
+    }
+}
+
+static void free_sampler(ws_guest_sampler *s)
+{
+    sem_destroy(&s->stop);
+    ws_log_free(&s->log);
+    WS_FREE(&s->codes);
+    ws_map_free(&s->place_at);
+    ws_files_free(&s->host_files);
+    ws_log_free(&s->host_log);
+    ws_space_free(&s->host);
+    WS_FREE(&s->addresses);
+    free(s);
+}
+
+ws_guest_sampler *ws_guest_sampler_open(const ws_guest_options *options, ws_error *err)
+{
+    ws_guest_sampler *s = ws_alloc(1, sizeof *s);
+    s->options = *options;
+    s->host_files.log = &s->host_log;
+    ws_image image = {WS_IMAGE_WASM, options->origin.process, options->origin.module, "", -1};
+    s->image = ws_log_image(&s->log, image);
+    sem_init(&s->stop, 0, 0);
+    ws_ticker_open(options->compiled.text, options->import, options->period);
+    if (ws_start_quiet_thread(&s->thread, keep_draining, s))
+        return s;
+    ws_fail(err, "cannot start a thread");
+    free_sampler(s);
+    return NULL;
+}
+
+void ws_guest_sampler_enter(ws_guest_sampler *sampler)
+{
+    ws_error err;
+    if (!ws_ticker_start(&err))
+        ws_writer_warn(sampler->options.writer, "nothing was sampled: %s", err.message);
+}
+
+void ws_guest_sampler_leave(void)
+{
+    ws_ticker_stop();
+}
+
+void ws_guest_sampler_around_wait(bool entering)
+{
+    ws_ticker_hold(entering);
+}
+
+static void warn_of_gaps(ws_guest_sampler *s, ws_ticker_totals totals)
+{
+    ws_sample_log *log = &s->log;
+    if (totals.lost)
+        ws_log_warning(log,
+                       "%" PRIu64 " samples were lost, beside %" PRIu64
+                       " kept, because they came faster than they were saved; try a lower --rate",
+                       totals.lost, log->sample_count);
+    if (s->truncated)
+        ws_log_warning(log,
+                       "%" PRIu64 " stacks were too deep to keep whole; %s stands for the frames "
+                       "that are missing",
+                       s->truncated, WS_LABEL_TRUNCATED);
+    if (totals.preempted > log->total_weight / 4 && totals.preempted > BILLION / 2)
+        ws_log_warning(log,
+                       "the machine was busy: the guest was kept off the CPU for %" PRIu64
+                       " ms, which is not in the profile",
+                       totals.preempted / 1000000);
+}
+
+void ws_guest_sampler_close(ws_guest_sampler *sampler)
+{
+    ws_guest_sampler *s = sampler;
+    uint64_t waited = ws_ticker_unfinished_wait();
+    uint32_t import = *s->options.import;
+    ws_ticker_totals totals = ws_ticker_close();
+    sem_post(&s->stop);
+    pthread_join(s->thread, NULL);
+    drain(s);
+    if (waited > s->options.period && import != WS_NONE) {
+        uint32_t stack = under_label(s, under_import(s, WS_NONE, import), WS_LABEL_WAITING);
+        ws_log_sample(&s->log, s->options.origin, ws_now(), stack, waited);
+    }
+    warn_of_gaps(s, totals);
+    ws_log_flush(&s->log, s->options.writer);
+    free_sampler(s);
+}
