@@ -62,7 +62,7 @@ static thread *thread_of(ws_native_sampler *s, uint32_t id)
 static void name_thread(ws_native_sampler *s, uint32_t id, const char *name)
 {
     thread named = {0};
-    snprintf(named.name, sizeof named.name, "%s", name);
+    memcpy(named.name, name, strnlen(name, NAME_SIZE - 1));
     *thread_of(s, id) = named;
 }
 
@@ -253,6 +253,11 @@ static void free_sampler(ws_native_sampler *s)
     ws_map_free(&s->thread_index);
     WS_FREE(&s->addresses);
     free(s);
+}
+
+bool ws_native_sampler_is_allowed(ws_error *err)
+{
+    return ws_perf_is_allowed(err);
 }
 
 ws_native_sampler *ws_native_sampler_open(const ws_native_options *options, ws_error *err)

@@ -14,6 +14,9 @@ typedef struct ws_native_options {
     ws_code_finder finder;
 } ws_native_options;
 
+/* Whether the kernel allows this at all. If not, `err` says which setting to change. */
+bool ws_native_sampler_is_allowed(ws_error *err);
+
 /* Borrows the log. On failure returns NULL, and `err` says which setting to change. */
 ws_native_sampler *ws_native_sampler_open(const ws_native_options *options, ws_error *err);
 /* Moves the samples taken so far into the log. Call it many times a second. */

@@ -34,6 +34,9 @@ typedef struct ws_perf_totals {
     uint32_t stack_bytes; /* copied for each sample, at most */
 } ws_perf_totals;
 
+/* Whether the kernel lets us sample our own processes. If not, `err` says what to change. */
+bool ws_perf_is_allowed(ws_error *err);
+
 /* Samples `threads`, and the threads and processes that they start, every `period` nanoseconds of
  * CPU time: from their next exec if `at_exec`, or else from now. On failure returns NULL, and `err`
  * says what to change. */

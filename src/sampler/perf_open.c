@@ -132,6 +132,17 @@ static void explain_refusal(outcome result, int cause, bool at_exec, ws_error *e
                 at_exec ? "" : "either the process is another user's, which needs root, or ");
 }
 
+bool ws_perf_is_allowed(ws_error *err)
+{
+    struct perf_event_attr attr = describe(&(ws_perf){0}, false, 1000000);
+    int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0)
+        explain_refusal(NO_EVENT, errno, true, err);
+    else
+        close(fd);
+    return fd >= 0;
+}
+
 /* Asks for the most first: kernel samples, and rings that can hold many deep stacks. */
 static bool open_events(ws_perf *perf, const ws_u32_vec *threads, bool at_exec, uint64_t period,
                         ws_error *err)
