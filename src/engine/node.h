@@ -15,6 +15,7 @@ typedef struct ws_node_run {
     /* The run's own options, of which "module" is read. May be NULL. */
     const ws_settings *run_settings;
     bool fits_single_memory; /* the tool can do without multi-memory, with these settings */
+    const char *flags;       /* more for NODE_OPTIONS, or NULL */
 } ws_node_run;
 
 typedef struct ws_node_outcome {

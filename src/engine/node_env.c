@@ -186,6 +186,8 @@ bool ws_node_env(const ws_node_run *run, ws_text_vec *env, ws_error *err)
         return false;
     ws_buf option = {0}, config = {0};
     put_option(&option, preload);
+    if (run->flags)
+        ws_buf_printf(&option, " %s", run->flags);
     bool ok = put_config(&config, run, ws_buf_text(&option), err);
     if (ok) {
         /* Ours comes first, to see what the application's own preloads compile. */
