@@ -2,6 +2,8 @@
 #ifndef WS_SYMBOLS_ELF_H
 #define WS_SYMBOLS_ELF_H
 
+#include <stdbool.h>
+
 #include "symbols/source.h"
 
 typedef struct ws_elf ws_elf;

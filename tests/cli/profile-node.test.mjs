@@ -1,0 +1,111 @@
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { readFileSync, readdirSync } from 'node:fs';
+import { test } from 'node:test';
+import { needs, sandbox, tool, wasmscopeBin, wat } from '../support/index.mjs';
+import { forbidden, interrupt, named, native, needsPerf, timeOn } from '../support/profile.mjs';
+import { stripped } from '../support/symbols.mjs';
+
+const perf = needsPerf();
+
+/** A module whose function 1 is a loop of `size` steps. */
+const module = (name, size) =>
+  wat(`(module (import "" "" (func))
+    (func $${name} (export "run") (param $n i32) (result i32) (local $x i32)
+      (loop
+        ${'(local.set $x (i32.add (i32.mul (local.get $x) (local.get $x)) (local.get $n)))'.repeat(size)}
+        (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))
+      (local.get $x)))`);
+
+const APP = `
+  const fs = require('node:fs');
+  function drive(run, ms) {
+    const used = () => process.cpuUsage().user / 1000;
+    for (const end = used() + ms; used() < end; ) run(100000);
+  }
+  const [ms, ...files] = process.argv.slice(2);
+  for (const file of files) {
+    const module = new WebAssembly.Module(fs.readFileSync(file));
+    drive(new WebAssembly.Instance(module, { '': { '': () => {} } }).exports.run, Number(ms));
+  }
+  console.log(process.pid);`;
+
+function app(t) {
+  const box = sandbox(t);
+  box.write('app.js', APP);
+  box.write('a.wasm', readFileSync(module('alpha', 2)));
+  return box;
+}
+
+function assertNoLitter(box, pid) {
+  const litter = (name) => name.startsWith('isolate-') || name.startsWith(`perf-${pid}.map`);
+  assert.deepEqual([...readdirSync(box.dir), ...readdirSync('/tmp')].filter(litter), []);
+}
+
+function assertOneStack(box, node) {
+  const { stdout } = box.ok(['profile', '--', node, 'app.js', '300', 'a.wasm']);
+  assertNoLitter(box, stdout.trim());
+  const report = box.report();
+  const { module, index, self } = named(report, 'alpha');
+  assert.deepEqual([module, index, self], ['a.wasm', 1, report.functions[0].self]);
+  assert.ok(timeOn(box, /node::Start.*;drive[^;]*;.*alpha$/) > 0.9 * timeOn(box, /alpha$/));
+}
+
+test('native, JavaScript and wasm frames are in one stack, with tiers merged', perf, (t) =>
+  assertOneStack(app(t), process.execPath),
+);
+
+test('an older Node does as well', { skip: perf.skip || needs('old-node').skip }, (t) =>
+  assertOneStack(app(t), tool('old-node')),
+);
+
+test('stripped modules are told apart, and --symbols names them', perf, (t) => {
+  const box = app(t);
+  box.write('small.wasm', readFileSync(stripped(module('small', 1))));
+  box.write('large.wasm', readFileSync(stripped(module('large', 60))));
+  box.ok(['profile', '--', 'node', 'app.js', '200', 'small.wasm', 'large.wasm']);
+  const loops = (...args) =>
+    box
+      .report(...args)
+      .functions.filter(({ index }) => index === 1)
+      .map(({ module, name }) => `${module} ${name}`)
+      .sort();
+  assert.deepEqual(loops(), ['large.wasm run', 'small.wasm run']);
+  assert.deepEqual(loops('--symbols', module('large', 60)), ['large.wasm large', 'small.wasm run']);
+});
+
+test('npm test is followed into its processes and workers', perf, (t) => {
+  const box = app(t);
+  box.write('package.json', JSON.stringify({ scripts: { test: 'node main.js' } }));
+  box.write(
+    'main.js',
+    `new (require('node:worker_threads').Worker)('./app.js', { argv: [200, 'a.wasm'], env: {} });`,
+  );
+  const env = { npm_config_update_notifier: 'false', npm_config_cache: box.cache };
+  const { stdout } = box.ok(['profile', '--', 'npm', '--silent', 'test'], { env });
+  assertNoLitter(box, stdout.trim());
+  assert.equal(named(box.report(), 'alpha').module, 'a.wasm');
+});
+
+test('without perf_event_open, V8 samples itself', (t) => {
+  const box = app(t);
+  const { status, stderr } = forbidden(box, ['profile', '--', 'node', 'app.js', '1200', 'a.wasm']);
+  assert.equal(status, 0, stderr);
+  assert.doesNotMatch(stderr, /debugger/i);
+  const report = box.report();
+  assert.match(report.warnings.join(), /V8's own sampler.*perf_event_paranoid/);
+  const { module, index, self } = named(report, 'alpha');
+  assert.deepEqual([module, index], ['a.wasm', 1]);
+  assert.ok(self > 0.8e9);
+  assert.ok(timeOn(box, /;drive[^;]*;.*alpha$/) > 0.9 * timeOn(box, /alpha$/));
+});
+
+test("V8's samples of a busy program survive Ctrl-C", async (t) => {
+  const box = app(t);
+  const args = [wasmscopeBin, 'profile', '--', 'node', 'app.js', '600000', 'a.wasm'];
+  const env = { ...process.env, ...box.env, NODE_TEST_CONTEXT: undefined };
+  const child = spawn(native('forbid'), args, { cwd: box.dir, env, detached: true });
+  t.after(() => child.kill());
+  await interrupt(box, [], 'alpha', 'SIGINT', child);
+  assert.ok(named(box.report(), 'alpha').self > 0);
+});
