@@ -61,8 +61,8 @@ test('an older Node does as well', { skip: perf.skip || needs('old-node').skip }
 
 test('stripped modules are told apart, and --symbols names them', perf, (t) => {
   const box = app(t);
-  box.write('small.wasm', readFileSync(stripped(module('small', 1))));
-  box.write('large.wasm', readFileSync(stripped(module('large', 60))));
+  box.write('small.wasm', stripped(readFileSync(module('small', 1))));
+  box.write('large.wasm', stripped(readFileSync(module('large', 60))));
   box.ok(['profile', '--', 'node', 'app.js', '200', 'small.wasm', 'large.wasm']);
   const loops = (...args) =>
     box

@@ -33,7 +33,7 @@ test('with names only, and stripped, every frame has a label', (t) => {
   box.ok(['profile', module, '1500']);
   const [hottest] = box.report().functions;
   assert.equal(hottest.name, 'seventy');
-  box.write('bare.wasm', readFileSync(stripped(module)));
+  box.write('bare.wasm', stripped(readFileSync(module)));
   box.ok(['profile', 'bare.wasm', '1500']);
   const { functions } = box.report();
   assert.equal(functions[0].name, `func[${hottest.index}]`);
