@@ -110,8 +110,9 @@ static uint32_t location_of(builder *b, const ws_named_place *named)
         name = b->tables->frames.items[named->first_frame + named->frame_count - 1].function;
     switch (image->kind) {
     case WS_IMAGE_LABEL:
-        return labelled(b, strcmp(image->name, WS_LABEL_KERNEL) ? WS_FUNCTION_HOST : WS_FUNCTION_KERNEL,
-                        image->name, NULL);
+        return labelled(
+            b, strcmp(image->name, WS_LABEL_KERNEL) ? WS_FUNCTION_HOST : WS_FUNCTION_KERNEL,
+            image->name, NULL);
     case WS_IMAGE_WASM:
         return in_wasm(b, image, named->place);
     case WS_IMAGE_V8_WASM:
@@ -167,7 +168,7 @@ static void add_tables(ws_analysis *analysis, ws_sample_tables *tables)
             ws_profile_stack(b.profile, stack.parent == WS_NONE ? WS_NONE : stacks[stack.parent],
                              import != WS_NONE ? import : locations[stack.place]);
     }
-    WS_EACH(sample, &tables->samples) {
+    WS_EACH (sample, &tables->samples) {
         ws_sample added = {stacks[sample->stack], sample->thread, WS_NONE, sample->time};
         ws_profile_add(b.profile, added, &sample->weight);
     }
@@ -199,7 +200,7 @@ static bool build(ws_analysis *analysis, ws_error *err)
         }
         ws_sample_tables_read(&writers.items[*writer - 1], recording, i);
     }
-    WS_EACH(tables, &writers) {
+    WS_EACH (tables, &writers) {
         add_tables(analysis, tables);
         ws_sample_tables_free(tables);
     }

@@ -44,7 +44,7 @@ ws_namer *ws_namer_new(ws_sample_log *log)
 
 void ws_namer_free(ws_namer *namer)
 {
-    WS_EACH(each, &namer->sources) {
+    WS_EACH (each, &namer->sources) {
         ws_elf_close(each->elf);
         ws_jit_free(&each->jit);
         if (each->fd >= 0)
@@ -56,16 +56,17 @@ void ws_namer_free(ws_namer *namer)
     free(namer);
 }
 
-/* Frees `path`. A map may be left from an earlier process with the same id, or be another user's. */
+/* Frees `path`. A map may be left from an earlier process with the same id, or be another user's.
+ */
 static int open_fresh(char *path, const ws_image *image)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     free(path);
     struct stat info;
-    if (fd < 0 ||
-        (fstat(fd, &info) == 0 && S_ISREG(info.st_mode) &&
-         (info.st_uid == geteuid() || geteuid() == 0) &&
-         (!image->time || ws_time_of_date(info.st_mtim) + FILE_TIME_SLACK_NS > (int64_t)image->time)))
+    if (fd < 0 || (fstat(fd, &info) == 0 && S_ISREG(info.st_mode) &&
+                   (info.st_uid == geteuid() || geteuid() == 0) &&
+                   (!image->time ||
+                    ws_time_of_date(info.st_mtim) + FILE_TIME_SLACK_NS > (int64_t)image->time)))
         return fd;
     close(fd);
     return -1;
@@ -95,8 +96,8 @@ static int open_jit_file(const ws_image *image)
     if (fd < 0)
         fd = open_fresh(ws_format(OUR_MAP, id, getpid()), image);
     if (fd < 0)
-        fd = open_fresh(
-            ws_format("/proc/%s/root/tmp/perf-%u.map", id, inner_id(image->process)), image);
+        fd = open_fresh(ws_format("/proc/%s/root/tmp/perf-%u.map", id, inner_id(image->process)),
+                        image);
     return fd;
 }
 
@@ -156,7 +157,7 @@ void ws_namer_poll(ws_namer *namer)
 {
     meet_new_images(namer);
     size_t kept = 0;
-    WS_EACH(image, &namer->live) {
+    WS_EACH (image, &namer->live) {
         if (read_jit_file(namer, *image))
             namer->live.items[kept++] = *image;
     }
@@ -238,7 +239,7 @@ void ws_namer_update(ws_namer *namer)
             WS_PUSH(&namer->unnamed, place);
     }
     size_t kept = 0;
-    WS_EACH(place, &namer->unnamed) {
+    WS_EACH (place, &namer->unnamed) {
         if (!name_generated(namer, *place))
             namer->unnamed.items[kept++] = *place;
     }
@@ -253,10 +254,11 @@ static void warn_of_missing_names(ws_namer *namer)
     ws_sample_log *log = namer->log;
     for (size_t i = 0; i < namer->sources.len; i++) {
         if (namer->sources.items[i].elf && log->images.items[i].fd < 0)
-            ws_log_warning(log, "%s was gone, changed or unreadable, so its functions have no names",
+            ws_log_warning(log,
+                           "%s was gone, changed or unreadable, so its functions have no names",
                            log->images.items[i].name);
     }
-    WS_EACH(place, &namer->unnamed) {
+    WS_EACH (place, &namer->unnamed) {
         uint32_t image = log->places.items[*place].image;
         if (!namer->sources.items[image].has_file) {
             ws_log_warning(log,
@@ -275,7 +277,8 @@ void ws_namer_finish(ws_namer *namer)
     remove_our_maps(namer, true);
     bool *has_lines = ws_alloc(namer->sources.len, sizeof *has_lines);
     for (size_t i = 0; i < namer->sources.len; i++)
-        has_lines[i] = namer->sources.items[i].elf && ws_elf_load_lines(namer->sources.items[i].elf);
+        has_lines[i] =
+            namer->sources.items[i].elf && ws_elf_load_lines(namer->sources.items[i].elf);
     ws_source_frames frames = {0};
     for (uint32_t place = 0; place < namer->log->places.len; place++) {
         if (has_lines[namer->log->places.items[place].image])

@@ -100,9 +100,9 @@ static void read_code(reader *r)
 static const char *read_tables(reader *r, ws_bytes payload)
 {
     static void (*const read_row[WS_TABLE_END])(reader *) = {
-        [WS_TABLE_IMAGES] = read_image,   [WS_TABLE_PLACES] = read_place,
-        [WS_TABLE_STACKS] = read_stack,   [WS_TABLE_SAMPLES] = read_sample,
-        [WS_TABLE_NAMES] = read_name,     [WS_TABLE_CODE] = read_code,
+        [WS_TABLE_IMAGES] = read_image, [WS_TABLE_PLACES] = read_place,
+        [WS_TABLE_STACKS] = read_stack, [WS_TABLE_SAMPLES] = read_sample,
+        [WS_TABLE_NAMES] = read_name,   [WS_TABLE_CODE] = read_code,
     };
     ws_cursor all = ws_cursor_of(payload, 0);
     while (ws_cursor_left(&all)) {

@@ -78,7 +78,7 @@ static matcher new_matcher(ws_analysis *analysis)
 {
     ws_recording *recording = analysis->recording;
     matcher m = {analysis, ws_alloc(recording->modules.len, sizeof *m.names)};
-    WS_EACH(chunk, &recording->chunks) {
+    WS_EACH (chunk, &recording->chunks) {
         if (chunk->head.type != WS_CHUNK_MODULE && chunk->head.type != WS_CHUNK_MODULE_INFO)
             continue;
         uint32_t module = ws_recording_module(recording, chunk->head.origin.module);
@@ -148,9 +148,9 @@ uint32_t ws_v8_code_module(const ws_sample_tables *tables, uint32_t image, uint6
                            const char *name)
 {
     ws_table_code key = {.start = start, .name = name, .image = image};
-    const ws_table_code *code =
-        tables->codes.len ? bsearch(&key, tables->codes.items, tables->codes.len, sizeof key, by_place)
-                          : NULL;
+    const ws_table_code *code = tables->codes.len ? bsearch(&key, tables->codes.items,
+                                                            tables->codes.len, sizeof key, by_place)
+                                                  : NULL;
     return code ? code->module : WS_NONE;
 }
 
@@ -165,7 +165,7 @@ uint32_t ws_match_v8_image(ws_analysis *analysis, const ws_sample_tables *tables
     for (uint32_t module = 0; module < analysis->recording->modules.len; module++) {
         const ws_loaded_module *loaded = ws_modules_get(analysis->modules, module);
         bool fits = loaded != NULL;
-        WS_EACH(named, &tables->places) {
+        WS_EACH (named, &tables->places) {
             fits = fits && (named->place.image != image ||
                             starts_function(loaded->module, named->place.address));
         }

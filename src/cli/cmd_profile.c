@@ -93,13 +93,16 @@ static int run(const ws_command *command, const ws_args *args)
         return ws_usage_error(command, "give --pid or something to run, not both");
 
     uint64_t period = BILLION / rate;
-    if (!process && !(args->after_dashes && args->operand_count))
+    bool is_command = args->after_dashes && args->operand_count &&
+                      !ws_str_ends(ws_str_of(args->operands[0]), ".wasm");
+    if (!process && !is_command)
         return profile_module(command, args, period);
     if (option_for_modules(args))
-        return ws_usage_error(command, "--%s is for a module in the embedded engine",
+        return ws_usage_error(command, "--%s is for a module that we run, not for a command",
                               option_for_modules(args));
-    return process ? ws_profile_attached(command, args, period, (uint32_t)process, seconds * BILLION)
-                   : ws_profile_command(command, args, period);
+    return process
+               ? ws_profile_attached(command, args, period, (uint32_t)process, seconds * BILLION)
+               : ws_profile_command(command, args, period);
 }
 
 static const ws_option options[] = {

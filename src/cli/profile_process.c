@@ -134,7 +134,7 @@ static bool start_command(const ws_args *args, session *s, bool use_v8, uint64_t
     if (!ok && !use_v8)
         ws_writer_warn(s->writer, "Node's functions will have no names: %s", err->message);
     ok = (ok || !use_v8) && ws_target_fork(&s->target, args->operands, &env, err);
-    WS_EACH(entry, &env)
+    WS_EACH (entry, &env)
         free((void *)*entry);
     WS_FREE(&env);
     if (ok && !use_v8 && !open_sampler(s, period, err)) {

@@ -140,7 +140,7 @@ void ws_log_flush(ws_sample_log *log, ws_writer *writer)
 
 void ws_log_free(ws_sample_log *log)
 {
-    WS_EACH(image, &log->images) {
+    WS_EACH (image, &log->images) {
         if (image->fd >= 0)
             close(image->fd);
     }

@@ -108,7 +108,7 @@ static void open_once(ws_binary *binary)
 uint64_t ws_binary_address(ws_binary *binary, uint64_t offset)
 {
     open_once(binary);
-    WS_EACH(segment, &binary->segments) {
+    WS_EACH (segment, &binary->segments) {
         if (offset - segment->p_offset < segment->p_filesz)
             return offset - segment->p_offset + segment->p_vaddr;
     }

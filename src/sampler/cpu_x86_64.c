@@ -15,7 +15,7 @@ uint64_t ws_cpu_perf_mask(void)
 ws_regs ws_cpu_regs_of_perf(const uint64_t words[WS_REG_COUNT])
 {
     /* perf's order is ax bx cx dx si di bp sp ip r8-r15. */
-    static const uint8_t source[WS_REG_COUNT] = {0, 3,  2,  1,  4,  5,  6,  7, 9,
+    static const uint8_t source[WS_REG_COUNT] = {0,  3,  2,  1,  4,  5,  6,  7, 9,
                                                  10, 11, 12, 13, 14, 15, 16, 8};
     ws_regs regs;
     for (size_t i = 0; i < WS_REG_COUNT; i++)

@@ -110,7 +110,7 @@ ws_mapping ws_files_map(ws_files *files, const ws_map_event *event)
 
 void ws_files_free(ws_files *files)
 {
-    WS_EACH(file, &files->known)
+    WS_EACH (file, &files->known)
         ws_binary_free(file->binary);
     WS_FREE(&files->known);
     ws_interner_free(&files->identities);
@@ -131,8 +131,9 @@ bool ws_each_mapping(uint32_t process, void (*visit)(void *context, const ws_map
         char access[5];
         int path_at = 0;
         line[strcspn(line, "\n")] = 0;
-        int fields = sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-                            &event.start, &event.end, access, &event.offset, &event.inode, &path_at);
+        int fields =
+            sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &event.start,
+                   &event.end, access, &event.offset, &event.inode, &path_at);
         event.path = line + path_at;
         if (fields == 5 && access[2] == 'x')
             visit(context, &event);

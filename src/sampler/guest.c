@@ -11,6 +11,8 @@
 
 enum { DRAIN_EVERY_NS = 20000000, SAVE_EVERY_NS = 500000000, BILLION = 1000000000 };
 
+enum { LONGEST_UNMAPPED = 1024 }; /* bytes of machine code */
+
 #define LABEL_ENGINE "[engine]"
 
 struct ws_guest_sampler {
@@ -31,16 +33,26 @@ struct ws_guest_sampler {
     uint64_t truncated;
 };
 
+/* Moves, spills and some of what the optimiser makes have no offset of their own, so they go with
+ * the nearest instruction before them that has. A prologue has none, and gives 0. */
+static uint32_t offset_near(const ws_compiled_module *compiled, const ws_wasm_code *in, uint64_t pc)
+{
+    for (uint64_t at = pc; at >= in->start && pc - at < LONGEST_UNMAPPED; at--) {
+        uint32_t offset = compiled->offset_of(compiled->context, at);
+        if (offset != WS_NONE)
+            return offset;
+    }
+    return 0;
+}
+
 static uint32_t new_place(ws_guest_sampler *s, uint64_t pc)
 {
     const ws_compiled_module *compiled = &s->options.compiled;
     if (!s->codes.len)
         s->codes = ws_wasm_codes_of(compiled);
     const ws_wasm_code *code = ws_wasm_code_at(&s->codes, pc);
-    if (code && code->func != WS_NONE) {
-        uint32_t offset = compiled->offset_of(compiled->context, pc);
-        return ws_log_place(&s->log, s->image, offset == WS_NONE ? 0 : offset, code->func);
-    }
+    if (code && code->func != WS_NONE)
+        return ws_log_place(&s->log, s->image, offset_near(compiled, code, pc), code->func);
     if (!code || !code->builtin)
         return WS_NONE;
     char *label = ws_format("[engine: %s]", code->builtin);
@@ -77,7 +89,7 @@ static void unwind_host(ws_guest_sampler *s, const ws_tick *tick)
     snapshot.stack.bytes = (ws_bytes){(const uint8_t *)tick->words, tick->word_count * 8};
     ws_unwind(&s->host, &snapshot, &s->addresses);
     size_t kept = 0;
-    WS_EACH(address, &s->addresses) {
+    WS_EACH (address, &s->addresses) {
         if (*address - text < size)
             s->addresses.items[kept++] = *address;
     }
@@ -212,7 +224,7 @@ static void warn_of_gaps(ws_guest_sampler *s, ws_ticker_totals totals)
                        "%" PRIu64 " stacks were too deep to keep whole; %s stands for the frames "
                        "that are missing",
                        s->truncated, WS_LABEL_TRUNCATED);
-    if (totals.preempted > log->total_weight / 4 && totals.preempted > BILLION / 2)
+    if (totals.preempted > log->total_weight / 4 && totals.preempted > BILLION)
         ws_log_warning(log,
                        "the machine was busy: the guest was kept off the CPU for %" PRIu64
                        " ms, which is not in the profile",

@@ -149,8 +149,7 @@ static void on_sample(ws_native_sampler *s, const ws_perf_event *event)
     /* During an exec or an exit, the registers are of a program that is no longer there. */
     bool has_program = ws_space_find(&owner->space, event->snapshot.regs.value[WS_REG_PC]);
     if (event->has_snapshot && (has_program || !event->in_kernel)) {
-        if (!ws_unwind(&owner->space, &event->snapshot, &s->addresses) &&
-            event->snapshot.stack.bytes.len >= ws_perf_sum(s->perf).stack_bytes) {
+        if (!ws_unwind(&owner->space, &event->snapshot, &s->addresses)) {
             stack = ws_log_stack(log, stack, ws_log_label(log, WS_LABEL_TRUNCATED));
             s->truncated++;
         }
@@ -245,7 +244,7 @@ static void free_sampler(ws_native_sampler *s)
     if (s->perf)
         ws_perf_free(s->perf);
     ws_files_free(&s->files);
-    WS_EACH(each, &s->processes)
+    WS_EACH (each, &s->processes)
         ws_space_free(&each->space);
     WS_FREE(&s->processes);
     WS_FREE(&s->threads);
@@ -303,11 +302,11 @@ static void warn_of_gaps(ws_native_sampler *s)
         ws_log_warning(log, "the kernel throttled sampling, so some time is missing; try a lower "
                             "--rate, or raise kernel.perf_event_max_sample_rate");
     if (s->truncated)
-        ws_log_warning(log,
-                       "%" PRIu64 " of %" PRIu64 " stacks were deeper than the %u KiB that is "
-                       "copied; their outer frames are missing, and they appear under %s",
-                       s->truncated, log->sample_count, totals.stack_bytes / 1024,
-                       WS_LABEL_TRUNCATED);
+        ws_log_warning(
+            log,
+            "%" PRIu64 " of %" PRIu64 " stacks were deeper than the %u KiB or 1024 "
+            "frames that are kept; their outer frames are missing, and they appear under %s",
+            s->truncated, log->sample_count, totals.stack_bytes / 1024, WS_LABEL_TRUNCATED);
     uint64_t seen = log->total_weight + totals.lost * s->options.period;
     uint64_t unseen = totals.cpu_time > seen ? totals.cpu_time - seen : 0;
     if (unseen > totals.cpu_time / 20 && unseen > 20 * s->options.period && !totals.throttled)

@@ -55,9 +55,9 @@ static struct perf_event_attr describe(const ws_perf *perf, bool at_exec, uint64
 
 static void close_events(ws_perf *perf)
 {
-    WS_EACH(ring, &perf->rings)
+    WS_EACH (ring, &perf->rings)
         munmap(ring->page, page_size() + perf->ring_bytes);
-    WS_EACH(fd, &perf->fds)
+    WS_EACH (fd, &perf->fds)
         close(*fd);
     perf->rings.len = perf->fds.len = 0;
 }
@@ -69,7 +69,7 @@ static outcome open_on_cpu(ws_perf *perf, struct perf_event_attr *attr, const ws
                            int cpu)
 {
     int ring_fd = -1;
-    WS_EACH(thread, threads) {
+    WS_EACH (thread, threads) {
         int fd = (int)syscall(SYS_perf_event_open, attr, *thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
         if (fd < 0 && (errno == ESRCH || errno == ENODEV))
             continue; /* the thread has ended, or the CPU is offline */
@@ -184,7 +184,7 @@ ws_perf *ws_perf_open(const ws_u32_vec *threads, bool at_exec, uint64_t period, 
         return NULL;
     }
     if (!at_exec) {
-        WS_EACH(fd, &perf->fds)
+        WS_EACH (fd, &perf->fds)
             ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
     }
     return perf;
@@ -192,7 +192,7 @@ ws_perf *ws_perf_open(const ws_u32_vec *threads, bool at_exec, uint64_t period, 
 
 void ws_perf_stop(ws_perf *perf)
 {
-    WS_EACH(fd, &perf->fds) {
+    WS_EACH (fd, &perf->fds) {
         uint64_t count;
         ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
         if (read(*fd, &count, sizeof count) == sizeof count)
@@ -210,7 +210,7 @@ ws_perf_totals ws_perf_sum(const ws_perf *perf)
 
 static void free_records(ws_perf_records *records)
 {
-    WS_EACH(record, records)
+    WS_EACH (record, records)
         free(record->header);
     WS_FREE(records);
 }

@@ -75,7 +75,7 @@ static void drain_ring(ws_perf *perf, const ws_perf_ring *ring, ws_perf_records 
 static void drain(ws_perf *perf, uint64_t until)
 {
     pthread_mutex_lock(&perf->lock);
-    WS_EACH(ring, &perf->rings)
+    WS_EACH (ring, &perf->rings)
         drain_ring(perf, ring, &perf->drained);
     perf->drained_until = until;
     pthread_mutex_unlock(&perf->lock);
@@ -144,13 +144,14 @@ static void parse_sample(ws_cursor *c, uint16_t misc, ws_perf_event *event)
     if (ws_cursor_u64(c) != PERF_SAMPLE_REGS_ABI_64)
         return;
     const uint64_t *regs = read_words(c, WS_REG_COUNT);
-    ws_cursor_u64(c); /* the room that the stack had */
+    uint64_t room = ws_cursor_u64(c);
     if (c->error)
         return;
     event->has_snapshot = true;
     snapshot->regs = ws_cpu_regs_of_perf(regs);
     snapshot->stack.address = snapshot->regs.value[WS_REG_SP];
     snapshot->stack.bytes = ws_cursor_bytes(c, ws_cursor_left(c));
+    snapshot->whole = snapshot->stack.bytes.len < room;
 }
 
 static const char *read_text(ws_cursor *c)
@@ -226,7 +227,7 @@ void ws_perf_read(ws_perf *perf, void (*visit)(void *context, const ws_perf_even
                   void *context)
 {
     pthread_mutex_lock(&perf->lock);
-    WS_EACH(record, &perf->drained)
+    WS_EACH (record, &perf->drained)
         WS_PUSH(&perf->waiting, *record);
     perf->drained.len = 0;
     uint64_t until = perf->drained_until;
@@ -234,7 +235,7 @@ void ws_perf_read(ws_perf *perf, void (*visit)(void *context, const ws_perf_even
 
     WS_SORT(&perf->waiting, by_time);
     size_t kept = 0;
-    WS_EACH(record, &perf->waiting) {
+    WS_EACH (record, &perf->waiting) {
         if (record->time > until) {
             perf->waiting.items[kept++] = *record;
             continue;

@@ -54,7 +54,7 @@ void ws_space_add(ws_space *space, ws_mapping mapping)
 void ws_space_copy(ws_space *to, const ws_space *from)
 {
     to->mappings.len = 0;
-    WS_EACH(mapping, &from->mappings)
+    WS_EACH (mapping, &from->mappings)
         WS_PUSH(&to->mappings, *mapping);
 }
 

@@ -40,7 +40,7 @@ static _Noreturn void wait_and_exec(const ws_target *target, int socket, char *c
 {
     char go;
     if (read(socket, &go, 1) == 1) {
-        WS_EACH(entry, env)
+        WS_EACH (entry, env)
             putenv(ws_strdup(*entry));
         sigprocmask(SIG_SETMASK, &target->old_mask, NULL);
         execvp(command[0], command);

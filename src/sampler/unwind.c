@@ -2,7 +2,7 @@
 
 #include <sys/uio.h>
 
-enum { WORD = sizeof(uint64_t), MAX_FRAMES = 1 << 16 };
+enum { WORD = sizeof(uint64_t), MAX_FRAMES = 1024 };
 
 static bool read_code(uint32_t process, uint64_t address, ws_code_window *code)
 {
@@ -94,15 +94,20 @@ bool ws_unwind(const ws_space *space, const ws_snapshot *snapshot, ws_u64_vec *a
         if (in && in->binary)
             step = ws_binary_step(in->binary, ws_mapping_address(in, address), &snapshot->stack,
                                   &regs);
-        if (step == WS_STEP_NO_RULE) {
+        bool has_rule = step != WS_STEP_NO_RULE;
+        if (!has_rule) {
             int slot = addresses->len == 1 ? return_slot(space, snapshot, in) : -1;
             step = slot >= 0 ? step_by_slot(&snapshot->stack, slot, &regs)
                              : step_by_frame_pointer(&snapshot->stack, &regs);
         }
-        if (step == WS_STEP_PAST_COPY)
+        /* A frame pointer that leads off a whole stack was none. */
+        if (step == WS_STEP_PAST_COPY && !(snapshot->whole && !has_rule))
             return follow_chain(space, snapshot, regs.value[WS_REG_FP], addresses);
         if (step != WS_STEP_INTERRUPTED && (step != WS_STEP_CALLER || regs.value[WS_REG_SP] <= sp))
             return true;
+        /* Nothing called the code that returns from a signal. */
+        if (step == WS_STEP_INTERRUPTED && addresses->len > 1)
+            WS_LAST(addresses)++;
         address = regs.value[WS_REG_PC] - (step == WS_STEP_CALLER);
         if (!(in = ws_space_find(space, address)))
             return true;

@@ -13,7 +13,6 @@
 #include "symbols/dwarf.h"
 #include "symbols/elf_debug_file.h"
 
-
 typedef struct symbol {
     uint64_t start, end;
     const char *name;
@@ -88,7 +87,10 @@ static int by_start_and_rank(const void *left, const void *right)
     const symbol *a = left, *b = right;
     if (a->start != b->start)
         return WS_ORDER(a->start, b->start);
-    return a->rank != b->rank ? WS_ORDER(a->rank, b->rank) : strcmp(a->name, b->name);
+    if (a->rank != b->rank)
+        return WS_ORDER(a->rank, b->rank);
+    size_t a_len = strcspn(a->name, "@"), b_len = strcspn(b->name, "@");
+    return a_len != b_len ? WS_ORDER(a_len, b_len) : strcmp(a->name, b->name);
 }
 
 static void load_symbols(ws_elf *elf)
@@ -98,7 +100,7 @@ static void load_symbols(ws_elf *elf)
         read_symbols(elf, elf->main, ".dynsym");
     WS_SORT(&elf->symbols, by_start_and_rank);
     size_t kept = 0;
-    WS_EACH(each, &elf->symbols) {
+    WS_EACH (each, &elf->symbols) {
         if (!kept || elf->symbols.items[kept - 1].start != each->start)
             elf->symbols.items[kept++] = *each;
     }
@@ -162,7 +164,8 @@ void ws_elf_close(ws_elf *elf)
     free(elf);
 }
 
-/* How many of `count` items, each of which begins with its address, start at or before `address`. */
+/* How many of `count` items, each of which begins with its address, start at or before `address`.
+ */
 static size_t count_up_to(const void *items, size_t count, size_t item_size, uint64_t address)
 {
     size_t low = 0;

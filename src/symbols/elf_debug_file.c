@@ -89,7 +89,8 @@ int ws_elf_fetch_debug_file(Elf *elf)
     if (!library)
         return -1;
     void *(*begin)(void) = dlsym(library, "debuginfod_begin");
-    int (*find)(void *, const uint8_t *, int, char **) = dlsym(library, "debuginfod_find_debuginfo");
+    int (*find)(void *, const uint8_t *, int, char **) =
+        dlsym(library, "debuginfod_find_debuginfo");
     void (*end)(void *) = dlsym(library, "debuginfod_end");
     void *client = begin && find && end ? begin() : NULL;
     if (!client)

@@ -25,7 +25,8 @@ static bool cut_number(ws_str *text, char separator, uint32_t *number)
 {
     const char *at = text->len ? memrchr(text->data, separator, text->len) : NULL;
     uint64_t value;
-    if (!at || !ws_str_to_u64((ws_str){at + 1, text->len - (size_t)(at + 1 - text->data)}, &value) ||
+    if (!at ||
+        !ws_str_to_u64((ws_str){at + 1, text->len - (size_t)(at + 1 - text->data)}, &value) ||
         value >= WS_NONE)
         return false;
     *number = (uint32_t)value;

@@ -37,22 +37,26 @@ test('a known split is found without frame pointers, after the program is gone',
   assertNear((100 * deepest) / timeOn(box, /./), 5, 2, 'the deepest call');
 });
 
-test('threads, children, signal handlers and libraries at one address are told apart', perf, (t) => {
-  const box = sandbox(t);
-  const plugins = ['one', 'two'].map((name) =>
-    native('plugin', ['-O2', '-fPIC', `-DHOT=plugin_${name}`], ['-shared']),
-  );
-  const { status, stdout } = box.run(['profile', '--', native('family'), ...plugins]);
-  assert.equal(status, 7);
-  assert.equal(new Set(stdout.trim().split('\n')).size, 1, 'the address was used again');
-  const report = box.report();
-  for (const name of ['in_thread', 'in_child', 'in_handler', 'plugin_one', 'plugin_two']) {
-    assertNear(named(report, name).total, 100 * MS, 40 * MS, name);
-  }
-  assert.ok(timeOn(box, /;main;.*raise;.*in_handler/) > 0.9 * timeOn(box, /in_handler/));
-  assert.equal(box.report('--thread', 'helper').functions[0].name, 'in_thread');
-  if (isRoot || paranoid < 2) assert.ok(timeOn(box, /;in_kernel;.*\[kernel\]$/) > 0);
-});
+test(
+  'threads, children, signal handlers and libraries at one address are told apart',
+  perf,
+  (t) => {
+    const box = sandbox(t);
+    const plugins = ['one', 'two'].map((name) =>
+      native('plugin', ['-O2', '-fPIC', `-DHOT=plugin_${name}`], ['-shared']),
+    );
+    const { status, stdout } = box.run(['profile', '--', native('family'), ...plugins]);
+    assert.equal(status, 7);
+    assert.equal(new Set(stdout.trim().split('\n')).size, 1, 'the address was used again');
+    const report = box.report();
+    for (const name of ['in_thread', 'in_child', 'in_handler', 'plugin_one', 'plugin_two']) {
+      assertNear(named(report, name).total, 100 * MS, 40 * MS, name);
+    }
+    assert.ok(timeOn(box, /;main;.*raise;.*in_handler/) > 0.9 * timeOn(box, /in_handler/));
+    assert.equal(box.report('--thread', 'helper').functions[0].name, 'in_thread');
+    if (isRoot || paranoid < 2) assert.ok(timeOn(box, /;in_kernel;.*\[kernel\]$/) > 0);
+  },
+);
 
 test('an ordinary user needs no setting', { skip: perf.skip || (!isRoot && 'needs root') }, (t) => {
   const box = sandbox(t);

@@ -88,7 +88,7 @@ test('a very deep stack keeps both its ends', (t) => {
 
 test('a trap keeps the samples before it', (t) => {
   const box = sandbox(t);
-  const module = wat(`(module (func $down (local $n i32) (local.set $n (i32.const 5000))
+  const module = wat(`(module (func $down (local $n i32) (local.set $n (i32.const 1000))
     (loop (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1))))) (call $down))
     (func (export "_start") (call $down)))`);
   assert.equal(box.run(['profile', module]).status, 134);

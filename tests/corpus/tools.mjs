@@ -13,8 +13,13 @@ function findsHotFunctions({ program, report }) {
     assert.ok(report.lines.some(({ file, self }) => /\.c$/.test(file) && self > 0));
 }
 
+function samplesWasm({ report }) {
+  assert.ok(report.functions.some(({ index, self }) => index !== undefined && self > 0));
+}
+
 // prettier-ignore
 export default [
+  { args: ['profile'], quick: ['sqlite'], check: samplesWasm },
   { args: ['count'], quick: ['sqlite', 'vips', 'sha256', 'ruby'], check: findsHotFunctions },
   { args: ['count', '--stacks'], quick: ['webp'], check: findsHotFunctions },
 ];
