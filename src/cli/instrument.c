@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "analysis/modules_attach.h"
+#include "base/json.h"
 #include "cli/run.h"
 #include "engine/cache.h"
 
@@ -92,6 +93,40 @@ static void put_surroundings(const rewriting *r, ws_buf *chunks)
     ws_module_debug_put(&r->debug, r->id, chunks);
 }
 
+static void put_run(const rewriting *r, ws_buf *out)
+{
+    ws_buf text = {0};
+    ws_json json = {.out = &text};
+    ws_json_object(&json, NULL);
+    ws_json_text(&json, "tool", r->job->pass->name);
+    ws_json_text(&json, "engine", "wasi");
+    ws_json_text(&json, "version", WS_VERSION);
+    ws_json_array(&json, "settings");
+    WS_EACH (setting, r->job->settings) {
+        ws_json_array(&json, NULL);
+        ws_json_text(&json, NULL, setting->name);
+        ws_json_text(&json, NULL, setting->value);
+        ws_json_array_end(&json);
+    }
+    ws_json_array_end(&json);
+    ws_json_object_end(&json);
+    ws_put_chunk(out, &(ws_chunk_head){.type = WS_CHUNK_RUN}, ws_buf_bytes(&text), false);
+    ws_buf_free(&text);
+}
+
+static void write_prelude(void *context, const ws_probe *probe, ws_buf *out)
+{
+    const rewriting *r = context;
+    ws_put_file_header(out);
+    put_run(r, out);
+    ws_put_module_chunk(out, WS_CHUNK_MODULE, r->id, probe->module->bytes);
+    ws_put_module_chunk(out, WS_CHUNK_PLAN, r->id, ws_buf_bytes(&probe->plan));
+    put_surroundings(r, out);
+    WS_EACH (warning, &probe->layout.warnings)
+        ws_put_chunk(out, &(ws_chunk_head){.type = WS_CHUNK_WARNING},
+                     (ws_bytes){(const uint8_t *)*warning, strlen(*warning)}, false);
+}
+
 static bool rewrite(rewriting *r, ws_instrument_result *out, ws_error *err)
 {
     const ws_instrument_job *job = r->job;
@@ -106,6 +141,7 @@ static bool rewrite(rewriting *r, ws_instrument_result *out, ws_error *err)
         .shared_memory = job->shared_memory || job->host == WS_HOST_EMBEDDED,
         .context = r,
         .func_name = func_name,
+        .write_prelude = write_prelude,
     };
     ws_instrumented made;
     bool ok = ws_instrument(job->module, &request, &made, err);

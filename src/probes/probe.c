@@ -2,6 +2,9 @@
 
 #include <assert.h>
 
+#include "probes/deterministic.h"
+#include "probes/host_wasi.h"
+
 enum { MAX_PAGES = 65536 };
 
 uint32_t ws_probe_service(ws_probe *probe, ws_service service)
@@ -197,16 +200,22 @@ static void export_to_host(ws_probe *probe, const char *name, uint32_t func)
         ws_add_export(probe->rw, name, WS_FUNC, func);
 }
 
-static bool build(ws_probe *probe, ws_instrumented *out, ws_error *err)
+static bool build(ws_probe *probe, ws_host_wasi *own_host, ws_instrumented *out, ws_error *err)
 {
     if (!probe->request->single_memory)
         add_memory(probe);
+    if (ws_settings_has(probe->request->settings, "deterministic"))
+        ws_make_deterministic(probe);
+    if (probe->request->host == WS_HOST_WASI && !ws_host_wasi_begin(own_host, probe, err))
+        return false;
     if (!probe->request->pass->run(probe, err))
         return false;
     if (probe->layout.has_memory && !settle_memory(probe, err))
         return false;
     add_finish(probe);
     add_start(probe);
+    if (probe->request->host == WS_HOST_WASI)
+        ws_host_wasi_end(own_host);
     export_to_host(probe, WS_EXPORT_DUMP, probe->dump);
     export_to_host(probe, WS_EXPORT_FINISH, probe->finish);
 
@@ -235,7 +244,9 @@ bool ws_instrument(const ws_module *module, const ws_probe_request *request, ws_
         .dump = WS_NONE,
         .finish = WS_NONE,
     };
-    bool ok = build(&probe, out, err);
+    ws_host_wasi own_host = {0};
+    bool ok = build(&probe, &own_host, out, err);
+    ws_host_wasi_free(&own_host);
     out->plan = probe.plan;
     out->layout = probe.layout;
     WS_FREE(&probe.on_start);

@@ -1,0 +1,312 @@
+/* Writes a recording through WASI: see docs/formats/recording.md.
+ *
+ * WASI reads only the guest's memory, so that is where this runs, in a window that the caller
+ * borrows and restores. Statics therefore start as rubbish and last for one call. The file is open
+ * only during a call, so the guest never sees its descriptor. */
+#include "guest/host_wasi/record.h"
+
+#include "guest/abi.h"
+
+#define FOURCC(a, b, c, d) ((uint32_t)(a) | (b) << 8 | (c) << 16 | (d) << 24)
+
+typedef struct iovec {
+    const void *data;
+    uint32_t size;
+} iovec;
+
+uint32_t WS_GUEST_IMPORT(fd_close)(uint32_t fd);
+uint32_t WS_GUEST_IMPORT(fd_prestat_get)(uint32_t fd, uint32_t prestat[2]);
+uint32_t WS_GUEST_IMPORT(fd_prestat_dir_name)(uint32_t fd, char *name, uint32_t length);
+uint32_t WS_GUEST_IMPORT(fd_write)(uint32_t fd, const iovec *iovs, uint32_t count, uint32_t *done);
+uint32_t WS_GUEST_IMPORT(path_open)(uint32_t dir, uint32_t lookup, const char *path,
+                                    uint32_t length, uint32_t oflags, uint64_t rights,
+                                    uint64_t inheriting, uint32_t fdflags, uint32_t *fd);
+uint32_t WS_GUEST_IMPORT(path_rename)(uint32_t dir, const char *path, uint32_t length,
+                                      uint32_t new_dir, const char *new_path, uint32_t new_length);
+
+/* Copies up to `most` bytes of a text from `offset` on, and gives their number. */
+uint32_t WS_GUEST_IMPORT(text)(ws_record_text which, void *to, uint32_t offset, uint32_t most);
+uint64_t WS_GUEST_IMPORT(module_id)(void);
+/* The directory's address in the probe memory; 0 if there is none, and `dump` has the counters. */
+uint32_t WS_GUEST_IMPORT(directory)(void);
+void WS_GUEST_IMPORT(dump)(void);
+void WS_GUEST_IMPORT(probe_read)(void *to, uint32_t from, uint32_t size);
+void WS_GUEST_IMPORT(probe_write)(uint32_t to, const void *from, uint32_t size);
+
+WS_GUEST_EXPORT uint32_t record(uint32_t state, ws_record_action action, uint32_t argument);
+WS_GUEST_EXPORT void put(uint32_t slot, uint64_t value);
+
+enum { PAGE = 8192, OUT_SIZE = 2 * PAGE + 512, LONGEST_GAP = 8, FIRST_PREOPEN = 3, STDERR = 2 };
+enum { O_CREATE = 1, O_TRUNCATE = 8, FD_APPEND = 1, RIGHT_TO_WRITE = 1 << 6 };
+
+/* The state between calls is one of these, or else the directory's descriptor in the low half and
+ * the length of its name's part of the path in the high. */
+enum { NEW = 0, OVER = 1 };
+
+typedef struct __attribute__((packed)) chunk {
+    uint32_t magic, checksum, type, flags, stored_size, size, process, thread, instance, region;
+    uint64_t module, position, time;
+    uint8_t payload[];
+} chunk;
+
+typedef struct region {
+    uint32_t id, kind, begin, end;
+    uint64_t position, reserved;
+} region;
+
+static uint32_t crc_table[4][256];
+static char path[WS_RECORD_MAX_PATH];
+static uint8_t out[OUT_SIZE];
+static uint32_t out_size, file, path_length;
+static bool failed;
+static uint64_t time;
+static chunk *counters; /* the chunk that `put` is filling */
+
+static void make_crc_table(void)
+{
+    for (uint32_t byte = 0; byte < 256; byte++) {
+        uint32_t crc = byte;
+        for (int bit = 0; bit < 32; bit++) {
+            crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
+            crc_table[bit / 8][byte] = crc;
+        }
+    }
+}
+
+static uint32_t crc32(const uint8_t *at, const uint8_t *end)
+{
+    uint32_t crc = UINT32_MAX, word;
+    for (; end - at >= 4; at += 4) {
+        __builtin_memcpy(&word, at, 4);
+        word ^= crc;
+        crc = crc_table[3][word & 255] ^ crc_table[2][word >> 8 & 255] ^
+              crc_table[1][word >> 16 & 255] ^ crc_table[0][word >> 24];
+    }
+    for (; at < end; at++)
+        crc = crc_table[0][(crc ^ *at) & 255] ^ crc >> 8;
+    return ~crc;
+}
+
+static void flush(void)
+{
+    for (uint32_t at = 0, done = 0; at < out_size && !failed; at += done)
+        failed = fd_write(file, &(iovec){out + at, out_size - at}, 1, &done) != 0 || !done;
+    out_size = 0;
+}
+
+static void write_text(ws_record_text which)
+{
+    for (uint32_t at = 0; !failed && (out_size = text(which, out, at, OUT_SIZE)); flush())
+        at += out_size;
+}
+
+static uint32_t complain(ws_record_text which)
+{
+    file = STDERR;
+    failed = false;
+    write_text(which);
+    return OVER;
+}
+
+/* Has room for a PAGE of payload. It counts only once it is ended. */
+static chunk *begin_chunk(uint32_t type, uint32_t id, uint64_t position)
+{
+    if (out_size + sizeof(chunk) + PAGE > OUT_SIZE)
+        flush();
+    chunk *made = (chunk *)(out + out_size);
+    __builtin_memset(made, 0, sizeof *made);
+    made->magic = FOURCC(0xf7, 'W', 'S', 'C');
+    made->type = type;
+    made->region = id;
+    made->module = module_id();
+    made->position = position;
+    made->time = time;
+    return made;
+}
+
+static void end_chunk(chunk *made)
+{
+    made->stored_size = made->size;
+    made->checksum = crc32((const uint8_t *)made + 8, made->payload + made->size);
+    out_size += sizeof *made + made->size;
+}
+
+/* Pages share the table's slots. That may save one needlessly, but never misses a change. */
+static bool has_changed(chunk *page)
+{
+    uint64_t key = (uint64_t)page->region << 48 ^ page->position, hash = key, any = 0, word, saved;
+    __builtin_memset(page->payload + page->size, 0, -page->size % sizeof word);
+    for (uint32_t at = 0; at < page->size; at += sizeof word) {
+        __builtin_memcpy(&word, page->payload + at, sizeof word);
+        any |= word;
+        hash = (hash ^ hash >> 29 ^ word) * 0x9e3779b97f4a7c15;
+    }
+    hash += !hash;
+    uint32_t slot = (page->region * 379 + (uint32_t)(page->position / PAGE)) % WS_RECORD_HASH_COUNT;
+    uint32_t address = WS_RECORD_HASHES + slot * sizeof hash;
+    probe_read(&saved, address, sizeof saved);
+    if (saved == hash || (!saved && !any))
+        return false;
+    probe_write(address, &hash, sizeof hash);
+    return true;
+}
+
+static void save_region(uint32_t entry)
+{
+    region r;
+    probe_read(&r, entry, sizeof r);
+    bool stream = r.kind == WS_RECORD_STREAM;
+    /* A stream's spare field holds the position up to which it is saved. */
+    uint32_t at =
+        r.begin + (stream && r.reserved > r.position ? (uint32_t)(r.reserved - r.position) : 0);
+    while (at < r.end) {
+        chunk *page = begin_chunk(FOURCC('D', 'A', 'T', 'A'), r.id, r.position + (at - r.begin));
+        uint32_t room = PAGE - (uint32_t)(page->position % PAGE);
+        page->size = r.end - at < room ? r.end - at : room;
+        probe_read(page->payload, at, page->size);
+        at += page->size;
+        if (stream || has_changed(page))
+            end_chunk(page);
+    }
+    if (stream) {
+        r.reserved = r.position + (at - r.begin);
+        probe_write(entry, &r, sizeof r);
+    }
+}
+
+static void empty_stream(uint32_t entry)
+{
+    region r;
+    probe_read(&r, entry, sizeof r);
+    r.position += r.end - r.begin;
+    r.end = r.begin;
+    probe_write(entry, &r, sizeof r);
+}
+
+void put(uint32_t slot, uint64_t value)
+{
+    uint64_t position = (uint64_t)slot * sizeof value;
+    uint64_t at = counters ? position - counters->position : PAGE;
+    if (at >= PAGE || at < counters->size || at - counters->size > LONGEST_GAP * sizeof value) {
+        if (counters)
+            end_chunk(counters);
+        counters = begin_chunk(FOURCC('D', 'A', 'T', 'A'), 0, position);
+        at = 0;
+    }
+    __builtin_memset(counters->payload + counters->size, 0, (uint32_t)at - counters->size);
+    __builtin_memcpy(counters->payload + at, &value, sizeof value);
+    counters->size = (uint32_t)at + sizeof value;
+}
+
+static void save_all(void)
+{
+    uint32_t count = 0;
+    if (directory())
+        probe_read(&count, directory(), sizeof count);
+    for (uint32_t i = 0; i < count && i < WS_RECORD_MAX_REGIONS; i++)
+        save_region(directory() + WS_RECORD_FIRST_ENTRY + i * sizeof(region));
+    counters = NULL;
+    dump();
+    if (counters)
+        end_chunk(counters);
+}
+
+static void write_end(ws_record_text which, uint32_t status)
+{
+    end_chunk(begin_chunk(FOURCC('I', 'E', 'N', 'D'), 0, 0));
+    chunk *end = begin_chunk(FOURCC('E', 'N', 'D', ' '), 0, 0);
+    end->module = 0;
+    end->size = text(which, end->payload, 0, PAGE);
+    uint8_t *digit = end->payload + end->size - 1;
+    do
+        *--digit = (uint8_t)('0' + status % 10);
+    while (status /= 10);
+    end_chunk(end);
+}
+
+static bool open_file(uint32_t state, uint32_t oflags)
+{
+    uint32_t skip = state >> 16;
+    return path_open(state & 0xffff, 0, path + skip, path_length - skip, oflags, RIGHT_TO_WRITE, 0,
+                     oflags ? 0 : FD_APPEND, &file) == 0;
+}
+
+/* How well a preopened directory suits the path; 0 for not at all. Sets `*skip` to the length of
+ * the path's part that names it. */
+static uint32_t suitability(const char *name, uint32_t length, uint32_t *skip)
+{
+    while (length && (name[length - 1] == '/' || !name[length - 1]))
+        length--;
+    *skip = 0;
+    /* Some engines have a root of their own, whose files are lost: it comes last. */
+    if (path[0] != '/')
+        return !length ? 1 : length == 1 && name[0] == '.' ? 3 : 2;
+    for (uint32_t i = 0; i < length; i++) {
+        if (i == path_length || name[i] != path[i])
+            return 0;
+    }
+    *skip = length + 1;
+    return length < path_length && path[length] == '/' ? length + 1 : 0;
+}
+
+static uint32_t find_directory(void)
+{
+    uint32_t state = OVER, best = 0, prestat[2], skip;
+    for (uint32_t fd = FIRST_PREOPEN; fd <= 0xffff && fd_prestat_get(fd, prestat) == 0; fd++) {
+        if (prestat[1] > OUT_SIZE || fd_prestat_dir_name(fd, (char *)out, prestat[1]) != 0)
+            continue;
+        uint32_t score = suitability((const char *)out, prestat[1], &skip);
+        if (score > best) {
+            best = score;
+            state = skip << 16 | fd;
+        }
+    }
+    return state;
+}
+
+static uint32_t create_file(void)
+{
+    uint32_t state = find_directory(), dir = state & 0xffff, skip = state >> 16;
+    if (state != OVER)
+        path_rename(dir, path + skip, path_length - skip, dir, path + skip, path_length + 4 - skip);
+    if (state == OVER || !open_file(state, O_CREATE | O_TRUNCATE))
+        return complain(WS_TEXT_NO_DIRECTORY);
+    write_text(WS_TEXT_PRELUDE);
+    end_chunk(begin_chunk(FOURCC('I', 'N', 'S', 'T'), 0, 0));
+    return state;
+}
+
+static uint32_t write_chunks(uint32_t state, ws_record_action action, uint32_t argument)
+{
+    make_crc_table();
+    out_size = 0;
+    failed = false;
+    time = (uint64_t)host_now();
+    path_length = text(WS_TEXT_OLD_PATH, path, 0, sizeof path) - 4;
+    if (state == NEW)
+        state = create_file();
+    else if (!open_file(state, 0))
+        state = complain(WS_TEXT_WRITE_FAILED);
+    if (state == OVER)
+        return state;
+    if (action == WS_RECORD_DRAIN)
+        save_region(argument);
+    else
+        save_all();
+    bool ends = action == WS_RECORD_EXIT || action == WS_RECORD_HALT;
+    if (ends)
+        write_end(action == WS_RECORD_EXIT ? WS_TEXT_EXIT : WS_TEXT_HALT, argument & 0xff);
+    flush();
+    fd_close(file);
+    return failed ? complain(WS_TEXT_WRITE_FAILED) : ends ? OVER : state;
+}
+
+/* Returns the new state. */
+uint32_t record(uint32_t state, ws_record_action action, uint32_t argument)
+{
+    if (state != OVER)
+        state = write_chunks(state, action, argument);
+    if (action == WS_RECORD_DRAIN)
+        empty_stream(argument);
+    return state;
+}

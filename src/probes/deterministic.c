@@ -1,0 +1,293 @@
+#include "probes/deterministic.h"
+
+#include "probes/wasi_layer.h"
+
+#define TICK UINT64_C(1000000) /* what each reading of a clock adds to them all */
+#define REALTIME_START UINT64_C(946684800000000000) /* the year 2000 */
+
+enum { LAST_CLOCK = 3, WASI_EINVAL = 28, EVENT_SIZE = 32 };
+
+typedef struct fixer {
+    ws_probe *probe;
+    uint32_t memory;
+    uint32_t elapsed, seed; /* i64 globals */
+    ws_emitter *e;
+} fixer;
+
+static void emit_op_i64(ws_emitter *e, ws_op op, uint64_t operand)
+{
+    ws_emit_i64(e, operand);
+    ws_emit(e, op);
+}
+
+static void emit_advance(ws_emitter *e, uint32_t global, uint64_t step)
+{
+    ws_emit_index(e, WS_OP_GLOBAL_GET, global);
+    emit_op_i64(e, WS_OP_I64_ADD, step);
+    ws_emit_index(e, WS_OP_GLOBAL_SET, global);
+}
+
+static void emit_step(ws_emitter *e, uint32_t local, uint32_t step)
+{
+    ws_emit_get(e, local);
+    ws_emit_op_i32(e, WS_OP_I32_ADD, step);
+    ws_emit_set(e, local);
+}
+
+static void emit_load(const fixer *f, ws_op op, uint32_t pointer, uint32_t offset)
+{
+    ws_emit_wasi_address(f->e, f->probe->module, pointer);
+    ws_emit_mem(f->e, op, f->memory, offset);
+}
+
+static void emit_store(const fixer *f, ws_op op, uint32_t pointer, uint32_t offset, uint32_t value)
+{
+    ws_emit_wasi_address(f->e, f->probe->module, pointer);
+    ws_emit_get(f->e, value);
+    ws_emit_mem(f->e, op, f->memory, offset);
+}
+
+/* A bad pointer is the engine's to answer. */
+static void emit_unless_fits(const fixer *f, uint32_t inner, uint32_t pointer, uint32_t count,
+                             uint32_t size)
+{
+    ws_emit_wasi_fits(f->e, f->probe->module, pointer, count, size);
+    ws_emit(f->e, WS_OP_I32_EQZ);
+    ws_emit_block(f->e, WS_OP_IF, WS_BLOCK_VOID);
+    ws_emit_forward(f->e, f->probe, inner);
+    ws_emit(f->e, WS_OP_RETURN);
+    ws_emit(f->e, WS_OP_END);
+}
+
+/* Replaces a clock's id with its time. */
+static void emit_time(const fixer *f)
+{
+    ws_emit(f->e, WS_OP_I32_EQZ);
+    ws_emit(f->e, WS_OP_I64_EXTEND_I32_U);
+    emit_op_i64(f->e, WS_OP_I64_MUL, REALTIME_START);
+    ws_emit_index(f->e, WS_OP_GLOBAL_GET, f->elapsed);
+    ws_emit(f->e, WS_OP_I64_ADD);
+}
+
+static void emit_clock(const fixer *f, const ws_wasi_func *wasi, uint32_t inner)
+{
+    ws_emitter *e = f->e;
+    uint32_t out = ws_wasi_find(wasi, WS_ARG_OUT_U64, 0);
+    emit_unless_fits(f, inner, out, WS_NONE, sizeof(uint64_t));
+    ws_emit_get(e, 0);
+    ws_emit_op_i32(e, WS_OP_I32_GT_U, LAST_CLOCK);
+    ws_emit_block(e, WS_OP_IF, WS_I32);
+    ws_emit_i32(e, WASI_EINVAL);
+    ws_emit(e, WS_OP_ELSE);
+    ws_emit_wasi_address(e, f->probe->module, out);
+    if (wasi->id == WS_WASI_CLOCK_RES_GET) {
+        ws_emit_i64(e, TICK);
+    } else {
+        emit_advance(e, f->elapsed, TICK);
+        ws_emit_get(e, 0);
+        emit_time(f);
+    }
+    ws_emit_mem(e, WS_OP_I64_STORE, f->memory, 0);
+    ws_emit_i32(e, 0);
+    ws_emit(e, WS_OP_END);
+}
+
+/* Sets `bits` to the next number of SplitMix64. */
+static void emit_next_random(const fixer *f, uint32_t bits)
+{
+    static const struct {
+        uint64_t shift, factor;
+    } rounds[] = {{30, 0xbf58476d1ce4e5b9}, {27, 0x94d049bb133111eb}, {31, 1}};
+    emit_advance(f->e, f->seed, 0x9e3779b97f4a7c15);
+    ws_emit_index(f->e, WS_OP_GLOBAL_GET, f->seed);
+    for (size_t i = 0; i < WS_COUNT_OF(rounds); i++) {
+        ws_emit_tee(f->e, bits);
+        ws_emit_get(f->e, bits);
+        emit_op_i64(f->e, WS_OP_I64_SHR_U, rounds[i].shift);
+        ws_emit(f->e, WS_OP_I64_XOR);
+        emit_op_i64(f->e, WS_OP_I64_MUL, rounds[i].factor);
+    }
+    ws_emit_set(f->e, bits);
+}
+
+static void emit_random(const fixer *f, uint32_t inner)
+{
+    enum { BUFFER, LENGTH };
+    ws_emitter *e = f->e;
+    uint32_t bits = ws_emit_local(e, WS_I64);
+    emit_unless_fits(f, inner, BUFFER, LENGTH, 1);
+    ws_label next = ws_emit_block(e, WS_OP_LOOP, WS_BLOCK_VOID);
+    ws_emit_get(e, LENGTH);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    emit_next_random(f, bits);
+    emit_store(f, WS_OP_I64_STORE8, BUFFER, 0, bits);
+    emit_step(e, BUFFER, 1);
+    emit_step(e, LENGTH, UINT32_MAX);
+    ws_emit_br(e, WS_OP_BR, next);
+    ws_emit(e, WS_OP_END);
+    ws_emit(e, WS_OP_END);
+    ws_emit_i32(e, 0);
+}
+
+/* poll_oneoff's parameters, and then those that its helper has besides. */
+enum { IN, OUT, COUNT, EVENT_COUNT, CURSOR, LEFT, SHORTEST };
+
+static void emit_pick(ws_emitter *e, uint32_t a, uint32_t b, ws_op order)
+{
+    for (int twice = 0; twice < 2; twice++) {
+        ws_emit_get(e, a);
+        ws_emit_get(e, b);
+    }
+    ws_emit(e, order);
+    ws_emit(e, WS_OP_SELECT);
+}
+
+/* The real call. If a clock's event is among its answers, the shortest wait has passed. */
+static void emit_wait(const fixer *f, uint32_t inner)
+{
+    enum { EVENT_TYPE = 10 };
+    ws_emitter *e = f->e;
+    uint32_t result = ws_emit_local(e, WS_I32);
+    ws_emit_forward(e, f->probe, inner);
+    ws_emit_tee(e, result);
+    ws_emit(e, WS_OP_I32_EQZ);
+    ws_label done = ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    emit_load(f, WS_OP_I32_LOAD, EVENT_COUNT, 0);
+    ws_emit_set(e, LEFT);
+    ws_label next = ws_emit_block(e, WS_OP_LOOP, WS_BLOCK_VOID);
+    ws_emit_get(e, LEFT);
+    ws_emit(e, WS_OP_I32_EQZ);
+    ws_emit_br(e, WS_OP_BR_IF, done);
+    emit_load(f, WS_OP_I32_LOAD8_U, OUT, EVENT_TYPE);
+    emit_step(e, OUT, EVENT_SIZE);
+    emit_step(e, LEFT, UINT32_MAX);
+    ws_emit_br(e, WS_OP_BR_IF, next);
+    ws_emit(e, WS_OP_END);
+    ws_emit_index(e, WS_OP_GLOBAL_GET, f->elapsed);
+    ws_emit_get(e, SHORTEST);
+    ws_emit(e, WS_OP_I64_ADD);
+    ws_emit_index(e, WS_OP_GLOBAL_SET, f->elapsed);
+    ws_emit(e, WS_OP_END);
+    ws_emit_get(e, result);
+}
+
+static void emit_next_subscription(ws_emitter *e, uint32_t size, uint32_t wait)
+{
+    emit_pick(e, wait, SHORTEST, WS_OP_I64_LT_U);
+    ws_emit_set(e, SHORTEST);
+    emit_step(e, CURSOR, size);
+    emit_step(e, LEFT, UINT32_MAX);
+}
+
+/* A deadline on our clock means nothing to the engine, so it becomes a duration for the length of
+ * the call. `self` calls itself at each one, and so keeps the original in a local. */
+static void emit_poll_helper(const fixer *f, uint32_t self, uint32_t inner, bool unstable)
+{
+    const uint32_t size = ws_wasi_item_size(WS_ARG_SUBSCRIPTIONS, unstable);
+    const uint32_t tag = 8, id = size - 32, timeout = size - 24, flags = size - 8;
+    ws_emitter *e = f->e;
+    uint32_t at = ws_emit_local(e, WS_I32), absolute = ws_emit_local(e, WS_I32);
+    uint32_t wait = ws_emit_local(e, WS_I64), deadline = ws_emit_local(e, WS_I64);
+    uint32_t now = ws_emit_local(e, WS_I64), relative = ws_emit_local(e, WS_I32);
+    ws_label next = ws_emit_block(e, WS_OP_LOOP, WS_BLOCK_VOID);
+    ws_emit_get(e, LEFT);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    ws_emit_get(e, CURSOR);
+    ws_emit_set(e, at);
+    emit_load(f, WS_OP_I32_LOAD8_U, at, tag);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID); /* not a clock */
+    emit_next_subscription(e, size, SHORTEST);
+    ws_emit_br(e, WS_OP_BR, next);
+    ws_emit(e, WS_OP_END);
+    emit_load(f, WS_OP_I64_LOAD, at, timeout);
+    ws_emit_set(e, deadline);
+    emit_load(f, WS_OP_I32_LOAD16_U, at, flags);
+    ws_emit_tee(e, absolute);
+    ws_emit_op_i32(e, WS_OP_I32_NE, 1);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID); /* a duration already */
+    emit_next_subscription(e, size, deadline);
+    ws_emit_br(e, WS_OP_BR, next);
+    ws_emit(e, WS_OP_END);
+
+    emit_load(f, WS_OP_I32_LOAD, at, id);
+    emit_time(f);
+    ws_emit_set(e, now);
+    emit_pick(e, deadline, now, WS_OP_I64_GT_U);
+    ws_emit_get(e, now);
+    ws_emit(e, WS_OP_I64_SUB);
+    ws_emit_set(e, wait);
+    emit_store(f, WS_OP_I64_STORE, at, timeout, wait);
+    emit_store(f, WS_OP_I32_STORE16, at, flags, relative);
+    emit_next_subscription(e, size, wait);
+    ws_emit_forward(e, f->probe, self);
+    emit_store(f, WS_OP_I64_STORE, at, timeout, deadline);
+    emit_store(f, WS_OP_I32_STORE16, at, flags, absolute);
+    ws_emit(e, WS_OP_RETURN);
+    ws_emit(e, WS_OP_END);
+    ws_emit(e, WS_OP_END);
+    emit_wait(f, inner);
+}
+
+static void emit_poll(const fixer *f, uint32_t inner, bool unstable)
+{
+    ws_rewriter *rw = f->probe->rw;
+    uint32_t type = ws_add_type(
+        rw, WS_TYPES(WS_I32, WS_I32, WS_I32, WS_I32, WS_I32, WS_I32, WS_I64), WS_TYPES(WS_I32));
+    uint32_t func = ws_add_func(rw, type, WS_HOST_MODULE ".poll");
+    fixer helper = *f;
+    helper.e = ws_begin_func(rw, func);
+    emit_poll_helper(&helper, func, inner, unstable);
+    ws_end_func(helper.e);
+
+    emit_unless_fits(f, inner, IN, COUNT, ws_wasi_item_size(WS_ARG_SUBSCRIPTIONS, unstable));
+    const uint32_t arguments[] = {IN, OUT, COUNT, EVENT_COUNT, IN, COUNT};
+    for (size_t i = 0; i < WS_COUNT_OF(arguments); i++)
+        ws_emit_get(f->e, arguments[i]);
+    ws_emit_i64(f->e, UINT64_MAX);
+    ws_emit_call(f->e, func);
+}
+
+static void fix_wasi(fixer *f, uint32_t func)
+{
+    bool unstable;
+    const ws_wasi_func *wasi = ws_wasi_of(f->probe->module, func, &unstable);
+    if (!wasi || f->memory == WS_NONE)
+        return;
+    bool clock = ws_wasi_find(wasi, WS_ARG_CLOCK, 0) != WS_NONE;
+    if (!clock && wasi->id != WS_WASI_RANDOM_GET && wasi->id != WS_WASI_POLL_ONEOFF)
+        return;
+    uint32_t inner;
+    f->e = ws_begin_wrapper(f->probe, func, wasi->name, &inner);
+    if (clock)
+        emit_clock(f, wasi, inner);
+    else if (wasi->id == WS_WASI_RANDOM_GET)
+        emit_random(f, inner);
+    else
+        emit_poll(f, inner, unstable);
+    ws_end_func(f->e);
+}
+
+/* AssemblyScript seeds Math.random from this import. */
+static void fix_seed(fixer *f)
+{
+    uint32_t func = ws_module_import(f->probe->module, WS_FUNC, "env", "seed"), inner;
+    const ws_type_def *type = func == WS_NONE ? NULL : ws_func_type(f->probe->module, func);
+    if (!type || type->params.len || !ws_types_equal(type->results, WS_TYPES(WS_F64)))
+        return;
+    f->e = ws_begin_wrapper(f->probe, func, "seed", &inner);
+    uint32_t bits = ws_emit_local(f->e, WS_I64);
+    emit_next_random(f, bits);
+    ws_emit_get(f->e, bits);
+    ws_emit(f->e, WS_OP_F64_CONVERT_I64_U);
+    ws_end_func(f->e);
+}
+
+void ws_make_deterministic(ws_probe *probe)
+{
+    fixer f = {.probe = probe, .memory = ws_wasi_memory(probe->module)};
+    f.elapsed = ws_add_global(probe->rw, WS_I64, 0);
+    f.seed = ws_add_global(probe->rw, WS_I64, 0);
+    for (uint32_t func = 0; func < probe->module->imported[WS_FUNC]; func++)
+        fix_wasi(&f, func);
+    fix_seed(&f);
+}
