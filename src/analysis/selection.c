@@ -134,7 +134,7 @@ static bool no_such_function(ws_profile *profile, const char *text, ws_error *er
             ws_buf_printf(&near, "%s%.*s", count++ ? ", " : "; did you mean ", WS_STR_ARGS(stem));
     }
     ws_fail(err, "no function that ran matches `%s`%s%s", text, ws_buf_text(&near),
-            count ? "?" : "");
+            count ? "?" : "; it may have been inlined into its callers");
     ws_buf_free(&near);
     return false;
 }

@@ -94,6 +94,8 @@ static void add_row(ws_grid *grid, const change *c, const char *unit, ws_style s
                  ws_amount(size_of(c), unit).text);
     if (!c->self[OLD] != !c->self[NEW])
         ws_grid_cell(grid, color, "%s", grew ? "new" : "gone");
+    else if (c->self[OLD] && c->self[NEW] / c->self[OLD] >= 10)
+        ws_grid_cell(grid, color, "x%s", ws_amount(c->self[NEW] / c->self[OLD], NULL).text);
     else
         ws_grid_cell(grid, color, "%+.2f%%", percent_of(c));
     ws_grid_cell(grid, style, "%s", c->name);

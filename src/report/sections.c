@@ -117,7 +117,9 @@ static void add_hottest_line(ws_grid *grid, const ws_selection *selection, uint3
 {
     ws_line_totals lines = {0};
     ws_total_lines(selection, function, &lines);
-    size_t hottest = lines.len > 1 && !lines.items[0].line;
+    size_t hottest = 0;
+    while (hottest + 1 < lines.len && !lines.items[hottest].line)
+        hottest++;
     const char *file =
         lines.len ? ws_profile_file(selection->profile, lines.items[hottest].file) : NULL;
     ws_grid_place(grid, file ? ws_path_base(file) : NULL, file ? lines.items[hottest].line : 0);

@@ -1,0 +1,161 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { readFileSync, symlinkSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { test } from 'node:test';
+import { compile, compileText, program, sandbox, wat } from '../support/index.mjs';
+
+const shapes = () => compile('report/shapes.c', { flags: ['-g', '-O0'] });
+const sources = dirname(program('report/shapes.c'));
+const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+const named = (list, name) => list.find((each) => each.name === name);
+const number = (text) => Number(text.replaceAll(',', ''));
+
+/** Go builds pprof on first use, so it is asked outside the sandbox, where its cache lasts. */
+const pprof = () => execFileSync('go', ['tool', '-n', 'pprof'], { encoding: 'utf8' }).trim();
+
+/** fib(10) makes 177 calls, of which 89 end the recursion. */
+function counted(t, ...options) {
+  const box = sandbox(t);
+  box.ok(['count', '--quiet', ...options, shapes(), '10']);
+  const report = box.report();
+  return { box, report, fib: named(report.functions, 'fib') };
+}
+
+function exported(box, format, ...options) {
+  box.ok(['export', '--format', format, '-o', 'out', ...options]);
+  return box.path('out');
+}
+
+function output(box, command, args) {
+  const result = box.exec(command, args);
+  assert.equal(result.status, 0, result.stderr);
+  return result.stdout;
+}
+
+test('functions and opcodes each add up to the total, and totals need stacks', (t) => {
+  const { report, fib } = counted(t);
+  assert.equal(sum(report.functions.map((each) => each.self)), report.total);
+  assert.equal(sum(report.opcodes.map((each) => each.self)), report.total);
+  assert.deepEqual([fib.calls, fib.total, report.complete], [177, undefined, true]);
+});
+
+test('the trees agree with the table of functions', (t) => {
+  const { box, report, fib } = counted(t, '--stacks');
+  assert.equal(fib.total, fib.self);
+  for (const kind of ['top-down', 'bottom-up'])
+    assert.equal(sum(box.report('--tree', kind).tree.map((root) => root.total)), report.total);
+  for (const kind of ['callees', 'callers'])
+    assert.equal(named(box.report('--tree', kind).tree, 'fib').total, fib.total);
+  assert.match(box.ok(['report', '--tree', 'top-down', '--focus', 'fib']).stdout, /└ fib/);
+});
+
+test('a function is shown with its callers, source and branch outcomes', (t) => {
+  const { box } = counted(t);
+  const text = box.ok(['report', '--function', 'fib', '--source-dir', sources]).stdout;
+  assert.match(text, /Callers\n.*\n +176 +fib +shapes\.c:8/);
+  assert.match(text, /% +6 +if \(n < 2\)/);
+  const [detail] = box.report('--function', 'fib').details;
+  assert.deepEqual(detail.instructions.find((each) => each.outcomes).outcomes.sort(), [88, 89]);
+  assert.match(box.run(['report', '--function', 'fob']).stderr, /did you mean .*fib/);
+});
+
+test('debug info cannot pull in a file from outside, even through a link', (t) => {
+  const box = sandbox(t);
+  const outside = sandbox(t);
+  outside.write('secret.c', 'hunter2\n'.repeat(9));
+  symlinkSync(outside.path('secret.c'), box.path('link.c'));
+  for (const path of [outside.path('secret.c'), box.path('link.c')]) {
+    const text = `#line 2 "${path}"\n__attribute__((noinline)) int f(int n) { return n - 1; }
+      int main(int argc, char **argv) { return f(argc); }`;
+    box.ok(['count', '--quiet', compileText('leak.c', text, { flags: ['-g', '-O0'] })]);
+    assert.doesNotMatch(box.ok(['report', '--function', 'f']).stdout, /hunter2/);
+    const allowed = ['report', '--function', 'f', '--source-dir', outside.path('.')];
+    assert.match(box.ok(allowed).stdout, /hunter2/);
+  }
+});
+
+test('names stay text, and rows fit a narrow terminal', (t) => {
+  const box = sandbox(t);
+  const name = `\\1b[2J;\\0a${'x'.repeat(200)}`;
+  const module = wat(`(module (func (export "${name}") (drop (i32.const 1)))
+    (func (export "_start") (call 0)))`);
+  box.ok(['count', '--quiet', module]);
+  const text = box.ok(['report'], { env: { COLUMNS: '60' } }).stdout;
+  assert.ok(!text.includes('\x1b'));
+  for (const line of text.split('\n')) assert.ok(line.length <= 60, line);
+  const folded = box.ok(['export', '--format', 'folded']).stdout;
+  assert.match(folded, /^([^;\n]+ \d+\n){2}$/);
+});
+
+test('genhtml reads the coverage, with zeros for what never ran', (t) => {
+  const { box } = counted(t);
+  const info = readFileSync(exported(box, 'lcov'), 'utf8');
+  const own = info.split('end_of_record').find((record) => record.includes('shapes.c'));
+  for (const line of ['DA:6,177', 'DA:7,89', 'DA:8,88', 'DA:13,0', 'DA:19,0', 'FNDA:0,never'])
+    assert.ok(own.includes(`\n${line}\n`), line);
+  assert.match(own, /BRDA:6,0,0,8[89]\nBRDA:6,0,1,8[89]\nBRDA:13,0,0,-/);
+  output(box, 'genhtml', ['--branch-coverage', '-o', 'html', 'out']);
+});
+
+for (const options of [[], ['--stacks']]) {
+  test(`callgrind_annotate and pprof show our figures: count ${options}`, (t) => {
+    const { box, report, fib } = counted(t, ...options);
+    const annotate = (...flags) =>
+      output(box, 'callgrind_annotate', ['--auto=no', ...flags, 'out']);
+    exported(box, 'callgrind');
+    assert.equal(number(annotate().match(/([\d,]+) .*shapes\.c:fib/)[1]), fib.self);
+    assert.match(annotate('--tree=calling'), /:fib \(176x\)/);
+    if (options.length) {
+      const total = annotate('--inclusive=yes').match(/([\d,]+) .*:printf/)[1];
+      assert.equal(number(total), named(report.functions, 'printf').total);
+    }
+
+    const top = output(box, pprof(), ['-top', exported(box, 'pprof')]);
+    assert.match(top, new RegExp(`of ${report.total} total`));
+    assert.match(top, new RegExp(`^ +${fib.self} .* fib$`, 'm'));
+  });
+}
+
+test('folded, speedscope and cpuprofile keep every weight', (t) => {
+  const { box, report, fib } = counted(t, '--stacks');
+  const read = (format) => readFileSync(exported(box, format), 'utf8');
+  const check = (leaves) => {
+    assert.equal(sum(leaves.map(([, weight]) => weight)), report.total);
+    assert.equal(sum(leaves.map(([name, weight]) => (name === 'fib' ? weight : 0))), fib.self);
+  };
+  check([...read('folded').matchAll(/([^;\n]+) (\d+)$/gm)].map((m) => [m[1], Number(m[2])]));
+
+  const { shared, profiles } = JSON.parse(read('speedscope'));
+  const { samples, weights } = profiles[0];
+  check(samples.map((stack, i) => [shared.frames[stack.at(-1)].name, weights[i]]));
+
+  const cpu = JSON.parse(read('cpuprofile'));
+  const names = new Map(cpu.nodes.map((node) => [node.id, node.callFrame.functionName]));
+  check(cpu.samples.map((id, i) => [names.get(id), cpu.timeDeltas[i + 1] ?? 0]));
+});
+
+test('an export that fails leaves the old file and the recording alone', (t) => {
+  const { box } = counted(t);
+  box.write('out', 'precious');
+  assert.equal(box.run(['export', '--format', 'folded', '--metric', 'no', '-o', 'out']).status, 1);
+  assert.equal(readFileSync(box.path('out'), 'utf8'), 'precious');
+  assert.equal(box.run(['export', '--format', 'folded', '-o', 'wasmscope.wscope']).status, 1);
+  assert.equal(box.run(['export', '--format', 'nope']).status, 2);
+  assert.ok(box.report().complete);
+});
+
+test('diff gates on growth, and no incomplete run passes', (t) => {
+  const { box, report } = counted(t);
+  box.ok(['count', '--quiet', '-o', 'more.wscope', shapes(), '12']);
+  const gate = (...args) => box.run(['diff', '--fail-above', '2%', ...args]);
+  const grown = gate('wasmscope.wscope', 'more.wscope', '--json');
+  const { old, functions } = JSON.parse(grown.stdout);
+  assert.deepEqual([grown.status, old, functions[0].name], [99, report.total, 'fib']);
+  assert.equal(gate('more.wscope', 'wasmscope.wscope').status, 0);
+  assert.equal(gate('more.wscope', 'more.wscope').status, 0);
+
+  box.write('cut.wscope', readFileSync(box.path('more.wscope')).subarray(0, -5));
+  assert.equal(box.report('cut.wscope').complete, false);
+  assert.equal(gate('more.wscope', 'cut.wscope').status, 1);
+});
