@@ -151,7 +151,7 @@ static void add_match(const grower *g, matches *found, uint32_t inner, uint32_t 
 
 static void expand(grower *g, const pending *item, matches *found)
 {
-    bool downwards = g->options.kind == WS_TOP_DOWN || g->options.kind == WS_CALLEES;
+    bool downwards = !g->tree.upwards;
     WS_EACH (each, &item->matches) {
         uint32_t caller = g->contexts.nodes.items[each->newest].parent;
         if (!downwards && caller != WS_NONE)
@@ -180,6 +180,7 @@ static bool is_root(const grower *g, const ws_context *context)
 ws_tree ws_tree_of(const ws_selection *selection, ws_tree_options options)
 {
     grower g = {selection, options};
+    g.tree.upwards = options.kind == WS_BOTTOM_UP || options.kind == WS_CALLERS;
     g.contexts = ws_contexts_of(
         selection, WS_CONTEXT_LINES | (options.kind == WS_TOP_DOWN ? WS_CONTEXT_FROM_FOCUS : 0));
     g.order = ws_preorder_of(g.contexts.nodes.items, g.contexts.nodes.len, sizeof(ws_context));

@@ -26,7 +26,8 @@ typedef struct ws_tree_node {
 typedef struct ws_tree {
     WS_VEC(ws_tree_node) nodes; /* the first has no function, and the roots are its children */
     WS_VEC(ws_tree_line) lines;
-    bool cut; /* it outgrew our limits, and the lightest nodes were not expanded */
+    bool upwards; /* a node's children are its callers */
+    bool cut;     /* it outgrew our limits, and the lightest nodes were not expanded */
 } ws_tree;
 
 typedef struct ws_tree_options {

@@ -85,9 +85,9 @@ static const ws_option options[] = {
 const ws_command ws_cmd_query = {
     .name = "query",
     .summary = "ask a recording about its calls, heap events or steps",
-    .usage = "[RECORDING] QUESTION [OPERANDS...] [OPTIONS]\n"
-             "                 (lists the questions)",
-    .examples = "wasmscope query wasmscope.wscope calls\n"
+    .usage = "[RECORDING] QUESTION [OPERANDS...] [OPTIONS]",
+    .examples = "wasmscope query    # lists the questions\n"
+                "wasmscope query wasmscope.wscope calls\n"
                 "wasmscope query wasmscope.wscope steps 1000..1100 --json\n"
                 "wasmscope query wasmscope.wscope writes 0x11a40",
     .options = {options, ws_query_options, ws_symbols_options},

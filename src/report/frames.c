@@ -5,7 +5,7 @@
 
 #include "report/sections.h"
 
-enum { INNER_FRAMES_SHOWN = 24, OUTER_FRAMES_SHOWN = 6 };
+enum { INNER_FRAMES_SHOWN = 24, OUTER_FRAMES_SHOWN = 6, SUMMARY_WARNINGS = 6 };
 
 const char *ws_short_path(const char *path)
 {
@@ -106,6 +106,11 @@ void ws_json_stack(ws_json *json, const char *key, ws_profile *profile, uint32_t
 
 void ws_print_warnings(ws_out *out, ws_analysis *analysis)
 {
-    WS_EACH (warning, ws_analysis_warnings(analysis))
-        ws_print_note(out, WS_YELLOW, "warning: ", "%s", *warning);
+    const ws_text_vec *warnings = ws_analysis_warnings(analysis);
+    size_t shown = analysis->brief ? WS_MIN(warnings->len, SUMMARY_WARNINGS) : warnings->len;
+    for (size_t i = 0; i < shown; i++)
+        ws_print_note(out, WS_YELLOW, "warning: ", "%s", warnings->items[i]);
+    if (shown < warnings->len)
+        ws_print(out, WS_YELLOW, "... and %s in the report\n",
+                 ws_quantity(warnings->len - shown, "more warnings").text);
 }

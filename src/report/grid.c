@@ -162,8 +162,17 @@ static void print_remark(const ws_grid *grid, ws_out *out, const cell *remark)
         pad += grid->columns.items[i].width ? GAP + grid->columns.items[i].width : 0;
     if (out->width && pad + GAP > out->width / 2)
         pad = GAP;
-    column rest = {"", WS_COLUMN_TEXT, out->width ? out->width - pad - GAP : remark->len};
-    print_cell(out, &rest, remark->style, text_of(grid, remark), &pad);
+    pad += GAP;
+    size_t room = out->width ? out->width - pad : SIZE_MAX;
+    for (ws_str rest = text_of(grid, remark); rest.len;) {
+        size_t len = bytes_of_first(rest, room);
+        const char *space = len < rest.len ? memrchr(rest.data, ' ', len) : NULL;
+        len = space && space > rest.data ? (size_t)(space - rest.data) : len;
+        ws_buf_printf(&out->buf, "%*s", (int)pad, "");
+        ws_put_styled(out, remark->style, (ws_str){rest.data, len});
+        rest = ws_str_trim((ws_str){rest.data + len, rest.len - len});
+        ws_buf_put_text(&out->buf, rest.len ? "\n" : "");
+    }
 }
 
 void ws_grid_print(ws_grid *grid, ws_out *out)

@@ -349,7 +349,7 @@ void ws_print_footer(const ws_report *report, const ws_function_totals *totals)
         ws_print(report->out, WS_PLAIN, "\n");
     if (lacks_names || lacks_lines) {
         const ws_toolchain *toolchain = ws_toolchain_of(loaded->module);
-        ws_print_note(report->out, WS_BOLD, "note: ", "%s has no %s. %s.", loaded->name,
+        ws_print_note(report->out, WS_BOLD, "note: ", "%s has no %s: %s", loaded->name,
                       lacks_names ? "function names" : "line information",
                       lacks_names ? toolchain->keep_names : toolchain->keep_lines);
     }

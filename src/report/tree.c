@@ -79,9 +79,11 @@ static void add_row(ws_grid *grid, const ws_selection *selection, const ws_tree 
     if (open->len > DEEPEST_INDENT)
         ws_buf_printf(&guides, "[%zu] ", open->len);
     bool inlined = profile->functions.items[node->function].kind == WS_FUNCTION_INLINED;
+    /* Beside a caller's name, the root's own weight would be read as that caller's. */
+    bool with_self = node->self && (!tree->upwards || node->depth == 1);
     ws_grid_weight(grid, selection, node->total);
     ws_grid_cell(grid, WS_PLAIN, "%s",
-                 node->self ? ws_percent(node->self, selection->total).text : "");
+                 with_self ? ws_percent(node->self, selection->total).text : "");
     ws_grid_cell(grid, open->len == 1 ? WS_BOLD : WS_PLAIN, "%s%s%s%s", ws_buf_text(&guides),
                  ws_function_name(profile, node->function), inlined ? " (inlined)" : "",
                  node->pruned && !node->child_count ? " +" : "");

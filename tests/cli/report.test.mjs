@@ -159,3 +159,14 @@ test('diff gates on growth, and no incomplete run passes', (t) => {
   assert.equal(box.report('cut.wscope').complete, false);
   assert.equal(gate('more.wscope', 'cut.wscope').status, 1);
 });
+
+test('processes are told apart, and --thread selects one', (t) => {
+  const box = sandbox(t);
+  for (const n of ['10', '12']) box.ok(['count', '--quiet', '-o', n, shapes(), n]);
+  box.write('both', Buffer.concat(['10', '12'].map((name) => readFileSync(box.path(name)))));
+  const [less, more] = [box.report('10'), box.report('12')];
+  assert.equal(box.report('both').total, less.total + more.total);
+  const id = `${less.threads[0].process}/${less.threads[0].thread}`;
+  assert.equal(box.report('both', '--thread', id).total, less.total);
+  assert.ok(box.ok(['report', 'both']).stdout.split('\nThreads\n')[1].includes(id));
+});
