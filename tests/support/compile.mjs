@@ -11,6 +11,7 @@ import { runOk } from './process.mjs';
  *   with no libc (for Rust, wasm32-unknown-unknown). `emscripten` gives NAME.js, beside NAME.wasm.
  * @property {string[]} [flags] For the compiler. By default `-g -O2`, or the language's equivalent.
  * @property {string[]} [link] For the linker (C and C++).
+ * @property {NodeJS.ProcessEnv} [env] For the compiler (Rust).
  * @property {string} [name] The output's file name, without extension; by default the source's.
  */
 
@@ -94,7 +95,7 @@ function buildEmscripten(sources, name, { flags = [], link = [] }) {
 }
 
 /** @type {Builder} */
-function buildRust([source], name, { target = 'wasi', flags = ['-g', '-O'] }) {
+function buildRust([source], name, { target = 'wasi', flags = ['-g', '-O'], env }) {
   const targetFlags = {
     // A newer linker warns about the metadata in an older Rust's libraries.
     wasi: [
@@ -107,7 +108,9 @@ function buildRust([source], name, { target = 'wasi', flags = ['-g', '-O'] }) {
   }[/** @type {'wasi' | 'bare' | 'native'} */ (target)];
   const rustc = tool(target === 'wasi' ? 'rustc-wasi' : 'rustc');
   const args = ['--edition=2021', ...targetFlags, ...flags, source];
-  return build(rustc, args, target === 'native' ? name : `${name}.wasm`, sourceKey(source));
+  return build(rustc, args, target === 'native' ? name : `${name}.wasm`, sourceKey(source), {
+    env,
+  });
 }
 
 /** @type {Builder} */
