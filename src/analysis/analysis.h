@@ -25,6 +25,7 @@ struct ws_analysis {
     bool brief;    /* only the end-of-run summary is wanted, so a build may skip what is slow */
 
     bool built;
+    bool total_unknown; /* a brief build left the profile empty */
     ws_profile profile;
     void *results;   /* the tool's own */
     size_t findings; /* if not 0, the run exits with 99 */

@@ -57,7 +57,7 @@ static bool parse_time(const ws_selection *selection, const char *option, uint64
                    text);
 }
 
-static bool thread_matches(const ws_recorded_thread *thread, const char *text)
+bool ws_thread_matches(const ws_recorded_thread *thread, const char *text)
 {
     char id[32];
     snprintf(id, sizeof id, "%u/%u", thread->process, thread->thread);
@@ -89,7 +89,7 @@ static bool choose_threads(const ws_analysis *analysis, filter *keep, ws_error *
             keep->threads = ws_alloc(recording->threads.len, sizeof(bool));
         bool matched = false;
         for (size_t i = 0; i < recording->threads.len; i++) {
-            if (thread_matches(&recording->threads.items[i], text))
+            if (ws_thread_matches(&recording->threads.items[i], text))
                 matched = keep->threads[i] = true;
         }
         if (!matched)

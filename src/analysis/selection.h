@@ -22,6 +22,9 @@ typedef struct ws_selection {
 bool ws_select(ws_selection *selection, ws_analysis *analysis, ws_error *err);
 void ws_selection_free(ws_selection *selection);
 
+/* Whether the text of a --thread names this one. */
+bool ws_thread_matches(const ws_recorded_thread *thread, const char *text);
+
 static inline const ws_metric *ws_selection_metric(const ws_selection *selection)
 {
     return &selection->profile->metrics[selection->metric];

@@ -27,6 +27,7 @@ static const ws_option options[] = {
     {"fail-above", "PERCENT", "exit with 99 if the total grew by more than this"},
     {"json", NULL, "print one JSON object"},
     {"top", "N", "functions to show, or 0 for all (default 20; with --json, all)"},
+    {"instance", "N", "trace: the instance to compare (default: the longest of each)"},
     {0},
 };
 

@@ -67,9 +67,12 @@ static int run(const ws_command *command, const ws_args *args)
 
     ws_error err;
     ws_analysis *analysis = ws_open_operand(path, args, &err);
-    if (!analysis)
+    if (!analysis && !(path && question->answer_file))
         return ws_command_failed(command, &err);
     ws_out out = ws_out_to(STDOUT_FILENO);
+    if (!analysis)
+        return ws_exit_status(command, question->answer_file(path, &args->settings, &out, &err),
+                              &out, &err);
     int status =
         ws_exit_status(command, ask(question, analysis, words + 1, &out, &err), &out, &err);
     ws_say_warnings(analysis);

@@ -29,10 +29,20 @@ const ws_option ws_report_options[] = {
 
 const ws_option ws_export_options[] = {
     {"all-sources", NULL, "lcov: also list source files that are not on this machine"},
+    {"steps", "FROM..TO", "jsonl, csv: only these steps"},
+    {"function", "FUNCTION", "jsonl, csv: only the steps in this function"},
+    {"shard-size", "N", "zk: steps in a shard (default 1M)"},
+    {"instance", "N", "jsonl, csv, zk: this instance's steps (default: the longest)"},
     {0},
 };
 
 const ws_option ws_query_options[] = {
+    {"function", "FUNCTION", "only this function: a name, a glob or an index"},
+    {"last", "N", "steps, writes: only the last N"},
+    {"memory", "ADDRESS+SIZE", "state: show this range of memory; may be repeated"},
+    {"shard-size", "N", "verify: steps in a shard (default 1M)"},
+    {"instance", "N", "a trace's questions: this instance (default: the longest)"},
+    {"thread", "THREAD", "only this thread: ID, PROCESS/ID or a name"},
     {0},
 };
 

@@ -25,6 +25,9 @@ typedef struct ws_question {
     /* The analysis is not built, and --json is in its settings. `operands` follow the question's
      * name, and end with NULL. The caller prints the warnings afterwards, on stderr. */
     ws_verdict (*answer)(ws_analysis *analysis, char *const *operands, ws_out *out, ws_error *err);
+    /* For a file that is no recording, such as an export. May be NULL. */
+    ws_verdict (*answer_file)(const char *path, const ws_settings *settings, ws_out *out,
+                              ws_error *err);
 } ws_question;
 
 /* Each ends with NULL. */

@@ -1,0 +1,35 @@
+/* The calling-context tree, for the profile of a trace. */
+#include "analysis/trace/machine.h"
+
+enum { MAX_CONTEXTS = 1 << 21 };
+
+void ws_step_tree_charge(ws_machine *m)
+{
+    ws_step_tree *contexts = m->contexts;
+    if (!contexts || !m->frames.len)
+        return;
+    contexts->nodes.items[WS_LAST(&m->frames).context].steps += m->r.step - contexts->charged;
+    contexts->charged = m->r.step;
+}
+
+uint32_t ws_step_tree_enter(ws_step_tree *contexts, uint32_t parent, uint32_t func, uint32_t site)
+{
+    if (site != WS_NONE)
+        ++*ws_map_at(&contexts->edges, ws_pair(site, func), NULL);
+    uint32_t last = contexts->nodes.items[parent].last_child;
+    if (last && contexts->nodes.items[last].func == func)
+        return last;
+    /* Once the tree is full, new calls start stacks of their own, so `self` stays exact. */
+    if (contexts->nodes.len >= MAX_CONTEXTS &&
+        !ws_map_find(&contexts->children, ws_pair(parent, func))) {
+        contexts->full = true;
+        parent = 0;
+    }
+    bool added;
+    uint64_t *child = ws_map_at(&contexts->children, ws_pair(parent, func), &added);
+    if (added) {
+        *child = contexts->nodes.len;
+        WS_PUSH(&contexts->nodes, (ws_step_node){.parent = parent, .func = func});
+    }
+    return contexts->nodes.items[parent].last_child = (uint32_t)*child;
+}

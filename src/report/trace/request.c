@@ -1,0 +1,147 @@
+#include "report/trace/request.h"
+
+#include <string.h>
+
+/* A lone number has `size`, and a missing bound is left as it was. */
+static bool parse_range(const char *text, uint64_t size, uint64_t *begin, uint64_t *end)
+{
+    const char *dots = strstr(text, ".."), *plus = strchr(text, '+');
+    const char *split = dots ? dots : plus;
+    ws_str first = {text, split ? (size_t)(split - text) : strlen(text)};
+    if ((first.len || !dots) && !ws_str_to_u64(first, begin))
+        return false;
+    if (dots)
+        return !dots[2] || (ws_str_to_u64(ws_str_of(dots + 2), end) && *end >= *begin);
+    if (plus && !ws_str_to_size(ws_str_of(plus + 1), &size))
+        return false;
+    *end = *begin + WS_MIN(size, UINT64_MAX - *begin);
+    return true;
+}
+
+bool ws_parse_steps(const char *text, ws_step_range *range, ws_error *err)
+{
+    *range = (ws_step_range){0, UINT64_MAX};
+    return !text || parse_range(text, 1, &range->begin, &range->end) ||
+           ws_fail(err, "`%s` is no range of steps; write 1000..1100, 1000+100, 1000.. or 1000",
+                   text);
+}
+
+bool ws_parse_memory(ws_trace *trace, const char *text, uint64_t default_size,
+                     ws_memory_range *range, ws_error *err)
+{
+    const char *colon = strchr(text, ':');
+    uint64_t memory = 0, begin = 0, end = UINT64_MAX;
+    if ((colon && !ws_str_to_u64((ws_str){text, (size_t)(colon - text)}, &memory)) ||
+        !parse_range(colon ? colon + 1 : text, default_size, &begin, &end))
+        return ws_fail(err,
+                       "`%s` is no address; write 0x1000, 0x1000+16 or 0x1000..0x1010, and "
+                       "1:0x1000 for memory 1",
+                       text);
+    if (memory >= ws_trace_module(trace)->module->memories.len)
+        return ws_fail(err, "%s has no memory %llu", ws_trace_module(trace)->name,
+                       (unsigned long long)memory);
+    *range = (ws_memory_range){(uint32_t)memory, begin, end - begin};
+    return true;
+}
+
+ws_trace *ws_open_chosen_trace(ws_analysis *analysis, ws_error *err)
+{
+    uint32_t instance = ws_trace_choose_instance(analysis, err);
+    return instance == WS_NONE ? NULL : ws_trace_open(analysis, instance, err);
+}
+
+ws_verdict ws_close_trace(ws_trace *trace, ws_verdict verdict, ws_error *err)
+{
+    if (verdict == WS_VERDICT_OK && ws_trace_failed(trace, err))
+        verdict = WS_VERDICT_ERROR;
+    else if (ws_trace_end(trace) != WS_TRACE_FAILED)
+        ws_trace_warn(trace);
+    ws_trace_close(trace);
+    return verdict;
+}
+
+void ws_last_steps_add(ws_last_steps *last, uint64_t step)
+{
+    if (last->ring.len < last->limit)
+        WS_PUSH(&last->ring, step);
+    else if (last->limit)
+        last->ring.items[last->seen % last->limit] = step;
+    last->seen++;
+}
+
+uint64_t ws_last_steps_first(ws_last_steps *last, uint64_t otherwise)
+{
+    uint64_t first = last->ring.len ? last->ring.items[last->seen % last->ring.len] : otherwise;
+    WS_FREE(&last->ring);
+    return first;
+}
+
+/* For each function of the module, whether `text` names it. NULL if it names none. */
+static bool *find_functions(ws_analysis *analysis, ws_trace *trace, const char *text, ws_error *err)
+{
+    const ws_loaded_module *loaded = ws_trace_module(trace);
+    ws_profile candidates = {.modules = analysis->modules};
+    for (uint32_t func = loaded->module->imported[WS_FUNC]; func < loaded->module->funcs.len;
+         func++)
+        ws_profile_wasm_function(&candidates, loaded->index, func);
+    ws_u32_vec found = {0};
+    bool *funcs = NULL;
+    if (ws_find_functions(&candidates, text, &found, err))
+        funcs = ws_alloc(loaded->module->funcs.len, sizeof *funcs);
+    for (size_t i = 0; funcs && i < found.len; i++)
+        funcs[candidates.functions.items[found.items[i]].index] = true;
+    WS_FREE(&found);
+    ws_profile_free(&candidates);
+    return funcs;
+}
+
+static const ws_row *next_row(ws_trace *trace, const bool *funcs, uint64_t end)
+{
+    if (ws_trace_position(trace) >= end)
+        return NULL;
+    return !funcs || ws_trace_skip_to_function(trace, funcs, end) ? ws_trace_next(trace) : NULL;
+}
+
+static uint64_t start_of_last(ws_trace *trace, ws_step_range range, const bool *funcs,
+                              uint64_t count)
+{
+    ws_trace_seek(trace, funcs ? range.begin : range.end);
+    if (!funcs) {
+        uint64_t end = ws_trace_position(trace);
+        return WS_MAX(range.begin, end - WS_MIN(end, count));
+    }
+    ws_last_steps last = {.limit = count};
+    for (const ws_row *row; (row = next_row(trace, funcs, range.end));)
+        ws_last_steps_add(&last, row->step);
+    return ws_last_steps_first(&last, range.end);
+}
+
+ws_verdict ws_each_selected_row(ws_analysis *analysis, ws_trace *trace, ws_step_range range,
+                                const char *function, ws_row_visitor *visit, void *context,
+                                ws_error *err)
+{
+    uint64_t last = UINT64_MAX;
+    if (!ws_settings_number(analysis->settings, "last", &last, err))
+        return WS_VERDICT_USAGE;
+    function = function ? function : ws_settings_get(analysis->settings, "function");
+    bool *funcs = function ? find_functions(analysis, trace, function, err) : NULL;
+    if (function && !funcs)
+        return WS_VERDICT_ERROR;
+    if (last != UINT64_MAX)
+        range.begin = start_of_last(trace, range, funcs, last);
+    if (!ws_trace_seek(trace, range.begin) && last == UINT64_MAX)
+        ws_recording_warn(analysis->recording, "the trace has only %s steps",
+                          ws_amount(ws_trace_position(trace), NULL).text);
+    for (const ws_row *row; (row = next_row(trace, funcs, range.end)) && visit(context, row);)
+        continue;
+    free(funcs);
+    return WS_VERDICT_OK;
+}
+
+void ws_frames_at(ws_analysis *analysis, ws_trace *trace, const ws_u32_vec *offsets,
+                  ws_stack_frames *frames)
+{
+    frames->len = 0;
+    WS_EACH (offset, offsets)
+        ws_modules_frames(analysis->modules, ws_trace_module(trace)->index, *offset, frames);
+}
