@@ -66,13 +66,25 @@ static uint32_t in_script(builder *b, const ws_named_place *named, ws_jit_name n
         ws_buf_put_text(&b->name, "(anonymous)");
     uint32_t function =
         ws_profile_function(b->profile, WS_FUNCTION_JS, ws_buf_text(&b->name), script);
-    /* A perf map has no lines, so all the function's time goes to its first. */
+    /* A perf map has no lines, so all the function's time goes to its first. V8's jitdump has
+     * them, but at times with nonsense for a file. */
     ws_source_frame frame = b->tables->frames.items[named->first_frame];
-    if (!frame.at.file)
+    if (!frame.at.file || !script || !ws_str_ends(ws_str_of(frame.at.file), script))
         frame.at = (ws_source_line){script, name.line};
     uint32_t location = ws_profile_location(b->profile, function, frame.at.line);
     ws_profile_set_frames(b->profile, location, &frame, 1);
     return location;
+}
+
+/* `module` may be WS_NONE. */
+static uint32_t in_v8_function(builder *b, uint32_t module, uint32_t func, ws_str name)
+{
+    ws_recording_warn(b->analysis->recording,
+                      "V8 tells no position inside a wasm function, and hides the calls that it "
+                      "inlines; for lines, run the same command under `wasmscope count`");
+    if (module == WS_NONE)
+        return labelled(b, WS_FUNCTION_WASM, text_in(&b->name, name), "[wasm]");
+    return whole_function(b, ws_profile_wasm_function(b->profile, module, func));
 }
 
 static uint32_t in_generated(builder *b, const ws_named_place *named, const char *text)
@@ -84,9 +96,7 @@ static uint32_t in_generated(builder *b, const ws_named_place *named, const char
         return with_frames(b, ws_profile_function(b->profile, WS_FUNCTION_NATIVE, text, "[jit]"),
                            named);
     uint32_t module = ws_v8_code_module(b->tables, named->place.image, named->start, text);
-    if (module != WS_NONE)
-        return whole_function(b, ws_profile_wasm_function(b->profile, module, name.index));
-    return labelled(b, WS_FUNCTION_WASM, text_in(&b->name, name.function), "[wasm]");
+    return in_v8_function(b, module, name.index, name.function);
 }
 
 static uint32_t in_v8_wasm(builder *b, ws_place place, const char *name)
@@ -96,10 +106,8 @@ static uint32_t in_v8_wasm(builder *b, ws_place place, const char *name)
     if (added)
         *module = ws_match_v8_image(b->analysis, b->tables, place.image);
     const ws_loaded_module *loaded = ws_modules_get(b->analysis->modules, (uint32_t)*module);
-    if (!loaded)
-        return labelled(b, WS_FUNCTION_WASM, name, "[wasm]");
-    uint32_t func = ws_module_func_at(loaded->module, (uint32_t)place.address);
-    return whole_function(b, ws_profile_wasm_function(b->profile, loaded->index, func));
+    uint32_t func = loaded ? ws_module_func_at(loaded->module, (uint32_t)place.address) : WS_NONE;
+    return in_v8_function(b, (uint32_t)*module, func, ws_str_of(name));
 }
 
 static uint32_t location_of(builder *b, const ws_named_place *named)

@@ -61,7 +61,7 @@ static double misfit(matcher *m, uint32_t index, const ws_table_code *codes, siz
         if (name.index < module->imported[WS_FUNC] || name.index >= module->funcs.len ||
             !names_agree(m->names[index][name.index], name.function))
             return INFINITY;
-        double expected = CODE_OVERHEAD + 3.0 * module->funcs.items[name.index].body.size;
+        double expected = (double)CODE_OVERHEAD + 3.0 * module->funcs.items[name.index].body.size;
         double error = log(((double)codes[i].size + 1) / expected);
         /* Optimised code also holds what was inlined into it. */
         sum += error * error * (name.baseline || error < 0 ? 1 : 0.25);

@@ -169,9 +169,12 @@ int ws_profile_attached(const ws_command *command, const ws_args *args, uint64_t
 {
     session s = {0};
     ws_error err;
+    char option[] = "--pid", id[16];
+    snprintf(id, sizeof id, "%u", process);
+    ws_args shown = {args->settings, (char *[]){option, id, NULL}, 2};
     ws_target_attach(&s.target, process);
     if (!open_sampler(&s, period, &err) ||
-        !(s.writer = ws_run_begin(command, args, "native", &err)))
+        !(s.writer = ws_run_begin(command, &shown, "native", &err)))
         return give_up(command, &s, &err);
     if (!duration && !ws_settings_has(&args->settings, "quiet"))
         ws_say("sampling process %u until it ends; press Ctrl-C to stop sooner", process);

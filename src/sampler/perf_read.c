@@ -123,7 +123,7 @@ void ws_perf_stop_draining(ws_perf *perf)
 
 static const uint64_t *read_words(ws_cursor *c, uint64_t count)
 {
-    return (const uint64_t *)(const void *)ws_cursor_bytes(c, count * WORD).data;
+    return (const uint64_t *)ws_cursor_bytes(c, count * WORD).data;
 }
 
 static void parse_sample(ws_cursor *c, uint16_t misc, ws_perf_event *event)

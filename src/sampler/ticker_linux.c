@@ -64,7 +64,7 @@ static bool is_wasm(uint64_t pc)
 
 static ws_tick *tick_at(uint64_t position)
 {
-    return (ws_tick *)(void *)&queue[position % QUEUE_BYTES / WORD];
+    return (ws_tick *)&queue[position % QUEUE_BYTES / WORD];
 }
 
 static uint64_t position_after(uint64_t position)

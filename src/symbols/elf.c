@@ -171,7 +171,7 @@ static size_t count_up_to(const void *items, size_t count, size_t item_size, uin
     size_t low = 0;
     while (low < count) {
         size_t middle = low + (count - low) / 2;
-        if (*(const uint64_t *)(const void *)((const char *)items + middle * item_size) <= address)
+        if (*(const uint64_t *)((const char *)items + middle * item_size) <= address)
             low = middle + 1;
         else
             count = middle;

@@ -48,6 +48,7 @@ function assertOneStack(box, node) {
   const report = box.report();
   const { module, index, self } = named(report, 'alpha');
   assert.deepEqual([module, index, self], ['a.wasm', 1, report.functions[0].self]);
+  assert.match(report.warnings.join(), /for lines.*wasmscope count/);
   assert.ok(timeOn(box, /node::Start.*;drive[^;]*;.*alpha$/) > 0.9 * timeOn(box, /alpha$/));
 }
 
@@ -85,6 +86,16 @@ test('npm test is followed into its processes and workers', perf, (t) => {
   const { stdout } = box.ok(['profile', '--', 'npm', '--silent', 'test'], { env });
   assertNoLitter(box, stdout.trim());
   assert.equal(named(box.report(), 'alpha').module, 'a.wasm');
+});
+
+test('Node leaves no litter, even without a JIT or when it is killed', perf, (t) => {
+  const box = sandbox(t);
+  const script = 'fs.writeSync(1, `${process.pid}`); process.kill(process.pid, 9)';
+  for (const flag of ['--jitless', '--no-warnings']) {
+    const { signal, stdout } = box.run(['profile', '--', 'node', flag, '-e', script]);
+    assert.equal(signal, 'SIGKILL');
+    assertNoLitter(box, stdout);
+  }
 });
 
 test('without perf_event_open, V8 samples itself', (t) => {
