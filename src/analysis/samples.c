@@ -214,6 +214,9 @@ static bool build(ws_analysis *analysis, ws_error *err)
     }
     WS_FREE(&writers);
     ws_map_free(&writer_of);
+    if (!analysis->profile.samples.len)
+        ws_recording_warn(recording, "the run has no samples, so it may have been too short; try "
+                                     "a higher --rate, or `wasmscope count`, which is exact");
     return true;
 }
 

@@ -106,7 +106,7 @@ test('a stripped program is labelled by file, and named by its debug file', perf
   runOk(tool('llvm-objcopy'), ['--only-keep-debug', whole, box.path('kept')]);
   runOk(tool('llvm-objcopy'), ['--strip-all', whole, box.path('bare')]);
   const hottest = (env) => {
-    box.ok(['profile', '--', './bare', '1500'], { env: { DEBUGINFOD_URLS: '', ...env } });
+    box.ok(['profile', '--', './bare', '1500'], { env });
     const { functions, lines = [] } = box.report();
     return [functions[0].name, lines.some(({ file }) => file.endsWith('split.c'))];
   };

@@ -86,6 +86,12 @@ test('a very deep stack keeps both its ends', (t) => {
   assert.equal(timeOn(box, /^_start.*;\[truncated\];descend;.*;bottom$/), timeOn(box, /bottom$/));
 });
 
+test('a run too short to sample says so', (t) => {
+  const box = sandbox(t);
+  const { stderr } = box.ok(['profile', '--rate', '1', wat('(module (func (export "_start")))')]);
+  assert.match(stderr, /no samples.*--rate/);
+});
+
 test('a trap keeps the samples before it', (t) => {
   const box = sandbox(t);
   const module = wat(`(module (func $down (local $n i32) (local.set $n (i32.const 1000))

@@ -20,6 +20,7 @@ export class Sandbox {
     XDG_CACHE_HOME: this.cache,
     TMPDIR: this.tmp,
     WASMSCOPE_DEPS: deps,
+    DEBUGINFOD_URLS: '',
     PATH: join(deps, 'bin') + delimiter + process.env.PATH,
   };
 

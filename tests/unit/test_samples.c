@@ -132,15 +132,15 @@ static bool read_and_check(ws_bytes payload)
     ws_recording *recording = ws_recording_of(ws_buf_bytes(&file), "test", &err);
     ws_sample_tables tables = {0};
     ws_sample_tables_read(&tables, recording, 0);
-    WS_EACH(named, &tables.places) {
+    WS_EACH (named, &tables.places) {
         assert_true(named->place.image < tables.images.len);
         assert_true(named->first_frame + named->frame_count <= tables.frames.len);
     }
-    WS_EACH(stack, &tables.stacks) {
+    WS_EACH (stack, &tables.stacks) {
         assert_true(stack->place < tables.places.len);
         assert_true(stack->parent == WS_NONE || stack->parent < stack - tables.stacks.items);
     }
-    WS_EACH(sample, &tables.samples)
+    WS_EACH (sample, &tables.samples)
         assert_true(sample->stack < tables.stacks.len);
     bool whole = !tables.stopped;
     ws_sample_tables_free(&tables);
