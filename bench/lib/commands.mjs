@@ -134,16 +134,21 @@ export const binaryenFeatures = [
  * @param {string[]} flags
  * @param {string} hooks The text of a JavaScript function that gives the added imports:
  *   `(name, getInstance) => value`. It is asked for each import that the program does not supply.
+ * @param {string} [fields] Text-format fields to add to the module first.
  * @returns {Command}
  */
-export function binaryen(flags, hooks) {
+export function binaryen(flags, hooks, fields = '') {
   return (program, mode) => {
     if (program.engine !== 'node') return undefined;
     const original = program.module();
     const preload = join(import.meta.dirname, 'swap-module.cjs');
-    const dir = cached([readFileSync(original), flags, hooks, preload], (scratch) => {
+    const dir = cached([readFileSync(original), flags, hooks, fields, preload], (scratch) => {
       const output = join(scratch, 'module.wasm');
-      runOk(tool('wasm-opt'), [original, ...binaryenFeatures, ...flags, '-o', output]);
+      const text = runOk(tool('wasm-tools'), ['print', original]).stdout.trimEnd();
+      runOk(tool('wasm-tools'), ['parse', '-o', output], {
+        input: `${text.slice(0, -1)}${fields})`,
+      });
+      runOk(tool('wasm-opt'), [output, ...binaryenFeatures, ...flags, '-o', output]);
       writeFileSync(
         join(scratch, 'preload.cjs'),
         `require(${JSON.stringify(preload)})(__dirname + '/module.wasm', ${hooks});`,

@@ -74,4 +74,5 @@ export const programs = [
   fromSource('stb', stb, (laps) => ['384', `${laps}`]),
   fromSource('gemm', (options) => compile(workload('gemm.c'), options)),
   { ...fromSource('fib', (options) => compile(workload('fib.c'), options)), tiny: true },
+  { ...fromSource('churn', (options) => compile(workload('churn.c'), options)), tiny: true },
 ];

@@ -1,0 +1,75 @@
+import { needs } from '../../tests/support/index.mjs';
+import { binaryen, plain, wasmscope } from '../lib/commands.mjs';
+import { timed } from '../lib/measure.mjs';
+import { programs } from '../lib/programs.mjs';
+
+/** @import {Case, Command, Table} from '../lib/commands.mjs' */
+
+/**
+ * An Emscripten build under Node, where we have the source.
+ * @param {string[]} flags
+ * @returns {Command}
+ */
+function emscripten(...flags) {
+  const link = ['-sALLOW_MEMORY_GROWTH', '-sINITIAL_MEMORY=320MB', '-sSTACK_SIZE=1MB'];
+  return ({ build, args }, { laps }) =>
+    build && !needs('emcc').skip
+      ? [
+          process.execPath,
+          '--no-liftoff',
+          build({ target: 'emscripten', flags: ['-O2', ...flags], link }),
+          ...args(laps),
+        ]
+      : undefined;
+}
+
+const check = wasmscope('check');
+const plainEmscripten = emscripten();
+const asan = emscripten('-fsanitize=address');
+
+/** @type {Case[]} */
+export default [
+  // Yosys leaks, which is a finding.
+  { name: 'check', target: '2.2x', command: check, statuses: [0, 99] },
+  {
+    name: 'Binaryen --safe-heap',
+    peer: true,
+    // It calls a function for the address of the heap's top. Ours names a word that allows all.
+    command: binaryen(
+      ['--safe-heap'],
+      '() => () => {}',
+      String.raw`(func (export "emscripten_get_sbrk_ptr") (result i32) i32.const 8)
+        (data (i32.const 8) "\ff\ff\ff\ff")`,
+    ),
+  },
+  { name: "Emscripten's ASan", peer: true, baseline: plainEmscripten, command: asan },
+];
+
+/** @type {Table[]} */
+export const tables = [
+  {
+    name: 'check and heap: peak resident memory (MB), with a warm cache',
+    async measure({ box }) {
+      const columns = {
+        plain,
+        heap: wasmscope('heap'),
+        check,
+        Emscripten: plainEmscripten,
+        'its ASan': asan,
+      };
+      const rows = [['program', ...Object.keys(columns)]];
+      for (const program of programs.filter(({ skip, large }) => !skip && !large)) {
+        const row = [program.name];
+        for (const command of Object.values(columns)) {
+          const argv = command(program, { laps: 1, steady: true });
+          for (let run = 0; argv && run < 2; run++) {
+            await timed(box, ['/usr/bin/time', '-q', '-f%M', '-opeak', ...argv], [0, 99]);
+          }
+          row.push(argv ? (Number(box.read('peak')) / 1024).toFixed(0) : '');
+        }
+        rows.push(row);
+      }
+      return rows;
+    },
+  },
+];
