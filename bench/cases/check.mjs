@@ -23,6 +23,13 @@ function emscripten(...flags) {
       : undefined;
 }
 
+// It calls a function for the address of the heap's top. Ours names a word that allows all.
+const safeHeap = binaryen(
+  ['--safe-heap'],
+  '() => () => {}',
+  String.raw`(func (export "emscripten_get_sbrk_ptr") (result i32) i32.const 8)
+        (data (i32.const 8) "\ff\ff\ff\ff")`,
+);
 const check = wasmscope('check');
 const plainEmscripten = emscripten();
 const asan = emscripten('-fsanitize=address');
@@ -34,13 +41,8 @@ export default [
   {
     name: 'Binaryen --safe-heap',
     peer: true,
-    // It calls a function for the address of the heap's top. Ours names a word that allows all.
-    command: binaryen(
-      ['--safe-heap'],
-      '() => () => {}',
-      String.raw`(func (export "emscripten_get_sbrk_ptr") (result i32) i32.const 8)
-        (data (i32.const 8) "\ff\ff\ff\ff")`,
-    ),
+    // The pass crashes on sha256, whose start function calls an import.
+    command: (program, mode) => (program.name === 'sha256' ? undefined : safeHeap(program, mode)),
   },
   { name: "Emscripten's ASan", peer: true, baseline: plainEmscripten, command: asan },
 ];
