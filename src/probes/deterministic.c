@@ -11,7 +11,10 @@ typedef struct fixer {
     ws_probe *probe;
     uint32_t memory;
     uint32_t elapsed, seed; /* i64 globals */
+    /* The wrapper being written. */
     ws_emitter *e;
+    const ws_wasi_func *wasi;
+    bool unstable;
 } fixer;
 
 static void emit_op_i64(ws_emitter *e, ws_op op, uint64_t operand)
@@ -69,10 +72,10 @@ static void emit_time(const fixer *f)
     ws_emit(f->e, WS_OP_I64_ADD);
 }
 
-static void emit_clock(const fixer *f, const ws_wasi_func *wasi, uint32_t inner)
+static void emit_clock(const fixer *f, uint32_t inner)
 {
     ws_emitter *e = f->e;
-    uint32_t out = ws_wasi_find(wasi, WS_ARG_OUT_U64, 0);
+    uint32_t out = ws_wasi_find(f->wasi, WS_ARG_OUT_U64, 0);
     emit_unless_fits(f, inner, out, WS_NONE, sizeof(uint64_t));
     ws_emit_get(e, 0);
     ws_emit_op_i32(e, WS_OP_I32_GT_U, LAST_CLOCK);
@@ -80,7 +83,7 @@ static void emit_clock(const fixer *f, const ws_wasi_func *wasi, uint32_t inner)
     ws_emit_i32(e, WASI_EINVAL);
     ws_emit(e, WS_OP_ELSE);
     ws_emit_wasi_address(e, f->probe->module, out);
-    if (wasi->id == WS_WASI_CLOCK_RES_GET) {
+    if (f->wasi->id == WS_WASI_CLOCK_RES_GET) {
         ws_emit_i64(e, TICK);
     } else {
         emit_advance(e, f->elapsed, TICK);
@@ -181,9 +184,9 @@ static void emit_next_subscription(ws_emitter *e, uint32_t size, uint32_t wait)
 
 /* A deadline on our clock means nothing to the engine, so it becomes a duration for the length of
  * the call. `self` calls itself at each one, and so keeps the original in a local. */
-static void emit_poll_helper(const fixer *f, uint32_t self, uint32_t inner, bool unstable)
+static void emit_poll_helper(const fixer *f, uint32_t self, uint32_t inner)
 {
-    const uint32_t size = ws_wasi_item_size(WS_ARG_SUBSCRIPTIONS, unstable);
+    const uint32_t size = ws_wasi_item_size(WS_ARG_SUBSCRIPTIONS, f->unstable);
     const uint32_t tag = 8, id = size - 32, timeout = size - 24, flags = size - 8;
     ws_emitter *e = f->e;
     uint32_t at = ws_emit_local(e, WS_I32), absolute = ws_emit_local(e, WS_I32);
@@ -228,7 +231,7 @@ static void emit_poll_helper(const fixer *f, uint32_t self, uint32_t inner, bool
     emit_wait(f, inner);
 }
 
-static void emit_poll(const fixer *f, uint32_t inner, bool unstable)
+static void emit_poll(const fixer *f, uint32_t inner)
 {
     ws_rewriter *rw = f->probe->rw;
     uint32_t type = ws_add_type(
@@ -236,10 +239,10 @@ static void emit_poll(const fixer *f, uint32_t inner, bool unstable)
     uint32_t func = ws_add_func(rw, type, WS_HOST_MODULE ".poll");
     fixer helper = *f;
     helper.e = ws_begin_func(rw, func);
-    emit_poll_helper(&helper, func, inner, unstable);
+    emit_poll_helper(&helper, func, inner);
     ws_end_func(helper.e);
 
-    emit_unless_fits(f, inner, IN, COUNT, ws_wasi_item_size(WS_ARG_SUBSCRIPTIONS, unstable));
+    emit_unless_fits(f, inner, IN, COUNT, ws_wasi_item_size(WS_ARG_SUBSCRIPTIONS, f->unstable));
     const uint32_t arguments[] = {IN, OUT, COUNT, EVENT_COUNT, IN, COUNT};
     for (size_t i = 0; i < WS_COUNT_OF(arguments); i++)
         ws_emit_get(f->e, arguments[i]);
@@ -247,23 +250,63 @@ static void emit_poll(const fixer *f, uint32_t inner, bool unstable)
     ws_emit_call(f->e, func);
 }
 
+/* Wasmtime transfers only the first buffer that is not empty, and other engines all of them, so a
+ * libc would loop a different number of times. Here every engine does as Wasmtime does. */
+static void emit_first_buffer(const fixer *f, uint32_t inner)
+{
+    enum { IOVECS = 1, IOVEC_COUNT, IOVEC_SIZE = 8 };
+    ws_emitter *e = f->e;
+    emit_unless_fits(f, inner, IOVECS, IOVEC_COUNT, IOVEC_SIZE);
+    ws_label next = ws_emit_block(e, WS_OP_LOOP, WS_BLOCK_VOID);
+    ws_emit_get(e, IOVEC_COUNT);
+    ws_emit_op_i32(e, WS_OP_I32_GT_U, 1);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    emit_load(f, WS_OP_I32_LOAD, IOVECS, 4);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    ws_emit_i32(e, 1);
+    ws_emit_set(e, IOVEC_COUNT);
+    ws_emit(e, WS_OP_ELSE);
+    emit_step(e, IOVECS, IOVEC_SIZE);
+    emit_step(e, IOVEC_COUNT, UINT32_MAX);
+    ws_emit_br(e, WS_OP_BR, next);
+    for (int open = 0; open < 3; open++)
+        ws_emit(e, WS_OP_END);
+    ws_emit_forward(e, f->probe, inner);
+}
+
+/* A libc buffers a terminal differently, so the standard streams are of no known type. */
+static void emit_no_terminal(const fixer *f, uint32_t inner)
+{
+    enum { FD, STAT, LAST_STANDARD_FD = 2 };
+    ws_emitter *e = f->e;
+    uint32_t result = ws_emit_local(e, WS_I32), unknown = ws_emit_local(e, WS_I32);
+    ws_emit_forward(e, f->probe, inner);
+    ws_emit_tee(e, result);
+    ws_emit(e, WS_OP_I32_EQZ);
+    ws_emit_get(e, FD);
+    ws_emit_op_i32(e, WS_OP_I32_LE_U, LAST_STANDARD_FD);
+    ws_emit(e, WS_OP_I32_AND);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    emit_store(f, WS_OP_I32_STORE8, STAT, 0, unknown);
+    ws_emit(e, WS_OP_END);
+    ws_emit_get(e, result);
+}
+
 static void fix_wasi(fixer *f, uint32_t func)
 {
-    bool unstable;
-    const ws_wasi_func *wasi = ws_wasi_of(f->probe->module, func, &unstable);
-    if (!wasi || f->memory == WS_NONE)
-        return;
-    bool clock = ws_wasi_find(wasi, WS_ARG_CLOCK, 0) != WS_NONE;
-    if (!clock && wasi->id != WS_WASI_RANDOM_GET && wasi->id != WS_WASI_POLL_ONEOFF)
+    static void (*const fixes[WS_WASI_COUNT])(const fixer *f, uint32_t inner) = {
+        [WS_WASI_CLOCK_RES_GET] = emit_clock,       [WS_WASI_CLOCK_TIME_GET] = emit_clock,
+        [WS_WASI_RANDOM_GET] = emit_random,         [WS_WASI_POLL_ONEOFF] = emit_poll,
+        [WS_WASI_FD_READ] = emit_first_buffer,      [WS_WASI_FD_PREAD] = emit_first_buffer,
+        [WS_WASI_FD_WRITE] = emit_first_buffer,     [WS_WASI_FD_PWRITE] = emit_first_buffer,
+        [WS_WASI_FD_FDSTAT_GET] = emit_no_terminal,
+    };
+    f->wasi = ws_wasi_of(f->probe->module, func, &f->unstable);
+    if (!f->wasi || !fixes[f->wasi->id] || f->memory == WS_NONE)
         return;
     uint32_t inner;
-    f->e = ws_begin_wrapper(f->probe, func, wasi->name, &inner);
-    if (clock)
-        emit_clock(f, wasi, inner);
-    else if (wasi->id == WS_WASI_RANDOM_GET)
-        emit_random(f, inner);
-    else
-        emit_poll(f, inner, unstable);
+    f->e = ws_begin_wrapper(f->probe, func, f->wasi->name, &inner);
+    fixes[f->wasi->id](f, inner);
     ws_end_func(f->e);
 }
 

@@ -27,7 +27,8 @@ static void make_text(const ws_probe *probe, ws_record_text which, ws_buf *out)
         ws_buf_printf(out, "wasmscope: cannot %s ", create ? "create" : "write to");
         ws_buf_put_printable(out, ws_str_of(path));
         ws_buf_put_text(out, create ? ", so this run is not recorded; give the module a directory "
-                                      "that it may write to, as with: wasmtime run --dir .\n"
+                                      "that it may write to, as with `wasmtime run --dir .` or "
+                                      "`wasmer run --volume $PWD`\n"
                                     : ", so the recording ends here\n");
     }
 }

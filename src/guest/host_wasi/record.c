@@ -3,9 +3,7 @@
  * WASI reads only the guest's memory, so that is where this runs, in a window that the caller
  * borrows and restores. Statics therefore start as rubbish and last for one call. The file is open
  * only during a call, so the guest never sees its descriptor. */
-#include "guest/host_wasi/record.h"
-
-#include "guest/abi.h"
+#include "guest/host_wasi/place.h"
 
 #define FOURCC(a, b, c, d) ((uint32_t)(a) | (b) << 8 | (c) << 16 | (d) << 24)
 
@@ -14,18 +12,8 @@ typedef struct iovec {
     uint32_t size;
 } iovec;
 
-uint32_t WS_GUEST_IMPORT(fd_close)(uint32_t fd);
-uint32_t WS_GUEST_IMPORT(fd_prestat_get)(uint32_t fd, uint32_t prestat[2]);
-uint32_t WS_GUEST_IMPORT(fd_prestat_dir_name)(uint32_t fd, char *name, uint32_t length);
 uint32_t WS_GUEST_IMPORT(fd_write)(uint32_t fd, const iovec *iovs, uint32_t count, uint32_t *done);
-uint32_t WS_GUEST_IMPORT(path_open)(uint32_t dir, uint32_t lookup, const char *path,
-                                    uint32_t length, uint32_t oflags, uint64_t rights,
-                                    uint64_t inheriting, uint32_t fdflags, uint32_t *fd);
-uint32_t WS_GUEST_IMPORT(path_rename)(uint32_t dir, const char *path, uint32_t length,
-                                      uint32_t new_dir, const char *new_path, uint32_t new_length);
 
-/* Copies up to `most` bytes of a text from `offset` on, and gives their number. */
-uint32_t WS_GUEST_IMPORT(text)(ws_record_text which, void *to, uint32_t offset, uint32_t most);
 uint64_t WS_GUEST_IMPORT(module_id)(void);
 /* The directory's address in the probe memory; 0 if there is none, and `dump` has the counters. */
 uint32_t WS_GUEST_IMPORT(directory)(void);
@@ -36,11 +24,9 @@ void WS_GUEST_IMPORT(probe_write)(uint32_t to, const void *from, uint32_t size);
 WS_GUEST_EXPORT uint32_t record(uint32_t state, ws_record_action action, uint32_t argument);
 WS_GUEST_EXPORT void put(uint32_t slot, uint64_t value);
 
-enum { PAGE = 8192, OUT_SIZE = 2 * PAGE + 512, LONGEST_GAP = 8, FIRST_PREOPEN = 3, STDERR = 2 };
-enum { O_CREATE = 1, O_TRUNCATE = 8, FD_APPEND = 1, RIGHT_TO_WRITE = 1 << 6 };
+enum { PAGE = 8192, OUT_SIZE = 2 * PAGE + 512, LONGEST_GAP = 8, STDERR = 2 };
 
-/* The state between calls is one of these, or else the directory's descriptor in the low half and
- * the length of its name's part of the path in the high. */
+/* The state between calls is one of these, or else the recording's place. */
 enum { NEW = 0, OVER = 1 };
 
 typedef struct __attribute__((packed)) chunk {
@@ -55,9 +41,8 @@ typedef struct region {
 } region;
 
 static uint32_t crc_table[4][256];
-static char path[WS_RECORD_MAX_PATH];
 static uint8_t out[OUT_SIZE];
-static uint32_t out_size, file, path_length;
+static uint32_t out_size, file;
 static bool failed;
 static uint64_t time;
 static chunk *counters; /* the chunk that `put` is filling */
@@ -224,52 +209,10 @@ static void write_end(ws_record_text which, uint32_t status)
     end_chunk(end);
 }
 
-static bool open_file(uint32_t state, uint32_t oflags)
-{
-    uint32_t skip = state >> 16;
-    return path_open(state & 0xffff, 0, path + skip, path_length - skip, oflags, RIGHT_TO_WRITE, 0,
-                     oflags ? 0 : FD_APPEND, &file) == 0;
-}
-
-/* How well a preopened directory suits the path; 0 for not at all. Sets `*skip` to the length of
- * the path's part that names it. */
-static uint32_t suitability(const char *name, uint32_t length, uint32_t *skip)
-{
-    while (length && (name[length - 1] == '/' || !name[length - 1]))
-        length--;
-    *skip = 0;
-    /* Some engines have a root of their own, whose files are lost: it comes last. */
-    if (path[0] != '/')
-        return !length ? 1 : length == 1 && name[0] == '.' ? 3 : 2;
-    for (uint32_t i = 0; i < length; i++) {
-        if (i == path_length || name[i] != path[i])
-            return 0;
-    }
-    *skip = length + 1;
-    return length < path_length && path[length] == '/' ? length + 1 : 0;
-}
-
-static uint32_t find_directory(void)
-{
-    uint32_t state = OVER, best = 0, prestat[2], skip;
-    for (uint32_t fd = FIRST_PREOPEN; fd <= 0xffff && fd_prestat_get(fd, prestat) == 0; fd++) {
-        if (prestat[1] > OUT_SIZE || fd_prestat_dir_name(fd, (char *)out, prestat[1]) != 0)
-            continue;
-        uint32_t score = suitability((const char *)out, prestat[1], &skip);
-        if (score > best) {
-            best = score;
-            state = skip << 16 | fd;
-        }
-    }
-    return state;
-}
-
 static uint32_t create_file(void)
 {
-    uint32_t state = find_directory(), dir = state & 0xffff, skip = state >> 16;
-    if (state != OVER)
-        path_rename(dir, path + skip, path_length - skip, dir, path + skip, path_length + 4 - skip);
-    if (state == OVER || !open_file(state, O_CREATE | O_TRUNCATE))
+    uint32_t state = place_create(&file);
+    if (!state)
         return complain(WS_TEXT_NO_DIRECTORY);
     write_text(WS_TEXT_PRELUDE);
     end_chunk(begin_chunk(FOURCC('I', 'N', 'S', 'T'), 0, 0));
@@ -282,10 +225,9 @@ static uint32_t write_chunks(uint32_t state, ws_record_action action, uint32_t a
     out_size = 0;
     failed = false;
     time = (uint64_t)host_now();
-    path_length = text(WS_TEXT_OLD_PATH, path, 0, sizeof path) - 4;
     if (state == NEW)
         state = create_file();
-    else if (!open_file(state, 0))
+    else if (!place_open(state, &file))
         state = complain(WS_TEXT_WRITE_FAILED);
     if (state == OVER)
         return state;

@@ -1,0 +1,124 @@
+// `instrument`, and modules that write their own recording.
+import assert from 'node:assert/strict';
+import { copyFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { test } from 'node:test';
+import { compile, needs, program, sandbox, tool, wat } from '../support/index.mjs';
+
+const guest = () => compile('engine/guest.c');
+const NODE = ['--no-warnings', program('engine/wasi.mjs')];
+const underNode = (box, args, options) => box.exec(process.execPath, [...NODE, ...args], options);
+
+/** Writes guest.wasm, so that the guest has the same name on every engine. */
+function selfRecording(box, options = [], module = guest()) {
+  box.ok(['instrument', '--tool=count', '--host=wasi', ...options, module, '-o', 'guest.wasm']);
+}
+
+function counts(box, ...path) {
+  const { total, complete, functions, lines } = box.report(...path);
+  assert.ok(complete && total > 0);
+  // A single memory has no room for the targets of indirect calls, and a row stands in for them.
+  const real = functions.filter(({ name }) => name !== '[indirect]');
+  return { total, lines, functions: real.map(({ name, self, calls }) => [name, self, calls]) };
+}
+
+test('wrong usage and bad input are refused, and nothing is written', (t) => {
+  const box = sandbox(t);
+  copyFileSync(guest(), box.path('in.wasm'));
+  box.ok(['instrument', '--tool', 'count', 'in.wasm', '-o', 'once.wasm']);
+  for (const [words, status, message] of [
+    ['--tool profile in.wasm -o out.wasm', 2, /--tool count/],
+    ['--tool cont in.wasm -o out.wasm', 2, /not 'cont'/],
+    ['in.wasm -o out.wasm', 2, /--tool/],
+    ['--tool count in.wasm', 2, /-o out.wasm/],
+    ['--tool count in.wasm -o ./in.wasm', 2, /replace the original/],
+    ['--tool count --host deno in.wasm -o out.wasm', 2, /js or wasi/],
+    ['--tool count once.wasm -o out.wasm', 1, /once.wasm: .*instrumented already/],
+    ['--tool count absent.wasm -o out.wasm', 1, /absent.wasm/],
+  ]) {
+    const result = box.run(['instrument', ...words.split(' ')]);
+    assert.match(result.stderr, message);
+    assert.equal(result.status, status);
+  }
+  assert.ok(!existsSync(box.path('out.wasm')));
+});
+
+for (const memory of [[], ['--single-memory']]) {
+  const name = ['--host wasi', ...memory].join(' ');
+
+  test(`${name} imports only WASI, and counts as the other hosts do`, (t) => {
+    const box = sandbox(t);
+    selfRecording(box, ['--deterministic', ...memory]);
+    const module = new WebAssembly.Module(readFileSync(box.path('guest.wasm')));
+    assert.ok(WebAssembly.Module.imports(module).every((i) => i.module.startsWith('wasi_')));
+    for (const args of [['chance'], ['exit', '7']]) {
+      const embedded = box.run(['count', '--deterministic', '--dir', '.', guest(), ...args]);
+      const expected = counts(box);
+      box.run(['count', '--deterministic', '--', process.execPath, ...NODE, guest(), ...args]);
+      assert.deepEqual(counts(box), expected);
+      const result = underNode(box, ['guest.wasm', ...args]);
+      assert.deepEqual(result, { ...embedded, stderr: '' });
+      assert.deepEqual(counts(box), expected);
+      assert.deepEqual(counts(box, 'wasmscope.wscope.old'), expected);
+    }
+  });
+
+  test(`${name} leaves the guest's descriptors as they were`, (t) => {
+    const box = sandbox(t);
+    box.write('a', '');
+    selfRecording(box, memory);
+    assert.equal(underNode(box, ['guest.wasm', 'open', 'a']).stdout, '4\n5\n6\n');
+  });
+
+  test(`${name} keeps what it saved before a trap, marked incomplete`, (t) => {
+    const box = sandbox(t);
+    selfRecording(box, memory);
+    assert.match(underNode(box, ['guest.wasm', 'trap', '3']).stderr, /unreachable/);
+    const { complete, functions } = box.report();
+    assert.equal(complete, false);
+    assert.equal(functions.find((f) => f.name === 'work').calls, 1);
+  });
+}
+
+test('--host wasi says so once if it has no directory, and the guest runs on', (t) => {
+  const box = sandbox(t);
+  selfRecording(box);
+  const result = underNode(box, ['guest.wasm', 'args'], { env: { NO_DIRECTORY: '1' } });
+  assert.deepEqual([result.status, result.stdout], [0, 'guest.wasm\nargs\n']);
+  assert.match(result.stderr, /^wasmscope: cannot create wasmscope.wscope, .*--dir \..*\n$/);
+});
+
+test('--host wasi records a module with no memory, where --record-to says', (t) => {
+  const box = sandbox(t);
+  const module = wat('(module (func (export "_start") (drop (i32.const 1))))');
+  selfRecording(box, ['--record-to', 'bare.wscope'], module);
+  assert.equal(underNode(box, ['guest.wasm']).status, 0);
+  assert.equal(counts(box, 'bare.wscope').total, 2);
+});
+
+test('Wasmer counts as the embedded engine does, however it is mounted', needs('wasmer'), (t) => {
+  const box = sandbox(t);
+  const wasmer = (...options) =>
+    box.exec(tool('wasmer'), ['run', ...options, 'guest.wasm', '--', 'chance'], {
+      env: { WASMER_DIR: box.tmp, WASMER_CACHE_DIR: box.tmp },
+    });
+  // The guest's libc reads the names of the preopened directories, so they must be Wasmer's.
+  const dirs = ['.::/', '.::.', '.::/'].flatMap((dir) => ['--dir', dir]);
+  const { stdout } = box.ok(['count', '--deterministic', ...dirs, guest(), 'chance']);
+  const expected = counts(box);
+  mkdirSync(box.path('empty'));
+  selfRecording(box, ['--deterministic', '--single-memory']);
+  for (const [volume, recording] of [
+    ['.:/work', 'wasmscope.wscope'],
+    [box.dir, 'wasmscope.wscope'],
+    ['empty:/deep/down', 'empty/wasmscope.wscope'],
+  ]) {
+    box.write(recording, 'stale');
+    assert.equal(wasmer('--volume', volume).stdout, stdout);
+    assert.deepEqual(counts(box, recording), expected);
+  }
+  assert.match(wasmer().stderr, /this run is not recorded/);
+  assert.match(wasmer('--volume', '.').stderr, /this run is not recorded/);
+  selfRecording(box, ['--deterministic', '--single-memory', '--record-to', '/out/r.wscope']);
+  wasmer('--volume', '.:/in', '--volume', 'empty:/out');
+  assert.deepEqual(counts(box, 'empty/r.wscope'), expected);
+});
