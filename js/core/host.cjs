@@ -320,7 +320,7 @@ class Host {
    * @param {any} error
    */
   #failed(state, info, error) {
-    if (error?.name === 'LinkError' && !state.pooled) {
+    if (error?.constructor?.name === 'LinkError' && !state.pooled) {
       this.lifetimes.live.delete(state);
       state.saver?.close();
       return;

@@ -35,6 +35,8 @@ const { customSections: sectionsOf, exports: exportsOf, imports: importsOf } = W
 class Instrumented {
   /** @type {Uint8Array | undefined} Set by a host that could not unpack the module's own copy. */
   original;
+  /** @type {{map?: Uint8Array} | undefined} */
+  #offsets;
 
   /**
    * @param {WebAssembly.Module} module
@@ -85,12 +87,11 @@ class Instrumented {
   }
 
   /**
-   * @param {string} type
+   * Undefined if `codec` cannot unpack it.
    * @param {Codec} codec
    */
-  payload(type, codec) {
-    const [chunks] = this.chunks();
-    return chunks && findPayload(chunks, type, codec);
+  offsetMap(codec) {
+    return (this.#offsets ??= { map: this.#payload('OMAP', codec) }).map;
   }
 
   /** @param {WebAssembly.ModuleImportDescriptor[]} imports The engine's list. */
@@ -119,7 +120,7 @@ class Instrumented {
    * @param {Codec} codec
    */
   originalSections(name, codec) {
-    const original = this.original ?? this.payload('MODL', codec);
+    const original = this.original ?? this.#payload('MODL', codec);
     return original && customSections(original, name);
   }
 
@@ -142,6 +143,12 @@ class Instrumented {
       Reflect.defineProperty(value, 'name', { value: String(index) });
     }
     return Object.freeze(visible);
+  }
+
+  /** @type {(type: string, codec: Codec) => Uint8Array | undefined} */
+  #payload(type, codec) {
+    const [chunks] = this.chunks();
+    return chunks && findPayload(chunks, type, codec);
   }
 
   #served() {

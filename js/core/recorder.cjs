@@ -60,7 +60,6 @@ class Recorder {
     });
     this.#traps = new Traps(this.#host, { defer: false });
     this.#traps.addRealm(globalThis);
-    this.#host.onStartError = (error) => this.noteTrap(error);
     this.#loader = new Loader(/** @type {any} */ (nativeRealm), this.#host, compiler);
     const name = globalThis.location?.href;
     if (name) this.#put({ ...origin, type: 'PNAM' }, name);
@@ -70,7 +69,7 @@ class Recorder {
     if (!patchWebAssembly(globalThis, this.#host, compiler)) {
       throw new Error('wasmscope: a recorder is installed already');
     }
-    this.#traps.watchInstanceof(WebAssembly);
+    this.#traps.watchUses(WebAssembly);
     globalThis.addEventListener?.('error', (event) => this.noteTrap(event.error));
     globalThis.addEventListener?.('unhandledrejection', (event) => this.noteTrap(event.reason));
     return this;
@@ -109,19 +108,7 @@ class Recorder {
 
   /** @param {unknown} error */
   noteTrap(error) {
-    // V8 names each frame's instance, but only to this hook, and only while the stack is unread.
-    const hook = Object.getOwnPropertyDescriptor(Error, 'prepareStackTrace');
-    const format = Error.prepareStackTrace;
-    Error.prepareStackTrace = (thrown, sites) => {
-      this.#traps.noteSites(thrown, sites);
-      return format ? format(thrown, sites) : [thrown, ...sites].join('\n    at ');
-    };
-    try {
-      this.#traps.note(error);
-    } finally {
-      if (hook) Object.defineProperty(Error, 'prepareStackTrace', hook);
-      else Reflect.deleteProperty(Error, 'prepareStackTrace');
-    }
+    this.#traps.note(error);
   }
 
   save({ finish = true } = {}) {

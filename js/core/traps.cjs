@@ -1,11 +1,12 @@
 // Finds out where an instance trapped, from the error that the engine threw.
 //
 // No engine tells a host about a trap that the application catches. So this takes every chance to
-// look at an error: when its stack is formatted, when it is tested with instanceof, when it is
-// uncaught, and when the application hands it over.
+// look at an error: when its stack is formatted, when it is tested with instanceof, when its name is
+// read, when it is uncaught, and when the application hands it over.
 'use strict';
 
 const { isObject } = require('./host.cjs');
+const { originalPlace } = require('./offsets.cjs');
 
 /** @import {Host} from './host.cjs' */
 /** @import {State} from './lifetimes.cjs' */
@@ -16,7 +17,7 @@ const { isObject } = require('./host.cjs');
  */
 
 /** A wasm frame in the text of a stack, as V8 and SpiderMonkey write it. */
-const WASM_FRAME = /([^\s(@]*):wasm-function\[\d+\]:0x([0-9a-f]+)/;
+const WASM_FRAME = /([^\s(@]*):wasm-function\[(\d+)\]:(0x[0-9a-f]+)/;
 const ANY_FRAME = /^\s+at |@/;
 
 /** @param {NodeJS.CallSite} site */
@@ -25,8 +26,12 @@ const isWasmSite = (site) => typeof site.getFunction() === 'number';
 class Traps {
   /** @type {WeakSet<object>} */
   #seen = new WeakSet();
-  /** @type {WeakSet<object>} The prototypes, in each realm, of what the engine throws at a trap. */
-  #kinds = new WeakSet();
+  /**
+   * @type {WeakMap<object, ErrorConstructor>} The prototypes of what the engine throws at a trap,
+   *   each with its realm's Error.
+   */
+  #kinds = new WeakMap();
+  #reading = false;
   /** @type {Trap | undefined} Not written yet, since it may still turn out to end the run. */
   #latest;
 
@@ -40,24 +45,38 @@ class Traps {
     host.onStartError = (error) => this.note(error);
   }
 
-  /** @param {{WebAssembly: typeof WebAssembly, RangeError: RangeErrorConstructor}} realm */
+  /** @param {Pick<typeof globalThis, 'WebAssembly' | 'Error' | 'RangeError'>} realm */
   addRealm(realm) {
-    this.#kinds.add(realm.WebAssembly.RuntimeError.prototype).add(realm.RangeError.prototype);
+    for (const { prototype } of [realm.WebAssembly.RuntimeError, realm.RangeError]) {
+      this.#kinds.set(prototype, realm.Error);
+    }
   }
 
   /**
-   * Looks at errors that are tested with `instanceof RuntimeError`.
+   * Looks at errors that are tested with `instanceof RuntimeError`, or whose name is read, as it is
+   * when they become strings.
    * @param {typeof WebAssembly} api
    */
-  watchInstanceof({ RuntimeError }) {
+  watchUses({ RuntimeError }) {
+    const note = (/** @type {unknown} */ error) => this.note(error);
     const value = new Proxy(Function.prototype[Symbol.hasInstance], {
-      apply: (original, self, args) => {
+      apply(original, self, args) {
         const result = Reflect.apply(original, self, args);
-        if (result) this.note(args[0]);
+        if (result) note(args[0]);
         return result;
       },
     });
     Reflect.defineProperty(RuntimeError, Symbol.hasInstance, { value, configurable: true });
+    Reflect.defineProperty(RuntimeError.prototype, 'name', {
+      get() {
+        note(this);
+        return 'RuntimeError';
+      },
+      set(name) {
+        const own = { value: name, writable: true, enumerable: true, configurable: true };
+        Reflect.defineProperty(this, 'name', own);
+      },
+    });
   }
 
   /**
@@ -67,9 +86,8 @@ class Traps {
    * @returns {boolean} Whether it is the latest trap.
    */
   note(error, fatal = false) {
-    if (this.#isNew(error)) {
-      // V8 formats a stack when it is first read: where that is hooked, this calls `noteSites`.
-      const { stack } = error;
+    if (!this.#reading && this.#isNew(error)) {
+      const stack = this.#readStack(error);
       if (this.#isNew(error)) this.#add(error, this.#framesOfText(String(stack)));
     }
     const latest = this.#latest !== undefined && this.#latest.error === error;
@@ -105,6 +123,34 @@ class Traps {
     this.host.platform.put({ ...frames[0].state.origin, type: 'TRAP' }, JSON.stringify(trap));
   }
 
+  /**
+   * V8 names each frame's instance, but only to this hook, and only when a stack is first read.
+   * @param {Error} error
+   */
+  #readStack(error) {
+    // Node falls back on the main realm's hook.
+    const own = this.#kinds.get(Object.getPrototypeOf(error));
+    const owner = own?.prepareStackTrace ? own : Error;
+    const before = Object.getOwnPropertyDescriptor(owner, 'prepareStackTrace');
+    const format = owner.prepareStackTrace;
+    /** @type {typeof format} */
+    const value = (thrown, sites) => {
+      this.noteSites(thrown, sites);
+      return format ? format.call(owner, thrown, sites) : [thrown, ...sites].join('\n    at ');
+    };
+    Reflect.defineProperty(owner, 'prepareStackTrace', { value, configurable: true });
+    this.#reading = true;
+    try {
+      return error.stack;
+    } catch {
+      return ''; // The application's own hook failed, and will again when it reads the stack.
+    } finally {
+      this.#reading = false;
+      if (before) Reflect.defineProperty(owner, 'prepareStackTrace', before);
+      else Reflect.deleteProperty(owner, 'prepareStackTrace');
+    }
+  }
+
   /** @param {unknown} error */
   #isNew(error) {
     return (
@@ -126,23 +172,34 @@ class Traps {
   }
 
   /**
-   * Text names a module only by a URL of the engine's making, so this works when one module has run.
+   * Text names a module only by a URL of the engine's making. Where several have run, it is the one
+   * that has that function at that offset.
    * @param {string} stack
    */
   #framesOfText(stack) {
     const lines = stack.split('\n').filter((line) => ANY_FRAME.test(line));
-    const url = WASM_FRAME.exec(lines[0] ?? '')?.[1];
+    const matches = lines.map((line) => WASM_FRAME.exec(line));
+    if (!matches[0]) return [];
+    const [, url, index, offset] = matches[0];
     const states = [...this.host.lifetimes.live];
-    const state = states.at(-1);
-    if (url === undefined || !state) return [];
-    if (states.some(({ origin }) => origin.module !== state.origin.module)) {
+    let candidates = [...new Map(states.map((state) => [state.origin.module, state])).values()];
+    if (candidates.length > 1) {
+      candidates = candidates.filter((state) => this.#fits(state, Number(index), Number(offset)));
+    }
+    if (candidates.length !== 1) {
       this.host.warn('a trap could not be traced to its module, so figures near it may be off');
       return [];
     }
-    return lines
-      .map((line) => WASM_FRAME.exec(line))
+    return matches
       .filter((match) => match?.[1] === url)
-      .map((match) => ({ state, offset: parseInt(match?.[2] ?? '', 16) }));
+      .map((match) => ({ state: candidates[0], offset: Number(match?.[3]) }));
+  }
+
+  /** @type {(state: State, index: number, offset: number) => boolean} */
+  #fits(state, index, offset) {
+    const info = this.host.instanceInfo(state.instance?.deref())?.info;
+    const map = info?.offsetMap(this.host.platform.codec);
+    return !info || !map || originalPlace(map, offset)?.body === index - info.importedFunctions;
   }
 }
 

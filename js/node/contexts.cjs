@@ -18,7 +18,7 @@ function patchContexts(patchRealm) {
     try {
       if (seen.has(context) || !vm.isContext(context)) return;
       seen.add(context);
-      script ??= new vm.Script('({ WebAssembly, Promise, Object, Uint8Array, RangeError })');
+      script ??= new vm.Script('({ WebAssembly, Promise, Object, Uint8Array, Error, RangeError })');
       patchRealm(runInContext.call(script, context));
     } catch {
       // It is no context, or was given something else under one of these names.

@@ -123,6 +123,13 @@ function findFile(bytes, script) {
 }
 
 /**
+ * A script's package, since most are called index.js, or else its own name.
+ * @param {string} script
+ */
+const ownerOf = (script) =>
+  /^.*\/node_modules\/((?:@[^/]+\/)?[^/]+)\//.exec(script)?.[1] ?? path.basename(script);
+
+/**
  * @param {Uint8Array} bytes
  * @param {string | undefined} script
  * @param {string} [url] That of the response which held it.
@@ -137,7 +144,7 @@ function identify(bytes, script, url) {
   }
   const file = findFile(bytes, script);
   if (file) return { name: path.basename(file), path: file };
-  const inScript = script && !script.startsWith('node:') && `wasm in ${path.basename(script)}`;
+  const inScript = script && !script.startsWith('node:') && `wasm in ${ownerOf(script)}`;
   return { name: ownName(bytes)?.slice(0, 200) ?? (inScript || 'unnamed module') };
 }
 

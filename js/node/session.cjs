@@ -135,7 +135,7 @@ function patchRealms({ host, traps }, compiler) {
   const patchRealm = (/** @type {any} */ realm) => {
     if (!patchWebAssembly(realm, host, compiler)) return;
     traps.addRealm(realm);
-    traps.watchInstanceof(realm.WebAssembly);
+    traps.watchUses(realm.WebAssembly);
   };
   patchRealm(globalThis);
   patchContexts(patchRealm);

@@ -7,10 +7,6 @@ const { isWasmSite } = require('../core/traps.cjs');
 const { OUR_FOLDER } = require('./origins.cjs');
 
 /** @import {Host} from '../core/host.cjs' */
-/** @import {Instrumented} from '../core/instrumented.cjs' */
-
-/** @type {WeakMap<Instrumented, Uint8Array | undefined>} */
-const offsetMaps = new WeakMap();
 
 /**
  * The frame with the original's function index and offset; undefined for a function of ours.
@@ -20,10 +16,8 @@ const offsetMaps = new WeakMap();
  */
 function originalSite(host, site) {
   const info = (host.instanceInfo(site.getThis()) ?? host.unfinished)?.info;
-  if (!info) return site;
-  if (!offsetMaps.has(info)) offsetMaps.set(info, info.payload('OMAP', host.platform.codec));
-  const map = offsetMaps.get(info);
-  if (!map) return site;
+  const map = info?.offsetMap(host.platform.codec);
+  if (!info || !map) return site;
   const place = originalPlace(map, site.getPosition());
   if (!place) return undefined;
 

@@ -104,6 +104,8 @@ for (const [name, handler] of [
   ['is uncaught', 'throw error;'],
   ['is logged', 'console.log(error);'],
   ['is tested with instanceof', 'error instanceof WebAssembly.RuntimeError;'],
+  ['becomes a string', '`${error}`;'],
+  ['is formatted by a library', 'Error.prepareStackTrace = (e) => e.name; error.stack;'],
   ['is logged and thrown on', 'console.log(error.stack); throw error;'],
 ]) {
   test(`counts are exact after a trap that ${name}`, (t) => {
