@@ -20,6 +20,7 @@ const { wrapConstructor, wrapFunction } = require('./patch.cjs');
  *
  * @typedef {object} Substitute What to compile in place of the application's bytes.
  * @property {Uint8Array<ArrayBuffer>} [bytes] Absent if the module could not be instrumented.
+ * @property {<T>(compile: () => T) => T} [around] Makes the call that compiles `bytes`.
  * @property {(module: WebAssembly.Module) => void} [compiled] Told when `bytes` were accepted.
  * @property {(reason?: unknown) => void} [unused] Told when only the original was.
  *
@@ -48,6 +49,9 @@ function reword(error, info, api) {
 /** @type {(info: Instrumented, imports: unknown) => boolean} */
 const acceptsImports = (info, imports) =>
   isObject(imports) || (imports === undefined && !info.needsImports);
+
+/** @type {<T>(substitute: Substitute, compile: () => T) => T} */
+const compileWith = ({ around }, compile) => (around ? around(compile) : compile());
 
 /** Whether streaming compilation would go on to read this. */
 function isWasmResponse(/** @type {any} */ response) {
@@ -87,7 +91,7 @@ class Loader {
     if (substitute?.bytes) {
       let module;
       try {
-        module = construct(substitute.bytes, ...args.slice(1));
+        module = compileWith(substitute, () => construct(substitute.bytes, ...args.slice(1)));
       } catch (error) {
         reason = error;
       }
@@ -157,7 +161,8 @@ class Loader {
         return result;
       });
     if (!substitute?.bytes) return fallBack(undefined);
-    return this.native.compile(substitute.bytes, options).then((/** @type {any} */ module) => {
+    const compiling = compileWith(substitute, () => this.native.compile(substitute.bytes, options));
+    return compiling.then((/** @type {any} */ module) => {
       substitute.compiled?.(module);
       if (!imports) return module;
       return this.instantiateModule(module, imports.value).then((instance) =>

@@ -8,6 +8,7 @@ const { callingScript, identify, isForeign } = require('./origins.cjs');
 const { codec, hasZstd, now } = require('./recording-file.cjs');
 const { rewrite } = require('./rewriter.cjs');
 const { claimModule } = require('./shared.cjs');
+const { watcherReady } = require('./watcher-link.cjs');
 
 /** @import {Compiler, Substitute} from '../core/api.cjs' */
 /** @import {Host} from '../core/host.cjs' */
@@ -47,6 +48,32 @@ function choosingCompiler(config, take) {
 }
 
 /**
+ * Probes mark their slow paths. V8 ignores that before 13.7, and NODE_OPTIONS refuses the flag.
+ * @param {Uint8Array} bytes
+ */
+function needsHintFlag(bytes) {
+  const [major, minor] = process.versions.v8.split('.').map(Number);
+  const old = major < 13 || (major === 13 && minor < 7);
+  return old && customSections(bytes, 'metadata.code.branch_hint').length > 0;
+}
+
+/**
+ * The flag is set only for a moment: while any is changed, V8 refuses Node's cache of compiled
+ * built-ins, and a thread takes several times as long to start.
+ * @type {<T>(compile: () => T) => T}
+ */
+function withBranchHints(compile) {
+  const { setFlagsFromString } = require('node:v8');
+  watcherReady();
+  setFlagsFromString('--experimental-wasm-branch-hinting');
+  try {
+    return compile();
+  } finally {
+    setFlagsFromString('--no-experimental-wasm-branch-hinting');
+  }
+}
+
+/**
  * @param {Config} config
  * @param {Host} host
  * @param {() => void} compiling Told of each module, before the slow part.
@@ -61,6 +88,7 @@ function rewritingCompiler(config, host, compiling) {
     const copy = bytes && !hasZstd ? original.slice() : undefined;
     return {
       bytes,
+      around: bytes && needsHintFlag(bytes) ? withBranchHints : undefined,
       compiled(module) {
         const info = copy && host.moduleInfo(module);
         if (info) info.original = copy;

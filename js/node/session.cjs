@@ -150,24 +150,11 @@ function offerMarks({ host }) {
   Object.defineProperty(globalThis, 'wasmscope', descriptor);
 }
 
-/** Probes mark their slow paths. V8 ignores that before 13.7, and NODE_OPTIONS refuses the flag. */
-function enableBranchHints() {
-  const [major, minor] = process.versions.v8.split('.').map(Number);
-  if (major > 13 || (major === 13 && minor >= 7)) return;
-  require('node:v8').setFlagsFromString('--experimental-wasm-branch-hinting');
-}
-
 /** @param {Session} session */
 function watchModules(session) {
   const { config, host, traps } = session;
   const startWatcher = () => watcher.startWatcher(config.recording);
-  let hinted = false;
-  const compiling = () => {
-    startWatcher();
-    if (!hinted) enableBranchHints();
-    hinted = true;
-  };
-  patchRealms(session, rewritingCompiler(config, host, compiling));
+  patchRealms(session, rewritingCompiler(config, host, startWatcher));
   patchDescendants(config, startWatcher);
   patchEndings({
     uncaught: (error, fatal) => session.noteError(error, fatal),

@@ -3,7 +3,7 @@
 
 const threads = require('node:worker_threads');
 
-const { BroadcastChannel, receiveMessageOnPort, threadId } = threads;
+const { BroadcastChannel, receiveMessageOnPort } = threads;
 const KEY = 'wasmscope.shared';
 
 /** The signals at which a process saves before it dies, by number. */
@@ -37,16 +37,22 @@ function claimModule(id) {
   return Atomics.exchange(described, Number(id % BigInt(DESCRIBED_SLOTS)), id) !== id;
 }
 
-const WATCHER_CHANNEL = 'wasmscope.watcher';
-/** @type {(thread: number) => string} Where the watcher asks a thread for its final save. */
-const threadChannel = (thread) => `wasmscope.thread.${thread}`;
+// A broadcast is queued for all who have its channel open, even the sender of an earlier one, so
+// each thread has channels of its own with the watcher. It asks for them on the first.
+const Channel = {
+  hello: 'wasmscope.hello',
+  /** @param {number} thread Its messages, and the answers. */
+  link: (thread) => `wasmscope.link.${thread}`,
+  /** @param {number} thread Where it is asked for its final save. */
+  lastChance: (thread) => `wasmscope.last.${thread}`,
+};
 
 /**
- * A channel is opened for each message: one that stayed open would also queue what others send.
+ * For a channel that is used once.
  * @param {string} name
  * @param {unknown} message
  */
-function send(name, message) {
+function sendOnce(name, message) {
   const channel = new BroadcastChannel(name);
   channel.postMessage(message);
   channel.close();
@@ -76,24 +82,6 @@ function waitUntil(word, done) {
   return false;
 }
 
-let questions = 0;
-
-/**
- * Sends the watcher a message, and waits until it has dealt with that and all before it.
- * @param {object} message
- * @returns {any} Its answer, if any.
- */
-function ask(message) {
-  const replyTo = `wasmscope.answer.${threadId}.${++questions}`;
-  const channel = new BroadcastChannel(replyTo);
-  send(WATCHER_CHANNEL, { ...message, replyTo });
-  /** @type {{answer: unknown} | undefined} */
-  let reply;
-  waitUntil(Word.answers, () => (reply = receive(channel)));
-  channel.close();
-  return reply?.answer;
-}
-
 /** @type {(word: number, amount: number) => void} */
 function addAndNotify(word, amount) {
   Atomics.add(words, word, amount);
@@ -101,16 +89,14 @@ function addAndNotify(word, amount) {
 }
 
 module.exports = {
+  Channel,
   HELD_SIGNALS,
-  WATCHER_CHANNEL,
   WatcherState,
   Word,
   addAndNotify,
-  ask,
   claimModule,
   receive,
-  send,
-  threadChannel,
+  sendOnce,
   waitUntil,
   words,
 };

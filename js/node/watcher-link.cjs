@@ -8,20 +8,52 @@ const shared = require('./shared.cjs');
 
 /** @import {Saver, Source} from '../core/regions.cjs' */
 
-const { WatcherState, Word, ask, waitUntil, words } = shared;
+const { Channel, WatcherState, Word, receive, waitUntil, words } = shared;
 
 /** A guest that fills its streams faster than they are compressed waits at this many KiB. */
 const MAX_BACKLOG = 32 << 10;
+/** What even the smallest piece counts for, which bounds their number. */
+const MIN_WEIGHT = 64;
 const MAX_UNANSWERED_OPENS = 64;
 
 const state = () => Atomics.load(words, Word.watcher);
-/** @param {object} message */
-const tell = (message) => shared.send(shared.WATCHER_CHANNEL, message);
 /** @param {WebAssembly.Memory} memory */
 const isShared = (memory) => memory.buffer[Symbol.toStringTag] !== 'ArrayBuffer';
 
 let worker = /** @type {Worker | undefined} */ (undefined);
+let link = /** @type {BroadcastChannel | undefined} */ (undefined);
 let opened = 0;
+
+/** @returns {any} Undefined if the watcher has none, or is gone. */
+function awaitAnswer() {
+  /** @type {{answer: unknown} | undefined} */
+  let reply;
+  waitUntil(Word.answers, () => (reply = receive(link)));
+  return reply?.answer;
+}
+
+/** @param {object} message */
+function tell(message) {
+  if (!link) {
+    link = new BroadcastChannel(Channel.link(threadId));
+    link.unref();
+    // The main thread's is open from the start.
+    if (!isMainThread) {
+      shared.sendOnce(Channel.hello, { type: 'hello', thread: threadId });
+      awaitAnswer();
+    }
+  }
+  link.postMessage(message);
+}
+
+/**
+ * Waits until the watcher has dealt with a message, and all before it.
+ * @param {object} message
+ */
+function ask(message) {
+  tell({ ...message, replyTo: threadId });
+  return awaitAnswer();
+}
 
 /**
  * Starts the watcher, without waiting for it. Only the main thread does: a worker's would die with
@@ -96,7 +128,7 @@ function remoteSaver(key, memory) {
       waitUntil(Word.backlog, () => Atomics.load(words, Word.backlog) < MAX_BACKLOG);
       const { region, position, bytes } = takeStream(memory, entry);
       if (bytes.length === 0 || state() !== WatcherState.ready) return;
-      const weight = Math.ceil(bytes.length / 1024);
+      const weight = Math.max(MIN_WEIGHT, Math.ceil(bytes.length / 1024));
       Atomics.add(words, Word.backlog, weight);
       tell({ type: 'data', key, region, position, bytes: bytes.slice(), weight });
     },
@@ -117,7 +149,7 @@ function share(guest, probe) {
  */
 function onLastChance(finish) {
   if (!watcherReady()) return;
-  const channel = new BroadcastChannel(shared.threadChannel(threadId));
+  const channel = new BroadcastChannel(Channel.lastChance(threadId));
   channel.onmessage = (/** @type {any} */ { data }) => {
     notify('finishing');
     finish(data);

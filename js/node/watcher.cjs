@@ -10,16 +10,19 @@ const shared = require('./shared.cjs');
 
 /** @import {Source} from '../core/regions.cjs' */
 
-const { HELD_SIGNALS, WatcherState, Word, addAndNotify, receive, send, words } = shared;
+const { Channel, HELD_SIGNALS, WatcherState, Word, addAndNotify, receive, words } = shared;
 
 const SAVE_INTERVAL_MS = 1000;
 /** How long a thread gets to begin its own final save. One that is busy does not answer. */
 const ANSWER_MS = 250;
 const FINISH_MS = 10_000;
+/** More drained pieces than a thread can have waiting: it stops when it gets too far ahead. */
+const MAX_QUEUED = 1024;
 const CLOSES_PER_COLLECTION = 128;
 
 const file = new RecordingFile(workerData.recording);
-const inbox = new BroadcastChannel(shared.WATCHER_CHANNEL);
+/** @type {Map<number, BroadcastChannel>} By thread. */
+const links = new Map();
 
 /** @typedef {{guest: WebAssembly.Memory, probe: WebAssembly.Memory}} Pair */
 /** @type {Map<string, {thread: number, saver: MemorySaver, pair?: Pair}>} */
@@ -67,7 +70,8 @@ function close(key) {
  */
 function finishThreads(threads, dying) {
   const start = now();
-  for (const thread of threads) if (needed.has(thread)) send(shared.threadChannel(thread), dying);
+  for (const thread of threads)
+    if (needed.has(thread)) shared.sendOnce(Channel.lastChance(thread), dying);
   const awaited = (/** @type {number} */ thread) => now() - start < (needed.get(thread) ?? 0) * 1e6;
   while (threads.some(awaited)) {
     if (!readInbox()) Atomics.wait(words, Word.watcher, WatcherState.ready, 1);
@@ -78,6 +82,7 @@ function finishThreads(threads, dying) {
 function endProcess() {
   readInbox();
   finishThreads([...needed.keys()], true);
+  readInbox();
   for (const key of instances.keys()) close(key);
 }
 
@@ -101,27 +106,60 @@ const handlers = {
   needed: ({ thread }) => void needed.set(thread, ANSWER_MS),
   finishing: ({ thread }) => void (needed.has(thread) && needed.set(thread, FINISH_MS)),
   finished: ({ thread }) => void needed.delete(thread),
-  terminating: ({ thread }) => finishThreads([thread], false),
+  terminating({ thread }) {
+    readInbox();
+    finishThreads([thread], false);
+  },
+  hello({ thread }) {
+    links.set(thread, listen(Channel.link(thread)));
+    reply(thread);
+  },
   stopped({ thread }) {
+    const link = links.get(thread);
+    if (link) readChannel(link, Infinity);
+    link?.close();
+    links.delete(thread);
     needed.delete(thread);
     for (const [key, instance] of instances) if (instance.thread === thread) close(key);
   },
   exit: endProcess,
 };
 
-/** @param {{type: string, replyTo?: string}} message */
-function handle(message) {
-  const answer = handlers[message.type](message);
-  if (!message.replyTo) return;
-  send(message.replyTo, { answer });
+/** @type {(thread: number, answer?: unknown) => void} */
+function reply(thread, answer) {
+  links.get(thread)?.postMessage({ answer });
   addAndNotify(Word.answers, 1);
 }
 
-/** Whether there was anything. It stops now and then, as a guest can fill the inbox for ever. */
-function readInbox() {
+/** @param {{type: string, replyTo?: number}} message */
+function handle(message) {
+  const answer = handlers[message.type](message);
+  if (message.replyTo !== undefined) reply(message.replyTo, answer);
+}
+
+/** @param {string} name */
+function listen(name) {
+  const channel = new BroadcastChannel(name);
+  channel.onmessage = (/** @type {any} */ { data }) => {
+    handle(data);
+    // A steady flow of messages keeps timers waiting.
+    if (now() - lastSave > 2 * SAVE_INTERVAL_MS * 1e6) saveAll();
+  };
+  return channel;
+}
+
+/** @type {(channel: BroadcastChannel, limit: number) => boolean} Whether there was anything. */
+function readChannel(channel, limit) {
   let count = 0;
-  for (let message; count < 256 && (message = receive(inbox)); count++) handle(message);
+  for (let message; count < limit && (message = receive(channel)); count++) handle(message);
   return count > 0;
+}
+
+/** Handles what each thread has sent, up to a limit: a running guest can go on sending for ever. */
+function readInbox() {
+  let any = readChannel(hello, Infinity);
+  for (const link of links.values()) any = readChannel(link, MAX_QUEUED) || any;
+  return any;
 }
 
 function saveAll() {
@@ -166,11 +204,8 @@ process.on('uncaughtException', (error) => {
   Atomics.store(words, Word.watcher, WatcherState.gone);
   process.exit(1);
 });
-inbox.onmessage = (/** @type {any} */ { data }) => {
-  handle(data);
-  // A steady flow of messages keeps timers waiting.
-  if (now() - lastSave > 2 * SAVE_INTERVAL_MS * 1e6) saveAll();
-};
+const hello = listen(Channel.hello);
+links.set(0, listen(Channel.link(0)));
 setInterval(saveAll, SAVE_INTERVAL_MS);
 Atomics.store(words, Word.watcher, WatcherState.ready);
 Atomics.notify(words, Word.watcher);

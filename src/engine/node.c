@@ -83,12 +83,12 @@ static bool start(const ws_text_vec *ours, char *const *command, const sigset_t 
     ws_text_vec env = {0};
     for (char **variable = environ; *variable; variable++) {
         bool replaced = false;
-        WS_EACH(own, ours)
+        WS_EACH (own, ours)
             replaced |= same_name(*own, *variable);
         if (!replaced)
             WS_PUSH(&env, *variable);
     }
-    WS_EACH(own, ours)
+    WS_EACH (own, ours)
         WS_PUSH(&env, *own);
     WS_PUSH(&env, NULL);
 
@@ -178,7 +178,7 @@ bool ws_node_execute(const ws_node_run *run, char *const *command, ws_node_outco
     ws_text_vec env = {0};
     int status = 0;
     bool ok = ws_node_env(run, &env, err) && supervise(&env, command, &status, err);
-    WS_EACH(variable, &env)
+    WS_EACH (variable, &env)
         free((void *)*variable);
     WS_FREE(&env);
 

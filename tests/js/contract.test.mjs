@@ -1,0 +1,126 @@
+// The host's side of src/wasm/layout.h, with hand-written modules in place of any tool's.
+import assert from 'node:assert/strict';
+import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { crc32, zstdDecompressSync } from 'node:zlib';
+import { wat } from '../support/index.mjs';
+import { COUNT_APP, project } from './fixtures.mjs';
+
+const ENTRY = 0x120;
+const MEMORY = '(import "wasmscope" "memory" (memory $probe 2 100 shared))';
+
+function layoutSection(members) {
+  const layout = {
+    ...{ version: 1, tool: 'count', module: '00000000000000aa', sharing: 'instance', slots: 0 },
+    ...{ memory: { min: 2, max: 100, shared: true, is64: false }, instance_pages: 0 },
+    ...{ regions: [], guest_memories: [], served: [], warnings: [], ...members },
+  };
+  return `(@custom "wasmscope.layout" ${JSON.stringify(JSON.stringify(layout))})`;
+}
+
+function* chunksOf(file) {
+  for (let at = 16; at < file.length;) {
+    const end = at + 64 + file.readUInt32LE(at + 16);
+    assert.equal(file.readUInt32LE(at + 4), crc32(file.subarray(at + 8, end)));
+    const stored = file.subarray(at + 64, end);
+    yield {
+      type: file.toString('latin1', at + 8, at + 12),
+      position: Number(file.readBigUInt64LE(at + 48)),
+      payload: file[at + 12] & 1 ? zstdDecompressSync(stored) : stored,
+    };
+    at = end;
+  }
+}
+
+/** Runs `script` with `text` as the cached instrumented form of spin.wasm. */
+function runWith(t, text, script) {
+  const box = project(t, `if (!process.argv[2]) { make(); process.exit(); } ${script}`);
+  box.ok(COUNT_APP);
+  const cache = join(box.cache, 'wasmscope/node-modules');
+  writeFileSync(join(cache, readdirSync(cache)[0]), readFileSync(wat(text)));
+  const result = box.run([...COUNT_APP, 'go']);
+  const chunks = [...chunksOf(readFileSync(box.path('wasmscope.wscope')))];
+  return { ...result, ofType: (wanted) => chunks.filter(({ type }) => type === wanted) };
+}
+
+/** `write(n)` appends the words n down to 1 to a stream; `finish` appends its argument. */
+const STREAMING = `(module
+  (import "wasmscope" "drain" (func $drain (param i32)))
+  (import "wasmscope" "halt" (func $halt))
+  ${MEMORY}
+  (func $append (export "wasmscope.finish") (param i32) (local $end i32)
+    (i32.store (local.tee $end (i32.load (i32.const ${ENTRY + 12}))) (local.get 0))
+    (i32.store (i32.const ${ENTRY + 12}) (i32.add (local.get $end) (i32.const 4)))
+    (if (i32.ge_u (local.get $end) (i32.const 0x1fffc)) (then (call $drain (i32.const ${ENTRY})))))
+  (func (export "write") (param i32)
+    (loop
+      (call $append (local.get 0))
+      (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))))
+  (func (export "halt") (call $halt))
+  ${layoutSection({ regions: [{ id: 1, kind: 'stream', begin: 0x10000, end: 0x10000 }] })})`;
+
+function streamOf({ ofType }) {
+  const parts = ofType('DATA');
+  const bytes = new Uint8Array(
+    Math.max(...parts.map((part) => part.position + part.payload.length)),
+  );
+  for (const { position, payload } of parts) bytes.set(payload, position);
+  return new Uint32Array(bytes.buffer);
+}
+
+test('a stream is saved whole, and then what `finish` adds', (t) => {
+  const words = 12e6;
+  const stream = streamOf(runWith(t, STREAMING, `make().write(${words}); process.exit();`));
+  assert.equal(stream.length, words + 1);
+  assert.ok(stream.subarray(0, words).every((word, i) => word === words - i));
+  assert.equal(stream[words], 1, 'WS_ENDING_EXIT');
+});
+
+test('`halt` saves and does not return', (t) => {
+  const script = `const { write, halt } = make(); write(2); try { halt(); } finally { console.log('on'); }`;
+  const result = runWith(t, STREAMING, script);
+  assert.equal(result.stdout, '');
+  assert.deepEqual([...streamOf(result)], [2, 1, 1]);
+});
+
+test('instances that cannot share are harvested and released within one loop', (t) => {
+  const { stdout, ofType } = runWith(
+    t,
+    STREAMING,
+    `const compiled = new WebAssembly.Module(bytes);
+    for (let i = 0; i < 5000; i++) new WebAssembly.Instance(compiled).exports.write(16000);
+    console.log(process.resourceUsage().maxRSS);`,
+  );
+  // Their buffers come to 320 MB, and so would copies.
+  assert.ok(Number(stdout) < 250 << 10, stdout);
+  assert.equal(ofType('IEND').length, 5000);
+  assert.equal(ofType('DATA').filter(({ payload }) => payload.length >= 64000).length, 5000);
+});
+
+test('instances with one guest memory have one probe memory, on every thread', (t) => {
+  const { stdout } = runWith(
+    t,
+    `(module
+      (import "env" "memory" (memory 1 1 shared))
+      ${MEMORY}
+      (import "wasmscope" "base" (global $base i32))
+      (func (export "visit") (result i32 i32)
+        (i32.atomic.rmw.add $probe (i32.const 0x10000) (i32.const 1))
+        (i32.shr_u (global.get $base) (i32.const 16)))
+      ${layoutSection({ sharing: 'guest', instance_pages: 1 })})`,
+    `const { Worker, isMainThread, parentPort, workerData } = require('worker_threads');
+    const visit = (memory) =>
+      new WebAssembly.Instance(new WebAssembly.Module(bytes), { env: { memory } }).exports.visit();
+    if (isMainThread) {
+      const memories = [0, 1].map(() => new WebAssembly.Memory({ initial: 1, maximum: 1, shared: true }));
+      const seen = [memories[0], memories[0], memories[1]].map(visit);
+      new Worker(__filename, { argv: ['go'], workerData: memories })
+        .on('message', (more) => console.log([...seen, ...more].join(' ')));
+    } else {
+      parentPort.postMessage(workerData.map(visit));
+    }`,
+  );
+  // Each pair is the visits before this one, and the page of the instance's own block.
+  assert.equal(stdout, '0,2 1,3 0,2 2,4 1,3\n');
+});

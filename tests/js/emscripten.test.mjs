@@ -1,0 +1,46 @@
+// Emscripten's glue at its most demanding: threads, side modules and longjmp through JavaScript.
+import assert from 'node:assert/strict';
+import { cpSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { test } from 'node:test';
+import { compile, needs, sandbox } from '../support/index.mjs';
+
+const target = 'emscripten';
+/** Emscripten builds each library that it links, for each mode, at first use. */
+const LEAN = ['-nostdlib++', '-sAUTO_NATIVE_LIBRARIES=0'];
+const row = (report, name) => report.functions.find((candidate) => candidate.name === name);
+
+/** Copies a build's folder, since its glue is a script that looks beside itself. */
+const install = (box, built) => cpSync(dirname(built), box.dir, { recursive: true });
+
+test("a threaded program's counts add up exactly over its threads", needs('emcc'), (t) => {
+  const box = sandbox(t);
+  const flags = ['-g2', '-O1', '-pthread'];
+  const link = [...LEAN, '-sPTHREAD_POOL_SIZE=3', '-sEXIT_RUNTIME'];
+  install(box, compile('js/threads.c', { target, flags, link }));
+  const work = (threads) => {
+    const { stdout } = box.ok(['count', '--', process.execPath, 'threads.js', String(threads)]);
+    assert.equal(stdout, 'joined\n');
+    const report = box.report();
+    assert.ok(report.complete);
+    return row(report, 'work');
+  };
+  const alone = work(0);
+  const together = work(3);
+  assert.deepEqual([alone.calls, together.calls, together.self], [1, 4, 4 * alone.self]);
+});
+
+test('counts are exact across a side module and longjmp', needs('emcc'), (t) => {
+  const box = sandbox(t);
+  const flags = ['-g2', '-O1', '-fPIC'];
+  const side = compile('js/side.c', { target, flags, link: ['-sSIDE_MODULE'] });
+  install(box, side);
+  install(box, compile('js/main.c', { target, flags, link: [...LEAN, '-sMAIN_MODULE=2', side] }));
+
+  const { stdout } = box.ok(['count', '--', process.execPath, 'main.js']);
+  assert.equal(stdout, box.exec(process.execPath, ['main.js']).stdout);
+  const report = box.report();
+  assert.deepEqual(report.modules.map(({ name }) => name).sort(), ['main.wasm', 'side.wasm']);
+  const calls = ['middle', 'side_step', 'returned'].map((name) => row(report, name).calls);
+  assert.deepEqual(calls, [300, 300, 200]);
+});
