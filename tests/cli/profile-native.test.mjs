@@ -178,7 +178,7 @@ test('--pid samples a running process and leaves it running', perf, async (t) =>
 
 test('on a real program the top functions agree with perf', perf, (t) => {
   const box = sandbox(t);
-  const command = [stb({ target: 'native' }), '512', '6'];
+  const command = [stb({ target: 'native' }), '512', '16'];
   // Both watch the same run.
   const record = ['record', '-q', '-N', '-e', 'cpu-clock:u', '-F', '4999', '-o', 'perf.data'];
   box.ok(['profile', '--rate', '7000', '--', tool('perf'), ...record, '--', ...command]);

@@ -18,7 +18,7 @@ static double seconds(void)
 
 KEEP void work(void)
 {
-    for (int i = 0; i < 100000; i++)
+    for (int i = 0; i < 500000; i++)
         sink = sink * sink + 1;
 }
 
