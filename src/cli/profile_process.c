@@ -79,7 +79,7 @@ static int record(const ws_args *args, session *s, uint64_t duration)
     }
     free_session(s);
     bool killed = s->target.is_child && s->target.signal;
-    return ws_run_end(args, NULL, s->writer, s->target.status, killed ? "signal" : "exit");
+    return ws_run_end(args, s->writer, s->target.status, killed ? "signal" : "exit");
 }
 
 /* By its name, or by the first line of a script such as npm. */

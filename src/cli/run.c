@@ -35,10 +35,8 @@ ws_writer *ws_run_begin(const ws_command *command, const ws_args *args, const ch
     return writer;
 }
 
-int ws_run_end(const ws_args *args, const ws_run_hooks *hooks, ws_writer *writer, int status,
-               const char *reason)
+int ws_run_end(const ws_args *args, ws_writer *writer, int status, const char *reason)
 {
-    (void)hooks;
     /* A closed stderr must not change the exit status. */
     signal(SIGPIPE, SIG_IGN);
     ws_writer_end(writer, status, reason);
@@ -53,8 +51,7 @@ int ws_run_end(const ws_args *args, const ws_run_hooks *hooks, ws_writer *writer
     return found ? WS_EXIT_FOUND : status;
 }
 
-static int run_node(const ws_command *command, const ws_args *args, const ws_pass *pass,
-                    const ws_run_hooks *hooks)
+static int run_node(const ws_command *command, const ws_args *args, const ws_pass *pass)
 {
     static const char *const embedded_only[] = {"dir", "env", "invoke", "stack-size"};
     for (size_t i = 0; i < WS_COUNT_OF(embedded_only); i++) {
@@ -84,8 +81,7 @@ static int run_node(const ws_command *command, const ws_args *args, const ws_pas
         ws_writer_discard(writer);
         return started ? WS_EXIT_FAILED : ws_command_failed(command, &err);
     }
-    int status =
-        ws_run_end(args, hooks, writer, outcome.status, outcome.signal ? "signal" : "exit");
+    int status = ws_run_end(args, writer, outcome.status, outcome.signal ? "signal" : "exit");
     if (status == outcome.status)
         ws_node_reraise(&outcome);
     return status;
@@ -101,8 +97,9 @@ int ws_run_tool(const ws_command *command, const ws_args *args, const ws_pass *p
                               "  wasmscope %s app.wasm\n  wasmscope %s -- node app.js",
                               command->name, command->name);
     bool embedded = !args->after_dashes || ws_str_ends(ws_str_of(args->operands[0]), ".wasm");
+    if (!embedded)
+        return run_node(command, args, pass);
     /* A limit on file size then fails a write, like a full disk. */
-    if (embedded)
-        signal(SIGXFSZ, SIG_IGN);
-    return (embedded ? ws_run_embedded : run_node)(command, args, pass, hooks ? hooks : &no_hooks);
+    signal(SIGXFSZ, SIG_IGN);
+    return ws_run_embedded(command, args, pass, hooks ? hooks : &no_hooks);
 }

@@ -29,8 +29,6 @@ typedef struct ws_run_hooks {
     /* In the embedded engine, before the run, with engine.context. `chunks` are those that describe
      * the module in the recording, so ws_recording_of reads its plan, behind a file header. */
     void (*instrumented)(void *context, ws_bytes chunks);
-    /* Findings make the exit status WS_EXIT_FOUND. */
-    bool fails_on_findings;
 } ws_run_hooks;
 
 /* Runs the module or the Node command in `args`, prints the summary and returns the exit status.
@@ -43,7 +41,6 @@ int ws_run_tool(const ws_command *command, const ws_args *args, const ws_pass *p
  * the summary and returns the exit status. `reason` is as for ws_writer_end. */
 ws_writer *ws_run_begin(const ws_command *command, const ws_args *args, const char *engine,
                         ws_error *err);
-int ws_run_end(const ws_args *args, const ws_run_hooks *hooks, ws_writer *writer, int status,
-               const char *reason);
+int ws_run_end(const ws_args *args, ws_writer *writer, int status, const char *reason);
 
 #endif

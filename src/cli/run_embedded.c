@@ -127,17 +127,17 @@ static void die_of(int signal_number)
 static int end(const run *r, ws_writer *writer, const ws_outcome *outcome)
 {
     if (outcome->end == WS_END_TRAP)
-        return ws_run_end(r->args, r->hooks, writer, WS_EXIT_TRAPPED, "trap");
+        return ws_run_end(r->args, writer, WS_EXIT_TRAPPED, "trap");
     if (outcome->end == WS_END_HALT)
-        return ws_run_end(r->args, r->hooks, writer, WS_EXIT_FOUND, "halt");
+        return ws_run_end(r->args, writer, WS_EXIT_FOUND, "halt");
     if (outcome->end == WS_END_EXIT) {
         signal(SIGPIPE, SIG_IGN);
         ws_write_all(STDOUT_FILENO, outcome->results.data, outcome->results.len);
-        return ws_run_end(r->args, r->hooks, writer, outcome->status, "exit");
+        return ws_run_end(r->args, writer, outcome->status, "exit");
     }
     if (outcome->status == SIGPIPE)
         ws_writer_warn(writer, "the guest was stopped because it kept writing to a closed pipe");
-    int status = ws_run_end(r->args, r->hooks, writer, 128 + outcome->status, "signal");
+    int status = ws_run_end(r->args, writer, 128 + outcome->status, "signal");
     if (status == 128 + outcome->status)
         die_of(outcome->status);
     return status;

@@ -1,16 +1,16 @@
 #include "engine/cache.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/cache.h"
 #include "base/map.h"
 
 /* A file is the entry's bytes, then their hash. */
-enum { CHECKSUM_SIZE = 8, KEY_DIGITS = 32 };
+enum { CHECKSUM_SIZE = 8 };
 
 void ws_cache_mix(ws_cache_key *key, ws_bytes bytes)
 {
@@ -71,46 +71,11 @@ void ws_cache_close(ws_cache_entry *entry)
     *entry = (ws_cache_entry){0};
 }
 
-typedef struct shelved {
-    const char *name;
-    uint64_t size;
-    int64_t used;
-} shelved;
-
-static int newest_first(const void *a, const void *b)
+static uint64_t size_limit(void)
 {
-    return WS_ORDER(((const shelved *)b)->used, ((const shelved *)a)->used);
-}
-
-static void trim(const char *path)
-{
-    uint64_t limit = UINT64_C(2) << 30, total = 0;
+    uint64_t limit;
     const char *setting = getenv("WASMSCOPE_CACHE_SIZE");
-    if (setting && ws_str_to_size(ws_str_of(setting), &total))
-        limit = total;
-    DIR *dir = opendir(path);
-    if (!dir)
-        return;
-    ws_arena names = {0};
-    WS_VEC(shelved) files = {0};
-    for (const struct dirent *found; (found = readdir(dir));) {
-        struct stat info;
-        if (strspn(found->d_name, "0123456789abcdef") == KEY_DIGITS &&
-            fstatat(dirfd(dir), found->d_name, &info, 0) == 0)
-            WS_PUSH(&files, (shelved){ws_arena_str(&names, ws_str_of(found->d_name)),
-                                      (uint64_t)info.st_size,
-                                      info.st_mtim.tv_sec * 1000 + info.st_mtim.tv_nsec / 1000000});
-    }
-    WS_SORT(&files, newest_first);
-    total = 0;
-    WS_EACH (file, &files) {
-        total += file->size;
-        if (total > limit)
-            unlinkat(dirfd(dir), file->name, 0);
-    }
-    WS_FREE(&files);
-    ws_arena_free(&names);
-    closedir(dir);
+    return setting && ws_str_to_size(ws_str_of(setting), &limit) ? limit : UINT64_C(2) << 30;
 }
 
 void ws_cache_put(const char *shelf, ws_cache_key key, ws_bytes bytes)
@@ -126,7 +91,7 @@ void ws_cache_put(const char *shelf, ws_cache_key key, ws_bytes bytes)
     ws_buf_put(&file, bytes.data, bytes.len);
     ws_buf_put(&file, &checksum, CHECKSUM_SIZE);
     if (ws_file_write(path, ws_buf_bytes(&file), 0600, &ignored))
-        trim(dir);
+        ws_cache_trim(dir, size_limit());
     ws_buf_free(&file);
     free(path);
     free(dir);

@@ -245,8 +245,10 @@ test('the cache is private, is used again, and survives damage', (t) => {
 
 test('the cache keeps within its size, and a run needs none', (t) => {
   const box = sandbox(t);
-  box.ok(['count', guest(), 'args'], { env: { WASMSCOPE_CACHE_SIZE: '1K' } });
-  assert.deepEqual(readdirSync(join(box.cache, 'wasmscope/compiled')), []);
+  for (const tool of ['count', 'profile']) {
+    box.ok([tool, guest(), 'args'], { env: { WASMSCOPE_CACHE_SIZE: '1K' } });
+  }
+  assert.equal(readdirSync(join(box.cache, 'wasmscope/compiled')).length, 1);
   box.ok(['count', guest(), 'args'], { env: { WASMSCOPE_CACHE: box.write('file', '') } });
   assert.ok(existsSync(box.path('wasmscope.wscope')));
 });
@@ -257,4 +259,16 @@ test('--deterministic fixes clocks and random bytes, and sleeps advance the cloc
   assert.notEqual(output(), output());
   // SplitMix64 from 0 gives ...af, ...f4, ...4f, ...ec, ...9b. Each reading takes a millisecond.
   assert.equal(output('--deterministic'), '946684800001000000 aff49b\n21000000\n1000000\n');
+});
+
+test("every function of wasi-libc's own header is one that the engine supplies", (t) => {
+  const box = sandbox(t);
+  box.write('api.c', '#include <wasi/api.h>');
+  const header = box.exec(tool('clang'), ['--target=wasm32-wasi', '-E', 'api.c']).stdout;
+  const names = [...header.matchAll(/ (__wasi_\w+)\(/g)].map((match) => match[1]);
+  assert.ok(names.length >= 44);
+  const source = `#include <wasi/api.h>
+    void *volatile all[] = {${names}};
+    int main(void) { return !all[0]; }`;
+  assert.equal(count(box, '--deterministic', compileText('all.c', source)).status, 0);
 });
