@@ -92,9 +92,12 @@ bool ws_host_wasi_begin(ws_host_wasi *host, ws_probe *probe, ws_error *err)
     host->clock = ws_wasi_import(probe, WS_WASI_CLOCK_TIME_GET);
     host->exit = ws_wasi_import(probe, WS_WASI_PROC_EXIT);
     declare(host, WS_HOST_RECORD, WS_TYPES(WS_I32, WS_I32), WS_HOST_MODULE ".borrow");
+    declare(host, WS_HOST_SAVE, WS_NO_TYPES, WS_HOST_MODULE ".save");
     declare(host, WS_HOST_TICK, WS_NO_TYPES, WS_HOST_MODULE ".tick");
     declare(host, WS_HOST_END, WS_TYPES(WS_I32, WS_I32), WS_HOST_MODULE ".end");
     ws_wasi_wrap(probe, &(ws_wasi_hooks){WS_NONE, WS_NONE, WS_NONE, save_before, NULL, host});
+    /* The one trap that can be seen coming, and how abort, assert and panic end. */
+    ws_call_before_unreachable(probe->rw, host->funcs[WS_HOST_SAVE]);
     return link_runtime(host, err);
 }
 
@@ -185,6 +188,13 @@ static void write_tick(const ws_host_wasi *host)
     ws_end_func(e);
 }
 
+static void write_save(const ws_host_wasi *host)
+{
+    ws_emitter *e = ws_begin_func(host->probe->rw, host->funcs[WS_HOST_SAVE]);
+    emit_record(e, host, WS_RECORD_SAVE, 0);
+    ws_end_func(e);
+}
+
 static void write_end(const ws_host_wasi *host)
 {
     ws_emitter *e = ws_begin_func(host->probe->rw, host->funcs[WS_HOST_END]);
@@ -236,6 +246,7 @@ void ws_host_wasi_end(ws_host_wasi *host)
             ws_end_func(e);
         }
     }
+    write_save(host);
     write_tick(host);
     write_end(host);
     wrap_exports(host);

@@ -89,6 +89,8 @@ void ws_emit_original_hint(ws_emitter *e, const ws_insn *insn)
 void ws_emit_original(ws_emitter *e, const ws_insn *insn)
 {
     const ws_rewriter *rw = e->rw;
+    if (insn->op == WS_OP_UNREACHABLE && rw->before_unreachable != WS_NONE && !insn->dead)
+        ws_emit_call(e, rw->before_unreachable);
     map_original(e, insn->offset);
     if (insn->op == WS_OP_IF || insn->op == WS_OP_BR_IF)
         ws_emit_original_hint(e, insn);
@@ -109,7 +111,7 @@ static inline bool copies_as_is(const ws_emitter *e, const ws_insn *insn)
     const ws_op_info *info = ws_insn_info(insn);
     switch (info->imm) {
     case WS_IMM_NONE:
-        return insn->op != WS_OP_END;
+        return insn->op != WS_OP_END && insn->op != WS_OP_UNREACHABLE;
     case WS_IMM_LOCAL:
     case WS_IMM_I32:
     case WS_IMM_I64:

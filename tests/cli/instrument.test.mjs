@@ -75,7 +75,9 @@ for (const memory of [[], ['--single-memory']]) {
     assert.match(underNode(box, ['guest.wasm', 'trap', '3']).stderr, /unreachable/);
     const { complete, functions } = box.report();
     assert.equal(complete, false);
-    assert.equal(functions.find((f) => f.name === 'work').calls, 1);
+    assert.equal(functions.find((f) => f.name === 'descend').calls, 4);
+    assert.match(underNode(box, ['guest.wasm', 'descend', '2000000000']).stderr, /call stack/);
+    assert.equal(box.report().functions.find((f) => f.name === 'work').calls, 1);
   });
 }
 
