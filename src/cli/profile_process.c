@@ -12,7 +12,8 @@
 #include "sampler/native.h"
 #include "sampler/target.h"
 
-enum { SAVE_EVERY_NS = 500000000 };
+/* Naming early reads symbol tables beside the command, and not after it. */
+enum { NAME_EVERY_NS = 100000000, SAVE_EVERY_NS = 500000000 };
 
 /* V8 then writes a perf map, in which interpreted functions have addresses of their own. */
 #define V8_MAP_FLAGS "--perf-basic-prof --interpreted-frames-native-stack"
@@ -52,16 +53,19 @@ static int give_up(const ws_command *command, session *s, const ws_error *err)
 
 static int record(const ws_args *args, session *s, uint64_t duration)
 {
-    uint64_t started = ws_now(), saved = started;
+    uint64_t started = ws_now(), named = started, saved = started;
     while (ws_target_wait(&s->target) && !(duration && ws_now() - started >= duration)) {
         if (!s->sampler)
             continue;
         ws_namer_poll(s->namer);
         ws_native_sampler_poll(s->sampler);
-        if (ws_now() - saved >= SAVE_EVERY_NS) {
-            ws_namer_update(s->namer);
+        if (ws_now() - named < NAME_EVERY_NS)
+            continue;
+        ws_namer_update(s->namer);
+        named = ws_now();
+        if (named - saved >= SAVE_EVERY_NS) {
             ws_log_flush(&s->log, s->writer);
-            saved = ws_now();
+            saved = named;
         }
     }
     if (s->sampler) {
