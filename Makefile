@@ -15,7 +15,7 @@ NODE_TEST = node --test --test-concurrency=$(JOBS) --test-reporter=spec
 CLI_TESTS = $(wildcard tests/cli/*.test.mjs tests/js/*.test.mjs tests/viewer/*.test.mjs)
 
 .PHONY: all demo test test-unit test-cli test-spec test-corpus test-sanitize sanitize lint format \
-	bench install clean setup-build setup-test
+	bench installable install package clean setup-build setup-test
 .NOTPARALLEL:
 
 all: build/build.ninja
@@ -70,8 +70,14 @@ bench: setup-test all
 	@scripts/setup bench
 	@node bench/run.mjs $(BENCH)
 
-install: all
+installable: all
+	@cmake --build build --target installable
+
+install: installable
 	cmake --install build --prefix "$(PREFIX)"
+
+package: installable
+	cpack --config build/CPackConfig.cmake -B build/packages
 
 clean:
 	rm -rf build build-sanitize

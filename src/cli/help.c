@@ -57,6 +57,13 @@ static void print_overview(void)
          "\nEach has a --help of its own.");
 }
 
+char *ws_option_label(const ws_option *option)
+{
+    char letter[] = {'-', option->letter, ',', ' ', 0};
+    return ws_format("%s--%s%s%s", option->letter ? letter : "", option->name,
+                     option->value ? " " : "", option->value ? option->value : "");
+}
+
 void ws_print_help(const ws_command *command)
 {
     if (!command) {
@@ -70,12 +77,9 @@ void ws_print_help(const ws_command *command)
 
     puts("\nOptions:");
     ws_option_vec options = ws_command_options(command);
-    WS_EACH (each, &options) {
-        const ws_option *option = *each;
-        char letter[] = {'-', option->letter, ',', ' ', 0};
-        char *label = ws_format("%s--%s%s%s", option->letter ? letter : "", option->name,
-                                option->value ? " " : "", option->value ? option->value : "");
-        print_entry(label, 28, option->help);
+    WS_EACH (option, &options) {
+        char *label = ws_option_label(*option);
+        print_entry(label, 28, (*option)->help);
         free(label);
     }
     WS_FREE(&options);

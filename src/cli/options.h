@@ -13,6 +13,9 @@ ws_option_vec ws_command_options(const ws_command *command);
  * not. --help arrives as a setting. Release `args->settings` in either case. */
 int ws_parse_args(const ws_command *command, char **words, ws_args *args);
 
+/* Such as "-o, --output FILE". Release with free(). */
+char *ws_option_label(const ws_option *option);
+
 /* On stdout. NULL gives the list of commands. */
 void ws_print_help(const ws_command *command);
 
