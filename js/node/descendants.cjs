@@ -103,7 +103,7 @@ function patchSpawnSync(config) {
  */
 function constructWorker(config, construct, args) {
   const [file, options, ...rest] = args;
-  if (isObject(options?.env)) {
+  if (isObject(options?.env) && options.env !== process.env) {
     const env = { ...options.env, NODE_OPTIONS: withPreload(config, options.env.NODE_OPTIONS) };
     return construct(file, Object.create(options, { env: { value: env } }), ...rest);
   }
@@ -129,6 +129,13 @@ function patchDescendants(config, beforeWorker) {
     beforeWorker?.();
     return constructWorker(config, construct, args);
   });
+  // Loader hooks, such as tsx's, run on a worker that Node makes by itself.
+  wrapFunction(require('node:module'), 'register', (original, self, args) => {
+    beforeWorker?.();
+    return Reflect.apply(original, self, args);
+  });
+  const options = [...process.execArgv, process.env.NODE_OPTIONS].join(' ');
+  if (/--(experimental-)?loader\b/.test(options)) beforeWorker?.();
 }
 
 module.exports = { patchDescendants };

@@ -39,10 +39,24 @@ function noteRead(file, size) {
   if (filesRead.size > REMEMBERED_FILES) filesRead.delete([...filesRead.keys()][0]);
 }
 
+/**
+ * Calls `original` with room in a stack trace for our two frames, which are left out of it later.
+ * @type {(original: Function, self: unknown, args: unknown[]) => unknown}
+ */
+function withSpareFrames(original, self, args) {
+  const limit = Error.stackTraceLimit;
+  if (limit > 0) Reflect.set(Error, 'stackTraceLimit', limit + 2);
+  try {
+    return Reflect.apply(original, self, args);
+  } finally {
+    if (limit > 0) Reflect.set(Error, 'stackTraceLimit', limit);
+  }
+}
+
 /** Notes each module that the application reads from a file. */
 function watchReads() {
   wrapFunction(fs, 'readFileSync', (original, self, args) => {
-    const contents = Reflect.apply(original, self, args);
+    const contents = withSpareFrames(original, self, args);
     if (contents instanceof Uint8Array && isModule(contents)) noteRead(args[0], contents.length);
     return contents;
   });

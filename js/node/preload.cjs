@@ -1,12 +1,14 @@
 // The entry point that NODE_OPTIONS names, for every process and worker of the command.
 'use strict';
 
-const { takeConfig } = require('./config.cjs');
-
-const config = takeConfig();
-// There is no WebAssembly under --jitless.
-if (config && typeof WebAssembly === 'object') require('./session.cjs').start(config);
-else if (config?.tool === 'profile') require('./sampler.cjs')(config);
+try {
+  const config = require('./config.cjs').takeConfig();
+  // There is no WebAssembly under --jitless.
+  if (config && typeof WebAssembly === 'object') require('./session.cjs').start(config);
+} catch (error) {
+  // As under --permission. The application comes first.
+  require('node:fs').writeSync(2, `wasmscope: process ${process.pid} is not watched: ${error}\n`);
+}
 
 // The application may look through the loaded modules, or reload them all.
 const ours = require('node:path').dirname(__dirname);

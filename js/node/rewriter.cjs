@@ -66,8 +66,14 @@ function rewrite(config, bytes, identity) {
   } catch {
     // It is not there yet.
   }
-  const options = { input: bytes, maxBuffer: Infinity, cwd: config.cwd, env };
-  const { status, signal, error, stdout, stderr } = spawnSync(config.program, args, options);
+  let result;
+  try {
+    const options = { input: bytes, maxBuffer: Infinity, cwd: config.cwd, env };
+    result = spawnSync(config.program, args, options);
+  } catch (error) {
+    return { refusal: `the rewriter could not be started: ${error}` };
+  }
+  const { status, signal, error, stdout, stderr } = result;
   if (status !== 0) {
     const [line] = String(stderr ?? '').split('\n');
     const said = line.replace(/^wasmscope: /, '').replace(`${identity.name}: `, '');

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { needs, tool, wat } from '../support/index.mjs';
+import { compileText, needs, tool, wat } from '../support/index.mjs';
 import { COUNT_APP, PRELUDE, assertTurns, project } from './fixtures.mjs';
 
 const names = (box) => box.report().modules.map(({ name }) => name);
@@ -57,6 +57,14 @@ test('workers are instrumented, whatever their environment, and so are posted mo
   );
   box.ok(COUNT_APP);
   assertTurns(box, 11_111);
+});
+
+test('modules that loader hooks run are counted', (t) => {
+  const box = project(t, `require('module').register('./hooks.mjs', 'file://' + __filename);`);
+  box.write('hooks.mjs', `import './hook.cjs';`);
+  box.write('hook.cjs', `${PRELUDE} make().spin(9);`);
+  box.ok(COUNT_APP);
+  assertTurns(box, 9);
 });
 
 test('child processes are instrumented, whatever their environment', (t) => {
@@ -186,3 +194,23 @@ test('without multi-memory, count works and other tools refuse at once', needs('
   assert.match(refused.stderr, /needs multi-memory, which came with Node 22/);
   assertTurns(box, 11);
 });
+
+for (const returnOnExit of [true, false]) {
+  test(`node:wasi counts as the embedded engine does, returnOnExit ${returnOnExit}`, (t) => {
+    const box = project(
+      t,
+      `const options = { version: 'preview1', args: ['exit.wasm'], returnOnExit: ${returnOnExit} };
+      const wasi = new (require('wasi').WASI)(options);
+      const compiled = new WebAssembly.Module(require('fs').readFileSync('exit.wasm'));
+      process.exitCode = wasi.start(new WebAssembly.Instance(compiled, wasi.getImportObject()));`,
+    );
+    const source = `#include <stdlib.h>
+      int main(void) { volatile int n = 0; while (n < 1000) n++; exit(7); }`;
+    box.write('exit.wasm', readFileSync(compileText('exit.c', source)));
+    assert.equal(box.run(['count', 'exit.wasm']).status, 7);
+    const embedded = box.report().total;
+    assert.equal(box.run(COUNT_APP).status, 7);
+    const { total, complete } = box.report();
+    assert.deepEqual({ total, complete }, { total: embedded, complete: true });
+  });
+}

@@ -38,7 +38,7 @@ function seesTheSame(t, args, node = process.execPath) {
   );
 }
 
-for (const args of [['count'], ['count', '--stacks']]) {
+for (const args of [['count'], ['count', '--stacks'], ['trace']]) {
   test(`an application sees the same under ${args.join(' ')}`, (t) => seesTheSame(t, args));
 }
 
