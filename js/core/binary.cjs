@@ -2,7 +2,10 @@
 'use strict';
 
 const CUSTOM_SECTION = 0;
+const EXPORT_SECTION = 7;
 const CODE_SECTION = 10;
+
+const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
 
 class Cursor {
   /** @param {Uint8Array} bytes */
@@ -76,13 +79,31 @@ function customSections(bytes, name) {
 }
 
 /**
+ * The index of each export within its kind, by name.
+ * @param {Uint8Array} bytes
+ */
+function exportIndices(bytes) {
+  const indices = [];
+  for (const { id, payload } of sections(bytes)) {
+    if (id !== EXPORT_SECTION) continue;
+    const cursor = new Cursor(payload);
+    for (let left = cursor.uleb(); left > 0 && cursor.at < payload.length; left--) {
+      const name = decoder.decode(cursor.sized());
+      cursor.at++;
+      indices.push(/** @type {const} */ ([name, cursor.uleb()]));
+    }
+  }
+  return new Map(indices);
+}
+
+/**
  * The name that a module gives itself, if any.
  * @param {Uint8Array} bytes
  */
 function ownName(bytes) {
   const [names] = customSections(bytes, 'name');
   if (names?.[0] !== 0) return undefined;
-  return new TextDecoder().decode(new Cursor(new Cursor(names, 1).sized()).sized()) || undefined;
+  return decoder.decode(new Cursor(new Cursor(names, 1).sized()).sized()) || undefined;
 }
 
 /**
@@ -101,4 +122,4 @@ function bytesOf(source) {
   }
 }
 
-module.exports = { Cursor, bytesOf, customSections, hasCode, isModule, ownName };
+module.exports = { Cursor, bytesOf, customSections, exportIndices, hasCode, isModule, ownName };

@@ -18,8 +18,7 @@ const { DumpSaver, MemorySaver, writeDirectory } = require('./regions.cjs');
  * @property {(info: Instrumented) => void} describe Puts a module in the recording, if it is new.
  * @property {() => number} now In nanoseconds.
  * @property {() => never} halt
- * @property {(needsThread: boolean) => void} [starting] An instance is about to run. The argument
- *   says that only this thread can make its final save.
+ * @property {(info: Instrumented) => void} [starting] An instance is about to run.
  * @property {(source: Source, guest?: WebAssembly.Memory) => Saver | undefined} [saveElsewhere]
  * @property {(guest: WebAssembly.Memory, probe: WebAssembly.Memory) => WebAssembly.Memory} [share]
  *   The probe memory that all threads use with `guest`: `probe`, unless they have one.
@@ -306,7 +305,7 @@ class Host {
     platform.describe(info);
     for (const warning of info.layout.warnings) this.warn(warning);
     platform.put({ ...state.origin, type: 'INST' });
-    platform.starting?.(info.needsInstance || !info.layout.memory?.shared);
+    platform.starting?.(info);
     state.saver = this.#saverFor(state, info.layout.sharing === 'guest' ? guest : undefined);
     this.lifetimes.live.add(state);
     return state;

@@ -35,6 +35,8 @@ const { customSections: sectionsOf, exports: exportsOf, imports: importsOf } = W
 class Instrumented {
   /** @type {Uint8Array | undefined} Set by a host that could not unpack the module's own copy. */
   original;
+  /** @type {Map<string, number> | undefined} The original's, set by a host that had its bytes. */
+  exportIndices;
   /** @type {{map?: Uint8Array} | undefined} */
   #offsets;
 
@@ -109,11 +111,6 @@ class Instrumented {
     return index;
   }
 
-  /** @param {number} index Of a function, as the engine counts. */
-  originalFunctionIndex(index) {
-    return index < this.importedFunctions ? index : index - this.shift;
-  }
-
   /**
    * The original's sections of that name. Undefined if `codec` cannot unpack the original.
    * @param {string} name
@@ -136,11 +133,11 @@ class Instrumented {
     for (const [name, value] of Object.entries(exports)) {
       if (name.startsWith(HIDDEN_PREFIX)) continue;
       visible[name] = value;
-      if (!this.shift || typeof value !== 'function') continue;
-      if (imported.has(value) || renamed.has(value)) continue;
+      if (typeof value !== 'function' || imported.has(value) || renamed.has(value)) continue;
       renamed.add(value);
-      const index = this.originalFunctionIndex(Number(value.name));
-      Reflect.defineProperty(value, 'name', { value: String(index) });
+      // The export may be a wrapper, which only the original's own list sees through.
+      const index = this.exportIndices?.get(name) ?? this.#unshifted(Number(value.name));
+      if (value.name !== `${index}`) Reflect.defineProperty(value, 'name', { value: `${index}` });
     }
     return Object.freeze(visible);
   }
@@ -149,6 +146,11 @@ class Instrumented {
   #payload(type, codec) {
     const [chunks] = this.chunks();
     return chunks && findPayload(chunks, type, codec);
+  }
+
+  /** @param {number} index Of a function, as the engine counts. */
+  #unshifted(index) {
+    return index < this.importedFunctions ? index : index - this.shift;
   }
 
   #served() {

@@ -1,7 +1,7 @@
 // Decides what the engine compiles in place of each module that the application gives it.
 'use strict';
 
-const { customSections, hasCode } = require('../core/binary.cjs');
+const { customSections, exportIndices, hasCode } = require('../core/binary.cjs');
 const { encodeChunk } = require('../core/chunks.cjs');
 const { LAYOUT_SECTION } = require('../core/instrumented.cjs');
 const { callingScript, identify, isForeign } = require('./origins.cjs');
@@ -85,13 +85,15 @@ function rewritingCompiler(config, host, compiling) {
       customSections(original, LAYOUT_SECTION).length > 0
         ? { bytes: undefined, refusal: 'it is instrumented already' }
         : rewrite(config, original, identity);
-    const copy = bytes && !hasZstd ? original.slice() : undefined;
+    const known = bytes && {
+      exportIndices: exportIndices(original),
+      original: hasZstd ? undefined : original.slice(),
+    };
     return {
       bytes,
       around: bytes && needsHintFlag(bytes) ? withBranchHints : undefined,
       compiled(module) {
-        const info = copy && host.moduleInfo(module);
-        if (info) info.original = copy;
+        Object.assign(host.moduleInfo(module) ?? {}, known);
       },
       unused(reason) {
         const why = refusal ?? `Node rejected its instrumented form (${reason})`;

@@ -72,7 +72,8 @@ function patchEvents({ uncaught, threadEnds }) {
     if (event === 'worker' && args[0] instanceof Worker) threadIds.set(args[0], args[0].threadId);
     if (event === 'uncaughtExceptionMonitor') uncaught(args[0], isMainThread && !isHandled());
     if (isMainThread) trackSignals(event, args);
-    if (event !== 'exit') return emit();
+    // Some libraries emit this one themselves.
+    if (event !== 'exit' || !Reflect.get(process, '_exiting')) return emit();
     try {
       return emit();
     } finally {

@@ -17,12 +17,13 @@ const { collectGarbage, releaseWeakRefs } = require('./garbage.cjs');
 const { watchReads } = require('./origins.cjs');
 const { RecordingFile, codec, now, say } = require('./recording-file.cjs');
 const { hasMultiMemory } = require('./rewriter.cjs');
-const { Word, claimModule, words } = require('./shared.cjs');
+const { LAST_SAVE, Word, claimModule, words } = require('./shared.cjs');
 const { patchStackTraces } = require('./stacks.cjs');
 const { wasiImports } = require('./wasi.cjs');
 const watcher = require('./watcher-link.cjs');
 
 /** @import {Compiler} from '../core/api.cjs' */
+/** @import {Instrumented} from '../core/instrumented.cjs' */
 /** @import {Config} from './config.cjs' */
 
 const STATUS_FOUND = 99;
@@ -52,7 +53,7 @@ class Session {
         if (claimModule(info.id)) for (const chunks of info.chunks()) this.file.write(chunks);
       },
       halt: () => this.#halt(),
-      starting: (needsThread) => this.#starting(needsThread),
+      starting: (info) => this.#starting(info),
       saveElsewhere: watcher.saveElsewhere,
       share: watcher.share,
       replaceImport: wasiImports({
@@ -85,10 +86,17 @@ class Session {
   /** @param {'return' | 'exit'} ending */
   #finish(ending) {
     if (!this.#running) return;
-    this.traps.flush();
     this.host.finish(this.#trapped ? 'trap' : ending);
-    this.host.close();
+    this.#close();
     watcher.notify('finished');
+  }
+
+  #close() {
+    this.traps.flush();
+    this.host.close();
+    if (!isMainThread) return;
+    Atomics.store(words, Word.inGlobals, 0);
+    Atomics.notify(words, Word.inGlobals);
   }
 
   /** @returns {never} */
@@ -100,8 +108,8 @@ class Session {
     throw new Error('wasmscope: halted');
   }
 
-  /** @param {boolean} needsThread */
-  #starting(needsThread) {
+  /** @param {Instrumented} info */
+  #starting({ layout, needsInstance }) {
     if (!this.#running) {
       this.#running = true;
       this.#introduce();
@@ -113,12 +121,24 @@ class Session {
         this.host.save();
       }, SAVE_INTERVAL_MS).unref();
     }
+    if (isMainThread && !layout.memory) this.#offerLastSave();
+    const needsThread = needsInstance || !layout.memory?.shared;
     if (this.#reachable || !(needsThread || isMainThread)) return;
     this.#reachable = true;
     watcher.onLastChance((dying) => {
       this.#finish('exit');
       if (dying && isMainThread) awaitDeath();
     });
+  }
+
+  /** For the watcher to call in the midst of whatever this thread is running. */
+  #offerLastSave() {
+    if (Atomics.exchange(words, Word.inGlobals, 1)) return;
+    const value = () => {
+      this.#close();
+      awaitDeath();
+    };
+    Object.defineProperty(process, Symbol.for(LAST_SAVE), { value, configurable: true });
   }
 
   #introduce() {

@@ -16,10 +16,13 @@ const Word = {
   backlog: 2, // KiB of drained bytes that the watcher has yet to write
   marks: 3,
   named: 4, // whether any thread has had an instance, and so named the process
+  inGlobals: 5, // whether the main thread has counters that only it can read
   listening: 16, // by signal: whether the application has a listener
   delivered: 32, // by signal: how often its listeners were called
   described: 48, // 64-bit ids of modules that are in the recording
 };
+/** The key, for Symbol.for, of a method of the main thread's `process`: see watcher.cjs. */
+const LAST_SAVE = 'wasmscope.lastSave';
 const DESCRIBED_SLOTS = 256;
 const WatcherState = { none: 0, starting: 1, ready: 2, gone: 3 };
 
@@ -91,6 +94,7 @@ function addAndNotify(word, amount) {
 module.exports = {
   Channel,
   HELD_SIGNALS,
+  LAST_SAVE,
   WatcherState,
   Word,
   addAndNotify,

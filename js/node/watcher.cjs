@@ -168,6 +168,20 @@ function saveAll() {
   lastSave = now();
 }
 
+/** Only the inspector can run code on a busy thread. It is kept for a process that is about to die. */
+function interruptMainThread() {
+  try {
+    const session = new (require('node:inspector').Session)();
+    session.connectToMainThread();
+    const expression = `process[Symbol.for('${shared.LAST_SAVE}')]()`;
+    session.post('Runtime.evaluate', { expression, silent: true });
+    Atomics.wait(words, Word.inGlobals, 1, FINISH_MS);
+    session.disconnect();
+  } catch {
+    // This Node was built without it, and the report will say that a final save is missing.
+  }
+}
+
 /**
  * Node gives workers no signals, but nothing else would see one while the main thread is busy.
  * @param {string} name
@@ -184,6 +198,7 @@ function holdSignal(name, number, signals) {
       return saveAll();
     }
     endProcess();
+    if (Atomics.load(words, Word.inGlobals)) interruptMainThread();
     process.removeAllListeners(name);
     signals.stopListeningIfSignal(name);
     process.kill(process.pid, name);

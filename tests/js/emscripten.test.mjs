@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { cpSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { test } from 'node:test';
-import { compile, needs, sandbox } from '../support/index.mjs';
+import { compile, needs, sandbox, tool } from '../support/index.mjs';
 
 const target = 'emscripten';
 /** Emscripten builds each library that it links, for each mode, at first use. */
@@ -13,13 +13,13 @@ const row = (report, name) => report.functions.find((candidate) => candidate.nam
 /** Copies a build's folder, since its glue is a script that looks beside itself. */
 const install = (box, built) => cpSync(dirname(built), box.dir, { recursive: true });
 
-test("a threaded program's counts add up exactly over its threads", needs('emcc'), (t) => {
+function addsUp(t, node) {
   const box = sandbox(t);
   const flags = ['-g2', '-O1', '-pthread'];
   const link = [...LEAN, '-sPTHREAD_POOL_SIZE=3', '-sEXIT_RUNTIME'];
   install(box, compile('js/threads.c', { target, flags, link }));
   const work = (threads) => {
-    const { stdout } = box.ok(['count', '--', process.execPath, 'threads.js', String(threads)]);
+    const { stdout } = box.ok(['count', '--', node, 'threads.js', String(threads)]);
     assert.equal(stdout, 'joined\n');
     const report = box.report();
     assert.ok(report.complete);
@@ -28,7 +28,15 @@ test("a threaded program's counts add up exactly over its threads", needs('emcc'
   const alone = work(0);
   const together = work(3);
   assert.deepEqual([alone.calls, together.calls, together.self], [1, 4, 4 * alone.self]);
-});
+}
+
+test("a threaded program's counts add up exactly over its threads", needs('emcc'), (t) =>
+  addsUp(t, process.execPath),
+);
+
+test('they do so with counters in globals too', needs('emcc', 'old-node'), (t) =>
+  addsUp(t, tool('old-node')),
+);
 
 test('counts are exact across a side module and longjmp', needs('emcc'), (t) => {
   const box = sandbox(t);

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { needs, tool } from '../support/index.mjs';
 import {
   BEFORE_TRAP,
   COUNT_APP,
@@ -20,6 +21,7 @@ for (const [name, ending, status] of [
   ['an uncaught exception', 'spin(5); throw new Error("no");', 1],
   ['an unhandled rejection', 'spin(5); Promise.reject(new Error("no"));', 1],
   ['wasm in an exit listener', 'process.on("exit", () => spin(5));', 0],
+  ['a false exit event', 'process.emit("exit"); spin(5);', 0],
   ['an exit in an exit listener', 'process.on("exit", () => { spin(5); process.exit(4); });', 4],
 ]) {
   test(`counts and status survive ${name}`, (t) => {
@@ -43,6 +45,16 @@ for (const [name, rest] of [
     assert.equal(box.report().total, 5 * PER_TURN);
   });
 }
+
+test('Ctrl-C gets counters in globals from a busy thread', needs('old-node'), async (t) => {
+  const box = project(t, `const { spin } = make(); spin(5); ${READY} for (;;) spin(0);`);
+  const { pid, ended } = await started(box, ['count', '--', tool('old-node'), 'app.cjs']);
+  process.kill(-pid, 'SIGINT');
+  const { signal, stderr } = await ended;
+  assert.equal(signal, 'SIGINT');
+  assert.doesNotMatch(stderr, /debugger|final save/i);
+  assert.ok(box.report().total >= 5 * PER_TURN);
+});
 
 test('a signal that only wasmscope gets is passed on', async (t) => {
   const box = project(t, `make().spin(5); ${READY} setInterval(() => {}, 1e3);`);
