@@ -7,6 +7,8 @@
 //   skip     {'FILE.wast' or 'FILE.wast:LINE': reason}
 //   check    keeps a recording of each instance, and is called for each after its script has run:
 //            async ({recording, module, engine, file, line}) => void. It throws to fail
+//   twin     the args of another pass, whose recording of the same instance `check` gets as `twin`
+import { decodes, decodesLikeCount } from './trace.mjs';
 
 // prettier-ignore
 export default [
@@ -14,4 +16,6 @@ export default [
   { args: ['count', '--stacks'] },
   { args: ['count', '--weights=fuel'] },
   { args: ['count', '--single-memory'], quick: ['node'] },
+  { args: ['trace', '--foreign-writes'], twin: ['count'], check: decodesLikeCount },
+  { args: ['trace', '--foreign-writes', '--all-values'], check: decodes, quick: ['node'] },
 ];

@@ -105,6 +105,7 @@ async function checkRecordings(tally, pass, engine, script, out, outcomes) {
     const { is, refused } = outcomes[i];
     if (!instantiate || host || is !== 'ok' || refused || excuse(pass, script, line)) continue;
     const files = { recording: join(out, `${i}.wscope`), module: join(script.dir, file) };
+    if (pass.twin) files.twin = join(out, 'twin', `${i}.wscope`);
     try {
       await pass.check({ ...files, engine, file: script.name, line });
       tally.passed++;
@@ -123,6 +124,10 @@ async function checkPass(tally, pass, engine, script) {
   mkdirSync(out, { recursive: true });
   const outcomes = await engines[engine].run(script.dir, out, pass.args);
   judgePass(tally, pass, script, await baselineOf(engine, script), outcomes);
+  if (pass.twin) {
+    mkdirSync(join(out, 'twin'));
+    await engines[engine].run(script.dir, join(out, 'twin'), pass.twin);
+  }
   if (pass.check) await checkRecordings(tally, pass, engine, script, out, outcomes);
   if (!options.keep) rmSync(out, { recursive: true });
 }

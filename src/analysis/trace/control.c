@@ -6,7 +6,7 @@
 
 #include "analysis/trace/machine.h"
 
-enum { MAX_FRAMES = 1 << 22 };
+enum { MAX_FRAMES = 1 << 24 };
 
 /* Who is calling: what a new frame takes from the old one, which a tail call has removed. */
 typedef struct caller {

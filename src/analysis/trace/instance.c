@@ -5,7 +5,7 @@
 #include "analysis/trace/machine.h"
 
 /* Far above what an engine allows, and low enough that a hostile recording cannot exhaust us. */
-enum { MAX_PAGES = 1 << 20, MAX_TABLE = 1 << 25, MAX_SLOTS = 1 << 25 };
+enum { MAX_PAGES = 1 << 20, MAX_TABLE = 1 << 25, MAX_SLOTS = 1 << 26 };
 
 ws_code *ws_machine_code(ws_machine *m, uint32_t func)
 {

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "cli/instrument.h"
 #include "engine/probe_host.h"
+#include "engine/trap.h"
 
 struct probed {
     const spec_pass *pass;
@@ -109,6 +110,11 @@ static bool start_recording(probed *module, ws_error *err)
     return true;
 }
 
+static ws_origin origin_of(const probed *module)
+{
+    return (ws_origin){.process = 1, .instance = 1, .module = module->layout.module};
+}
+
 wasmtime_error_t *probed_link(probed *module, wasm_engine_t *engine, wasmtime_context_t *store,
                               wasmtime_linker_t *linker)
 {
@@ -120,7 +126,7 @@ wasmtime_error_t *probed_link(probed *module, wasm_engine_t *engine, wasmtime_co
         .store = store,
         .layout = &module->layout,
         .writer = module->writer,
-        .origin = {.process = 1, .instance = 1, .module = module->layout.module},
+        .origin = origin_of(module),
     };
     module->store = store;
     module->host = ws_probe_host_new(&options, &err);
@@ -149,9 +155,15 @@ wasmtime_error_t *probed_start(probed *module, const wasmtime_instance_t *instan
     return error;
 }
 
-void probed_called(probed *module, bool trapped)
+void probed_called(probed *module, wasm_trap_t *trap)
 {
-    module->ending = trapped ? WS_ENDING_TRAP : WS_ENDING_RETURN;
+    module->ending = trap ? WS_ENDING_TRAP : WS_ENDING_RETURN;
+    if (!trap)
+        return;
+    ws_u32_vec stack = {0};
+    ws_unwound_stack(&(ws_unwound){.trap = trap}, &stack);
+    ws_writer_trap(module->writer, origin_of(module), "trap", stack.items, stack.len, false);
+    WS_FREE(&stack);
 }
 
 void probed_finish(probed *module)

@@ -27,7 +27,7 @@ wasmtime_error_t *probed_link(probed *module, wasm_engine_t *engine, wasmtime_co
 wasmtime_error_t *probed_start(probed *module, const wasmtime_instance_t *instance,
                                wasm_trap_t **trap);
 /* Says how the latest call into the instance ended. */
-void probed_called(probed *module, bool trapped);
+void probed_called(probed *module, wasm_trap_t *trap);
 /* Ends the recording, if there is one, and frees the module. Accepts NULL. */
 void probed_finish(probed *module);
 

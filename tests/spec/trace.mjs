@@ -1,0 +1,33 @@
+// What the spec suite asks of each instance's trace.
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { wasmscopeBin } from '../support/index.mjs';
+
+const MOST_STEPS_TO_VERIFY = 100_000;
+
+async function json(...args) {
+  const options = { maxBuffer: 1 << 28 };
+  return JSON.parse((await promisify(execFile)(wasmscopeBin, [...args, '--json'], options)).stdout);
+}
+
+// Instrumented code overflows the stack at another depth under each tool.
+const overflows = new Set(['call', 'call_indirect', 'fac', 'skip-stack-guard-page']);
+
+/** The decoder follows the log to its end, and arrives at the engine's memory and globals. */
+export async function decodes({ recording }) {
+  const report = await json('report', recording);
+  assert.deepEqual(report.warnings, []);
+  assert.ok(report.sequences.every((sequence) => sequence.final_state_checked));
+  return report;
+}
+
+/** It also has as many steps as `count` counts, and its memory records verify. */
+export async function decodesLikeCount({ recording, twin, file }) {
+  const { total } = await decodes({ recording });
+  if (!overflows.has(file.replace(/^.*\/|(64)?\.wast$/g, ''))) {
+    assert.equal(total, (await json('report', twin)).total, 'steps, against count');
+  }
+  if (total > MOST_STEPS_TO_VERIFY || file.includes('threads/')) return;
+  assert.equal((await json('query', recording, 'verify', '--shard-size=100')).steps, total);
+}
