@@ -64,7 +64,7 @@ static void mix_setting(ws_cache_key *key, const ws_setting *setting)
 static ws_cache_key key_of(const rewriting *r)
 {
     const ws_instrument_job *job = r->job;
-    const uint8_t target[] = {job->host, job->single_memory, job->shared_memory};
+    const uint8_t target[] = {(uint8_t)job->host, job->single_memory, job->shared_memory};
     ws_cache_key key = {0};
     ws_cache_mix_build(&key);
     ws_cache_mix_text(&key, job->pass->name);

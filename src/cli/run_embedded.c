@@ -1,5 +1,6 @@
 #include "cli/run_embedded.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -163,10 +164,22 @@ static int execute(run *r, const ws_pass *pass)
     return ws_command_failed(r->command, &err);
 }
 
+/* Otherwise a file of ours could take a closed stream's number, and receive the guest's output. */
+static void fill_standard_streams(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDWR);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0)
+        close(fd);
+}
+
 int ws_run_embedded(const ws_command *command, const ws_args *args, const ws_pass *pass,
                     const ws_run_hooks *hooks)
 {
     run r = {.command = command, .args = args, .hooks = hooks, .path = args->operands[0]};
+    fill_standard_streams();
     int status = execute(&r, pass);
     /* A guest that was stopped inside an import may yet wake, and use what is freed below. */
     if (!ws_engine_free(r.engine)) {

@@ -127,8 +127,8 @@ static wasmtime_module_t *compile_relay(wasm_engine_t *engine, const ws_module *
 
 static bool may_block(const ws_wasi_func *wasi)
 {
-    return wasi && (ws_wasi_find(wasi, WS_ARG_FD, 0) != WS_NONE || wasi->id == WS_WASI_POLL_ONEOFF ||
-                    wasi->id == WS_WASI_SCHED_YIELD);
+    return wasi && (ws_wasi_find(wasi, WS_ARG_FD, 0) != WS_NONE ||
+                    wasi->id == WS_WASI_POLL_ONEOFF || wasi->id == WS_WASI_SCHED_YIELD);
 }
 
 ws_import_watch *ws_import_watch_new(wasm_engine_t *engine, wasmtime_context_t *store,
@@ -147,7 +147,8 @@ ws_import_watch *ws_import_watch_new(wasm_engine_t *engine, wasmtime_context_t *
         wasmtime_extern_t *item = &items[module->funcs.items[func].import];
         const ws_type_def *type = ws_func_type(module, func);
         WS_PUSH(&watch->targets, *item);
-        watch->funcs.items[func] = (watched){watch, func, may_block(ws_wasi_of(module, func, NULL))};
+        watch->funcs.items[func] =
+            (watched){watch, func, may_block(ws_wasi_of(module, func, NULL))};
         *item = ws_wasmtime_func(store, type->params, type->results, call_watched,
                                  &watch->funcs.items[func]);
     }

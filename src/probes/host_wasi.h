@@ -15,8 +15,8 @@ typedef enum ws_host_wasi_func {
     WS_HOST_PROBE_WRITE,
     WS_HOST_RECORD, /* (action, argument): the run-time's `record`, in the borrowed window */
     WS_HOST_SAVE,
-    WS_HOST_TICK,   /* saves, if it is time to */
-    WS_HOST_END,    /* (ws_ending, status) */
+    WS_HOST_TICK, /* saves, if it is time to */
+    WS_HOST_END,  /* (ws_ending, status) */
     WS_HOST_FUNC_COUNT
 } ws_host_wasi_func;
 

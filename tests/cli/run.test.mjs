@@ -214,6 +214,20 @@ test('a guest that ignores a closed pipe is stopped and saved', (t) => {
   assert.match(box.report().warnings.join(), /closed pipe/);
 });
 
+test('with the standard streams closed, the output does not land in the recording', (t) => {
+  const box = sandbox(t);
+  assert.equal(shell(box, '"$0" count "$1" args <&- >&- 2>&-', guest()).status, 0);
+  assert.equal(box.report().complete, true);
+});
+
+test('a stream that is saved in the background reads back whole', (t) => {
+  const box = sandbox(t);
+  box.ok(['trace', '--all-values', guest(), 'descend', '100000']);
+  const traced = box.report();
+  count(box, guest(), 'descend', '100000');
+  assert.deepEqual([traced.complete, traced.total], [true, box.report().total]);
+});
+
 test('when the recording cannot grow, the guest runs on and the failure is reported', (t) => {
   const result = shell(sandbox(t), 'ulimit -f 1; "$0" count "$1" args', guest());
   assert.deepEqual([result.status, result.stdout], [125, 'guest.wasm\nargs\n']);
