@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { copyFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { compile, needs, program, sandbox, tool, wat } from '../support/index.mjs';
+import { compile, needs, program, sandbox, tool, wasmtimeFuel, wat } from '../support/index.mjs';
 
 const guest = () => compile('engine/guest.c');
 const NODE = ['--no-warnings', program('engine/wasi.mjs')];
@@ -124,3 +124,15 @@ test('Wasmer counts as the embedded engine does, however it is mounted', needs('
   wasmer('--volume', '.:/in', '--volume', 'empty:/out');
   assert.deepEqual(counts(box, 'empty/r.wscope'), expected);
 });
+
+for (const name of ['count', 'trace']) {
+  test(`${name} with --host wasi records on a plain Wasmtime`, (t) => {
+    const box = sandbox(t);
+    box.ok([name, '--dir', '.', guest(), 'descend', '50']);
+    const { total } = box.report();
+    box.ok(['instrument', '--tool', name, '--host', 'wasi', guest(), '-o', 'guest.wasm']);
+    wasmtimeFuel('guest.wasm', ['descend', '50'], { dirs: ['.'], cwd: box.dir });
+    assert.equal(box.report('wasmscope.wscope.old').total, total);
+    assert.deepEqual([box.report().complete, box.report().total], [true, total]);
+  });
+}
