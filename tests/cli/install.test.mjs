@@ -14,7 +14,8 @@ const ok = (command, args, options) => {
 
 runOk('cmake', ['--build', join(root, 'build'), '--target', 'installable']);
 ok('cpack', ['--config', join(root, 'build/CPackConfig.cmake'), '-B', 'packages']);
-const packaged = (ending) => readdirSync(box.path('packages')).find((name) => name.endsWith(ending));
+const packaged = (ending) =>
+  readdirSync(box.path('packages')).find((name) => name.endsWith(ending));
 ok('tar', ['xzf', join('packages', packaged('.tar.gz'))]);
 const prefix = box.path('moved-é');
 renameSync(box.path(packaged('.tar.gz').replace('.tar.gz', '')), prefix);
@@ -22,10 +23,15 @@ renameSync(box.path(packaged('.tar.gz').replace('.tar.gz', '')), prefix);
 function useEveryTool(under) {
   const wasmscope = join(under, 'bin/wasmscope');
   const module = compile(join(root, 'examples/sudoku.c'));
-  box.write('app.cjs', `const wasi = new (require('node:wasi').WASI)({ version: 'preview1' });
+  box.write(
+    'app.cjs',
+    `const wasi = new (require('node:wasi').WASI)({ version: 'preview1' });
     const module_ = new WebAssembly.Module(require('fs').readFileSync(process.argv[2]));
-    wasi.start(new WebAssembly.Instance(module_, wasi.getImportObject()));`);
-  const tools = /^Tools.*\n((?: {2}.*\n)+)/m.exec(ok(wasmscope, ['--help']))[1].match(/(?<=^ {2})\w+/gm);
+    wasi.start(new WebAssembly.Instance(module_, wasi.getImportObject()));`,
+  );
+  const tools = /^Tools.*\n((?: {2}.*\n)+)/m
+    .exec(ok(wasmscope, ['--help']))[1]
+    .match(/(?<=^ {2})\w+/gm);
   assert.ok(tools.includes('count'));
   for (const name of tools) {
     for (const guest of [[module], ['--', 'node', 'app.cjs', module]]) {
@@ -62,8 +68,13 @@ test('a program builds against the library with pkg-config, and reads what repor
   box.ok(['count', compile(join(root, 'examples/sudoku.c'))]);
   const { total, functions } = box.report();
   for (const example of ['./hottest', join(prefix, 'lib/wasmscope/examples/hottest')]) {
-    const lines = ok(example, []).split('\n').map((line) => line.trim());
-    assert.deepEqual(lines.slice(0, 2), [`count: ${total} instructions`, `${functions[0].self}  ${functions[0].name}`]);
+    const lines = ok(example, [])
+      .split('\n')
+      .map((line) => line.trim());
+    assert.deepEqual(lines.slice(0, 2), [
+      `count: ${total} instructions`,
+      `${functions[0].self}  ${functions[0].name}`,
+    ]);
   }
   assert.match(box.exec('./hottest', ['missing']).stderr, /^missing: /);
   const symbols = ok('nm', ['-D', '--defined-only', join(prefix, 'lib/libwasmscope.so')]);
@@ -72,17 +83,33 @@ test('a program builds against the library with pkg-config, and reads what repor
 
 test('the man page, the notices and the completions are there, and work', () => {
   const share = (path) => join(prefix, 'share', path);
-  const page = box.exec(tool('groff'), ['-man', '-ww', '-Tascii', '-P-cbou', share('man/man1/wasmscope.1')]);
+  const page = box.exec(tool('groff'), [
+    '-man',
+    '-ww',
+    '-Tascii',
+    '-P-cbou',
+    share('man/man1/wasmscope.1'),
+  ]);
   assert.equal(page.stderr, '');
   assert.match(page.stdout, /--weights fuel\|FILE/);
   for (const name of ['LICENSE', 'LICENSE.wasmtime', 'NOTICES.md', 'docs/count.md']) {
     assert.ok(existsSync(share(`doc/wasmscope/${name}`)), name);
   }
-  const bash = '. "$1"; COMP_WORDS=(wasmscope count --wei) COMP_CWORD=2; _wasmscope; echo "${COMPREPLY[*]}"';
-  assert.equal(ok('bash', ['-c', bash, 'bash', share('bash-completion/completions/wasmscope')]), '--weights\n');
+  const bash =
+    '. "$1"; COMP_WORDS=(wasmscope count --wei) COMP_CWORD=2; _wasmscope; echo "${COMPREPLY[*]}"';
+  assert.equal(
+    ok('bash', ['-c', bash, 'bash', share('bash-completion/completions/wasmscope')]),
+    '--weights\n',
+  );
   const zsh = 'compadd() { print -r -- $@ }; words=(wasmscope count --) CURRENT=3 PREFIX=--; . $1';
-  assert.match(ok(tool('zsh'), ['-fc', zsh, 'zsh', share('zsh/vendor-completions/_wasmscope')]), / --weights /);
+  assert.match(
+    ok(tool('zsh'), ['-fc', zsh, 'zsh', share('zsh/vendor-completions/_wasmscope')]),
+    / --weights /,
+  );
   const fish = 'source $argv[1]; complete -C "wasmscope count --wei"';
   const script = share('fish/vendor_completions.d/wasmscope.fish');
-  assert.match(ok(tool('fish'), ['--no-config', '-c', fish, script], { env: { HOME: box.tmp } }), /^--weights\t/);
+  assert.match(
+    ok(tool('fish'), ['--no-config', '-c', fish, script], { env: { HOME: box.tmp } }),
+    /^--weights\t/,
+  );
 });

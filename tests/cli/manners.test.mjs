@@ -40,7 +40,9 @@ test('wrong usage exits with 2, and suggests what was meant', (t) => {
 test('a file that is nearly a module is called what it is', (t) => {
   const box = sandbox(t);
   const bytes = readFileSync(hello());
-  box.exec(tool('clang'), ['--target=wasm32', '-c', '-xc', '-', '-o', 'object'], { input: 'int f(void) { return 1; }' });
+  box.exec(tool('clang'), ['--target=wasm32', '-c', '-xc', '-', '-o', 'object'], {
+    input: 'int f(void) { return 1; }',
+  });
   for (const [content, message] of [
     ['\ufeff;; a comment\r\n(module)', /text format/],
     [gzipSync(bytes), /gzip/],
@@ -51,7 +53,11 @@ test('a file that is nearly a module is called what it is', (t) => {
     ['', /empty/],
   ]) {
     box.write('my äpp.wasm', content);
-    for (const [command, expected] of [[['count'], 125], [['profile'], 125], [['instrument', '--tool', 'count', '-o', 'out.wasm'], 1]]) {
+    for (const [command, expected] of [
+      [['count'], 125],
+      [['profile'], 125],
+      [['instrument', '--tool', 'count', '-o', 'out.wasm'], 1],
+    ]) {
       const { status, stderr } = box.run([...command, 'my äpp.wasm']);
       assert.equal(status, expected, `${command[0]} ${message}: ${stderr}`);
       assert.match(stderr, /my äpp\.wasm/);
@@ -66,7 +72,9 @@ test('a file that is nearly a module is called what it is', (t) => {
 test('doctor says what is missing and how to mend it', (t) => {
   const box = sandbox(t);
   assert.match(box.ok(['doctor']).stdout, /^ok +engine[^]*^ok +node/m);
-  const { status, stdout } = box.run(['doctor'], { env: { PATH: box.tmp, WASMSCOPE_WASMTIME: 'missing.so' } });
+  const { status, stdout } = box.run(['doctor'], {
+    env: { PATH: box.tmp, WASMSCOPE_WASMTIME: 'missing.so' },
+  });
   assert.equal(status, 1);
   assert.match(stdout, /^broken +engine .*missing\.so.*set WASMSCOPE_WASMTIME/m);
   assert.match(stdout, /^limited +node .*install Node 22/m);
