@@ -4,6 +4,7 @@ import { readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { compileText, needs, tool, wat } from '../support/index.mjs';
+import { stripped } from '../support/symbols.mjs';
 import { COUNT_APP, PRELUDE, assertTurns, project } from './fixtures.mjs';
 
 const names = (box) => box.report().modules.map(({ name }) => name);
@@ -214,3 +215,19 @@ for (const returnOnExit of [true, false]) {
     assert.deepEqual({ total, complete }, { total: embedded, complete: true });
   });
 }
+
+test('--symbols names the one module that it matches, wherever the command goes', (t) => {
+  const box = project(
+    t,
+    `process.chdir('/');
+    make().spin(1);
+    const other = require('fs').readFileSync(__dirname + '/stripped.wasm');
+    new WebAssembly.Instance(new WebAssembly.Module(other)).exports.f();`,
+  );
+  const twin = readFileSync(wat('(module (func $hidden (drop (i32.const 0))) (func (export "f") (call $hidden)))'));
+  box.write('twin.wasm', twin);
+  box.write('stripped.wasm', stripped(twin));
+  box.ok(['count', '--symbols', 'twin.wasm', ...COUNT_APP.slice(1)]);
+  const functions = box.report().functions.map(({ name }) => name);
+  assert.ok(functions.includes('hidden') && functions.includes('spin'), String(functions));
+});
