@@ -224,7 +224,9 @@ test('--symbols names the one module that it matches, wherever the command goes'
     const other = require('fs').readFileSync(__dirname + '/stripped.wasm');
     new WebAssembly.Instance(new WebAssembly.Module(other)).exports.f();`,
   );
-  const twin = readFileSync(wat('(module (func $hidden (drop (i32.const 0))) (func (export "f") (call $hidden)))'));
+  const twin = readFileSync(
+    wat('(module (func $hidden (drop (i32.const 0))) (func (export "f") (call $hidden)))'),
+  );
   box.write('twin.wasm', twin);
   box.write('stripped.wasm', stripped(twin));
   box.ok(['count', '--symbols', 'twin.wasm', ...COUNT_APP.slice(1)]);
