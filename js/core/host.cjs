@@ -357,7 +357,7 @@ class Host {
     state.saver?.close();
     if (state.memory) return;
     this.warn(
-      'some instances were collected with their counters in globals, so what they ran after ' +
+      'some instances were collected with their counters in globals, so anything they ran after ' +
         'their last save is missing; an engine with multi-memory, such as Node 22, loses nothing',
     );
   }
