@@ -50,13 +50,8 @@ static bool close_destination(destination *to, bool keep)
     return ok;
 }
 
-static int list_formats(const char *typed)
+static void print_formats(ws_out *out)
 {
-    if (typed)
-        ws_say("there is no format `%s`; these are:", typed);
-    else
-        ws_say("export needs --format, with one of these:");
-    ws_out out = ws_out_to(STDERR_FILENO);
     ws_grid grid = {0};
     ws_grid_column(&grid, "format", WS_COLUMN_TEXT);
     ws_grid_column(&grid, "recorded by", WS_COLUMN_TEXT);
@@ -66,7 +61,17 @@ static int list_formats(const char *typed)
         ws_grid_cell(&grid, WS_PLAIN, "%s", (*row)->tool ? (*row)->tool : "any tool");
         ws_grid_cell(&grid, WS_PLAIN, "%s", (*row)->summary);
     }
-    ws_grid_print(&grid, &out);
+    ws_grid_print(&grid, out);
+}
+
+static int list_formats(const char *typed)
+{
+    if (typed)
+        ws_say("there is no format `%s`; these are:", typed);
+    else
+        ws_say("export needs --format, with one of these:");
+    ws_out out = ws_out_to(STDERR_FILENO);
+    print_formats(&out);
     ws_out_finish(&out);
     return WS_EXIT_USAGE;
 }
@@ -118,8 +123,7 @@ static int run(const ws_command *command, const ws_args *args)
 
 static const ws_option options[] = {
     {"format", "FORMAT",
-     "pprof, speedscope, folded, cpuprofile, callgrind, lcov, or one of a single tool's; leave it "
-     "out for the list"},
+     "pprof, speedscope, folded, cpuprofile, callgrind, lcov, or one of a single tool's"},
     {"output", "FILE", "where to write (default: standard output)", 'o'},
     {"no-inline", NULL, "leave inlined frames out of stacks"},
     {0},
@@ -134,5 +138,6 @@ const ws_command ws_cmd_export = {
                 "wasmscope export --format folded | flamegraph.pl > app.svg",
     .options = {options, ws_selection_options, ws_export_options, ws_symbols_options,
                 ws_source_options},
+    .print_choices = print_formats,
     .run = run,
 };

@@ -69,17 +69,6 @@ static bool read_whole(const ws_args *args, const char *name, uint64_t highest, 
     return !text || (ws_str_to_u64(ws_str_of(text), value) && *value >= 1 && *value <= highest);
 }
 
-/* NULL, or an option that has no meaning for another process. */
-static const char *option_for_modules(const ws_args *args)
-{
-    static const char *const names[] = {"dir", "env", "invoke", "stack-size"};
-    for (size_t i = 0; i < WS_COUNT_OF(names); i++) {
-        if (ws_settings_has(&args->settings, names[i]))
-            return names[i];
-    }
-    return NULL;
-}
-
 static int run(const ws_command *command, const ws_args *args)
 {
     uint64_t rate = DEFAULT_RATE, process = 0, seconds = 0;
@@ -93,13 +82,10 @@ static int run(const ws_command *command, const ws_args *args)
         return ws_usage_error(command, "give --pid or something to run, not both");
 
     uint64_t period = BILLION / rate;
-    bool is_command = args->after_dashes && args->operand_count &&
-                      !ws_str_ends(ws_str_of(args->operands[0]), ".wasm");
-    if (!process && !is_command)
+    if (!process && !ws_runs_command(args))
         return profile_module(command, args, period);
-    if (option_for_modules(args))
-        return ws_usage_error(command, "--%s is for a module that we run, not for a command",
-                              option_for_modules(args));
+    if (ws_refuse_module_options(command, args))
+        return WS_EXIT_USAGE;
     return process
                ? ws_profile_attached(command, args, period, (uint32_t)process, seconds * BILLION)
                : ws_profile_command(command, args, period);

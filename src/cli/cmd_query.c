@@ -21,13 +21,8 @@ static bool can_answer(const ws_question *question, const char *tool)
     return false;
 }
 
-static int list_questions(const char *typed)
+static void print_questions(ws_out *out)
 {
-    if (typed)
-        ws_say("there is no question `%s`; these are:", typed);
-    else
-        ws_say("query needs a question, one of these:");
-    ws_out out = ws_out_to(STDERR_FILENO);
     ws_grid grid = {0};
     ws_grid_column(&grid, "question", WS_COLUMN_TEXT);
     ws_grid_column(&grid, "recorded by", WS_COLUMN_TEXT);
@@ -37,7 +32,17 @@ static int list_questions(const char *typed)
         ws_grid_cell(&grid, WS_PLAIN, "%s", (*row)->tools);
         ws_grid_cell(&grid, WS_PLAIN, "%s", (*row)->summary);
     }
-    ws_grid_print(&grid, &out);
+    ws_grid_print(&grid, out);
+}
+
+static int list_questions(const char *typed)
+{
+    if (typed)
+        ws_say("there is no question `%s`; these are:", typed);
+    else
+        ws_say("query needs a question, one of these:");
+    ws_out out = ws_out_to(STDERR_FILENO);
+    print_questions(&out);
     ws_out_finish(&out);
     return WS_EXIT_USAGE;
 }
@@ -94,5 +99,6 @@ const ws_command ws_cmd_query = {
                 "wasmscope query wasmscope.wscope steps 1000..1100 --json\n"
                 "wasmscope query wasmscope.wscope writes 0x11a40",
     .options = {options, ws_query_options, ws_symbols_options},
+    .print_choices = print_questions,
     .run = run,
 };

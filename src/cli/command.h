@@ -29,6 +29,7 @@ typedef struct ws_args {
 
 enum { WS_MAX_OPTION_LISTS = 8 };
 
+struct ws_out;
 struct ws_preparation;
 
 typedef struct ws_command {
@@ -38,6 +39,8 @@ typedef struct ws_command {
     const char *examples; /* whole lines */
     /* A tool lists its own options first. `instrument` accepts those of every tool. */
     const ws_option *options[WS_MAX_OPTION_LISTS];
+    /* Prints a table that --help shows before the options, such as the formats. May be NULL. */
+    void (*print_choices)(struct ws_out *out);
     bool runs_guest; /* a tool: options stop at the first operand, and its failure is 125 */
     bool hidden;     /* from --help: for our own hosts to call */
     int (*run)(const struct ws_command *command, const ws_args *args);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/options.h"
+#include "report/out.h"
 
 static int help_width(void)
 {
@@ -74,6 +75,14 @@ void ws_print_help(const ws_command *command)
     ws_str rest = ws_str_of(command->usage), line;
     while (ws_str_split(&rest, '\n', &line))
         printf("  wasmscope %s %.*s\n", command->name, WS_STR_ARGS(line));
+
+    if (command->print_choices) {
+        putchar('\n');
+        fflush(stdout);
+        ws_out out = ws_out_to(STDOUT_FILENO);
+        command->print_choices(&out);
+        ws_out_finish(&out);
+    }
 
     puts("\nOptions:");
     ws_option_vec options = ws_command_options(command);

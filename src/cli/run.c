@@ -51,14 +51,29 @@ int ws_run_end(const ws_args *args, ws_writer *writer, int status, const char *r
     return found ? WS_EXIT_FOUND : status;
 }
 
+bool ws_runs_command(const ws_args *args)
+{
+    return args->after_dashes && args->operand_count &&
+           !ws_str_ends(ws_str_of(args->operands[0]), ".wasm");
+}
+
+bool ws_refuse_module_options(const ws_command *command, const ws_args *args)
+{
+    static const char *const names[] = {"dir", "env", "invoke", "stack-size"};
+    for (size_t i = 0; i < WS_COUNT_OF(names); i++) {
+        if (ws_settings_has(&args->settings, names[i])) {
+            ws_usage_error(command, "--%s is for a module that we run, not for a command",
+                           names[i]);
+            return true;
+        }
+    }
+    return false;
+}
+
 static int run_node(const ws_command *command, const ws_args *args, const ws_pass *pass)
 {
-    static const char *const embedded_only[] = {"dir", "env", "invoke", "stack-size"};
-    for (size_t i = 0; i < WS_COUNT_OF(embedded_only); i++) {
-        if (ws_settings_has(&args->settings, embedded_only[i]))
-            return ws_usage_error(command, "--%s is for a module that we run, not for a command",
-                                  embedded_only[i]);
-    }
+    if (ws_refuse_module_options(command, args))
+        return WS_EXIT_USAGE;
     ws_error err;
     ws_writer *writer = ws_run_begin(command, args, "node", &err);
     if (!writer)
@@ -96,8 +111,7 @@ int ws_run_tool(const ws_command *command, const ws_args *args, const ws_pass *p
                               "name a module to run, or a command after --, as in:\n"
                               "  wasmscope %s app.wasm\n  wasmscope %s -- node app.js",
                               command->name, command->name);
-    bool embedded = !args->after_dashes || ws_str_ends(ws_str_of(args->operands[0]), ".wasm");
-    if (!embedded)
+    if (ws_runs_command(args))
         return run_node(command, args, pass);
     /* A limit on file size then fails a write, like a full disk. */
     signal(SIGXFSZ, SIG_IGN);

@@ -36,9 +36,14 @@ typedef struct ws_run_hooks {
 int ws_run_tool(const ws_command *command, const ws_args *args, const ws_pass *pass,
                 const ws_run_hooks *hooks);
 
-/* Its two ends, for a tool that starts a command by itself. The first creates the recording and
- * writes its first chunk; NULL on failure. The second writes the last, closes the writer, prints
- * the summary and returns the exit status. `reason` is as for ws_writer_end. */
+/* Whether the operands are a command, and not a module for the embedded engine. */
+bool ws_runs_command(const ws_args *args);
+/* True, after printing a usage error, if an option was given that only the embedded engine has. */
+bool ws_refuse_module_options(const ws_command *command, const ws_args *args);
+
+/* The two ends of ws_run_tool, for a tool that starts a command by itself. The first creates the
+ * recording and writes its first chunk; NULL on failure. The second writes the last, closes the
+ * writer, prints the summary and returns the exit status. `reason` is as for ws_writer_end. */
 ws_writer *ws_run_begin(const ws_command *command, const ws_args *args, const char *engine,
                         ws_error *err);
 int ws_run_end(const ws_args *args, ws_writer *writer, int status, const char *reason);

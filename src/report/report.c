@@ -152,7 +152,7 @@ static bool summarize(ws_analysis *analysis, bool quiet, ws_out *out, ws_error *
 {
     const ws_reporter *reporter = ws_reporter_of(analysis);
     ws_print_traps(out, analysis, true);
-    if (quiet && strcmp(analysis->tool->name, "check") != 0) /* no other tool has findings */
+    if (quiet && !reporter->has_findings)
         return true;
     ws_selection selection;
     ws_report report = {analysis, &selection, out, SUMMARY_ROWS};

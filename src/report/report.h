@@ -31,6 +31,8 @@ typedef struct ws_reporter {
     void (*summary)(const ws_report *report);
     /* Leaves out the headline's total and the tables of functions and lines. */
     bool hide_profile;
+    /* Its analysis may set `findings`, so a run builds it even under --quiet. */
+    bool has_findings;
     /* Adds members to the object of `report --json`. */
     void (*json)(const ws_report *report, ws_json *json);
     /* For the summary's last line; "%s" stands for the recording. By default "report %s". */

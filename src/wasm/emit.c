@@ -63,7 +63,7 @@ ws_code ws_emitter_finish(ws_emitter *e, ws_arena *arena)
         .insns = {bytes, insn_bytes},
         .locals = {bytes + insn_bytes, e->code.len - insn_bytes},
         .map = {ws_arena_copy(arena, e->map.data, e->map.len, 1), e->map.len},
-        .hints = ws_arena_copy(arena, e->hints.items, e->hints.len, sizeof(ws_hint)),
+        .hints = ws_arena_copy(arena, e->hints.items, e->hints.len, sizeof(ws_branch_hint)),
         .hint_count = (uint32_t)e->hints.len,
         .labels = ws_arena_copy(arena, e->labels.items, e->labels.len, sizeof(uint32_t)),
         .label_count = (uint32_t)e->labels.len,
@@ -194,7 +194,7 @@ void ws_emit_hint(ws_emitter *e, bool likely)
 {
     if (e->hints.len && WS_LAST(&e->hints).at == e->code.len)
         e->hints.len--;
-    WS_PUSH(&e->hints, (ws_hint){(uint32_t)e->code.len, likely});
+    WS_PUSH(&e->hints, (ws_branch_hint){(uint32_t)e->code.len, likely});
 }
 
 uint32_t ws_emit_local(ws_emitter *e, ws_type type)

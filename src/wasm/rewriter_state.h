@@ -10,16 +10,16 @@
 
 enum { WS_ROUTE_COUNT = 3 };
 
-typedef struct ws_hint {
+typedef struct ws_branch_hint {
     uint32_t at; /* counts from the function's first instruction */
     bool likely;
-} ws_hint;
+} ws_branch_hint;
 
 /* A finished function. */
 typedef struct ws_code {
     ws_bytes locals, insns;
     ws_bytes map; /* its points in the offset map */
-    const ws_hint *hints;
+    const ws_branch_hint *hints;
     const uint32_t
         *labels; /* for each original block, its number among all; only for label names */
     uint32_t hint_count, label_count;
@@ -105,7 +105,7 @@ struct ws_emitter {
     ws_u32_vec originals; /* the label of each open original block */
     uint32_t blocks;      /* opened so far */
     ws_u32_vec labels;
-    WS_VEC(ws_hint) hints;
+    WS_VEC(ws_branch_hint) hints;
     ws_branch_vec branches;
 
     ws_buf map;
