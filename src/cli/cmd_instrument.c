@@ -6,6 +6,7 @@
 #include "cli/instrument.h"
 #include "cli/progress.h"
 #include "cli/run.h"
+#include "cli/trace_calls.h"
 
 static const ws_option shared_options[] = {
     {"tool", "TOOL", "count, calls, check, heap or trace; its own options apply too"},
@@ -80,6 +81,8 @@ static int read_job(const ws_command *command, const ws_settings *settings, ws_i
 static bool instrument_input(ws_instrument_job job, const ws_input *input, ws_buf *out,
                              ws_error *err)
 {
+    if (!job.tool)
+        return ws_trace_calls(input->module, job.path, job.settings, out, err);
     job.module = input->module;
     ws_instrument_result result;
     bool ok = ws_instrument_cached(&job, &result, err);
@@ -104,8 +107,11 @@ static int run_instrument(const ws_command *command, const ws_args *args)
     const char *output = ws_settings_get(&args->settings, "output");
     if (args->operand_count != 1)
         return ws_usage_error(command, "name one module to instrument");
-    ws_instrument_job job = {0};
-    int status = read_job(command, &args->settings, &job);
+    ws_instrument_job job = {.settings = &args->settings};
+    bool has_tracers =
+        ws_settings_has(job.settings, "trace-calls") || ws_settings_has(job.settings, "all-routes");
+    int status = has_tracers ? ws_trace_calls_check(command, job.settings)
+                             : read_job(command, job.settings, &job);
     if (status != WS_EXIT_OK)
         return status;
     if (!output)
@@ -157,11 +163,12 @@ static int run_rewrite(const ws_command *command, const ws_args *args)
 const ws_command ws_cmd_instrument = {
     .name = "instrument",
     .summary = "write a module with a tool's probes in it, for a browser or another engine",
-    .usage = "--tool TOOL [OPTIONS] in.wasm -o out.wasm",
+    .usage = "--tool TOOL [OPTIONS] in.wasm -o out.wasm\n"
+             "--trace-calls=FUNCTION[:TRACER],... in.wasm -o out.wasm",
     .examples =
         "wasmscope instrument --tool heap app.wasm -o public/app.wasm\n"
         "wasmscope instrument --tool count --host wasi --single-memory app.wasm -o out.wasm",
-    .options = {shared_options, instrument_options, ws_probe_options},
+    .options = {shared_options, instrument_options, ws_trace_calls_options, ws_probe_options},
     .run = run_instrument,
 };
 

@@ -38,7 +38,8 @@ const ws_option ws_export_options[] = {
 
 const ws_option ws_query_options[] = {
     {"function", "FUNCTION", "only this function: a name, a glob or an index"},
-    {"last", "N", "steps, writes: only the last N"},
+    {"last", "N", "calls, steps, writes: only the last N"},
+    {"failed", NULL, "calls: only those that threw, trapped or gave a WASI error"},
     {"memory", "ADDRESS+SIZE", "state: show this range of memory; may be repeated"},
     {"shard-size", "N", "verify: steps in a shard (default 1M)"},
     {"instance", "N", "a trace's questions: this instance (default: the longest)"},

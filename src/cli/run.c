@@ -70,7 +70,8 @@ bool ws_refuse_module_options(const ws_command *command, const ws_args *args)
     return false;
 }
 
-static int run_node(const ws_command *command, const ws_args *args, const ws_pass *pass)
+static int run_node(const ws_command *command, const ws_args *args, const ws_pass *pass,
+                    const ws_run_hooks *hooks)
 {
     if (ws_refuse_module_options(command, args))
         return WS_EXIT_USAGE;
@@ -87,8 +88,12 @@ static int run_node(const ws_command *command, const ws_args *args, const ws_pas
         .fits_single_memory =
             !pass || (pass->fits_single_memory && pass->fits_single_memory(&settings)),
     };
+    if (hooks->recording)
+        hooks->recording(hooks->engine.context, run.recording);
     ws_node_outcome outcome;
     bool started = ws_node_execute(&run, args->operands, &outcome, &err);
+    if (hooks->ended)
+        hooks->ended(hooks->engine.context);
     if (started && outcome.silent)
         ws_writer_warn(writer, "%s", ws_node_silence(&run));
     WS_FREE(&settings);
@@ -112,7 +117,7 @@ int ws_run_tool(const ws_command *command, const ws_args *args, const ws_pass *p
                               "  wasmscope %s app.wasm\n  wasmscope %s -- node app.js",
                               command->name, command->name);
     if (ws_runs_command(args))
-        return run_node(command, args, pass);
+        return run_node(command, args, pass, hooks ? hooks : &no_hooks);
     /* A limit on file size then fails a write, like a full disk. */
     signal(SIGXFSZ, SIG_IGN);
     return ws_run_embedded(command, args, pass, hooks ? hooks : &no_hooks);

@@ -29,6 +29,9 @@ typedef struct ws_run_hooks {
     /* In the embedded engine, before the run, with engine.context. `chunks` are those that describe
      * the module in the recording, so ws_recording_of reads its plan, behind a file header. */
     void (*instrumented)(void *context, ws_bytes chunks);
+    /* With engine.context: before a command starts, and when any run has ended. */
+    void (*recording)(void *context, const char *path);
+    void (*ended)(void *context);
 } ws_run_hooks;
 
 /* Runs the module or the Node command in `args`, prints the summary and returns the exit status.

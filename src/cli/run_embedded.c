@@ -157,6 +157,8 @@ static int execute(run *r, const ws_pass *pass)
     if (r->hooks->instrumented)
         r->hooks->instrumented(r->hooks->engine.context, ws_buf_bytes(&r->made.chunks));
     const ws_outcome *outcome = ws_engine_run(r->engine, writer, &err);
+    if (r->hooks->ended)
+        r->hooks->ended(r->hooks->engine.context);
     if (outcome)
         return end(r, writer, outcome);
     ws_writer_discard(writer);

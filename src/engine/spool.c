@@ -66,10 +66,10 @@ ws_spool *ws_spool_new(ws_writer *writer, ws_stream_listener *listener, void *co
     pthread_cond_init(&spool->filled, NULL);
     pthread_cond_init(&spool->emptied, NULL);
 
-    /* A single worker keeps the order that a listener needs. Otherwise there is one for the guest's
-     * core too, which is idle whenever the queue is full. */
-    long cores = listener ? 1 : sysconf(_SC_NPROCESSORS_ONLN);
-    size_t wanted = (size_t)WS_MIN(WS_MAX(cores, 1), MAX_WORKERS);
+    /* A listener's output must keep in step with the guest's, so it gets no worker. Otherwise there
+     * is one for the guest's core too, which is idle whenever the queue is full. */
+    long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    size_t wanted = listener ? 0 : (size_t)WS_MIN(WS_MAX(cores, 1), MAX_WORKERS);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);

@@ -6,7 +6,7 @@
 
 typedef struct ws_spool ws_spool;
 
-/* Sees each byte of each stream once and in order, on one of the spool's threads. */
+/* Sees each byte of each stream once and in order, on the thread that puts it. */
 typedef void ws_stream_listener(void *context, uint32_t region, uint64_t position, ws_bytes bytes);
 
 /* `listener` may be NULL. */

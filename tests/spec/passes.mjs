@@ -18,4 +18,6 @@ export default [
   { args: ['count', '--single-memory'], quick: ['node'] },
   { args: ['trace', '--foreign-writes'], twin: ['count'], check: decodesLikeCount },
   { args: ['trace', '--foreign-writes', '--all-values'], check: decodes, quick: ['node'] },
+  { args: ['calls', '--all'], quick: ['wasmtime', 'node'] },
+  { args: ['calls', '--all', '--no-time', '--depth=2'], quick: [] },
 ];

@@ -11,6 +11,7 @@
 
 #include "analysis/analysis.h"
 #include "probes/calls/plan.h"
+#include "wasm/wasi.h"
 
 typedef enum ws_call_outcome {
     WS_CALL_UNFINISHED, /* the recording stops first */
@@ -45,6 +46,7 @@ typedef struct ws_call {
     uint32_t depth;    /* the recorded calls of its instance that it lies inside */
     ws_call_outcome outcome;
     uint64_t start, end;    /* on the recording's clock; both 0 without module->plan.timed */
+    uint64_t first, next;   /* the calls of its instance that began before its start, and its end */
     ws_call_values in, out; /* `out` is empty unless it returned */
 } ws_call;
 
@@ -53,6 +55,9 @@ static inline uint32_t ws_call_caller(const ws_call *call)
 {
     return call->site ? ws_module_func_at(call->module->loaded->module, call->site) : WS_NONE;
 }
+
+/* The name of a function of the call's module, without a C++ parameter list. */
+ws_str ws_call_short_name(const ws_call *call, uint32_t func);
 
 typedef struct ws_calls ws_calls;
 

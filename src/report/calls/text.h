@@ -19,8 +19,17 @@ uint32_t ws_call_errno(const ws_call *call);
 /* Adds "args" and "results", and where there are any "names", "decoded" and "errno". */
 void ws_call_json_values(ws_json *json, const ws_call *call);
 
-/* The pieces of a line of the log: `name(args)`, then ` = results  from caller  duration`. */
+/* Bytes between quotes, escaped as in C, with "..." after them if they were cut. */
+void ws_put_quoted(ws_buf *out, ws_str text, bool cut);
+
+/* A line of the log is the indentation for a depth, `name(args)`, and then
+ * ` = results  from caller  duration` and a newline. */
+void ws_call_print_indent(ws_out *out, uint32_t depth);
 void ws_call_print_entry(ws_out *out, const ws_call *call);
 void ws_call_print_ending(ws_out *out, const ws_call *call);
+/* The line that says whose calls follow. */
+void ws_call_print_origin(ws_out *out, const ws_call *call, ws_origin origin);
+/* One object, as `query calls --json` has it. */
+void ws_call_json(ws_json *json, const ws_recording *recording, const ws_call *call);
 
 #endif

@@ -1,0 +1,358 @@
+#include "analysis/calls/decoder.h"
+
+#include <string.h>
+
+#include "guest/calls/layout.h"
+#include "wasm/layout.h"
+
+/* Beyond what any engine's stack holds, and what one call's captures come to. */
+enum { MAX_FRAMES = 1 << 24, MAX_TEXTS = 64 << 20 };
+
+#define KEEP_ALL SIZE_MAX
+
+typedef struct record {
+    uint32_t form, note;
+    uint32_t func, site; /* of an entry */
+    uint32_t operand;    /* of a note */
+    const uint8_t *payload;
+    size_t size;
+} record;
+
+static inline uint32_t u32_at(const uint8_t *at)
+{
+    uint32_t value;
+    memcpy(&value, at, sizeof value);
+    return value;
+}
+
+/* The operand of the `call` or `return_call` at an offset. */
+static inline uint32_t callee_at(const ws_module *module, uint32_t site)
+{
+    if (site >= module->bytes.len)
+        return WS_NONE;
+    ws_cursor c = {.data = module->bytes.data, .pos = site + 1, .len = module->bytes.len};
+    uint32_t func = 0;
+    /* Linkers pad it to five bytes, for which the checking reader is slow. */
+    for (unsigned shift = 0, byte = 0x80; byte & 0x80 && shift < 32; shift += 7) {
+        byte = ws_cursor_u8(&c);
+        func |= (byte & 0x7f) << shift;
+    }
+    return func;
+}
+
+/* False if no whole, possible record starts at `at`, which is below `end`. */
+static inline bool parse(const ws_calls_module *module, const uint8_t *at, const uint8_t *end,
+                         record *r)
+{
+    static const uint8_t head_sizes[] = {4, 8, 1, WS_CALLS_NOTE_HEAD};
+    r->form = *at & ((1 << WS_CALLS_FORM_BITS) - 1);
+    r->note = *at >> WS_CALLS_FORM_BITS;
+    if (end - at < head_sizes[r->form])
+        return false;
+    r->payload = at + head_sizes[r->form];
+    if (r->form == WS_CALLS_RETURN) {
+        r->size = r->note;
+    } else if (r->form == WS_CALLS_NOTE) {
+        r->operand = u32_at(at + 1);
+        r->size = u32_at(at + 1 + sizeof(uint32_t));
+    } else {
+        const ws_module *wasm = module->loaded->module;
+        r->site = u32_at(r->payload - sizeof(uint32_t)) >> WS_CALLS_FORM_BITS;
+        r->func =
+            r->form == WS_CALLS_ENTER ? u32_at(at) >> WS_CALLS_FORM_BITS : callee_at(wasm, r->site);
+        if (r->func >= wasm->funcs.len)
+            return false;
+        r->size = (module->plan.timed ? sizeof(double) : 0) + module->args_sizes[r->func];
+    }
+    return r->size <= (size_t)(end - r->payload);
+}
+
+typedef WS_VEC(ws_calls_survivors) arrival_runs;
+
+static void note_arrival(arrival_runs *waiting, uint64_t number, uint32_t level)
+{
+    if (waiting->len && WS_LAST(waiting).level >= level)
+        WS_LAST(waiting).last = number;
+    else
+        WS_PUSH(waiting, (ws_calls_survivors){number, number, level});
+}
+
+/* The call at `level` has ended, so it lived through every arrival above it. */
+static void note_survivor(ws_calls_decoder *d, arrival_runs *waiting, uint32_t level)
+{
+    while (waiting->len && WS_LAST(waiting).level > level) {
+        ws_calls_survivors run = WS_POP(waiting);
+        run.level = level;
+        WS_PUSH(&d->survivors, run);
+    }
+}
+
+static int by_first_descending(const void *left, const void *right)
+{
+    return WS_ORDER(((const ws_calls_survivors *)right)->first,
+                    ((const ws_calls_survivors *)left)->first);
+}
+
+/* The module cannot know how far a trap unwound before the host caught it. A call that it spared
+ * shows that by ending later, so this reads the whole stream once, ahead of the decoder. */
+static void foresee(ws_calls_decoder *d)
+{
+    ws_stream stream;
+    ws_stream_open(&stream, d->recording, d->instance, WS_CALLS_REGION);
+    arrival_runs waiting = {0};
+    uint64_t arrivals = 0;
+    uint32_t level = 0;
+    record r = {0};
+    for (ws_bytes piece; ws_stream_next(&stream, &piece);) {
+        const uint8_t *end = piece.data + piece.len;
+        for (const uint8_t *at = piece.data; at < end && parse(d->module, at, end, &r);
+             at = r.payload + r.size) {
+            if (r.form == WS_CALLS_RETURN)
+                note_survivor(d, &waiting, --level);
+            else if (r.form != WS_CALLS_NOTE)
+                level++;
+            else if (r.note <= WS_NOTE_TAIL)
+                note_survivor(d, &waiting, level = r.operand);
+            else if (r.note == WS_NOTE_ARRIVAL)
+                note_arrival(&waiting, arrivals++, level = r.operand);
+        }
+    }
+    WS_SORT(&d->survivors, by_first_descending);
+    WS_FREE(&waiting);
+    ws_stream_close(&stream);
+}
+
+static size_t frames_up_to(const ws_calls_decoder *d, uint32_t level)
+{
+    size_t low = 0, high = d->frames.len;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (d->frames.items[middle].level <= level)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void cut(ws_calls_decoder *d, size_t keep, ws_call_outcome cause)
+{
+    d->keep = keep;
+    d->cause = cause;
+}
+
+/* Why the innermost call ended without a word. */
+static ws_call_outcome silent_cause(const ws_calls_decoder *d)
+{
+    if (d->exiting)
+        return WS_CALL_EXIT;
+    bool in_import = WS_LAST(&d->frames).func < d->module->loaded->module->imported[WS_FUNC];
+    return in_import ? WS_CALL_SUSPENDED : WS_CALL_TRAP;
+}
+
+static void arrive(ws_calls_decoder *d, uint32_t level)
+{
+    uint64_t number = d->arrivals++;
+    d->level = level;
+    if (!d->frames.len)
+        return;
+    if (!d->foreseen && d->instance != WS_NONE)
+        foresee(d);
+    d->foreseen = true;
+    while (d->survivors.len && WS_LAST(&d->survivors).last < number)
+        d->survivors.len--;
+    bool some = d->survivors.len && WS_LAST(&d->survivors).first <= number;
+    cut(d, some ? frames_up_to(d, WS_LAST(&d->survivors).level) : 0, silent_cause(d));
+}
+
+/* Moves the clock on, and gives what follows the time in a payload. */
+static inline ws_bytes take_time(ws_calls_decoder *d, const record *r)
+{
+    double time;
+    if (!d->module->plan.timed || r->size < sizeof time)
+        return (ws_bytes){r->payload, r->size};
+    memcpy(&time, r->payload, sizeof time);
+    if (time > 0 && time < 0x1p63)
+        d->time = WS_MAX(d->time, (uint64_t)(int64_t)time);
+    return (ws_bytes){r->payload + sizeof time, r->size - sizeof time};
+}
+
+static void end_run(ws_calls_decoder *d, const record *r)
+{
+    bool fatal = (r->operand & ~(uint32_t)WS_END_IN_IMPORT) == WS_ENDING_TRAP;
+    bool left = !fatal && (d->exiting || r->operand & WS_END_IN_IMPORT);
+    /* Otherwise the host caught a trap, who knows how long ago. */
+    if (fatal || left)
+        take_time(d, r);
+    cut(d, 0, left ? WS_CALL_EXIT : WS_CALL_TRAP);
+}
+
+static inline ws_bytes take_texts(ws_calls_decoder *d)
+{
+    ws_bytes texts = ws_buf_bytes(&d->texts);
+    d->texts.len = 0;
+    return texts;
+}
+
+static inline void pop(ws_calls_decoder *d, ws_call_event *event, ws_call_outcome outcome)
+{
+    d->frames.len--;
+    *event = (ws_call_event){.outcome = outcome,
+                             .depth = (uint32_t)d->frames.len,
+                             .frame = &d->frames.items[d->frames.len],
+                             .time = d->time};
+}
+
+static inline void enter(ws_calls_decoder *d, const record *r, ws_call_event *event)
+{
+    ws_bytes args = take_time(d, r);
+    d->exiting = false;
+    WS_PUSH(&d->frames, (ws_call_frame){r->func, r->site, d->level++, 0, d->entries++, d->time});
+    *event = (ws_call_event){.enters = true,
+                             .depth = (uint32_t)d->frames.len - 1,
+                             .frame = &WS_LAST(&d->frames),
+                             .time = d->time,
+                             .values = {args, take_texts(d)}};
+}
+
+/* Whether that made an event. */
+static inline bool leave(ws_calls_decoder *d, const record *r, uint32_t note, uint32_t level,
+                         ws_call_event *event)
+{
+    const ws_call_frame *top = d->frames.len ? &WS_LAST(&d->frames) : NULL;
+    if (top && top->level > level) { /* and the record is read again afterwards */
+        cut(d, frames_up_to(d, level), silent_cause(d));
+        return false;
+    }
+    d->at = r->payload + r->size;
+    d->level = level;
+    ws_call_values values = {take_time(d, r), take_texts(d)};
+    if (!top || top->level != level ||
+        (note == WS_NOTE_RETURN && values.values.len != d->module->results_sizes[top->func])) {
+        if (d->recording->complete)
+            ws_recording_warn(d->recording,
+                              "%s: stacks were switched, as JSPI does; calls that ran meanwhile "
+                              "are shown inside the suspended one, and some lack their results",
+                              d->module->loaded->name);
+        return false;
+    }
+    d->exiting &= note == WS_NOTE_THROW;
+    if (note == WS_NOTE_THROW)
+        pop(d, event, d->exiting ? WS_CALL_EXIT : WS_CALL_EXCEPTION);
+    else
+        pop(d, event, note == WS_NOTE_TAIL ? WS_CALL_TAIL_CALL : WS_CALL_RETURN);
+    if (note == WS_NOTE_RETURN)
+        event->values = values;
+    return true;
+}
+
+static void take_note(ws_calls_decoder *d, const record *r)
+{
+    if (r->note == WS_NOTE_ARRIVAL)
+        arrive(d, r->operand);
+    else if (r->note == WS_NOTE_EXITING)
+        d->exiting = true;
+    else if (r->note == WS_NOTE_END)
+        end_run(d, r);
+    else if (r->note == WS_NOTE_TEXT && d->texts.len < MAX_TEXTS)
+        ws_buf_put(&d->texts, r->payload - WS_CALLS_NOTE_HEAD, r->size + WS_CALLS_NOTE_HEAD);
+}
+
+/* For a stream with no last note: a start function trapped, say, or the run was stopped. */
+static void end_stream(ws_calls_decoder *d)
+{
+    const ws_recording *recording = d->recording;
+    const ws_recorded_instance *instance = &recording->instances.items[d->instance];
+    ws_call_outcome cause = d->exiting ? WS_CALL_EXIT : WS_CALL_UNFINISHED;
+    for (size_t i = 0; d->frames.len && i < recording->traps.len; i++) {
+        const ws_recorded_trap *trap = &recording->traps.items[i];
+        if (trap->instance == d->instance && (trap->fatal || (d->time && trap->time >= d->time)))
+            cause = WS_CALL_TRAP;
+    }
+    if (cause == WS_CALL_UNFINISHED && d->module->plan.timed)
+        d->time = WS_MAX(d->time, instance->ended ? instance->end_time : recording->end_time);
+    cut(d, 0, cause);
+    d->finished = true;
+}
+
+static bool refill(ws_calls_decoder *d)
+{
+    ws_bytes piece;
+    if (d->finished || d->instance == WS_NONE)
+        return false;
+    if (!ws_stream_next(&d->stream, &piece)) {
+        end_stream(d);
+        return true;
+    }
+    if (d->stream.gap)
+        cut(d, 0, WS_CALL_UNFINISHED);
+    d->at = piece.data;
+    d->end = piece.data + piece.len;
+    return true;
+}
+
+static void skip_damage(ws_calls_decoder *d)
+{
+    ws_recording_damaged(d->recording, "%s: some of its calls are unreadable, and left out",
+                         d->module->loaded->name);
+    cut(d, 0, WS_CALL_UNFINISHED);
+    d->at = d->end;
+}
+
+static inline bool next_event(ws_calls_decoder *d, ws_call_event *event)
+{
+    for (record r = {0};;) {
+        if (d->frames.len > d->keep) {
+            pop(d, event, d->cause);
+            return true;
+        }
+        d->keep = KEEP_ALL;
+        if (d->at == d->end) {
+            if (!refill(d))
+                return false;
+        } else if (!parse(d->module, d->at, d->end, &r) || d->frames.len == MAX_FRAMES) {
+            skip_damage(d);
+        } else if (r.form == WS_CALLS_RETURN) {
+            if (leave(d, &r, WS_NOTE_RETURN, d->level - 1, event))
+                return true;
+        } else if (r.form != WS_CALLS_NOTE) {
+            d->at = r.payload + r.size;
+            enter(d, &r, event);
+            return true;
+        } else if (r.note > WS_NOTE_TAIL) {
+            d->at = r.payload + r.size;
+            take_note(d, &r);
+        } else if (leave(d, &r, r.note, r.operand, event)) {
+            return true;
+        }
+    }
+}
+
+bool ws_calls_decode(ws_calls_decoder *d, ws_call_event *event)
+{
+    /* After a trap the module does not know the depth, and may record more than was asked. */
+    uint32_t deepest = d->module->plan.max_depth - 1;
+    while (next_event(d, event)) {
+        if (event->depth <= deepest)
+            return true;
+    }
+    return false;
+}
+
+void ws_calls_decoder_open(ws_calls_decoder *d, ws_recording *recording,
+                           const ws_calls_module *module, uint32_t instance)
+{
+    *d = (ws_calls_decoder){
+        .module = module, .recording = recording, .instance = instance, .keep = KEEP_ALL};
+    if (instance != WS_NONE)
+        ws_stream_open(&d->stream, recording, instance, WS_CALLS_REGION);
+}
+
+void ws_calls_decoder_close(ws_calls_decoder *d)
+{
+    if (d->instance != WS_NONE)
+        ws_stream_close(&d->stream);
+    WS_FREE(&d->frames);
+    WS_FREE(&d->survivors);
+    ws_buf_free(&d->texts);
+}

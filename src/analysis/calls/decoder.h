@@ -1,0 +1,78 @@
+/* Turns one instance's stream into entries and exits, which always nest. */
+#ifndef WS_ANALYSIS_CALLS_DECODER_H
+#define WS_ANALYSIS_CALLS_DECODER_H
+
+#include "analysis/calls/calls.h"
+#include "recording/region.h"
+
+/* Opens a recording's modules on first use. A zeroed one with `analysis` set is ready. */
+typedef struct ws_calls_modules {
+    ws_analysis *analysis;
+    ws_calls_module *items;
+    bool *tried;
+} ws_calls_modules;
+
+/* NULL, after a warning, if the module or its plan cannot be read. */
+const ws_calls_module *ws_calls_modules_get(ws_calls_modules *modules, uint32_t index);
+void ws_calls_modules_free(ws_calls_modules *modules);
+
+/* What was captured for a slot. False if nothing was. */
+bool ws_call_text(const ws_call_values *values, size_t slot, ws_str *text, bool *cut);
+
+typedef struct ws_call_frame {
+    uint32_t func, site;
+    uint32_t level;  /* as the module counts */
+    uint32_t mark;   /* for the reader to set at the entry */
+    uint64_t number; /* of entries before it */
+    uint64_t start;
+} ws_call_frame;
+
+/* It lasts until the next event. */
+typedef struct ws_call_event {
+    bool enters;
+    ws_call_outcome outcome;
+    uint32_t depth;
+    ws_call_frame *frame;
+    uint64_t time; /* never less than the last event's */
+    ws_call_values values;
+} ws_call_event;
+
+/* After the arrivals from `first` to `last`, the calls up to `level` went on. */
+typedef struct ws_calls_survivors {
+    uint64_t first, last;
+    uint32_t level;
+} ws_calls_survivors;
+
+typedef struct ws_calls_decoder {
+    const ws_calls_module *module;
+    ws_recording *recording;
+    uint32_t instance; /* WS_NONE if the stream is fed by hand */
+    ws_stream stream;
+    const uint8_t *at, *end; /* what is left of a run of whole records */
+    bool finished;
+
+    WS_VEC(ws_call_frame) frames;
+    uint32_t level; /* of the next entry */
+    uint64_t entries, time;
+    size_t keep;           /* the frames above it are to be closed first, */
+    ws_call_outcome cause; /* with this outcome */
+    bool exiting;
+    ws_buf texts;
+
+    uint64_t arrivals;
+    bool foreseen;
+    WS_VEC(ws_calls_survivors) survivors; /* the next to apply is last */
+} ws_calls_decoder;
+
+/* With an `instance` of WS_NONE, set `at` and `end` whenever ws_calls_decode has given false. */
+void ws_calls_decoder_open(ws_calls_decoder *d, ws_recording *recording,
+                           const ws_calls_module *module, uint32_t instance);
+void ws_calls_decoder_close(ws_calls_decoder *d);
+bool ws_calls_decode(ws_calls_decoder *d, ws_call_event *event);
+
+/* The call that an entry begins. It borrows the event's values. */
+ws_call ws_call_of_entry(const ws_calls_decoder *d, const ws_call_event *entry);
+/* Makes `values` borrow from `storage`, at whose end they are put. Earlier ones there may move. */
+void ws_call_values_keep(ws_call_values *values, ws_buf *storage);
+
+#endif

@@ -1,0 +1,292 @@
+/* Builds the profile of a `calls` recording: time and calls on each stack of traced functions. */
+#include "analysis/calls/summary.h"
+
+enum {
+    MAX_DEPTH = 512,
+    MAX_NODES = 1 << 19,
+    SLICES = 1000,         /* of the run's time: each has samples of its own */
+    MAX_SAMPLES = 1 << 19, /* after each so many, slices grow longer */
+    SHORTCUT_BITS = 14,
+};
+
+/* A stack of the profile, with the weight that no sample has yet. */
+typedef struct node {
+    uint32_t func, depth;
+    uint64_t time, calls;
+} node;
+
+/* Where a call from some node and site led last time. */
+typedef struct shortcut {
+    uint32_t owner; /* the module, plus 1 */
+    uint32_t parent, func, site;
+    uint32_t node, edge;
+} shortcut;
+
+typedef struct builder {
+    ws_profile *profile;
+    ws_recording *recording;
+    ws_calls_summary *summary;
+    bool timed, folded, overflowed;
+    WS_VEC(node) nodes; /* by stack */
+    ws_u32_vec dirty;
+    ws_map children, edges;
+    shortcut *shortcuts;
+
+    ws_calls_decoder decoder;
+    uint64_t time, slice, slice_start;
+    ws_kept_call import; /* the last call of an import that began */
+    uint64_t import_number;
+} builder;
+
+static uint32_t function_of(const builder *b, uint32_t func)
+{
+    return ws_profile_wasm_function(b->profile, b->decoder.module->loaded->index, func);
+}
+
+static uint32_t add_node(builder *b, uint32_t parent, uint32_t function, uint32_t func)
+{
+    uint32_t location = ws_profile_location(b->profile, function, WS_NO_ADDRESS);
+    uint32_t stack = ws_profile_stack(b->profile, parent, location);
+    WS_RESIZE(&b->nodes, b->profile->stacks.len);
+    b->nodes.items[stack].func = func;
+    b->nodes.items[stack].depth = parent == WS_NONE ? 0 : b->nodes.items[parent].depth + 1;
+    return stack;
+}
+
+/* Recursion goes back to an outer call of the same function once the tree is deep or large. */
+static uint32_t find_node(builder *b, uint32_t parent, uint32_t function, uint32_t func)
+{
+    const uint64_t *known = ws_map_find(&b->children, ws_pair(parent, function));
+    if (known)
+        return (uint32_t)*known;
+    uint32_t found = WS_NONE;
+    if (parent != WS_NONE &&
+        (b->nodes.items[parent].depth >= MAX_DEPTH || b->nodes.len >= MAX_NODES / 2)) {
+        for (found = parent; found != WS_NONE && b->nodes.items[found].func != func;)
+            found = b->profile->stacks.items[found].parent;
+        b->folded |= found != WS_NONE;
+    }
+    if (found == WS_NONE && parent != WS_NONE && b->nodes.len >= MAX_NODES) {
+        uint32_t other = ws_profile_function(b->profile, WS_FUNCTION_HOST, "[other callers]", NULL);
+        found = add_node(b, add_node(b, WS_NONE, other, WS_NONE), function, func);
+        b->overflowed = true;
+    }
+    found = found == WS_NONE ? add_node(b, parent, function, func) : found;
+    if (b->children.entries.len < 2 * (size_t)MAX_NODES)
+        *ws_map_at(&b->children, ws_pair(parent, function), NULL) = found;
+    return found;
+}
+
+/* The host's calls have an edge too while they are counted. */
+static uint32_t find_edge(builder *b, uint32_t site, uint32_t function)
+{
+    ws_profile *profile = b->profile;
+    uint32_t edge = ws_map_number(&b->edges, ws_pair(site, function), profile->edges.len);
+    if (edge == profile->edges.len) {
+        uint32_t caller = ws_module_func_at(b->decoder.module->loaded->module, site);
+        caller = caller == WS_NONE ? WS_NONE : function_of(b, caller);
+        WS_PUSH(&profile->edges, (ws_call_edge){caller, function, site});
+    }
+    return edge;
+}
+
+static inline const shortcut *follow(builder *b, uint32_t parent, uint32_t func, uint32_t site)
+{
+    uint32_t owner = b->decoder.module->loaded->index + 1;
+    uint32_t hash = parent * 0x9e3779b1U ^ site * 0x85ebca6bU ^ func * 0xc2b2ae35U;
+    shortcut *s = &b->shortcuts[hash >> (32 - SHORTCUT_BITS)];
+    if (s->parent != parent || s->site != site || s->func != func || s->owner != owner) {
+        uint32_t function = function_of(b, func), found = find_node(b, parent, function, func);
+        *s = (shortcut){owner, parent, func, site, found, find_edge(b, site, function)};
+    }
+    return s;
+}
+
+static inline node *touch(builder *b, uint32_t stack)
+{
+    node *n = &b->nodes.items[stack];
+    if (!n->time && !n->calls)
+        WS_PUSH(&b->dirty, stack);
+    return n;
+}
+
+static void end_slice(builder *b)
+{
+    uint32_t instance = b->decoder.instance;
+    size_t before = b->profile->samples.len;
+    WS_EACH (stack, &b->dirty) {
+        node *n = &b->nodes.items[*stack];
+        uint64_t weights[] = {n->time, n->calls};
+        ws_sample sample = {*stack, b->recording->instances.items[instance].thread, instance,
+                            b->slice_start};
+        ws_profile_add(b->profile, sample, weights + !b->timed);
+        n->time = n->calls = 0;
+    }
+    b->dirty.len = 0;
+    if (before / MAX_SAMPLES != b->profile->samples.len / MAX_SAMPLES)
+        b->slice = WS_MIN(b->slice, UINT64_MAX / 64) * 16;
+}
+
+/* Gives the time since the last event to `stack`, which may be WS_NONE. */
+static inline void pass_time(builder *b, uint32_t stack, uint64_t now)
+{
+    while (now - b->slice_start >= b->slice) {
+        /* A long wait is spread over its slices, unless the times are out of all proportion. */
+        bool spread = stack != WS_NONE && (now - b->slice_start) / b->slice <= SLICES;
+        uint64_t end = spread ? b->slice_start + b->slice : now;
+        if (stack != WS_NONE && end > b->time)
+            touch(b, stack)->time += end - b->time;
+        end_slice(b);
+        b->time = b->slice_start = end;
+    }
+    if (stack != WS_NONE && now > b->time)
+        touch(b, stack)->time += now - b->time;
+    b->time = now;
+}
+
+static void keep_values(ws_call_values *values, ws_buf *storage)
+{
+    storage->len = 0;
+    ws_call_values_keep(values, storage);
+}
+
+/* libc finds its directories by asking until fd_prestat_get fails. */
+static void note_failure(builder *b, const ws_call_event *event)
+{
+    const ws_bytes *result = &event->values.values;
+    if (event->frame->number != b->import_number || !result->len || !result->data[0])
+        return;
+    const ws_wasi_func *wasi =
+        ws_wasi_of(b->decoder.module->loaded->module, event->frame->func, NULL);
+    if (!wasi || wasi->id == WS_WASI_FD_PRESTAT_GET)
+        return;
+    ws_kept_call *kept = &b->summary->failed[b->summary->failures++ % WS_CALLS_KEPT_FAILURES];
+    kept->call = b->import.call;
+    kept->call.outcome = event->outcome;
+    kept->call.end = event->time;
+    kept->call.out = event->values;
+    keep_values(&kept->call.in, &kept->in);
+    keep_values(&kept->call.out, &kept->out);
+}
+
+static void watch_import(builder *b, const ws_call_event *event)
+{
+    if (!event->enters) {
+        note_failure(b, event);
+        return;
+    }
+    b->import.call = ws_call_of_entry(&b->decoder, event);
+    b->import_number = event->frame->number;
+    keep_values(&b->import.call.in, &b->import.in);
+}
+
+static void read_instance(builder *b)
+{
+    uint32_t imports = b->decoder.module->loaded->module->imported[WS_FUNC];
+    uint32_t current = WS_NONE;
+    b->time = b->slice_start = 0;
+    for (ws_call_event event; ws_calls_decode(&b->decoder, &event);) {
+        ws_call_frame *frame = event.frame;
+        if (event.time && !b->time)
+            b->time = b->slice_start = event.time;
+        else if (event.time)
+            pass_time(b, current, event.time);
+        if (event.enters) {
+            const shortcut *s = follow(b, current, frame->func, frame->site);
+            frame->mark = current;
+            current = s->node;
+            touch(b, current)->calls++;
+            b->profile->edges.items[s->edge].count++;
+        } else {
+            current = frame->mark;
+            b->summary->outcomes[event.outcome]++;
+        }
+        if (frame->func < imports)
+            watch_import(b, &event);
+    }
+    end_slice(b);
+}
+
+static void settle_calls(const builder *b)
+{
+    ws_profile *profile = b->profile;
+    size_t kept = 0;
+    WS_EACH (edge, &profile->edges) {
+        profile->functions.items[edge->callee].calls += edge->count;
+        b->summary->calls += edge->count;
+        if (edge->caller != WS_NONE)
+            profile->edges.items[kept++] = *edge;
+    }
+    profile->edges.len = kept;
+}
+
+static void warn(const builder *b)
+{
+    if (b->folded)
+        ws_recording_warn(b->recording,
+                          "in the trees, recursion more than %d calls deep, or too varied to keep, "
+                          "is counted with an earlier call of the same function; calls and self "
+                          "figures are still exact",
+                          MAX_DEPTH);
+    if (b->overflowed)
+        ws_recording_warn(
+            b->recording,
+            "there were too many different stacks; later ones are under [other "
+            "callers], so totals are too low; calls and self figures are still exact");
+}
+
+static void free_summary(void *results)
+{
+    ws_calls_summary *summary = results;
+    for (size_t i = 0; i < WS_CALLS_KEPT_FAILURES; i++) {
+        ws_buf_free(&summary->failed[i].in);
+        ws_buf_free(&summary->failed[i].out);
+    }
+    ws_calls_modules_free(&summary->modules);
+    free(summary);
+}
+
+static void start_profile(builder *b)
+{
+    WS_EACH (instance, &b->recording->instances) {
+        const ws_calls_module *module =
+            ws_calls_modules_get(&b->summary->modules, instance->module);
+        b->timed |= module && module->plan.timed;
+    }
+    if (b->timed)
+        ws_profile_metric(b->profile, "time", WS_UNIT_TIME);
+    ws_profile_metric(b->profile, "calls", "calls");
+    b->profile->has_stacks = b->profile->has_calls = true;
+    uint64_t span = b->recording->end_time - b->recording->start_time;
+    b->slice = span ? span / SLICES + 1 : UINT64_MAX;
+}
+
+static bool build(ws_analysis *analysis, ws_error *err)
+{
+    (void)err;
+    builder b = {&analysis->profile, analysis->recording, ws_alloc(1, sizeof *b.summary)};
+    analysis->results = b.summary;
+    b.summary->modules.analysis = analysis;
+    b.shortcuts = ws_alloc((size_t)1 << SHORTCUT_BITS, sizeof *b.shortcuts);
+    start_profile(&b);
+    for (uint32_t i = 0; i < b.recording->instances.len; i++) {
+        const ws_calls_module *module =
+            ws_calls_modules_get(&b.summary->modules, b.recording->instances.items[i].module);
+        if (!module)
+            continue;
+        ws_calls_decoder_open(&b.decoder, b.recording, module, i);
+        read_instance(&b);
+        ws_calls_decoder_close(&b.decoder);
+    }
+    settle_calls(&b);
+    warn(&b);
+    WS_FREE(&b.nodes);
+    WS_FREE(&b.dirty);
+    ws_map_free(&b.children);
+    ws_map_free(&b.edges);
+    ws_buf_free(&b.import.in);
+    free(b.shortcuts);
+    return true;
+}
+
+const ws_tool ws_tool_calls = {"calls", build, free_summary};

@@ -1,0 +1,305 @@
+/* The functions that write records: a few for each type, so that a probe is only a call. */
+#include <stddef.h>
+
+#include "probes/calls/tracer.h"
+
+/* A record being written. */
+typedef struct record {
+    const ws_calls_tracer *t;
+    ws_emitter *e;
+    uint32_t at;   /* a local: its address */
+    uint32_t size; /* so far */
+} record;
+
+static void get_global(ws_emitter *e, uint32_t global)
+{
+    ws_emit_index(e, WS_OP_GLOBAL_GET, global);
+}
+
+static void set_global(ws_emitter *e, uint32_t global)
+{
+    ws_emit_index(e, WS_OP_GLOBAL_SET, global);
+}
+
+static void access_cursor(const ws_calls_tracer *t, ws_emitter *e, ws_op op)
+{
+    ws_emit_mem(e, op, t->probe->memory, t->entry + offsetof(ws_region, end));
+}
+
+static void load_cursor(const ws_calls_tracer *t, ws_emitter *e)
+{
+    ws_emit_i32(e, 0);
+    access_cursor(t, e, WS_OP_I32_LOAD);
+}
+
+static void drain(const ws_calls_tracer *t, ws_emitter *e)
+{
+    ws_emit_i32(e, t->entry);
+    ws_emit_call(e, ws_probe_service(t->probe, WS_SERVICE_DRAIN));
+}
+
+static record begin_record(const ws_calls_tracer *t, ws_emitter *e)
+{
+    record r = {t, e, ws_emit_local(e, WS_I32)};
+    load_cursor(t, e);
+    ws_emit_tee(e, r.at);
+    ws_emit_op_i32(e, WS_OP_I32_GE_U, t->buffer + WS_CALLS_BUFFER);
+    ws_emit_hint(e, false);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    drain(t, e);
+    load_cursor(t, e);
+    ws_emit_set(e, r.at);
+    ws_emit(e, WS_OP_END);
+    return r;
+}
+
+/* Takes the record's address and a value off the stack. */
+static void store(record *r, ws_op op)
+{
+    ws_emit_mem(r->e, op, r->t->probe->memory, r->size);
+    r->size += ws_ops[op].bytes;
+}
+
+static void put_constant(record *r, ws_op op, uint32_t value)
+{
+    ws_emit_get(r->e, r->at);
+    ws_emit_i32(r->e, value);
+    store(r, op);
+}
+
+static void put_local(record *r, ws_type type, uint32_t local)
+{
+    ws_emit_get(r->e, r->at);
+    ws_emit_get(r->e, local);
+    if (ws_type_is_ref(type))
+        ws_emit(r->e, WS_OP_REF_IS_NULL);
+    store(r, type == WS_I32    ? WS_OP_I32_STORE
+             : type == WS_I64  ? WS_OP_I64_STORE
+             : type == WS_F32  ? WS_OP_F32_STORE
+             : type == WS_F64  ? WS_OP_F64_STORE
+             : type == WS_V128 ? WS_OP_V128_STORE
+                               : WS_OP_I32_STORE8);
+}
+
+static uint32_t payload_size(const ws_calls_tracer *t, ws_types values)
+{
+    return (t->plan.timed ? (uint32_t)sizeof(double) : 0) + ws_calls_values_size(values);
+}
+
+/* Adds the time and the first locals. The cursor moves last: another thread may be saving. */
+static void end_record(record *r, ws_types values)
+{
+    if (r->t->plan.timed) {
+        ws_emit_get(r->e, r->at);
+        ws_emit_call(r->e, ws_probe_service(r->t->probe, WS_SERVICE_NOW));
+        store(r, WS_OP_F64_STORE);
+    }
+    for (uint32_t i = 0; i < values.len; i++)
+        put_local(r, values.items[i], i);
+    ws_emit_i32(r->e, 0);
+    ws_emit_get(r->e, r->at);
+    ws_emit_op_i32(r->e, WS_OP_I32_ADD, r->size);
+    access_cursor(r->t, r->e, WS_OP_I32_STORE);
+}
+
+static uint32_t declare(const ws_calls_tracer *t, const char *name, ws_types params, bool one_more,
+                        ws_types results)
+{
+    ws_u32_vec all = {0};
+    for (size_t i = 0; i < params.len; i++)
+        WS_PUSH(&all, params.items[i]);
+    if (one_more)
+        WS_PUSH(&all, WS_I32);
+    uint32_t type = ws_add_type(t->probe->rw, (ws_types){all.items, all.len}, results);
+    WS_FREE(&all);
+    return ws_add_func(t->probe->rw, type, name);
+}
+
+void ws_calls_emit_too_deep(const ws_calls_tracer *t, ws_emitter *e)
+{
+    get_global(e, t->depth);
+    get_global(e, t->floor);
+    ws_emit(e, WS_OP_I32_SUB);
+    ws_emit_op_i32(e, WS_OP_I32_GE_S, t->limits.depth);
+}
+
+static uint32_t add_enter(const ws_calls_tracer *t, ws_types params, bool open)
+{
+    uint32_t func = declare(t, "wasmscope.enter", params, open, WS_TYPES(WS_I32));
+    ws_emitter *e = ws_begin_func(t->probe->rw, func);
+    uint32_t site = ws_emit_local(e, WS_I32);
+    get_global(e, t->site);
+    ws_emit_set(e, site);
+    ws_emit_i32(e, 0);
+    set_global(e, t->site);
+    if (open) {
+        ws_emit_get(e, site);
+        ws_emit(e, WS_OP_I32_EQZ);
+        ws_emit_hint(e, false);
+        ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+        ws_emit_call(e, t->arrive);
+        ws_emit(e, WS_OP_END);
+    }
+    if (t->limits.depth) {
+        ws_emit_i32(e, WS_CALLS_SKIPPED);
+        ws_calls_emit_too_deep(t, e);
+        ws_emit_index(e, WS_OP_BR_IF, 0);
+        ws_emit(e, WS_OP_DROP);
+    }
+    record r = begin_record(t, e);
+    if (open)
+        put_local(&r, WS_I32, (uint32_t)params.len);
+    put_local(&r, WS_I32, site);
+    end_record(&r, params);
+    get_global(e, t->depth);
+    get_global(e, t->depth);
+    ws_emit_op_i32(e, WS_OP_I32_ADD, 1);
+    set_global(e, t->depth);
+    ws_end_func(e);
+    return func;
+}
+
+/* Opens a block that runs if the call with that level was recorded. */
+static void if_recorded(const ws_calls_tracer *t, ws_emitter *e, uint32_t level)
+{
+    if (t->limits.depth) {
+        ws_emit_get(e, level);
+        ws_emit_op_i32(e, WS_OP_I32_NE, WS_CALLS_SKIPPED);
+    }
+    ws_emit_block(e, t->limits.depth ? WS_OP_IF : WS_OP_BLOCK, WS_BLOCK_VOID);
+}
+
+static uint32_t add_leave(const ws_calls_tracer *t, ws_types results)
+{
+    uint32_t func = declare(t, "wasmscope.leave", results, true, results);
+    uint32_t level = (uint32_t)results.len, size = payload_size(t, results);
+    ws_emitter *e = ws_begin_func(t->probe->rw, func);
+    if_recorded(t, e, level);
+    record r = begin_record(t, e);
+    if (size < WS_CALLS_SHORT_SIZES) {
+        record brief = r;
+        get_global(e, t->depth);
+        ws_emit_get(e, level);
+        ws_emit_op_i32(e, WS_OP_I32_ADD, 1);
+        ws_emit(e, WS_OP_I32_EQ);
+        ws_emit_hint(e, true);
+        ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+        put_constant(&brief, WS_OP_I32_STORE8, size << WS_CALLS_FORM_BITS | WS_CALLS_RETURN);
+        end_record(&brief, results);
+        ws_emit(e, WS_OP_ELSE);
+    }
+    put_constant(&r, WS_OP_I32_STORE8, WS_NOTE_RETURN << WS_CALLS_FORM_BITS | WS_CALLS_NOTE);
+    put_local(&r, WS_I32, level);
+    put_constant(&r, WS_OP_I32_STORE, size);
+    end_record(&r, results);
+    if (size < WS_CALLS_SHORT_SIZES)
+        ws_emit(e, WS_OP_END);
+    ws_emit_get(e, level);
+    set_global(e, t->depth);
+    ws_emit(e, WS_OP_END);
+    for (uint32_t i = 0; i < results.len; i++)
+        ws_emit_get(e, i);
+    ws_end_func(e);
+    return func;
+}
+
+static ws_emitter *begin_procedure(const ws_calls_tracer *t, const char *name, ws_types params,
+                                   uint32_t *func)
+{
+    *func = declare(t, name, params, false, WS_NO_TYPES);
+    return ws_begin_func(t->probe->rw, *func);
+}
+
+static void add_note(ws_calls_tracer *t)
+{
+    ws_emitter *e = begin_procedure(t, "wasmscope.note", WS_TYPES(WS_I32, WS_I32), &t->note);
+    record r = begin_record(t, e);
+    ws_emit_get(e, r.at);
+    ws_emit_get(e, 1);
+    ws_emit_op_i32(e, WS_OP_I32_SHL, WS_CALLS_FORM_BITS);
+    ws_emit_op_i32(e, WS_OP_I32_OR, WS_CALLS_NOTE);
+    store(&r, WS_OP_I32_STORE8);
+    put_local(&r, WS_I32, 0);
+    put_constant(&r, WS_OP_I32_STORE, payload_size(t, WS_NO_TYPES));
+    end_record(&r, WS_NO_TYPES);
+    ws_end_func(e);
+}
+
+static void add_unwind(ws_calls_tracer *t)
+{
+    ws_emitter *e = begin_procedure(t, "wasmscope.unwind", WS_TYPES(WS_I32, WS_I32), &t->unwind);
+    if_recorded(t, e, 0);
+    ws_emit_get(e, 0);
+    ws_emit_get(e, 1);
+    ws_emit_call(e, t->note);
+    ws_emit_get(e, 0);
+    set_global(e, t->depth);
+    ws_emit(e, WS_OP_END);
+    ws_end_func(e);
+}
+
+static void emit_in_import(const ws_calls_tracer *t, ws_emitter *e)
+{
+    get_global(e, t->depth);
+    get_global(e, t->away);
+    ws_emit(e, WS_OP_I32_EQ);
+}
+
+static void add_arrive(ws_calls_tracer *t)
+{
+    ws_emitter *e = begin_procedure(t, "wasmscope.arrive", WS_NO_TYPES, &t->arrive);
+    emit_in_import(t, e);
+    ws_emit_index(e, WS_OP_BR_IF, 0);
+    get_global(e, t->depth);
+    ws_emit_i32(e, WS_NOTE_ARRIVAL);
+    ws_emit_call(e, t->note);
+    get_global(e, t->depth);
+    set_global(e, t->floor);
+    ws_end_func(e);
+}
+
+static void add_flush(ws_calls_tracer *t)
+{
+    ws_emitter *e = begin_procedure(t, "wasmscope.flush", WS_NO_TYPES, &t->flush);
+    load_cursor(t, e);
+    ws_emit_op_i32(e, WS_OP_I32_EQ, t->buffer);
+    ws_emit_index(e, WS_OP_BR_IF, 0);
+    drain(t, e);
+    ws_end_func(e);
+}
+
+static void add_finish(const ws_calls_tracer *t)
+{
+    uint32_t func;
+    ws_emitter *e = begin_procedure(t, "wasmscope.end_calls", WS_TYPES(WS_I32), &func);
+    ws_emit_get(e, 0);
+    emit_in_import(t, e);
+    ws_emit_op_i32(e, WS_OP_I32_MUL, WS_END_IN_IMPORT);
+    ws_emit(e, WS_OP_I32_OR);
+    ws_emit_i32(e, WS_NOTE_END);
+    ws_emit_call(e, t->note);
+    ws_end_func(e);
+    ws_probe_on_finish(t->probe, func);
+}
+
+void ws_calls_add_writers(ws_calls_tracer *t)
+{
+    const ws_module *module = t->probe->module;
+    add_note(t);
+    add_unwind(t);
+    add_arrive(t);
+    add_flush(t);
+    add_finish(t);
+    for (uint32_t func = 0; func < module->funcs.len; func++) {
+        if (!t->plan.traced[func])
+            continue;
+        const ws_type_def *type = ws_func_type(module, func);
+        ws_calls_writers *writers = &t->writers[module->funcs.items[func].type];
+        bool open = ws_calls_is_open(t, func);
+        uint32_t *enter = open ? &writers->enter : &writers->direct;
+        if (!*enter)
+            *enter = add_enter(t, type->params, open);
+        if (!writers->leave)
+            writers->leave = add_leave(t, type->results);
+    }
+}

@@ -1,0 +1,92 @@
+/* Shared by the files of the `calls` pass.
+ *
+ * A traced function records its own entry and exit, so every route to it is seen and it keeps its
+ * identity. Three globals tell the records apart:
+ *
+ *   site    the calling instruction's offset << 2, from the caller to the callee; 0 otherwise
+ *   depth   the number of open calls. A trap leaves it too high, which is how it is noticed
+ *   away    the depth at which the innermost import was called. When the host calls in at any other
+ *           depth, a trap has probably cut the open calls short
+ *
+ * The pass takes the settings "no-time", "live", "depth" and "max-bytes" as the user gave them, and
+ * the two below, which analysis/calls/choose.h works out. */
+#ifndef WS_PROBES_CALLS_TRACER_H
+#define WS_PROBES_CALLS_TRACER_H
+
+#include "guest/calls/layout.h"
+#include "probes/calls/plan.h"
+#include "probes/link.h"
+
+#define WS_CALLS_TRACED "traced"   /* INDEX:SHOWN, for each traced function */
+#define WS_CALLS_WARNING "warning" /* a sentence for the report */
+
+typedef struct ws_calls_limits {
+    uint32_t depth; /* 0 for none */
+    uint32_t text;  /* the bytes kept of a string or a buffer */
+} ws_calls_limits;
+
+bool ws_calls_read_limits(const ws_settings *settings, ws_calls_limits *limits, ws_error *err);
+
+/* The functions that write the records of one function type; 0 until added. */
+typedef struct ws_calls_writers {
+    uint32_t direct; /* (arguments) -> level: for a function that only direct calls reach */
+    uint32_t enter;  /* (arguments, first word) -> level */
+    uint32_t leave;  /* (results, level) -> results */
+} ws_calls_writers;
+
+typedef enum ws_calls_handler { WS_NO_HANDLER, WS_LEGACY_TRY, WS_TRY_TABLE } ws_calls_handler;
+
+typedef struct ws_calls_tracer {
+    ws_probe *probe;
+    ws_calls_plan plan;
+    ws_calls_limits limits;
+    bool live;
+    bool traces_own;     /* some traced function is no import */
+    bool marks_indirect; /* an indirect call may reach a function that reads `site` */
+    bool *in_table;      /* for each function: a reference to it exists */
+    ws_calls_handler handler;
+
+    uint32_t site, depth, away; /* globals */
+    uint32_t floor;             /* a global: the depth that --depth counts from */
+    uint32_t entry, buffer;     /* addresses of the stream's directory entry and bytes */
+    ws_calls_writers *writers;  /* for each type */
+    uint32_t unwind;            /* (level, ws_calls_note): ends a call that has no results */
+    uint32_t note;              /* (operand, ws_calls_note): writes one that has only a time */
+    uint32_t arrive;            /* (): the host has called */
+    uint32_t flush;             /* (), for --live */
+    ws_linked runtime;          /* `module` is NULL if nothing is captured */
+} ws_calls_tracer;
+
+/* With --depth, the level of a call that is not recorded. */
+#define WS_CALLS_SKIPPED UINT32_MAX
+
+/* Whether `func` can be reached otherwise than by a direct call. */
+static inline bool ws_calls_is_open(const ws_calls_tracer *t, uint32_t func)
+{
+    const ws_module *module = t->probe->module;
+    return t->in_table[func] || module->funcs.items[func].exported || func == module->start;
+}
+
+/* ---- records.c ---- */
+
+void ws_calls_add_writers(ws_calls_tracer *t);
+/* Pushes whether a call that starts now is too deep to record. */
+void ws_calls_emit_too_deep(const ws_calls_tracer *t, ws_emitter *e);
+
+/* ---- capture.c ---- */
+
+bool ws_calls_captures(const ws_calls_tracer *t, uint32_t func);
+/* The arguments are in the first locals, and the results on the stack, where they stay. */
+void ws_calls_capture_args(const ws_calls_tracer *t, ws_emitter *e, uint32_t func);
+void ws_calls_capture_results(const ws_calls_tracer *t, ws_emitter *e, uint32_t func,
+                              uint32_t level);
+
+/* ---- frames.c ---- */
+
+/* Wraps the imports and the exports that need it. */
+void ws_calls_add_wrappers(ws_calls_tracer *t);
+/* A ws_body_rewriter over a ws_calls_tracer. */
+bool ws_calls_rewrite(void *context, ws_emitter *e, const ws_body *body, size_t worker,
+                      ws_error *err);
+
+#endif

@@ -1,0 +1,174 @@
+/* `query calls`, and what `report` and the summary add to the profile. */
+#include "analysis/calls/choose.h"
+#include "analysis/calls/summary.h"
+#include "report/calls/text.h"
+#include "report/export.h"
+
+enum { SUMMARY_CALLS = 16, SUMMARY_FAILURES = 5, REPORT_CALLS = 40 };
+
+typedef struct filter {
+    ws_analysis *analysis;
+    const ws_settings *settings; /* NULL keeps every call */
+    ws_text_vec patterns;
+    bool failed, by_thread;
+    ws_map verdicts; /* by instance and function */
+} filter;
+
+static bool thread_matches(const filter *f, const ws_call *call)
+{
+    const ws_recording *recording = f->analysis->recording;
+    uint32_t thread = recording->instances.items[call->instance].thread;
+    const char *text;
+    for (size_t at = 0; (text = ws_settings_next(f->settings, "thread", &at));) {
+        if (ws_thread_matches(&recording->threads.items[thread], text))
+            return true;
+    }
+    return !f->by_thread;
+}
+
+static bool function_matches(const filter *f, const ws_call *call)
+{
+    const ws_loaded_module *loaded = call->module->loaded;
+    WS_EACH (list, &f->patterns) {
+        for (ws_str rest = ws_str_of(*list), pattern; ws_calls_next_pattern(&rest, &pattern);) {
+            if (ws_calls_matches(loaded->module, loaded->symbols, call->func, pattern))
+                return true;
+        }
+    }
+    return !f->patterns.len;
+}
+
+static bool keeps(filter *f, const ws_call *call)
+{
+    if (f->failed && call->outcome != WS_CALL_EXCEPTION && call->outcome != WS_CALL_TRAP &&
+        !ws_call_errno(call))
+        return false;
+    if (!f->patterns.len && !f->by_thread)
+        return true;
+    bool added;
+    uint64_t *verdict = ws_map_at(&f->verdicts, ws_pair(call->instance, call->func), &added);
+    if (added)
+        *verdict = thread_matches(f, call) && function_matches(f, call);
+    return *verdict;
+}
+
+static void print_call(ws_out *out, const ws_call *call, uint32_t depth)
+{
+    ws_call_print_indent(out, depth);
+    ws_call_print_entry(out, call);
+    ws_call_print_ending(out, call);
+}
+
+/* Leaves out the first `skip` of the calls kept, and gives how many those were in all. */
+static uint64_t print_log(filter *f, uint64_t skip, uint32_t margin, ws_out *out)
+{
+    const ws_recording *recording = f->analysis->recording;
+    bool as_json = ws_settings_has(f->settings, "json"), nested = !f->failed && !f->patterns.len;
+    ws_calls *calls = ws_calls_open(f->analysis);
+    ws_json json = {.out = &out->buf};
+    uint32_t instance = recording->instances.len > 1 ? WS_NONE : 0;
+    uint64_t count = 0;
+    for (const ws_call *call; ws_out_drain(out) && (call = ws_calls_next(calls));) {
+        if (!keeps(f, call) || count++ < skip)
+            continue;
+        if (as_json) {
+            ws_call_json(&json, recording, call);
+            ws_json_newline(&json);
+            continue;
+        }
+        if (call->instance != instance)
+            ws_call_print_origin(out, call, recording->instances.items[call->instance].origin);
+        instance = call->instance;
+        print_call(out, call, margin + (nested ? call->depth : 0));
+    }
+    ws_calls_close(calls);
+    return count;
+}
+
+static ws_verdict answer(ws_analysis *analysis, char *const *operands, ws_out *out, ws_error *err)
+{
+    const ws_settings *settings = analysis->settings;
+    uint64_t last = UINT64_MAX;
+    if (!ws_settings_number(settings, "last", &last, err))
+        return WS_VERDICT_USAGE;
+    filter f = {analysis, settings, .failed = ws_settings_has(settings, "failed"),
+                .by_thread = ws_settings_has(settings, "thread")};
+    const char *text;
+    for (size_t at = 0; (text = ws_settings_next(settings, "function", &at));)
+        WS_PUSH(&f.patterns, text);
+    for (; *operands; operands++)
+        WS_PUSH(&f.patterns, *operands);
+    uint64_t total = last == UINT64_MAX ? 0 : print_log(&f, UINT64_MAX, 0, out);
+    if (!print_log(&f, total - WS_MIN(total, last), 0, out))
+        ws_recording_warn(analysis->recording, "no recorded call %s",
+                          f.patterns.len || f.failed || f.by_thread ? "matches" : "was made");
+    WS_FREE(&f.patterns);
+    ws_map_free(&f.verdicts);
+    return WS_VERDICT_OK;
+}
+
+const ws_question ws_question_calls = {"calls", "[FUNCTION...]",
+                                       "each call, nested, with its values", "calls", answer};
+
+static void print_failures(const ws_report *report, uint64_t most)
+{
+    const ws_calls_summary *summary = report->analysis->results;
+    uint64_t count = summary->failures, shown = WS_MIN(count, most);
+    if (!count)
+        return;
+    ws_print_heading(report->out, "Failed WASI calls");
+    if (shown < count)
+        ws_print(report->out, WS_DIM, "  ... %s; `query calls --failed` has them all\n",
+                 ws_quantity(count - shown, "earlier ones").text);
+    for (uint64_t i = count - shown; i < count; i++)
+        print_call(report->out, &summary->failed[i % WS_CALLS_KEPT_FAILURES].call, 1);
+}
+
+/* A short log is shown whole. */
+static void print_calls(const ws_report *report, uint64_t most_calls, uint64_t most_failures)
+{
+    const ws_calls_summary *summary = report->analysis->results;
+    if (summary->calls && summary->calls <= most_calls) {
+        ws_print_heading(report->out, "Calls");
+        print_log(&(filter){report->analysis}, 0, 1, report->out);
+        return;
+    }
+    ws_print(report->out, WS_PLAIN, "%s", ws_quantity(summary->calls, "calls").text);
+    for (ws_call_outcome how = WS_CALL_EXCEPTION; how <= WS_CALL_TRAP; how++) {
+        if (summary->outcomes[how])
+            ws_print(report->out, WS_PLAIN, ", %s ended by %s",
+                     ws_amount(summary->outcomes[how], NULL).text,
+                     how == WS_CALL_TRAP ? "a trap" : "an exception");
+    }
+    ws_buf_put_u8(&report->out->buf, '\n');
+    print_failures(report, most_failures);
+}
+
+static void print_sections(const ws_report *report)
+{
+    if (!report->selection->filtered)
+        print_calls(report, REPORT_CALLS, WS_CALLS_KEPT_FAILURES);
+}
+
+static void print_summary(const ws_report *report)
+{
+    bool live = ws_settings_has(&report->analysis->recording->settings, "live");
+    print_calls(report, live ? 0 : SUMMARY_CALLS, SUMMARY_FAILURES);
+}
+
+static void put_json(const ws_report *report, ws_json *json)
+{
+    const ws_calls_summary *summary = report->analysis->results;
+    ws_json_u64(json, "calls", summary->calls);
+    ws_json_object(json, "outcomes");
+    for (size_t how = 0; how < WS_COUNT_OF(summary->outcomes); how++)
+        ws_json_u64(json, ws_call_outcome_name((ws_call_outcome)how), summary->outcomes[how]);
+    ws_json_object_end(json);
+    ws_json_u64(json, "wasi_errors", summary->failures);
+}
+
+const ws_reporter ws_reporter_calls = {.tool = "calls",
+                                       .sections = print_sections,
+                                       .summary = print_summary,
+                                       .json = put_json,
+                                       .next = "query %s calls"};
