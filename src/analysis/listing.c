@@ -71,7 +71,7 @@ static void add_counts(ws_listing *listing, const ws_function *function, const w
     }
 }
 
-bool ws_listing_read(ws_listing *listing, const ws_selection *selection, uint32_t function)
+bool ws_listing_read_code(ws_listing *listing, const ws_selection *selection, uint32_t function)
 {
     listing->rows.len = listing->arms.len = 0;
     const ws_loaded_module *loaded = ws_function_module(selection->profile, function);
@@ -84,8 +84,15 @@ bool ws_listing_read(ws_listing *listing, const ws_selection *selection, uint32_
     add_rows(listing, &arm_of);
     if (ws_selection_has_counts(selection))
         add_counts(listing, found, &arm_of);
-    ws_each_address(selection, function, add_weight, listing);
     ws_map_free(&arm_of);
+    return true;
+}
+
+bool ws_listing_read(ws_listing *listing, const ws_selection *selection, uint32_t function)
+{
+    if (!ws_listing_read_code(listing, selection, function))
+        return false;
+    ws_each_address(selection, function, add_weight, listing);
     return true;
 }
 

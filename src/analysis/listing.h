@@ -27,6 +27,8 @@ typedef struct ws_listing {
 
 /* False if the function has no code that we can read. */
 bool ws_listing_read(ws_listing *listing, const ws_selection *selection, uint32_t function);
+/* The same without the weights, which for samples take a pass over the whole profile. */
+bool ws_listing_read_code(ws_listing *listing, const ws_selection *selection, uint32_t function);
 void ws_listing_free(ws_listing *listing);
 /* Appends a row's instruction in the text format, and after a call its callee's name. */
 void ws_listing_text(const ws_listing *listing, size_t row, ws_symbols *symbols, ws_buf *out);

@@ -1,0 +1,177 @@
+#include "report/view/view.h"
+
+#include <string.h>
+
+#include "report/sections.h"
+#include "report/view/page.h"
+#include "report/view/parts.h"
+
+enum { MAX_TRAPS = 20 };
+
+/* The tools that have a panel of their own. */
+static const struct {
+    const char *tool;
+    bool (*put)(ws_view *view, ws_error *err);
+} panels[] = {
+    {""},
+};
+
+void ws_view_note(ws_view *view, const char *format, ...)
+{
+    ws_buf text = {0};
+    va_list args;
+    va_start(args, format);
+    ws_buf_vprintf(&text, format, args);
+    va_end(args);
+    WS_PUSH(&view->page->notes,
+            ws_arena_str(&view->analysis->arena, ws_str_of(ws_buf_text(&text))));
+    ws_buf_free(&text);
+}
+
+static void put_threads(ws_view *view)
+{
+    ws_json_array(view->json, "threads");
+    WS_EACH (thread, &view->analysis->recording->threads) {
+        ws_json_object(view->json, NULL);
+        ws_json_u64(view->json, "process", thread->process);
+        ws_json_u64(view->json, "thread", thread->thread);
+        ws_json_text(view->json, "name", thread->name ? thread->name : "");
+        ws_json_text(view->json, "command", thread->process_name ? thread->process_name : "");
+        ws_json_object_end(view->json);
+    }
+    ws_json_array_end(view->json);
+}
+
+static void put_traps(ws_view *view)
+{
+    const ws_recording *recording = view->analysis->recording;
+    ws_stack_frames frames = {0};
+    size_t first = recording->traps.len - WS_MIN(recording->traps.len, MAX_TRAPS);
+    if (first)
+        ws_view_note(view, "only the last %d of %zu traps are shown", MAX_TRAPS,
+                     recording->traps.len);
+    ws_json_array(view->json, "traps");
+    for (size_t i = first; i < recording->traps.len; i++) {
+        const ws_recorded_trap *trap = &recording->traps.items[i];
+        frames.len = 0;
+        ws_modules_trap_frames(view->analysis->modules, trap, &frames);
+        ws_json_object(view->json, NULL);
+        ws_json_text(view->json, "message", trap->message);
+        ws_json_bool(view->json, "fatal", trap->fatal);
+        ws_view_frames(view, "stack", &frames);
+        ws_json_object_end(view->json);
+    }
+    ws_json_array_end(view->json);
+    WS_FREE(&frames);
+}
+
+static void put_run(ws_view *view)
+{
+    const ws_recording *recording = view->analysis->recording;
+    ws_json_text(view->json, "file", ws_path_base(recording->path));
+    ws_json_text(view->json, "tool", view->analysis->tool->name);
+    ws_json_text(view->json, "engine", recording->engine);
+    ws_json_texts(view->json, "command", &recording->command);
+    ws_json_i64(view->json, "duration", ws_view_time(view, recording->end_time));
+    if (recording->ended)
+        ws_json_i64(view->json, "status", recording->status);
+    put_threads(view);
+    put_traps(view);
+}
+
+static bool put_panel(ws_view *view, ws_error *err)
+{
+    for (size_t i = 0; i < WS_COUNT_OF(panels); i++) {
+        if (strcmp(panels[i].tool, view->analysis->tool->name) == 0 && !panels[i].put(view, err))
+            return false;
+    }
+    return true;
+}
+
+/* Of a recording that is only compared with, the profile is enough. */
+static bool put_recording(ws_view *view, const char *key, bool whole, ws_error *err)
+{
+    ws_json_object(view->json, key);
+    put_run(view);
+    if (whole && !put_panel(view, err))
+        return false;
+    ws_view_samples(view);
+    if (whole) {
+        ws_view_code(view);
+        ws_view_coverage(view);
+    }
+    ws_view_names(view);
+    if (whole && !ws_view_sources(view, err))
+        return false;
+    ws_json_texts(view->json, "warnings", ws_analysis_warnings(view->analysis));
+    ws_json_bool(view->json, "complete", view->analysis->recording->complete);
+    ws_json_object_end(view->json);
+    return true;
+}
+
+static bool open_view(ws_view *view, ws_analysis *analysis, ws_payload *payload, ws_page *page,
+                      ws_error *err)
+{
+    *view = (ws_view){analysis, &analysis->profile, .payload = payload, .json = &payload->json,
+                      .page = page};
+    return ws_select(&view->selection, analysis, err);
+}
+
+static void close_view(ws_view *view)
+{
+    ws_selection_free(&view->selection);
+    ws_interner_free(&view->sites);
+    ws_map_free(&view->shown_files);
+    WS_FREE(&view->featured);
+}
+
+static bool comparable(const ws_view *before, const ws_view *after, ws_error *err)
+{
+    const ws_analysis *old = before->analysis, *new = after->analysis;
+    if (old->tool != new->tool)
+        return ws_fail(err, "%s was recorded by `%s` and %s by `%s`; record both with one tool",
+                       old->recording->path, old->tool->name, new->recording->path,
+                       new->tool->name);
+    const char *old_unit = ws_selection_metric(&before->selection)->unit;
+    const char *new_unit = ws_selection_metric(&after->selection)->unit;
+    return strcmp(old_unit, new_unit) == 0 ||
+           ws_fail(err, "cannot compare %s with %s; record both runs with the same options",
+                   old_unit, new_unit);
+}
+
+static bool finish(ws_payload *payload, ws_page *page, ws_error *err)
+{
+    ws_json_texts(&payload->json, "notes", &page->notes);
+    ws_json_object_end(&payload->json);
+    ws_buf data = {0};
+    bool ok = ws_payload_encode(payload, &data) ||
+              ws_fail(err, "the recording is too large for a page; `report` and `export` read it");
+    if (ok)
+        ws_page_assemble(ws_buf_bytes(&data), &page->html);
+    ws_buf_free(&data);
+    return ok;
+}
+
+ws_verdict ws_view_write(ws_analysis *analysis, ws_analysis *before, ws_page *page, ws_error *err)
+{
+    ws_payload payload;
+    ws_payload_init(&payload);
+    ws_json_object(&payload.json, NULL);
+    ws_view view = {0}, old = {0};
+    bool ok = open_view(&view, analysis, &payload, page, err) &&
+              (!before || (open_view(&old, before, &payload, page, err) &&
+                           comparable(&old, &view, err) &&
+                           put_recording(&old, "before", false, err))) &&
+              put_recording(&view, "recording", true, err) && finish(&payload, page, err);
+    close_view(&view);
+    close_view(&old);
+    ws_payload_free(&payload);
+    return ok ? WS_VERDICT_OK : WS_VERDICT_ERROR;
+}
+
+void ws_page_free(ws_page *page)
+{
+    ws_buf_free(&page->html);
+    WS_FREE(&page->sources);
+    WS_FREE(&page->notes);
+}

@@ -1,0 +1,109 @@
+// Two recordings side by side. As in `wasmscope diff`, functions are paired by name.
+import { Selection } from './selection.js';
+import { Tree } from './tree.js';
+
+/** @import {Profile} from './profile.js' */
+/** @import {TreeNode} from './tree.js' */
+
+/**
+ * Each pair of figures is the old one, then the new.
+ * @typedef {object} DiffNode
+ * @property {string} name
+ * @property {number} id The name's number.
+ * @property {number} depth
+ * @property {DiffNode} [parent]
+ * @property {number[]} self
+ * @property {number[]} total
+ * @property {TreeNode[][]} nodes
+ * @property {DiffNode[]} [children]
+ */
+
+export class Comparison {
+  /**
+   * @param {Profile[]} profiles The old one, then the new.
+   * @param {number} metric Of the new one.
+   * @param {boolean} inline
+   */
+  constructor(profiles, metric, inline) {
+    const { name } = profiles[1].data.metrics[metric];
+    this.selections = profiles.map((profile) => {
+      const own = Math.max(profile.data.metrics.findIndex((each) => each.name === name), 0);
+      return new Selection(profile, { metric: own, from: -1, to: -1, threads: [], focus: -1, inline });
+    });
+    this.trees = this.selections.map((selection) => new Tree(selection, 'top-down'));
+    const names = new Set([...profiles[1].names, ...profiles[0].names]);
+    this.ids = new Map([...names].map((each, id) => [each, id]));
+    const total = this.selections.map((selection) => selection.total);
+    const nodes = this.trees.map((tree) => [tree.root]);
+    /** @type {DiffNode} */
+    this.root = { name: 'all', id: -1, depth: 0, self: [0, 0], total, nodes };
+    this.changes = this.#changes();
+  }
+
+  /** Of each function's `self`, largest first. */
+  #changes() {
+    /** @type {Map<string, {name: string, self: number[], change: number}>} */
+    const byName = new Map();
+    this.selections.forEach(({ functions, profile }, side) => {
+      for (const func of functions.listed) {
+        const name = profile.names[func];
+        const sums = byName.get(name) ?? { name, self: [0, 0], change: 0 };
+        sums.self[side] += functions.self[func];
+        sums.change = sums.self[1] - sums.self[0];
+        byName.set(name, sums);
+      }
+    });
+    return [...byName.values()]
+      .filter(({ change }) => change)
+      .sort((a, b) => Math.abs(b.change) - Math.abs(a.change) || (a.name < b.name ? -1 : 1));
+  }
+
+  /** @param {DiffNode} parent */
+  children(parent) {
+    if (parent.children) return parent.children;
+    /** @type {Map<string, DiffNode>} */
+    const byName = new Map();
+    this.trees.forEach((tree, side) => {
+      for (const node of parent.nodes[side].flatMap((each) => tree.children(each))) {
+        const name = tree.selection.profile.names[node.func];
+        const pair = byName.get(name) ?? this.#node(name, parent);
+        byName.set(name, pair);
+        pair.self[side] += node.self;
+        pair.total[side] += node.total;
+        pair.nodes[side].push(node);
+      }
+    });
+    return (parent.children = [...byName.values()]);
+  }
+
+  /**
+   * @param {string} name
+   * @param {DiffNode} parent
+   * @returns {DiffNode}
+   */
+  #node(name, parent) {
+    const id = this.ids.get(name) ?? -1;
+    return { name, id, parent, depth: parent.depth + 1, self: [0, 0], total: [0, 0], nodes: [[], []] };
+  }
+
+  /**
+   * The deepest node along a path of ids.
+   * @param {number[]} path
+   */
+  find(path) {
+    let node = this.root;
+    for (const id of path) {
+      const child = this.children(node).find((each) => each.id === id);
+      if (!child) break;
+      node = child;
+    }
+    return node;
+  }
+}
+
+/** @param {DiffNode} node */
+export function pathOf(node) {
+  const path = [];
+  for (; node.parent; node = node.parent) path.push(node.id);
+  return path.reverse();
+}

@@ -1,0 +1,82 @@
+// Every function, in one table that sorts by any figure.
+import { fill, h, toolbar } from '../widgets/dom.js';
+import { functionName } from '../widgets/names.js';
+import { Table, amountCell, cell, figureWidth, row, shareCell } from '../widgets/table.js';
+import { quantity } from '../model/format.js';
+
+/** @import {App, Panel} from '../app.js' */
+
+/**
+ * @param {App} app
+ * @returns {Panel}
+ */
+export function functionsPanel(app) {
+  const { profile, data } = app;
+  /** @type {number[]} */
+  let rows = [];
+  /** @type {'self' | 'total' | 'calls'} */
+  let order = 'self';
+  const showsCalls = () => data.hasCalls && !app.selection.filtered;
+  const table = new Table({
+    label: 'Functions',
+    row(index) {
+      const func = rows[index];
+      const { unit, total: whole, functions } = app.selection;
+      const [self, total] = [functions.self[func], functions.total[func]];
+      return row(
+        amountCell('self', self, unit),
+        shareCell(self, self, whole),
+        data.hasStacks && amountCell('total', total, unit),
+        data.hasStacks && shareCell(total, self, whole),
+        showsCalls() && amountCell('calls', data.functions.calls[func], 'calls'),
+        cell('.name', ...functionName(app, func)),
+        cell('.number.dim', profile.origin(func)),
+      );
+    },
+    select: (index) => app.select(rows[index]),
+    open: (index) => app.showSource(rows[index]),
+  });
+  const count = h('span');
+
+  /**
+   * @param {string} title
+   * @param {typeof order} key
+   * @param {string} width
+   */
+  function sortable(title, key, width) {
+    const sort = () => {
+      order = key;
+      update();
+    };
+    return { title, width, number: true, sort, sorted: order === key };
+  }
+
+  function update() {
+    const { found, selection } = app;
+    const { listed, total } = selection.functions;
+    if (order === 'calls' && !showsCalls()) order = 'self';
+    rows = listed.filter((func) => !found || found[func]);
+    const figures = order === 'total' ? total : data.functions.calls;
+    if (order !== 'self') rows.sort((a, b) => figures[b] - figures[a]);
+    const width = figureWidth(selection.total, selection.unit);
+    const share = { title: '%', width: '100px', number: true };
+    table.setColumns([
+      sortable('Self', 'self', width),
+      share,
+      data.hasStacks && sortable('Total', 'total', width),
+      data.hasStacks && share,
+      showsCalls() && sortable('Calls', 'calls', figureWidth(1e9)),
+      { title: 'Function', width: 'minmax(200px, 1fr)' },
+      { title: 'Where', width: 'minmax(0, 150px)', number: true },
+    ]);
+    table.setRows(rows.length, rows.indexOf(app.state.func));
+    fill(count, quantity(rows.length, 'functions'));
+  }
+
+  const advice = h('span.advice', {}, 'Self includes inlined code. Double-click for the source');
+  return {
+    element: h('div.panel', {}, toolbar(count, advice), table.element),
+    update,
+    focus: () => table.element.focus(),
+  };
+}

@@ -1,0 +1,233 @@
+// A track for each thread. Dragging across them selects the range that the rest of the page shows.
+import { AXIS_HEIGHT, Surface, hideTooltip, onDrag, showTooltip } from './widgets/canvas.js';
+import { button, clamp, h, swatch } from './widgets/dom.js';
+import { kindColor, theme } from './widgets/theme.js';
+import { TIME, moment, percent } from './model/format.js';
+import { INLINED, KINDS } from './model/profile.js';
+
+/** @import {App} from './app.js' */
+
+const TRACK_HEIGHT = 36;
+const MOST_TRACKS = 64;
+/** Each bar has a layer for each kind of function, and below them one for what is highlighted. */
+const LAYERS = INLINED + 1;
+const EDGE_PIXELS = 5;
+
+/**
+ * The threads that have timed samples, heaviest first.
+ * @param {App} app
+ */
+function busyThreads({ data }) {
+  const { thread, time } = data.samples;
+  const weights = new Float64Array(data.threads.length);
+  const counts = new Int32Array(data.threads.length);
+  for (let i = 0; i < thread.length; i++) {
+    if (time[i] < 0 || thread[i] < 0) continue;
+    weights[thread[i]] += data.metrics[0].weights[i];
+    counts[thread[i]]++;
+  }
+  const threads = [...counts.keys()].filter((index) => counts[index]);
+  return threads.sort((a, b) => weights[b] - weights[a]);
+}
+
+/**
+ * Lets a drag across an element select a range of time, or move an edge of the present one.
+ * @param {App} app
+ * @param {HTMLElement} element
+ * @param {() => {from: number, to: number}} span What the element's width stands for.
+ * @param {(event: PointerEvent) => void} hover
+ */
+export function selectsRange(app, element, span, hover) {
+  /** @param {number} fraction */
+  const timeAt = (fraction) => span().from + clamp(fraction, 0, 1) * (span().to - span().from);
+  onDrag(element, {
+    drag(start) {
+      const { from, to } = app.state;
+      const reach = ((span().to - span().from) * EDGE_PIXELS) / element.clientWidth;
+      const near = (/** @type {number} */ edge) => from >= 0 && Math.abs(timeAt(start) - edge) < reach;
+      const anchor = near(from) ? to : near(to) ? from : timeAt(start);
+      return (now) => {
+        const ends = [anchor, timeAt(now)].map(Math.round).sort((a, b) => a - b);
+        if (ends[0] < ends[1]) app.set({ from: ends[0], to: ends[1] });
+      };
+    },
+    click: () => app.set({ from: -1, to: -1 }),
+    hover,
+  });
+}
+
+/**
+ * Shades what lies outside the selected range.
+ * @param {App} app
+ * @param {HTMLElement} element
+ * @param {{from: number, to: number}} span
+ */
+export function placeRange({ state }, element, span) {
+  const at = (/** @type {number} */ time) => clamp((time - span.from) / (span.to - span.from), 0, 1);
+  element.hidden = state.from < 0;
+  element.style.left = `${100 * at(state.from)}%`;
+  element.style.width = `${100 * (at(state.to) - at(state.from))}%`;
+}
+
+export class Timeline {
+  #range = h('div.range');
+  /** @type {unknown[]} */
+  #drawn = [];
+  #bars = { width: 1, count: 0, weights: new Float64Array() };
+
+  /** @param {App} app */
+  constructor(app) {
+    this.app = app;
+    const busy = busyThreads(app);
+    this.threads = busy.slice(0, MOST_TRACKS);
+    this.span = { from: 0, to: app.profile.duration };
+    this.surface = new Surface('Activity of each thread over time', () => this.#draw());
+    this.surface.element.style.height = `${AXIS_HEIGHT + this.threads.length * TRACK_HEIGHT}px`;
+    this.labels = this.threads.map((thread) => this.#label(thread));
+    this.zoomIn = button('Zoom in', () => this.#zoom(app.state), 'Fill the timeline with the range');
+    this.zoomOut = button('Zoom out', () => this.#zoom({ from: 0, to: app.profile.duration }));
+    const more = busy.length - this.threads.length;
+    const names = h(
+      'div.track-names',
+      {},
+      h('div.track-tools', {}, this.zoomIn, this.zoomOut),
+      ...this.labels,
+      more > 0 && h('div.dim', {}, `and ${more} lighter threads`),
+    );
+    const tracks = h('div.tracks', {}, this.surface.element, this.#range);
+    this.element = h('section.timeline', { 'aria-label': 'Timeline' }, names, tracks);
+    selectsRange(
+      app,
+      this.surface.element,
+      () => this.span,
+      (event) => this.#hover(event),
+    );
+  }
+
+  /** @param {number} index */
+  #label(index) {
+    const { app } = this;
+    const { process, thread } = app.data.threads[index];
+    /** @param {MouseEvent} event */
+    const click = (event) => {
+      const { threads } = app.state;
+      const adding = event.ctrlKey || event.metaKey || event.shiftKey;
+      const others = adding ? threads.filter((each) => each !== index) : [];
+      const dropping = threads.includes(index) && (adding || threads.length === 1);
+      app.set({ threads: dropping ? others : [...others, index] });
+    };
+    const title = 'Click for only this thread; with Ctrl, to add it';
+    const name = h('span', {}, app.profile.threadName(index));
+    return h('button.track-name', { click, title }, name, h('small', {}, `${process}/${thread}`));
+  }
+
+  /** @param {{from: number, to: number}} span */
+  #zoom({ from, to }) {
+    this.span = { from, to };
+    this.update();
+  }
+
+  update() {
+    const { state, found, profile } = this.app;
+    const { threads } = state;
+    this.labels.forEach((label, i) => (label.ariaPressed = String(threads.includes(this.threads[i]))));
+    this.zoomIn.disabled = state.from < 0;
+    this.zoomOut.disabled = this.span.to - this.span.from >= profile.duration;
+    placeRange(this.app, this.#range, this.span);
+    const inputs = [state.metric, state.func, found, theme.dark, this.span, String(threads)];
+    if (inputs.some((input, i) => input !== this.#drawn[i])) this.#draw();
+    this.#drawn = inputs;
+  }
+
+  /** The layer of each stack: 0 if it has the function that is selected or searched for. */
+  #layers() {
+    const { profile, state, found, data } = this.app;
+    const layers = new Uint8Array(profile.stackOwner.length);
+    const { func, end, ofStack } = profile.contexts(true);
+    const marked = new Uint8Array(func.length);
+    for (let i = 0; (found || state.func >= 0) && i < func.length; i++) {
+      if (found ? !found[func[i]] : func[i] !== state.func) continue;
+      marked.fill(1, i, end[i]);
+      i = end[i] - 1;
+    }
+    for (let i = 0; i < layers.length; i++)
+      layers[i] = marked[ofStack[i]] ? 0 : 1 + data.functions.kind[profile.stackOwner[i]];
+    return layers;
+  }
+
+  /** A sample of time is spread over the time before it, so that steady work draws level. */
+  #sum() {
+    const { data, state } = this.app;
+    const { stack, thread, time } = data.samples;
+    const { weights: sampled, unit } = data.metrics[state.metric];
+    const count = Math.ceil(this.surface.width / 2);
+    const weights = new Float64Array(this.threads.length * count * LAYERS);
+    const trackOf = new Int32Array(data.threads.length + 1).fill(-1);
+    this.threads.forEach((index, track) => (trackOf[index + 1] = track));
+    const layers = this.#layers();
+    const { from } = this.span;
+    const scale = count / (this.span.to - from);
+    const lasting = unit === TIME;
+    for (let i = 0; i < stack.length; i++) {
+      const track = trackOf[thread[i] + 1];
+      if (track < 0 || time[i] < 0) continue;
+      const end = (time[i] - from) * scale;
+      const first = track * count * LAYERS + layers[stack[i]];
+      const start = lasting ? end - sampled[i] * scale : end;
+      if (Math.floor(start) === Math.floor(end)) {
+        if (end >= 0 && end < count) weights[first + Math.floor(end) * LAYERS] += sampled[i];
+        continue;
+      }
+      for (let bar = Math.max(Math.floor(start), 0); bar < Math.min(end, count); bar++)
+        weights[first + bar * LAYERS] += (Math.min(end, bar + 1) - Math.max(start, bar)) / scale;
+    }
+    this.#bars = { count, weights, width: this.surface.width / count };
+    return lasting ? 1 / scale : 0;
+  }
+
+  #draw() {
+    const { surface, app } = this;
+    if (!surface.clear()) return;
+    const { pen } = surface;
+    surface.axis(this.span.from, this.span.to);
+    let full = this.#sum();
+    const { count, weights, width } = this.#bars;
+    const tops = new Float64Array(weights.length / LAYERS);
+    weights.forEach((weight, i) => (tops[Math.floor(i / LAYERS)] += weight));
+    full ||= tops.reduce((most, top) => Math.max(most, top), 1);
+    const highlighting = app.found || app.state.func >= 0;
+    const { threads } = app.state;
+    const used = new Float64Array(tops.length);
+    for (let layer = 0; layer < LAYERS; layer++) {
+      pen.fillStyle = layer ? kindColor(KINDS[layer - 1]) : theme.accent;
+      for (let i = 0; i < tops.length; i++) {
+        const height = (weights[i * LAYERS + layer] / Math.max(full, tops[i])) * (TRACK_HEIGHT - 4);
+        if (!height) continue;
+        const track = Math.floor(i / count);
+        const left = Math.round((i % count) * width);
+        const muted = threads.length && !threads.includes(this.threads[track]);
+        pen.globalAlpha = muted ? 0.2 : layer && highlighting ? 0.35 : 1;
+        const y = AXIS_HEIGHT + (track + 1) * TRACK_HEIGHT - (used[i] += height);
+        pen.fillRect(left, y, Math.round(((i % count) + 1) * width) - left, height);
+      }
+    }
+  }
+
+  /** @param {PointerEvent} event */
+  #hover(event) {
+    const { count, weights, width } = this.#bars;
+    const track = Math.floor((event.offsetY - AXIS_HEIGHT) / TRACK_HEIGHT);
+    if (!(track in this.threads)) return hideTooltip();
+    const first = (track * count + Math.floor(event.offsetX / width)) * LAYERS;
+    const bar = [...weights.subarray(first, first + LAYERS)];
+    const sum = bar.reduce((a, b) => a + b, 0);
+    const step = (this.span.to - this.span.from) / this.surface.width;
+    const parts = bar.map((weight, layer) => {
+      const color = layer ? kindColor(KINDS[layer - 1]) : theme.accent;
+      const text = `${KINDS[layer - 1] ?? 'highlighted'} ${percent(weight, sum)}`;
+      return weight > 0 && h('div', {}, swatch(color), text);
+    });
+    const time = moment(this.span.from + event.offsetX * step, step);
+    showTooltip(event, h('strong', {}, time), ...parts, h('div.dim', {}, 'Drag to select a range'));
+  }
+}
