@@ -60,7 +60,9 @@ export function header(app, showHelp) {
       ...data.metrics.map(({ name }) => h('option', {}, name)),
     )
   );
-  const inline = button('Inlined', () => app.set({ inline: !app.state.inline, node: [], zoom: [] }));
+  const inline = button('Inlined', () =>
+    app.set({ inline: !app.state.inline, node: [], zoom: [] }),
+  );
   inline.title = 'Show inlined functions as frames of their own (i)';
   const element = h(
     'header',
@@ -83,7 +85,9 @@ export function header(app, showHelp) {
     total.title = `${selection.total} ${selection.unit}`;
     fill(filters, ...chips(app));
     if (search.value !== state.search) search.value = state.search;
-    matched.textContent = found ? `${percent(selection.weightOf(found), selection.total)} match` : '';
+    matched.textContent = found
+      ? `${percent(selection.weightOf(found), selection.total)} match`
+      : '';
     metric.selectedIndex = state.metric;
     inline.ariaPressed = String(state.inline);
   });

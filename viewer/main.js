@@ -36,7 +36,14 @@ class Page {
     const tablist = h('nav', { role: 'tablist' }, ...this.buttons);
     const main = h('main', {}, tablist, this.#noStacks, this.#stage);
     const body = h('div.body', {}, main, this.sidebar.element);
-    fill(document.body, this.header.element, notices(app), this.timeline?.element, body, this.#help);
+    fill(
+      document.body,
+      this.header.element,
+      notices(app),
+      this.timeline?.element,
+      body,
+      this.#help,
+    );
     app.listen(() => this.#update());
     addEventListener('keydown', (event) => this.#press(event));
     onSystemTheme(() => app.update());

@@ -49,7 +49,10 @@ export class Sidebar {
     const inputs = [selection, found, state.theme];
     if (inputs.some((input, i) => input !== this.#listed[i])) {
       const { listed } = selection.functions;
-      this.#functions = (found ? listed.filter((func) => found[func]) : listed).slice(0, TOP_FUNCTIONS);
+      this.#functions = (found ? listed.filter((func) => found[func]) : listed).slice(
+        0,
+        TOP_FUNCTIONS,
+      );
       fill(this.#top, ...this.#functions.map((func) => this.#topRow(func)));
     }
     this.#listed = inputs;
@@ -120,7 +123,8 @@ export class Sidebar {
         data.hasStacks && button('Callers', () => app.set({ view: 'callers', node: [] })),
         data.hasStacks && button('Callees', () => app.set({ view: 'callees', node: [] })),
       ),
-      lines.length > 0 && this.#lines(func, lines, node && !ofNode.length ? 'Line, in all calls' : 'Line'),
+      lines.length > 0 &&
+        this.#lines(func, lines, node && !ofNode.length ? 'Line, in all calls' : 'Line'),
     );
   }
 
@@ -133,7 +137,9 @@ export class Sidebar {
     const { app } = this;
     const { unit } = app.selection;
     const rows = lines.slice(0, TOP_LINES).map((hits) => {
-      const text = printable(app.profile.lines(hits.file)?.[hits.line - 1]?.trim().slice(0, 200) ?? '');
+      const text = printable(
+        app.profile.lines(hits.file)?.[hits.line - 1]?.trim().slice(0, 200) ?? '',
+      );
       const place = link(app.profile.place(hits.file, hits.line), () => app.showSource(func, hits));
       const where = h('td.wide', { title: text }, place, ' ', h('code.dim', {}, text));
       return h('tr', {}, figure('total', hits.total, unit), figure('self', hits.self, unit), where);

@@ -44,7 +44,8 @@ export function selectsRange(app, element, span, hover) {
     drag(start) {
       const { from, to } = app.state;
       const reach = ((span().to - span().from) * EDGE_PIXELS) / element.clientWidth;
-      const near = (/** @type {number} */ edge) => from >= 0 && Math.abs(timeAt(start) - edge) < reach;
+      const near = (/** @type {number} */ edge) =>
+        from >= 0 && Math.abs(timeAt(start) - edge) < reach;
       const anchor = near(from) ? to : near(to) ? from : timeAt(start);
       return (now) => {
         const ends = [anchor, timeAt(now)].map(Math.round).sort((a, b) => a - b);
@@ -63,7 +64,8 @@ export function selectsRange(app, element, span, hover) {
  * @param {{from: number, to: number}} span
  */
 export function placeRange({ state }, element, span) {
-  const at = (/** @type {number} */ time) => clamp((time - span.from) / (span.to - span.from), 0, 1);
+  const at = (/** @type {number} */ time) =>
+    clamp((time - span.from) / (span.to - span.from), 0, 1);
   element.hidden = state.from < 0;
   element.style.left = `${100 * at(state.from)}%`;
   element.style.width = `${100 * (at(state.to) - at(state.from))}%`;
@@ -84,7 +86,11 @@ export class Timeline {
     this.surface = new Surface('Activity of each thread over time', () => this.#draw());
     this.surface.element.style.height = `${AXIS_HEIGHT + this.threads.length * TRACK_HEIGHT}px`;
     this.labels = this.threads.map((thread) => this.#label(thread));
-    this.zoomIn = button('Zoom in', () => this.#zoom(app.state), 'Fill the timeline with the range');
+    this.zoomIn = button(
+      'Zoom in',
+      () => this.#zoom(app.state),
+      'Fill the timeline with the range',
+    );
     this.zoomOut = button('Zoom out', () => this.#zoom({ from: 0, to: app.profile.duration }));
     const more = busy.length - this.threads.length;
     const names = h(
@@ -130,7 +136,9 @@ export class Timeline {
   update() {
     const { state, found, profile } = this.app;
     const { threads } = state;
-    this.labels.forEach((label, i) => (label.ariaPressed = String(threads.includes(this.threads[i]))));
+    this.labels.forEach(
+      (label, i) => (label.ariaPressed = String(threads.includes(this.threads[i]))),
+    );
     this.zoomIn.disabled = state.from < 0;
     this.zoomOut.disabled = this.span.to - this.span.from >= profile.duration;
     placeRange(this.app, this.#range, this.span);

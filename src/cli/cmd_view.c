@@ -74,8 +74,8 @@ static bool deliver(const ws_page *page, const char *path, const ws_args *args, 
     if (!ws_file_write(path, ws_buf_bytes(&page->html), 0666, err))
         return false;
     say_contents(page);
-    bool wanted = !ws_settings_has(&args->settings, "no-open") &&
-                  !ws_settings_has(&args->settings, "output");
+    bool wanted =
+        !ws_settings_has(&args->settings, "no-open") && !ws_settings_has(&args->settings, "output");
     ws_say("wrote %s (%s); %s", path, ws_amount(page->html.len, WS_UNIT_BYTES).text,
            wanted && open_in_browser(path) ? "opening it" : "open it in a browser");
     return true;
@@ -90,7 +90,8 @@ static int run(const ws_command *command, const ws_args *args)
     bool two = args->operand_count == 2;
     ws_error err;
     ws_analysis *before = two ? ws_open_operand(args->operands[0], args, &err) : NULL;
-    ws_analysis *analysis = two && !before ? NULL : ws_open_operand(args->operands[two], args, &err);
+    ws_analysis *analysis =
+        two && !before ? NULL : ws_open_operand(args->operands[two], args, &err);
     ws_out out = ws_out_to(STDOUT_FILENO);
     ws_page page = {0};
     ws_verdict verdict = WS_VERDICT_ERROR;

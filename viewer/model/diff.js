@@ -27,8 +27,18 @@ export class Comparison {
   constructor(profiles, metric, inline) {
     const { name } = profiles[1].data.metrics[metric];
     this.selections = profiles.map((profile) => {
-      const own = Math.max(profile.data.metrics.findIndex((each) => each.name === name), 0);
-      return new Selection(profile, { metric: own, from: -1, to: -1, threads: [], focus: -1, inline });
+      const own = Math.max(
+        profile.data.metrics.findIndex((each) => each.name === name),
+        0,
+      );
+      return new Selection(profile, {
+        metric: own,
+        from: -1,
+        to: -1,
+        threads: [],
+        focus: -1,
+        inline,
+      });
     });
     this.trees = this.selections.map((selection) => new Tree(selection, 'top-down'));
     const names = new Set([...profiles[1].names, ...profiles[0].names]);
@@ -83,7 +93,15 @@ export class Comparison {
    */
   #node(name, parent) {
     const id = this.ids.get(name) ?? -1;
-    return { name, id, parent, depth: parent.depth + 1, self: [0, 0], total: [0, 0], nodes: [[], []] };
+    return {
+      name,
+      id,
+      parent,
+      depth: parent.depth + 1,
+      self: [0, 0],
+      total: [0, 0],
+      nodes: [[], []],
+    };
   }
 
   /**

@@ -63,7 +63,9 @@ export function lineHits(selection, wanted) {
     hitsOf(frame[i]).total += selection.totals[i];
     hitsOf(frame[i]).until = end[i];
   }
-  return [...lines.values()].sort((a, b) => b.total - a.total || b.self - a.self || a.line - b.line);
+  return [...lines.values()].sort(
+    (a, b) => b.total - a.total || b.self - a.self || a.line - b.line,
+  );
 }
 
 /**

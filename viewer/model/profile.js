@@ -25,7 +25,9 @@ export class Profile {
     this.sources = new Map(data.sources);
     const { sites, locations, stacks, samples } = data;
     /** The function that holds each location's code. */
-    this.owner = Int32Array.from(locations.site).map((site) => sites.func[sites.first[site + 1] - 1]);
+    this.owner = Int32Array.from(locations.site).map(
+      (site) => sites.func[sites.first[site + 1] - 1],
+    );
     this.stackOwner = Int32Array.from(stacks.location).map((location) => this.owner[location]);
     /** Past the last sample. */
     this.duration = Math.max(data.duration, 1);

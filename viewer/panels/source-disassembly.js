@@ -139,7 +139,8 @@ export class DisassemblyPane {
     number.title = profile.place(file, line);
     const runs = code.count[at];
     const element = row(
-      !usesCounts(selection) && heatCell(selection, 'total', this.#hits.total[index], this.#hottest),
+      !usesCounts(selection) &&
+        heatCell(selection, 'total', this.#hits.total[index], this.#hottest),
       heatCell(selection, 'self', this.#hits.self[index], this.#hottest),
       this.#showsRuns() && (runs < 0 ? cell('') : amountCell('runs', runs, 'runs')),
       cell('.number.offset.dim', hex(code.offset[at])),

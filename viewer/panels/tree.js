@@ -107,7 +107,8 @@ export class TreePanel {
       this.#refold(node);
     } else if (key === '-') {
       this.#fold(tree.root).below.clear();
-      for (const top of this.app.found ? tree.children(tree.root) : []) this.#fold(top).open = false;
+      for (const top of this.app.found ? tree.children(tree.root) : [])
+        this.#fold(top).open = false;
       this.#refold(tree.root);
     } else {
       return false;
@@ -181,7 +182,7 @@ export class TreePanel {
     this.#opened.clear();
     /** @type {{node: TreeNode, fold?: Fold, inside: boolean}[]} */
     const pending = [{ node: tree.root, fold: this.#fold(tree.root), inside: !found }];
-    for (let next; (next = pending.pop()); ) {
+    for (let next; (next = pending.pop());) {
       const { node, fold, inside } = next;
       if (node.parent) this.#rows.push(node);
       const open = !node.parent || (fold?.open ?? (!inside && this.#opened.size < MOST_OPENED));
@@ -201,7 +202,11 @@ export class TreePanel {
     const { app } = this;
     const { unit, total } = app.selection;
     const parent = this.tree().children(node).length > 0;
-    const name = cell('.name', h(parent ? 'span.twisty' : 'span.leaf'), ...functionName(app, node.func));
+    const name = cell(
+      '.name',
+      h(parent ? 'span.twisty' : 'span.leaf'),
+      ...functionName(app, node.func),
+    );
     name.style.setProperty('--depth', String(Math.max(node.depth - this.#indentFrom, 0)));
     const element = row(
       amountCell('total', node.total, unit),
@@ -235,7 +240,8 @@ function leadsTo({ selection }, found) {
   const { func, parent } = selection.contexts;
   const above = new Uint8Array(func.length);
   for (let i = func.length - 1; i >= 0; i--)
-    if (parent[i] >= 0 && (above[i] || (found[func[i]] && selection.totals[i]))) above[parent[i]] = 1;
+    if (parent[i] >= 0 && (above[i] || (found[func[i]] && selection.totals[i])))
+      above[parent[i]] = 1;
   return (/** @type {TreeNode} */ { matches, first, count }) => {
     for (let i = first; matches && i < first + count; i++) if (above[matches.inner[i]]) return true;
     return false;

@@ -54,7 +54,8 @@ export class Surface {
     if (room < 18) return;
     let [used, fitting] = [0, 0];
     for (let i = 0; i < text.length && used <= room; i++) {
-      if (!this.#widths.has(text[i])) this.#widths.set(text[i], this.pen.measureText(text[i]).width);
+      if (!this.#widths.has(text[i]))
+        this.#widths.set(text[i], this.pen.measureText(text[i]).width);
       used += this.#widths.get(text[i]) ?? 0;
       if (used <= room - 9) fitting = i + 1;
     }

@@ -74,6 +74,7 @@ export class FlameGraph {
   #layOut(source, depth) {
     const { width } = this.surface;
     const scale = width / source.weight(source.zoom);
+    /** @type {{node: N, x: number, width: number}[][]} */
     const levels = [];
     for (let node = /** @type {N | undefined} */ (source.zoom); node; node = node.parent)
       levels[node.depth] = [{ node, x: 0, width }];
@@ -104,7 +105,8 @@ export class FlameGraph {
     const height = (this.#levels.length + 1) * LEVEL_HEIGHT;
     this.#spacer.style.height = `${Math.max(height - surface.height, 0)}px`;
     for (let depth = Math.floor(top / LEVEL_HEIGHT); depth < end; depth++)
-      for (const box of this.#levels[depth] ?? []) this.#paint(source, box, depth * LEVEL_HEIGHT - top);
+      for (const box of this.#levels[depth] ?? [])
+        this.#paint(source, box, depth * LEVEL_HEIGHT - top);
   }
 
   /**

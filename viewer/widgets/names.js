@@ -35,7 +35,8 @@ export function functionName(app, func) {
  */
 export function weightFacts({ selection }, { self, total }) {
   /** @param {number} value */
-  const share = (value) => `${quantity(value, selection.unit)} · ${percent(value, selection.total)}`;
+  const share = (value) =>
+    `${quantity(value, selection.unit)} · ${percent(value, selection.total)}`;
   return [
     ['Total', share(total)],
     ['Self', share(self)],

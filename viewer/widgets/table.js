@@ -110,7 +110,10 @@ export class Table {
     this.#scrollToWanted();
     const { scrollTop, clientHeight } = this.element;
     const first = Math.max(Math.floor(scrollTop / ROW_HEIGHT) - SPARE_ROWS, 0);
-    const end = Math.min(Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT) + SPARE_ROWS, this.count);
+    const end = Math.min(
+      Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT) + SPARE_ROWS,
+      this.count,
+    );
     const rows = [];
     for (let index = first; index < end; index++) {
       const row = this.options.row(index);

@@ -58,7 +58,8 @@ static void add_function(code *c, uint32_t function)
     }
     /* The page weighs sampled instructions itself, for whatever range is selected. */
     bool counted = ws_selection_has_counts(&view->selection);
-    if (!(counted ? ws_listing_read : ws_listing_read_code)(&c->listing, &view->selection, function))
+    if (!(counted ? ws_listing_read : ws_listing_read_code)(&c->listing, &view->selection,
+                                                            function))
         return;
     ws_symbols *symbols = ws_function_module(view->profile, function)->symbols;
     for (size_t i = 0; i < c->listing.rows.len; i++) {
@@ -89,8 +90,9 @@ void ws_view_code(ws_view *view)
     for (size_t i = 0; i < view->profile->locations.len; i++)
         add_function(&c, view->profile->locations.items[i].function);
     if (c.left_out)
-        ws_view_note(view, "the disassembly of the %s lightest functions is left out; "
-                           "`wasmscope report --function NAME` shows any",
+        ws_view_note(view,
+                     "the disassembly of the %s lightest functions is left out; "
+                     "`wasmscope report --function NAME` shows any",
                      ws_amount(c.left_out, NULL).text);
     ws_json_object(view->json, "code");
     ws_payload_series(view->payload, "func", &c.functions);

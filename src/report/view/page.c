@@ -117,7 +117,8 @@ void ws_page_assemble(ws_bytes data, ws_buf *out)
 {
     bundle b = {0};
     add_module(&b, "viewer/main.js");
-    /* It follows from the data, so the data cannot spell it, and equal input gives an equal page. */
+    /* It follows from the data, so the data cannot spell it, and equal input gives an equal page.
+     */
     uint64_t nonce[] = {ws_hash(data.data, data.len, 1), ws_hash(data.data, data.len, 2)};
     ws_str rest = embedded_text("viewer/page.html");
     for (ws_str text, field; ws_str_split(&rest, '@', &text);) {

@@ -158,11 +158,11 @@ ws_verdict ws_view_write(ws_analysis *analysis, ws_analysis *before, ws_page *pa
     ws_payload_init(&payload);
     ws_json_object(&payload.json, NULL);
     ws_view view = {0}, old = {0};
-    bool ok = open_view(&view, analysis, &payload, page, err) &&
-              (!before || (open_view(&old, before, &payload, page, err) &&
-                           comparable(&old, &view, err) &&
-                           put_recording(&old, "before", false, err))) &&
-              put_recording(&view, "recording", true, err) && finish(&payload, page, err);
+    bool ok =
+        open_view(&view, analysis, &payload, page, err) &&
+        (!before || (open_view(&old, before, &payload, page, err) && comparable(&old, &view, err) &&
+                     put_recording(&old, "before", false, err))) &&
+        put_recording(&view, "recording", true, err) && finish(&payload, page, err);
     close_view(&view);
     close_view(&old);
     ws_payload_free(&payload);
