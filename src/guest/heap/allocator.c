@@ -107,7 +107,7 @@ static void fence(const thread *t, const ws_heap_family *family, const block *b)
 /* Whether the host called for this allocation, and so may be the one that holds the block. */
 static bool for_host(const thread *t)
 {
-    if (!(t->config.mode & WS_MODE_HOST_HOLDS) || !t->first)
+    if (!t->first)
         return false;
     for (uint32_t i = 0; i < 3; i++)
         if (first_frame(t)->site - t->config.mains[i][0] < t->config.mains[i][1])
@@ -320,6 +320,7 @@ static uint64_t deallocate(call *c)
     if (verdict == UNKNOWN)
         return forward(c);
     bool delayed = c->family->flags & WS_FAMILY_QUARANTINE;
+    c->old_size = old.size + old.red_zone;
     retire(c, delayed ? c->entry : UINT32_MAX);
     return delayed ? 0 : forward(c);
 }

@@ -3,7 +3,6 @@
 
 enum { SEEN_SLOTS = 2 * WS_HEAP_MAX_FINDINGS, LEAF_ZONE = 128, KEPT_FRAMES = 4 };
 
-uint32_t WS_GUEST_IMPORT(guest_stack_pointer)(void);
 WS_GUEST_EXPORT void check_access(thread *t, frame *top, uint64_t address, uint64_t access);
 WS_GUEST_EXPORT void check_range(thread *t, frame *top, uint64_t address, uint64_t bytes,
                                  uint64_t access);

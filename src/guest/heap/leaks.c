@@ -13,7 +13,7 @@ static span *spans; /* the live blocks, by address */
 static uint32_t span_count, *pending, pending_count;
 
 WS_GUEST_EXPORT void heap_root(uint32_t pointer);
-WS_GUEST_EXPORT void heap_finish(thread *t, frame *top, uint32_t stack_pointer, uint32_t trapped);
+WS_GUEST_EXPORT void heap_finish(thread *t, frame *top, uint32_t trapped);
 
 /* A pointer that a scan of memory would miss: in a global, in a local, or known only to libc. */
 void heap_root(uint32_t pointer)
@@ -120,14 +120,14 @@ static bool list_spans(thread *t)
     return true;
 }
 
-void find_leaks(thread *t, frame *top, uint32_t stack_pointer)
+static void find_leaks(thread *t, frame *top)
 {
     if (spans || !list_spans(t))
         return;
     if (span_count) {
         for (uint32_t i = 0; i < root_count && i < MAX_ROOTS; i++)
             reach(roots[i], NULL);
-        scan_outside(t, stack_pointer);
+        scan_outside(t, guest_stack_pointer());
         follow(NULL);
     }
     for (span *s = spans; s < spans + span_count; s++) {
@@ -143,7 +143,7 @@ void find_leaks(thread *t, frame *top, uint32_t stack_pointer)
     log_event(t, WS_EVENT_SCANNED, stack_below(t, top), 0, 0);
 }
 
-void heap_finish(thread *t, frame *top, uint32_t stack_pointer, uint32_t trapped)
+void heap_finish(thread *t, frame *top, uint32_t trapped)
 {
     log_memory(t, 0);
     log_time(t);
@@ -152,6 +152,6 @@ void heap_finish(thread *t, frame *top, uint32_t stack_pointer, uint32_t trapped
         (trapped && !heap_ran_out))
         return;
     lock(t);
-    find_leaks(t, top, stack_pointer);
+    find_leaks(t, top);
     unlock(t);
 }

@@ -50,6 +50,7 @@ typedef struct block {
 /* Calls an entry point of the guest's allocator, which takes what it needs of these. */
 uint64_t WS_GUEST_IMPORT(call_entry)(uint32_t index, uint64_t pointer, uint64_t size,
                                      uint64_t count, uint64_t align, uint64_t old_size);
+uint32_t WS_GUEST_IMPORT(guest_stack_pointer)(void);
 void WS_GUEST_IMPORT(guest_copy)(uint32_t to, uint32_t from, uint32_t bytes);
 void WS_GUEST_IMPORT(guest_zero)(uint32_t to, uint32_t bytes);
 
@@ -117,9 +118,8 @@ void report(thread *t, uint32_t stack, const ws_heap_finding *finding);
 /* Fills in the block that `first_bad` is in or near, and gives it. Call it with the lock. */
 block *attribute(ws_heap_finding *finding);
 
-/* ---- allocator.c, leaks.c ---- */
+/* ---- allocator.c ---- */
 
 extern bool heap_distrusted, heap_ran_out;
-void find_leaks(thread *t, frame *top, uint32_t stack_pointer);
 
 #endif

@@ -67,9 +67,7 @@ enum {
     WS_MODE_HALT = 1 << 1,
     WS_MODE_THREADS = 1 << 2,
     WS_MODE_LEAKS = 1 << 3,
-    WS_MODE_OWNER = 1 << 4,    /* the module has an allocator */
-    WS_MODE_HOST_HOLDS = 1 << 5, /* the host may hold what it had the module allocate */
-    WS_MODE_WIDE = 1 << 6,
+    WS_MODE_WIDE = 1 << 4,
 };
 
 /* The start of an instance's state. The pass fills it in; all its members are u32. */

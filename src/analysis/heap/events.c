@@ -1,0 +1,338 @@
+/* What each event does to the figures. */
+#include <string.h>
+
+#include "analysis/heap/replay.h"
+
+enum { MAX_POINTS = 4096 };
+
+static const char *const notes[WS_NOTE_COUNT] = {
+    [WS_NOTE_WRONG_GUESS] = "what looked like dlmalloc did not behave like it, so the heap was not "
+                            "checked and its figures are wrong; name the allocator with --allocator",
+    [WS_NOTE_UNKNOWN_FREE] = "some freed pointers came from no known entry of the allocator, so "
+                             "their blocks were not checked",
+    [WS_NOTE_FINDINGS_FULL] = "there were more than 4,096 distinct findings; the rest are left out",
+    [WS_NOTE_STACKS_FULL] = "there were over 4 million distinct stacks; later ones are cut short",
+    [WS_NOTE_OUT_OF_MEMORY] = "the probes ran out of memory, and the rest was not checked",
+    [WS_NOTE_HIGH_ADDRESS] = "blocks above 4 GiB are left out, and were not checked",
+};
+
+uint32_t ws_replay_stack(const ws_replay *r, const ws_replayed_heap *heap, uint32_t id)
+{
+    const uint64_t *known = ws_map_find(&r->stacks, ws_pair(heap->index, id));
+    return known ? (uint32_t)(*known >> 32) : WS_NONE;
+}
+
+/* A request with no wasm frame under it came straight from the host. */
+static uint32_t host_stack(ws_profile *profile)
+{
+    uint32_t host = ws_profile_function(profile, WS_FUNCTION_HOST, "[called by the host]", NULL);
+    return ws_profile_stack(profile, WS_NONE, ws_profile_location(profile, host, WS_NO_ADDRESS));
+}
+
+static ws_heap_site *site_of(ws_replay *r, const ws_replayed_heap *heap, uint32_t id)
+{
+    bool added;
+    uint64_t *known = ws_map_at(&r->stacks, ws_pair(heap->index, id), &added);
+    if (added)
+        *known = ws_pair(WS_NONE, 0);
+    if (!(uint32_t)*known) {
+        uint32_t stack = (uint32_t)(*known >> 32);
+        if (stack == WS_NONE)
+            stack = host_stack(&r->analysis->profile);
+        uint64_t *site = ws_map_at(&r->site_of_stack, stack, &added);
+        if (added) {
+            WS_PUSH(&r->out->sites, (ws_heap_site){.stack = stack});
+            *site = r->out->sites.len;
+        }
+        *known |= *site;
+    }
+    return &r->out->sites.items[(uint32_t)*known - 1];
+}
+
+static ws_heap_site *site_in(const ws_replay *r, uint64_t info)
+{
+    return &r->out->sites.items[(info >> 33) - 1];
+}
+
+/* A site that has not changed since the peak held then what it holds now. */
+void ws_replay_settle(const ws_replay *r, ws_heap_site *site)
+{
+    if (site->peak_epoch != r->peak_epoch)
+        site->weights[WS_METRIC_PEAK] = site->weights[WS_METRIC_LIVE];
+    site->peak_epoch = r->peak_epoch;
+}
+
+/* `sign` is 1, or -1 as an unsigned number. */
+static void count_live(ws_replay *r, uint64_t info, uint64_t sign)
+{
+    ws_heap_site *site = site_in(r, info);
+    uint64_t bytes = sign * (uint32_t)info;
+    ws_replay_settle(r, site);
+    site->weights[WS_METRIC_LIVE] += bytes;
+    site->weights[WS_METRIC_LIVE_BLOCKS] += sign;
+    if (info >> 32 & 1) {
+        site->between_bytes += bytes;
+        site->between_blocks += sign;
+    }
+    r->out->live_bytes += bytes;
+    r->out->live_blocks += sign;
+}
+
+static void put_block(ws_replay *r, const ws_replayed_heap *heap, uint32_t address, uint64_t info)
+{
+    uint64_t *slot = ws_map_at(&r->blocks, ws_pair(heap->index, address), NULL);
+    if (*slot)
+        count_live(r, *slot, UINT64_MAX);
+    *slot = info;
+    count_live(r, info, 1);
+    ws_heap *out = r->out;
+    r->most_bytes = WS_MAX(r->most_bytes, out->live_bytes);
+    if (out->live_bytes > out->peak_bytes) {
+        out->peak_bytes = out->live_bytes;
+        out->peak_time = heap->time;
+        r->peak_epoch++;
+    }
+}
+
+/* Gives what was known of the block, or 0. */
+static uint64_t take_block(ws_replay *r, const ws_replayed_heap *heap, uint32_t address)
+{
+    const uint64_t *known = ws_map_find(&r->blocks, ws_pair(heap->index, address));
+    if (!known)
+        return 0;
+    uint64_t info = *known;
+    ws_map_remove(&r->blocks, ws_pair(heap->index, address));
+    count_live(r, info, UINT64_MAX);
+    return info;
+}
+
+static void show(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_log *log, ws_heap_row row)
+{
+    if (!r->visit)
+        return;
+    row.time = heap->time;
+    row.stack = ws_replay_stack(r, heap, log->event.head >> 8);
+    r->stopped = !r->visit(r->context, &row);
+}
+
+static void add_block(ws_replay *r, ws_replayed_heap *heap, const ws_heap_event *event)
+{
+    ws_heap_site *site = site_of(r, heap, event->head >> 8);
+    site->weights[WS_METRIC_BYTES] += event->size;
+    site->weights[WS_METRIC_ALLOCATIONS]++;
+    r->out->bytes += event->size;
+    uint32_t number = (uint32_t)(site - r->out->sites.items) + 1;
+    put_block(r, heap, event->address, ws_pair(number << 1 | heap->between, event->size));
+    heap->newest = event->address;
+}
+
+static void on_free(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *log, uint32_t address,
+                    uint64_t info)
+{
+    if (!info)
+        return;
+    r->out->frees++;
+    if (address == heap->newest) {
+        site_in(r, info)->weights[WS_METRIC_SHORT_LIVED]++;
+        r->out->short_lived++;
+    }
+    show(r, heap, log, (ws_heap_row){"free", .address = address, .bytes = (uint32_t)info});
+}
+
+static void on_resize(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *log)
+{
+    const ws_heap_event *event = &log->event;
+    if (!event->address) {
+        if (!event->size)
+            on_free(r, heap, log, log->resizing, log->resizing_info);
+        else if (log->resizing_info)
+            put_block(r, heap, log->resizing, log->resizing_info);
+        return;
+    }
+    bool moved = event->address != log->resizing;
+    r->out->resizes += log->resizing_info != 0;
+    r->out->moves += log->resizing_info && moved;
+    r->out->allocations += !log->resizing_info;
+    add_block(r, heap, event);
+    show(r, heap, log,
+         (ws_heap_row){moved ? "move" : "resize", .address = event->address,
+                       .old_address = log->resizing, .bytes = event->size});
+}
+
+void ws_replay_point(ws_replay *r, uint64_t time, bool always)
+{
+    ws_heap *out = r->out;
+    if (out->timeline.len) {
+        uint64_t last = WS_LAST(&out->timeline).time;
+        time = WS_MAX(time, last);
+        if (!always && time - last < r->point_gap)
+            return;
+    }
+    if (out->timeline.len == MAX_POINTS) {
+        ws_heap_point *points = out->timeline.items;
+        for (size_t i = 1; i < MAX_POINTS / 2; i++) {
+            uint64_t most = WS_MAX(points[2 * i - 1].most_bytes, points[2 * i].most_bytes);
+            points[i] = points[2 * i];
+            points[i].most_bytes = most;
+        }
+        r->most_bytes = WS_MAX(r->most_bytes, points[MAX_POINTS - 1].most_bytes);
+        out->timeline.len = MAX_POINTS / 2;
+        r->point_gap = (time - points[0].time) / (MAX_POINTS / 2);
+    }
+    WS_PUSH(&out->timeline, (ws_heap_point){time, out->live_bytes, out->memory_bytes, r->most_bytes});
+    r->most_bytes = out->live_bytes;
+}
+
+static void on_memory(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *log)
+{
+    ws_heap *out = r->out;
+    uint64_t from = heap->pages * WS_PAGE, to = (uint64_t)log->event.size * WS_PAGE;
+    if (to <= from)
+        return;
+    heap->pages = log->event.size;
+    out->memory_bytes += to - from;
+    if (log->event.address == 0 && log->event.head >> 8 == 0) {
+        out->first_memory_bytes += to - from;
+    } else {
+        ws_heap_site *site = site_of(r, heap, log->event.head >> 8);
+        site->weights[WS_METRIC_GROWTH] += to - from;
+        WS_PUSH(&out->growths, (ws_heap_growth){heap->time, from, to, out->live_bytes,
+                                                log->event.head >> 8 ? site->stack : WS_NONE});
+        show(r, heap, log, (ws_heap_row){"grow", .address = from, .bytes = to - from});
+    }
+    ws_replay_point(r, heap->time, true);
+}
+
+static void on_mark(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *log)
+{
+    const ws_recording *recording = r->analysis->recording;
+    WS_EACH (mark, &recording->marks) {
+        const ws_chunk_head *head = &recording->chunks.items[mark->chunk].head;
+        if (head->origin.process != heap->process || head->position != log->event.address)
+            continue;
+        heap->between = mark->chunk == r->from_mark || (heap->between && mark->chunk != r->to_mark);
+        bool added;
+        ws_map_at(&r->marks_seen, mark->chunk, &added);
+        if (added) {
+            WS_PUSH(&r->out->marks, (ws_heap_mark){mark->name, heap->time, r->out->live_bytes});
+            show(r, heap, log, (ws_heap_row){"mark", .name = mark->name});
+        }
+        return;
+    }
+}
+
+static void on_start(const ws_replay *r, ws_replayed_heap *heap)
+{
+    const ws_chunk *chunks = r->analysis->recording->chunks.items;
+    if (!heap->pages && r->from_mark != WS_NONE)
+        heap->between = heap->time >= chunks[r->from_mark].head.time &&
+                        (r->to_mark == WS_NONE || heap->time < chunks[r->to_mark].head.time);
+}
+
+static void on_finding(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *log)
+{
+    ws_heap_finding raw;
+    memcpy(&raw, log->payload, sizeof raw);
+    if (raw.kind >= WS_FINDING_KINDS || raw.action > WS_PUSHES ||
+        log->event.address >= WS_HEAP_MAX_FINDINGS)
+        return;
+    uint64_t count;
+    if (!log->counts.len)
+        ws_snapshot_read(r->analysis->recording, log->instance, WS_HEAP_REGION_COUNTS,
+                         WS_HEAP_MAX_FINDINGS * sizeof count, &log->counts);
+    memcpy(&count, log->counts.data + log->event.address * sizeof count, sizeof count);
+    WS_PUSH(&r->out->findings,
+            (ws_finding){.kind = raw.kind,
+                         .action = raw.action,
+                         .count = WS_MAX(count, 1),
+                         .address = raw.address,
+                         .bytes = raw.bytes,
+                         .first_bad = raw.first_bad,
+                         .has_block = raw.block || raw.block_size,
+                         .block = raw.block,
+                         .block_size = raw.block_size,
+                         .stack = ws_replay_stack(r, heap, log->event.head >> 8),
+                         .allocated = ws_replay_stack(r, heap, raw.allocated),
+                         .freed = ws_replay_stack(r, heap, raw.freed),
+                         .detail = {raw.detail[0], raw.detail[1], raw.detail[2]}});
+}
+
+static void on_stack(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_log *log)
+{
+    ws_profile *profile = &r->analysis->profile;
+    uint32_t stack = ws_profile_stack(profile, ws_replay_stack(r, heap, log->event.address),
+                                      ws_profile_wasm_location(profile, log->module, log->event.size));
+    *ws_map_at(&r->stacks, ws_pair(heap->index, log->event.head >> 8), NULL) = ws_pair(stack, 0);
+}
+
+static void on_failure(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_log *log)
+{
+    if (!r->out->failures++) {
+        r->out->failed_bytes = log->event.size;
+        r->out->failed_stack = ws_replay_stack(r, heap, log->event.head >> 8);
+    }
+    show(r, heap, log, (ws_heap_row){"failed", .bytes = log->event.size});
+}
+
+void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
+{
+    const ws_heap_event *event = &log->event;
+    const uint64_t *info;
+    switch (event->head & 0xff) {
+    case WS_EVENT_START:
+        on_start(r, heap);
+        break;
+    case WS_EVENT_STACK:
+        on_stack(r, heap, log);
+        break;
+    case WS_EVENT_TIME:
+        heap->time = WS_MAX(heap->time, ws_pair(event->size, event->address));
+        ws_replay_point(r, heap->time, false);
+        break;
+    case WS_EVENT_MEMORY:
+        on_memory(r, heap, log);
+        break;
+    case WS_EVENT_ALLOC:
+        r->out->allocations++;
+        add_block(r, heap, event);
+        show(r, heap, log, (ws_heap_row){"alloc", .address = event->address, .bytes = event->size});
+        break;
+    case WS_EVENT_FREE:
+        on_free(r, heap, log, event->address, take_block(r, heap, event->address));
+        break;
+    case WS_EVENT_RESIZE_FROM:
+    case WS_EVENT_ADJUST:
+        log->resizing = event->address;
+        log->resizing_info = take_block(r, heap, event->address);
+        if ((event->head & 0xff) == WS_EVENT_ADJUST && log->resizing_info)
+            on_resize(r, heap, log);
+        break;
+    case WS_EVENT_RESIZE_TO:
+        on_resize(r, heap, log);
+        break;
+    case WS_EVENT_FAILED:
+        on_failure(r, heap, log);
+        break;
+    case WS_EVENT_FINDING:
+        on_finding(r, heap, log);
+        break;
+    case WS_EVENT_LOST:
+        if ((info = ws_map_find(&r->blocks, ws_pair(heap->index, event->address))))
+            ws_replay_loss(r, heap->index, event->address, *info, event->size != 0);
+        break;
+    case WS_EVENT_SCANNED:
+        heap->scanned = true;
+        heap->exit_stack = ws_replay_stack(r, heap, event->head >> 8);
+        break;
+    case WS_EVENT_NOTE:
+        heap->distrusted |= event->address == WS_NOTE_WRONG_GUESS;
+        if (event->address < WS_NOTE_COUNT)
+            ws_recording_warn(r->analysis->recording, "%s", notes[event->address]);
+        break;
+    case WS_EVENT_MARK:
+        on_mark(r, heap, log);
+        break;
+    default:
+        break;
+    }
+}

@@ -1,0 +1,195 @@
+/* Findings: their words, their places, and which of them are one. */
+#include <string.h>
+
+#include "analysis/heap/replay.h"
+
+static const char *const names[WS_FINDING_KINDS] = {
+    [WS_HEAP_OVERFLOW] = "heap-overflow",
+    [WS_USE_AFTER_FREE] = "use-after-free",
+    [WS_DOUBLE_FREE] = "double-free",
+    [WS_INVALID_FREE] = "invalid-free",
+    [WS_NULL_ACCESS] = "null-access",
+    [WS_STACK_OVERFLOW] = "stack-overflow",
+    [WS_LEAK] = "leak",
+};
+
+const char *ws_finding_name(ws_finding_kind kind)
+{
+    return names[kind];
+}
+
+static void put_count(ws_buf *out, uint64_t count, const char *noun)
+{
+    ws_buf_put_grouped(out, count);
+    ws_buf_printf(out, " %s%s", noun, count == 1 ? "" : "s");
+}
+
+static void put_block(ws_buf *out, const ws_finding *f)
+{
+    ws_buf_put_text(out, f->freed != WS_NONE ? "a freed block of " : "a block of ");
+    put_count(out, f->block_size, "byte");
+    ws_buf_printf(out, " at 0x%llx", (unsigned long long)f->block);
+}
+
+static void put_position(ws_buf *out, const ws_finding *f)
+{
+    uint64_t at = f->first_bad, end = f->block + f->block_size;
+    bool straddles = f->address < end && at == end && f->address >= f->block;
+    ws_buf_put_text(out, straddles ? ", which runs " : ", ");
+    if (straddles)
+        put_count(out, f->address + f->bytes - end, "byte");
+    else
+        put_count(out, at < f->block ? f->block - at : at < end ? at - f->block : at - end, "byte");
+    ws_buf_put_text(out, straddles       ? " past the end of "
+                         : at < f->block ? " before "
+                         : at < end      ? " inside "
+                                         : " after ");
+    put_block(out, f);
+}
+
+static void describe_leak(const ws_finding *f, ws_buf *out)
+{
+    put_count(out, f->bytes, "byte");
+    ws_buf_put_text(out, " in ");
+    put_count(out, f->count, "block");
+    ws_buf_put_text(out, " never freed");
+    if (f->indirect_blocks) {
+        ws_buf_put_text(out, "; only lost blocks point to ");
+        ws_buf_put_grouped(out, f->indirect_blocks);
+        ws_buf_put_text(out, " of them");
+    }
+}
+
+void ws_finding_describe(const ws_finding *f, ws_buf *out)
+{
+    unsigned long long address = f->address;
+    if (f->kind == WS_LEAK) {
+        describe_leak(f, out);
+    } else if (f->kind == WS_STACK_OVERFLOW) {
+        ws_buf_put_text(out, "a frame of ");
+        put_count(out, f->bytes, "byte");
+        ws_buf_put_text(out, " with ");
+        put_count(out, f->first_bad - f->block, "byte");
+        ws_buf_put_text(out, " left of a stack of ");
+        put_count(out, f->block_size, "byte");
+        ws_buf_put_text(out, f->block ? "; it runs into static data" : "; it runs below address 0");
+    } else if (f->kind == WS_DOUBLE_FREE && f->has_block) {
+        ws_buf_put_text(out, "free of ");
+        put_block(out, f);
+    } else if (f->action == WS_FREES) {
+        ws_buf_printf(out, "free of 0x%llx", address);
+        if (f->has_block)
+            put_position(out, f);
+        else
+            ws_buf_put_text(out, ", which the allocator did not give out");
+    } else {
+        ws_buf_put_text(out, f->action == WS_WRITES ? "write of " : "read of ");
+        put_count(out, f->bytes, "byte");
+        ws_buf_printf(out, " at 0x%llx", address);
+        if (f->has_block)
+            put_position(out, f);
+        else if (f->kind == WS_NULL_ACCESS)
+            ws_buf_put_text(out, ", through a null pointer");
+    }
+}
+
+static bool is_library(const char *file)
+{
+    static const char *const marks[] = {
+        "libc-top-half/", "libc-bottom-half/", "wasi-libc", "/system/lib/", "system/lib/libc",
+        "/include/c++/",  "/rustc/",           "/rustlib/", "/rustc-1.",    "library/core/",
+        "library/alloc/", "library/std/",      "/libcxx",   "compiler_builtins", "~lib/",
+    };
+    for (size_t i = 0; i < WS_COUNT_OF(marks); i++)
+        if (strstr(file, marks[i]))
+            return true;
+    return false;
+}
+
+static size_t own_frame(const ws_stack_frames *frames, size_t from)
+{
+    for (size_t i = from; i < frames->len; i++)
+        if (frames->items[i].source.at.file && !is_library(frames->items[i].source.at.file))
+            return i;
+    return from;
+}
+
+size_t ws_finding_frames(ws_profile *profile, const ws_finding *finding, ws_stack_frames *frames)
+{
+    size_t from = frames->len;
+    uint32_t stack = finding->kind == WS_LEAK ? finding->allocated : finding->stack;
+    if (stack != WS_NONE)
+        ws_profile_stack_frames(profile, stack, frames);
+    return own_frame(frames, from);
+}
+
+static void put_frame(ws_buf *key, const ws_stack_frame *frame, bool exact)
+{
+    const ws_source_line *at = &frame->source.at;
+    ws_buf_printf(key, "%u %s", frame->module, frame->source.function);
+    if (at->file && at->line)
+        ws_buf_printf(key, " %s:%u", at->file, at->line);
+    else if (exact)
+        ws_buf_printf(key, " %u", frame->offset);
+    ws_buf_put_u8(key, '\n');
+}
+
+/* The place of a fault is the program's own line, however many accesses a library makes for it.
+ * Without lines, it is a function and the call to it. A leak's is its whole stack. */
+static void put_key(ws_profile *profile, const ws_finding *f, ws_buf *key, ws_stack_frames *frames)
+{
+    ws_buf_printf(key, "%u\n", f->kind);
+    frames->len = 0;
+    size_t own = ws_finding_frames(profile, f, frames);
+    if (f->kind == WS_LEAK) {
+        WS_EACH (frame, frames)
+            put_frame(key, frame, true);
+        return;
+    }
+    if (own < frames->len) {
+        bool has_line = frames->items[own].source.at.file != NULL;
+        put_frame(key, &frames->items[own], has_line || !f->has_block || f->action == WS_FREES);
+        if (!has_line && frames->len > 1 && f->kind != WS_STACK_OVERFLOW)
+            put_frame(key, &frames->items[1], true);
+    }
+    frames->len = 0;
+    if (f->allocated != WS_NONE)
+        ws_profile_stack_frames(profile, f->allocated, frames);
+    if (frames->len)
+        put_frame(key, &frames->items[own_frame(frames, 0)], true);
+}
+
+static int compare_leaks(const void *left, const void *right)
+{
+    const ws_finding *a = left, *b = right;
+    return a->bytes != b->bytes ? WS_ORDER(b->bytes, a->bytes) : WS_ORDER(a->address, b->address);
+}
+
+void ws_merge_findings(ws_analysis *analysis, ws_heap *heap)
+{
+    ws_interner places = {0};
+    ws_buf key = {0};
+    ws_stack_frames frames = {0};
+    size_t kept = 0, faults = 0;
+    WS_EACH (f, &heap->findings) {
+        key.len = 0;
+        put_key(&analysis->profile, f, &key, &frames);
+        uint32_t place = ws_intern(&places, (ws_str){(const char *)key.data, key.len});
+        ws_finding *first = &heap->findings.items[place];
+        if (place == kept) {
+            faults += f->kind != WS_LEAK;
+            heap->findings.items[kept++] = *f;
+            continue;
+        }
+        first->count += f->count;
+        first->indirect_blocks += f->indirect_blocks;
+        if (f->kind == WS_LEAK)
+            first->bytes += f->bytes;
+    }
+    heap->findings.len = kept;
+    if (kept > faults)
+        qsort(heap->findings.items + faults, kept - faults, sizeof(ws_finding), compare_leaks);
+    ws_interner_free(&places);
+    ws_buf_free(&key);
+    WS_FREE(&frames);
+}

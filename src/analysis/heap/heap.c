@@ -1,0 +1,182 @@
+/* Builds the analysis of `heap` and `check`. */
+#include <string.h>
+
+#include "analysis/heap/replay.h"
+#include "analysis/heap/suppress.h"
+
+static const ws_metric metrics[WS_HEAP_METRICS] = {
+    {"bytes", WS_UNIT_BYTES},  {"allocations", "allocations"}, {"peak", WS_UNIT_BYTES},
+    {"live", WS_UNIT_BYTES},   {"live-blocks", "blocks"},      {"short-lived", "blocks"},
+    {"growth", WS_UNIT_BYTES},
+};
+
+static bool is_check(const ws_analysis *analysis)
+{
+    return strcmp(analysis->tool->name, "check") == 0;
+}
+
+static const ws_recorded_mark *find_mark(const ws_recording *recording, ws_str name,
+                                         const ws_recorded_mark *after)
+{
+    WS_EACH (mark, &recording->marks)
+        if ((!after || mark > after) && ws_str_is(name, mark->name))
+            return mark;
+    return NULL;
+}
+
+/* --marks FROM[,TO]; by default the first and the last. */
+static bool choose_marks(ws_replay *r, ws_error *err)
+{
+    const ws_recording *recording = r->analysis->recording;
+    const char *given = ws_settings_get(r->analysis->settings, "marks");
+    const ws_recorded_mark *from = recording->marks.len ? recording->marks.items : NULL;
+    const ws_recorded_mark *to = recording->marks.len > 1 ? &WS_LAST(&recording->marks) : NULL;
+    if (given) {
+        ws_str rest = ws_str_of(given), name = rest;
+        ws_str_split(&rest, ',', &name);
+        from = find_mark(recording, name, NULL);
+        to = from && rest.len ? find_mark(recording, rest, from) : NULL;
+        if (!from || (rest.len && !to))
+            return ws_fail(err, "--marks: there is no mark '%.*s'%s; `query REC heap` lists them",
+                           WS_STR_ARGS(from ? rest : name), from ? " after the first" : "");
+    }
+    r->from_mark = from ? from->chunk : WS_NONE;
+    r->to_mark = to ? to->chunk : WS_NONE;
+    r->out->from_mark = from ? from->name : NULL;
+    r->out->to_mark = to ? to->name : NULL;
+    return true;
+}
+
+static void warn_of_gaps(const ws_replay *r, const ws_replayed_heap *heap)
+{
+    ws_recording *recording = r->analysis->recording;
+    const char *module = ws_modules_name(r->analysis->modules, heap->module);
+    const char *verb = is_check(r->analysis) ? "checked" : "profiled";
+    uint32_t flags = heap->plan.flags;
+    if (flags & WS_PLAN_COLLECTED)
+        ws_recording_warn(recording, "the heap of %s was not %s: %.*s has a collector of its own",
+                          module, verb, WS_STR_ARGS(heap->plan.allocator));
+    else if (!(flags & WS_PLAN_WATCHED))
+        ws_recording_warn(recording,
+                          "the heap of %s was not %s: no allocator was found; if it has one, name "
+                          "it with --allocator, or keep the module's names",
+                          module, verb);
+    else if (!(flags & WS_PLAN_FREES_SEEN))
+        ws_recording_warn(recording,
+                          "the allocator of %s is only partly known: some frees are not seen, so "
+                          "live figures are too high%s",
+                          module,
+                          is_check(r->analysis) ? ", no red zones were added, and leaks and uses "
+                                                  "after free were not checked"
+                                                : "");
+    else if (flags & WS_PLAN_INLINED && is_check(r->analysis))
+        ws_recording_warn(recording,
+                          "part of the allocator of %s is inlined, so no red zones were added: only "
+                          "overflows into a chunk's padding and header are caught, and word accesses "
+                          "next to the inlined code were not checked",
+                          module);
+}
+
+static void describe_heaps(ws_replay *r)
+{
+    ws_heap *out = r->out;
+    out->frees_seen = true;
+    WS_EACH (heap, &r->heaps) {
+        warn_of_gaps(r, heap);
+        if (!(heap->plan.flags & WS_PLAN_WATCHED) || heap->distrusted)
+            continue;
+        out->watched = true;
+        out->frees_seen &= (heap->plan.flags & WS_PLAN_FREES_SEEN) != 0;
+        bool listed = false;
+        WS_EACH (name, &out->allocators)
+            listed |= ws_str_is(heap->plan.allocator, *name);
+        if (!listed)
+            WS_PUSH(&out->allocators, ws_arena_str(&r->analysis->arena, heap->plan.allocator));
+    }
+    if (!r->heaps.len)
+        ws_recording_warn(r->analysis->recording, "the heap was not %s: no module with a memory ran",
+                          is_check(r->analysis) ? "checked" : "profiled");
+}
+
+/* The largest of three shares of what the memory grew by. */
+static ws_growth_cause find_cause(const ws_heap *heap)
+{
+    uint64_t grown = heap->memory_bytes - heap->first_memory_bytes;
+    if (!grown || !heap->watched)
+        return WS_GROWTH_NONE;
+    uint64_t passed = heap->peak_bytes - heap->live_bytes;
+    uint64_t waste = grown > heap->peak_bytes ? grown - heap->peak_bytes : 0;
+    if (waste > heap->live_bytes && waste > passed)
+        return WS_GROWTH_WASTE;
+    return heap->live_bytes >= passed ? WS_GROWTH_LIVE : WS_GROWTH_PEAK;
+}
+
+static void fill_profile(ws_replay *r)
+{
+    WS_EACH (site, &r->out->sites) {
+        ws_replay_settle(r, site);
+        ws_profile_add(&r->analysis->profile, (ws_sample){site->stack, WS_NONE, WS_NONE, 0},
+                       site->weights);
+    }
+    uint64_t end = 0;
+    WS_EACH (heap, &r->heaps)
+        end = WS_MAX(end, heap->time);
+    if (r->heaps.len)
+        ws_replay_point(r, end, true);
+    r->out->cause = find_cause(r->out);
+}
+
+static bool settle_findings(ws_replay *r, ws_error *err)
+{
+    ws_analysis *analysis = r->analysis;
+    ws_find_leaks(r);
+    ws_buf rules = {0};
+    /* The run's own rules are in its plans, so that the recording needs no other file. */
+    bool ok = analysis->brief || ws_suppressions_load(analysis->settings, &rules, err);
+    WS_EACH (heap, &r->heaps)
+        ws_buf_put(&rules, heap->plan.suppressions.data, heap->plan.suppressions.len);
+    ws_suppress(&analysis->profile, r->out, (ws_str){(const char *)rules.data, rules.len});
+    ws_merge_findings(analysis, r->out);
+    analysis->findings = r->out->findings.len;
+    ws_buf_free(&rules);
+    return ok;
+}
+
+bool ws_heap_replay(ws_analysis *analysis, ws_heap_visitor *visit, void *context, ws_error *err)
+{
+    ws_heap *out = analysis->results = ws_alloc(1, sizeof *out);
+    out->failed_stack = WS_NONE;
+    analysis->profile.has_stacks = true;
+    for (size_t i = 0; i < WS_HEAP_METRICS; i++)
+        ws_profile_metric(&analysis->profile, metrics[i].name, metrics[i].unit);
+    ws_replay r = {.analysis = analysis, .out = out, .visit = visit, .context = context};
+    if (!choose_marks(&r, err))
+        return false;
+    ws_replay_open(&r);
+    ws_replay_run(&r);
+    describe_heaps(&r);
+    fill_profile(&r);
+    bool ok = !is_check(analysis) || r.stopped || settle_findings(&r, err);
+    ws_replay_free(&r);
+    return ok;
+}
+
+static bool build(ws_analysis *analysis, ws_error *err)
+{
+    return ws_heap_replay(analysis, NULL, NULL, err);
+}
+
+static void free_results(void *results)
+{
+    ws_heap *heap = results;
+    WS_FREE(&heap->allocators);
+    WS_FREE(&heap->sites);
+    WS_FREE(&heap->timeline);
+    WS_FREE(&heap->growths);
+    WS_FREE(&heap->marks);
+    WS_FREE(&heap->findings);
+    free(heap);
+}
+
+const ws_tool ws_tool_heap = {"heap", build, free_results};
+const ws_tool ws_tool_check = {"check", build, free_results};

@@ -1,0 +1,134 @@
+/* Reads the instances' logs as one. */
+#include <string.h>
+
+#include "analysis/heap/replay.h"
+
+static bool read_bytes(ws_heap_log *log, void *to, size_t len)
+{
+    for (uint8_t *at = to; len;) {
+        if (!log->piece.len &&
+            (!ws_stream_next(&log->stream, &log->piece) || log->stream.gap % sizeof log->event))
+            return false;
+        size_t taken = WS_MIN(len, log->piece.len);
+        memcpy(at, log->piece.data, taken);
+        log->piece = (ws_bytes){log->piece.data + taken, log->piece.len - taken};
+        at += taken;
+        len -= taken;
+    }
+    return true;
+}
+
+static void advance(ws_heap_log *log)
+{
+    if (log->piece.len >= sizeof log->event) {
+        memcpy(&log->event, log->piece.data, sizeof log->event);
+        log->piece.data += sizeof log->event;
+        log->piece.len -= sizeof log->event;
+    } else if (!read_bytes(log, &log->event, sizeof log->event)) {
+        log->ended = true;
+        return;
+    }
+    uint32_t kind = log->event.head & 0xff;
+    if (kind != WS_EVENT_FINDING && kind != WS_EVENT_EXTRA)
+        return;
+    size_t bytes = (size_t)log->event.size * sizeof log->event;
+    memset(log->payload, 0, sizeof log->payload);
+    log->ended = bytes > sizeof log->payload || !read_bytes(log, log->payload, bytes);
+}
+
+static void close_log(ws_heap_log *log)
+{
+    ws_stream_close(&log->stream);
+    ws_buf_free(&log->counts);
+}
+
+static void add_instance(ws_replay *r, ws_map *by_id, uint32_t index)
+{
+    ws_recording *recording = r->analysis->recording;
+    const ws_recorded_instance *instance = &recording->instances.items[index];
+    if (instance->module >= recording->modules.len)
+        return;
+    ws_heap_plan plan;
+    if (!ws_heap_plan_read(&plan, ws_recording_payload(
+                                      recording, recording->modules.items[instance->module].plan))) {
+        ws_recording_damaged(recording, "the plan of %s is missing or damaged",
+                             ws_modules_name(r->analysis->modules, instance->module));
+        return;
+    }
+    ws_heap_log log = {.instance = index, .module = instance->module};
+    ws_stream_open(&log.stream, recording, index, WS_HEAP_REGION_EVENTS);
+    advance(&log);
+    if (log.ended || (log.event.head & 0xff) != WS_EVENT_START) {
+        close_log(&log);
+        return;
+    }
+    bool added;
+    uint64_t *at = ws_map_at(by_id, ws_pair(instance->origin.process, log.event.address), &added);
+    if (added) {
+        *at = r->heaps.len;
+        WS_PUSH(&r->heaps, (ws_replayed_heap){.index = (uint32_t)*at,
+                                              .process = instance->origin.process,
+                                              .time = instance->start_time,
+                                              .exit_stack = WS_NONE});
+    }
+    ws_replayed_heap *heap = &r->heaps.items[*at];
+    if (added || plan.flags & ~heap->plan.flags & WS_PLAN_WATCHED) {
+        heap->plan = plan;
+        heap->module = instance->module;
+    }
+    WS_PUSH(&heap->logs, log);
+}
+
+void ws_replay_open(ws_replay *r)
+{
+    ws_map by_id = {0};
+    for (uint32_t i = 0; i < r->analysis->recording->instances.len; i++)
+        add_instance(r, &by_id, i);
+    ws_map_free(&by_id);
+}
+
+/* Up to its next reading of the clock, after which another heap may be the earliest. */
+static void run_heap(ws_replay *r, ws_replayed_heap *heap)
+{
+    for (uint64_t time = heap->time; heap->time == time && !r->stopped;) {
+        ws_heap_log *next = NULL;
+        WS_EACH (log, &heap->logs)
+            if (!log->ended && (!next || (int32_t)(log->event.order - next->event.order) < 0))
+                next = log;
+        if (!next) {
+            heap->ended = true;
+            return;
+        }
+        ws_replay_event(r, heap, next);
+        advance(next);
+    }
+}
+
+void ws_replay_run(ws_replay *r)
+{
+    while (!r->stopped) {
+        ws_replayed_heap *earliest = NULL;
+        WS_EACH (heap, &r->heaps)
+            if (!heap->ended && (!earliest || heap->time < earliest->time))
+                earliest = heap;
+        if (!earliest)
+            return;
+        run_heap(r, earliest);
+    }
+}
+
+void ws_replay_free(ws_replay *r)
+{
+    WS_EACH (heap, &r->heaps) {
+        WS_EACH (log, &heap->logs)
+            close_log(log);
+        WS_FREE(&heap->logs);
+    }
+    WS_FREE(&r->heaps);
+    WS_FREE(&r->losses);
+    ws_map_free(&r->stacks);
+    ws_map_free(&r->blocks);
+    ws_map_free(&r->site_of_stack);
+    ws_map_free(&r->marks_seen);
+    ws_map_free(&r->loss_ids);
+}

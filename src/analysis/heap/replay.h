@@ -1,0 +1,80 @@
+/* The state of a replay of the event log. Private to this folder. */
+#ifndef WS_ANALYSIS_HEAP_REPLAY_H
+#define WS_ANALYSIS_HEAP_REPLAY_H
+
+#include "analysis/heap/heap.h"
+#include "probes/heap/plan.h"
+#include "recording/region.h"
+
+enum { WS_MAX_PAYLOAD = 256 };
+
+/* One instance's log. */
+typedef struct ws_heap_log {
+    ws_stream stream;
+    ws_bytes piece;
+    uint32_t instance, module;
+    bool ended;
+    ws_heap_event event; /* the next, unless `ended` */
+    uint8_t payload[WS_MAX_PAYLOAD];
+    uint32_t resizing;      /* the block between RESIZE_FROM and RESIZE_TO */
+    uint64_t resizing_info; /* as in ws_replay.blocks; 0 if it was not known */
+    ws_buf counts;
+} ws_heap_log;
+
+/* The instances that share one guest memory. */
+typedef struct ws_replayed_heap {
+    uint32_t index, process;
+    WS_VEC(ws_heap_log) logs;
+    ws_heap_plan plan;    /* of the module with the allocator, or else the first */
+    uint32_t module;      /* that module */
+    bool ended, between;  /* between the two marks */
+    bool distrusted, scanned;
+    uint64_t time, pages;
+    uint32_t newest;      /* the block allocated last, or 0 */
+    uint32_t exit_stack;
+} ws_replayed_heap;
+
+/* What is lost or live, of one heap and site. */
+typedef struct ws_loss {
+    uint32_t heap, site;
+    uint64_t direct, indirect, bytes, address;
+} ws_loss;
+
+typedef struct ws_replay {
+    ws_analysis *analysis;
+    ws_heap *out;
+    WS_VEC(ws_replayed_heap) heaps;
+    ws_map stacks; /* (heap, id) to (the profile's stack, site + 1) */
+    ws_map blocks; /* (heap, address) to ((site + 1) << 1 | between, size) */
+    ws_map site_of_stack;
+    uint64_t peak_epoch, most_bytes, point_gap;
+    uint32_t from_mark, to_mark; /* chunks, or WS_NONE */
+    ws_map marks_seen;
+    WS_VEC(ws_loss) losses;
+    ws_map loss_ids;
+    ws_heap_visitor *visit;
+    void *context;
+    bool stopped;
+} ws_replay;
+
+/* logs.c: groups the instances into heaps, and applies all their events in order. */
+void ws_replay_open(ws_replay *r);
+void ws_replay_run(ws_replay *r);
+void ws_replay_free(ws_replay *r);
+
+/* events.c */
+void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log);
+/* The profile's stack for one of the log's, or WS_NONE. */
+uint32_t ws_replay_stack(const ws_replay *r, const ws_replayed_heap *heap, uint32_t id);
+void ws_replay_point(ws_replay *r, uint64_t time, bool always);
+/* Settles a site's share of the peak. */
+void ws_replay_settle(const ws_replay *r, ws_heap_site *site);
+
+/* leaks.c */
+void ws_replay_loss(ws_replay *r, uint32_t heap, uint32_t address, uint64_t info, bool indirect);
+void ws_find_leaks(ws_replay *r);
+
+/* findings.c: merges repeats, and drops what `rules` suppress. */
+void ws_merge_findings(ws_analysis *analysis, ws_heap *heap);
+
+#endif

@@ -1,0 +1,14 @@
+/* Suppression files. Each line is KIND:FRAME, or KIND:FRAME < CALLER < ...; docs/check.md has more. */
+#ifndef WS_ANALYSIS_HEAP_SUPPRESS_H
+#define WS_ANALYSIS_HEAP_SUPPRESS_H
+
+#include "analysis/heap/heap.h"
+
+/* Appends the rules of each file that --suppressions names. Errors name the file and the line. */
+bool ws_suppressions_load(const ws_settings *settings, ws_buf *rules, ws_error *err);
+/* Drops the findings that a rule matches, and counts them. */
+void ws_suppress(ws_profile *profile, ws_heap *heap, ws_str rules);
+/* Appends a rule that matches the finding, without a newline. */
+void ws_suppression_for(ws_profile *profile, const ws_finding *finding, ws_buf *out);
+
+#endif

@@ -1,0 +1,175 @@
+/* Rewrites a function so that it keeps its place on the shadow stack.
+ *
+ * A function reads the address of its frame from a global as it starts. Before each call it stores
+ * the call's offset there, and points the global at the next frame. Nothing is popped, so traps,
+ * exceptions and unwinding cannot put the stack out of step. Only a function that the host may call
+ * sets the global back. */
+#include "probes/heap/pass.h"
+#include "wasm/limits.h"
+
+enum { MAX_KEPT_LOCALS = 64 };
+
+void ws_emit_top(const ws_heap_func *f)
+{
+    if (f->frame == WS_NONE)
+        ws_emit_index(f->e, WS_OP_GLOBAL_GET, f->pass->top);
+    else
+        ws_emit_get(f->e, f->frame);
+}
+
+static bool call_needs_stack(const ws_heap_job *pass, const ws_insn *insn)
+{
+    if (insn->dead || !ws_op_has(insn->op, WS_FLAG_CALLS))
+        return false;
+    return insn->op == WS_OP_CALL || insn->op == WS_OP_RETURN_CALL
+               ? ws_has_trait(&pass->survey, insn->index, WS_TRAIT_NEEDS_STACK)
+               : pass->indirect_needs_stack;
+}
+
+/* Past the last frame, calls share it. */
+static void emit_enter(ws_heap_func *f)
+{
+    f->frame = ws_emit_local(f->e, WS_I32);
+    ws_emit_index(f->e, WS_OP_GLOBAL_GET, f->pass->top);
+    ws_emit_tee(f->e, f->frame);
+    ws_emit_instance(f->pass, f->e, WS_FRAMES_LIMIT);
+    ws_emit_get(f->e, f->frame);
+    ws_emit_instance(f->pass, f->e, WS_FRAMES_LIMIT);
+    ws_emit(f->e, WS_OP_I32_LT_U);
+    ws_emit(f->e, WS_OP_SELECT);
+    ws_emit_set(f->e, f->frame);
+}
+
+static void emit_leave(const ws_heap_func *f)
+{
+    ws_emit_get(f->e, f->frame);
+    ws_emit_index(f->e, WS_OP_GLOBAL_SET, f->pass->top);
+}
+
+static void emit_push(const ws_heap_func *f, const ws_insn *call)
+{
+    if (f->traits & WS_TRAIT_TRANSPARENT || ws_op_has(call->op, WS_FLAG_STOPS)) {
+        emit_leave(f);
+        return;
+    }
+    ws_emit_get(f->e, f->frame);
+    ws_emit_i64(f->e, call->offset);
+    ws_emit_mem(f->e, WS_OP_I64_STORE, f->pass->probe->memory, 0);
+    ws_emit_get(f->e, f->frame);
+    ws_emit_op_i32(f->e, WS_OP_I32_ADD, sizeof(ws_heap_frame));
+    ws_emit_index(f->e, WS_OP_GLOBAL_SET, f->pass->top);
+}
+
+/* The locals that take a call's result may hold the only pointer to a block when the function calls
+ * exit. Code that is not optimised, which never uses local.tee, keeps its variables in memory. */
+static void list_kept_locals(const ws_heap_func *f, ws_u32_vec *kept)
+{
+    bool optimised = !(f->traits & WS_TRAIT_HAS_FRAME);
+    WS_EACH (insn, &f->body->insns) {
+        optimised |= insn->op == WS_OP_LOCAL_TEE;
+        if (insn->op != WS_OP_CALL || kept->len == MAX_KEPT_LOCALS ||
+            !ws_has_trait(&f->pass->survey, insn->index, WS_TRAIT_REACHES) ||
+            (insn[1].op != WS_OP_LOCAL_SET && insn[1].op != WS_OP_LOCAL_TEE))
+            continue;
+        if (f->body->locals.items[insn[1].index] == f->pass->survey.address)
+            WS_PUSH(kept, insn[1].index);
+    }
+    if (!optimised)
+        kept->len = 0;
+}
+
+static void emit_call(const ws_heap_func *f, const ws_insn *call, const ws_u32_vec *kept)
+{
+    if (call->op == WS_OP_CALL && call[1].op == WS_OP_UNREACHABLE &&
+        ws_has_trait(&f->pass->survey, call->index, WS_TRAIT_EXITS))
+        WS_EACH (local, kept) {
+            ws_emit_get(f->e, *local);
+            ws_emit_narrow(f->pass, f->e);
+            ws_emit_call(f->e, f->pass->heap_root);
+        }
+    emit_push(f, call);
+    ws_emit_original(f->e, call);
+}
+
+static void emit_grow(const ws_heap_func *f, const ws_insn *insn)
+{
+    ws_emit_original(f->e, insn);
+    ws_emit_instance(f->pass, f->e, WS_AT_THREAD);
+    ws_emit_top(f);
+    ws_emit_i32(f->e, insn->offset);
+    ws_emit_call(f->e, f->pass->heap_grew);
+}
+
+static void emit_body(ws_heap_func *f, const ws_u32_vec *kept)
+{
+    bool calls = false;
+    WS_EACH (insn, &f->body->insns)
+        calls = calls || call_needs_stack(f->pass, insn);
+    const ws_func *about = &f->body->module->funcs.items[f->body->func];
+    bool restores = calls && (about->exported || about->referenced ||
+                              f->traits & WS_TRAIT_TAIL_CALLED ||
+                              f->body->func == f->body->module->start);
+    f->frame = WS_NONE;
+    if (calls)
+        emit_enter(f);
+    if (f->traits & (WS_TRAIT_COPIES | WS_TRAIT_FILLS))
+        ws_emit_parameter_checks(f);
+    if (restores)
+        ws_emit_body_block(f->e);
+    for (uint32_t at = 0; at < f->body->insns.len; at++) {
+        const ws_insn *insn = &f->body->insns.items[at];
+        if (restores && !insn->dead &&
+            (insn->op == WS_OP_RETURN ||
+             (ws_op_has(insn->op, WS_FLAG_CALLS) && ws_op_has(insn->op, WS_FLAG_STOPS))))
+            emit_leave(f);
+        if (insn->dead)
+            ws_emit_original(f->e, insn);
+        else if (call_needs_stack(f->pass, insn))
+            emit_call(f, insn, kept);
+        else if (insn->op == WS_OP_MEMORY_GROW && insn->index == 0)
+            emit_grow(f, insn);
+        else
+            ws_emit_checked(f, at);
+    }
+    if (restores) {
+        emit_leave(f);
+        ws_emit(f->e, WS_OP_END);
+    }
+}
+
+/* The allocator's calls to itself go past the wrappers. */
+static void copy_internal(const ws_heap_func *f)
+{
+    WS_EACH (insn, &f->body->insns) {
+        if ((insn->op == WS_OP_CALL || insn->op == WS_OP_RETURN_CALL) &&
+            ws_has_trait(&f->pass->survey, insn->index, WS_TRAIT_ENTRY) &&
+            f->traits & WS_TRAIT_ENTRY)
+            ws_emit_index(f->e, insn->op, insn->index);
+        else
+            ws_emit_original(f->e, insn);
+    }
+}
+
+bool ws_heap_rewrite(void *context, ws_emitter *e, const ws_body *body, size_t worker,
+                     ws_error *err)
+{
+    (void)err;
+    ws_heap_job *pass = context;
+    ws_heap_func f = {pass, e, body, &pass->workers[worker], pass->survey.funcs[body->func].traits};
+    if (f.traits & WS_TRAIT_INTERNAL) {
+        copy_internal(&f);
+        return true;
+    }
+    ws_u32_vec kept = {0};
+    if (f.traits & WS_TRAIT_EXITS && pass->config.mode & WS_MODE_LEAKS)
+        list_kept_locals(&f, &kept);
+    ws_select_checks(&f);
+    emit_body(&f, &kept);
+    if (ws_emit_size(e) > WS_ENGINE_BODY_BYTES - WS_ENGINE_BODY_BYTES / 8) {
+        ws_emit_restart(e);
+        f.compact = true;
+        emit_body(&f, &kept);
+    }
+    WS_FREE(&kept);
+    return true;
+}

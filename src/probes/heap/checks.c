@@ -1,0 +1,221 @@
+/* Emits the checks that select.c chose. */
+#include "probes/heap/pass.h"
+
+/* Scratch slots. Operands take those from PARKED up. */
+enum { ADDRESS, PARKED };
+
+static uint64_t access_code(uint32_t site, uint32_t flags)
+{
+    return (uint64_t)flags << 32 | site;
+}
+
+static uint32_t parked(const ws_heap_func *f, const ws_insn *insn, uint32_t operand)
+{
+    return ws_emit_scratch(f->e, ws_insn_inputs(f->body, insn).items[operand], PARKED + operand);
+}
+
+static void park(const ws_heap_func *f, const ws_insn *insn)
+{
+    for (uint32_t i = insn->pops; i-- > 0;)
+        ws_emit_set(f->e, parked(f, insn, i));
+}
+
+static void unpark(const ws_heap_func *f, const ws_insn *insn)
+{
+    for (uint32_t i = 0; i < insn->pops; i++)
+        ws_emit_get(f->e, parked(f, insn, i));
+}
+
+static void emit_cold_if(ws_emitter *e)
+{
+    ws_emit_hint(e, false);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+}
+
+/* Gives a local that holds `base` + `by`. */
+static uint32_t emit_address(const ws_heap_func *f, uint32_t base, uint64_t by)
+{
+    if (!by)
+        return base;
+    uint32_t address = ws_emit_scratch(f->e, f->pass->survey.address, ADDRESS);
+    ws_emit_get(f->e, base);
+    if (f->pass->survey.wide) {
+        ws_emit_i64(f->e, by);
+        ws_emit(f->e, WS_OP_I64_ADD);
+    } else {
+        ws_emit_op_i32(f->e, WS_OP_I32_ADD, (uint32_t)by);
+    }
+    ws_emit_set(f->e, address);
+    return address;
+}
+
+/* Pushes whether any of the bytes in `mask`, counted from `address`, is poisoned. */
+static void emit_test(const ws_heap_func *f, uint32_t address, uint64_t mask)
+{
+    ws_emitter *e = f->e;
+    bool long_mask = mask >> 25 != 0;
+    ws_op load = long_mask    ? WS_OP_I64_LOAD
+                 : mask >> 9  ? WS_OP_I32_LOAD
+                 : mask > 1   ? WS_OP_I32_LOAD16_U
+                              : WS_OP_I32_LOAD8_U;
+    ws_emit_get(e, address);
+    ws_emit_narrow(f->pass, e);
+    ws_emit_op_i32(e, WS_OP_I32_SHR_U, 3);
+    ws_emit_mem(e, load, f->pass->probe->memory, WS_SHADOW);
+    ws_emit_get(e, address);
+    ws_emit_narrow(f->pass, e);
+    ws_emit_op_i32(e, WS_OP_I32_AND, 7);
+    if (!long_mask) {
+        ws_emit(e, WS_OP_I32_SHR_U);
+        ws_emit_op_i32(e, WS_OP_I32_AND, (uint32_t)mask);
+        return;
+    }
+    ws_emit(e, WS_OP_I64_EXTEND_I32_U);
+    ws_emit(e, WS_OP_I64_SHR_U);
+    ws_emit_i64(e, mask);
+    ws_emit(e, WS_OP_I64_AND);
+    ws_emit_i64(e, 0);
+    ws_emit(e, WS_OP_I64_NE);
+}
+
+static void emit_group(const ws_heap_func *f, uint32_t position)
+{
+    const ws_check *checks = f->worker->checks.items;
+    const ws_insn *insns = f->body->insns.items;
+    int32_t low = 0;
+    uint64_t mask = 0;
+    for (uint32_t at = position; at; at = checks[at].next)
+        low = WS_MIN(low, checks[at].distance);
+    for (uint32_t at = position; at; at = checks[at].next)
+        mask |= ((UINT64_C(1) << (checks[at].flags & WS_SITE_BYTES)) - 1)
+                << (checks[at].distance - low);
+
+    uint32_t base = checks[position].local;
+    if (base == WS_NONE) {
+        park(f, &insns[position]);
+        base = parked(f, &insns[position], 0);
+    }
+    uint32_t address = emit_address(f, base, insns[position].value + (uint64_t)(int64_t)low);
+    if (!f->compact) {
+        emit_test(f, address, mask);
+        emit_cold_if(f->e);
+    }
+    for (uint32_t at = position; at; at = checks[at].next) {
+        uint32_t distance = (uint32_t)(checks[at].distance - low);
+        ws_emit_get(f->e, address);
+        ws_emit_top(f);
+        ws_emit_i64(f->e, access_code(insns[at].offset,
+                                      checks[at].flags | distance << WS_SITE_DISTANCE_SHIFT));
+        ws_emit_call(f->e, f->pass->check_access);
+    }
+    if (!f->compact)
+        ws_emit(f->e, WS_OP_END);
+    if (checks[position].local == WS_NONE)
+        unpark(f, &insns[position]);
+}
+
+static void emit_range(const ws_heap_func *f, uint32_t address, uint32_t bytes, ws_type bytes_type,
+                       uint64_t access)
+{
+    ws_emit_get(f->e, address);
+    ws_emit_get(f->e, bytes);
+    if (bytes_type != f->pass->survey.address)
+        ws_emit(f->e, WS_OP_I64_EXTEND_I32_U);
+    ws_emit_top(f);
+    ws_emit_i64(f->e, access);
+    ws_emit_call(f->e, f->pass->check_range);
+}
+
+static void emit_bulk(const ws_heap_func *f, const ws_insn *insn)
+{
+    bool reads = insn->op == WS_OP_MEMORY_COPY && insn->index2 == 0;
+    bool writes = (insn->op == WS_OP_MEMORY_INIT ? insn->index2 : insn->index) == 0;
+    ws_type type = ws_insn_inputs(f->body, insn).items[2];
+    park(f, insn);
+    if (reads)
+        emit_range(f, parked(f, insn, 1), parked(f, insn, 2), type, access_code(insn->offset, 0));
+    if (writes)
+        emit_range(f, parked(f, insn, 0), parked(f, insn, 2), type,
+                   access_code(insn->offset, WS_SITE_WRITES));
+    unpark(f, insn);
+}
+
+void ws_emit_parameter_checks(const ws_heap_func *f)
+{
+    uint32_t site = f->body->insns.items[0].offset;
+    if (f->traits & WS_TRAIT_COPIES)
+        emit_range(f, 1, 2, f->pass->survey.address, access_code(site, 0));
+    emit_range(f, 0, 2, f->pass->survey.address, access_code(site, WS_SITE_WRITES));
+}
+
+static void emit_lowered_by(const ws_heap_func *f, const ws_insn *insn)
+{
+    if (insn->op == WS_OP_I32_ADD)
+        ws_emit_i32(f->e, 0);
+    ws_emit_get(f->e, parked(f, insn, 1));
+    ws_emit_narrow(f->pass, f->e);
+    if (insn->op == WS_OP_I32_ADD)
+        ws_emit(f->e, WS_OP_I32_SUB);
+}
+
+/* Is there less room than the frame takes? On any other stack, the room seems vast. */
+static void emit_stack_check(const ws_heap_func *f, const ws_insn *insn)
+{
+    ws_emitter *e = f->e;
+    park(f, insn);
+    ws_emit_get(e, parked(f, insn, 0));
+    ws_emit_narrow(f->pass, e);
+    ws_emit_op_i32(e, WS_OP_I32_SUB, f->pass->survey.stack_low);
+    emit_lowered_by(f, insn);
+    ws_emit(e, WS_OP_I32_LT_U);
+    emit_cold_if(e);
+    ws_emit_instance(f->pass, e, WS_AT_THREAD);
+    ws_emit_top(f);
+    ws_emit_get(e, parked(f, insn, 0));
+    ws_emit_narrow(f->pass, e);
+    emit_lowered_by(f, insn);
+    ws_emit_i32(e, insn->offset);
+    ws_emit_call(e, f->pass->check_stack);
+    ws_emit(e, WS_OP_END);
+    unpark(f, insn);
+}
+
+static void emit_header_store(const ws_heap_func *f, const ws_insn *insn)
+{
+    park(f, insn);
+    unpark(f, insn);
+    ws_emit_original(f->e, insn);
+    ws_emit_instance(f->pass, f->e, WS_AT_THREAD);
+    ws_emit_top(f);
+    ws_emit_get(f->e, parked(f, insn, 0));
+    ws_emit_op_i32(f->e, WS_OP_I32_ADD, (uint32_t)insn->value);
+    ws_emit_i32(f->e, insn->offset);
+    ws_emit_call(f->e, f->pass->heap_header);
+}
+
+void ws_emit_checked(const ws_heap_func *f, uint32_t position)
+{
+    const ws_insn *insn = &f->body->insns.items[position];
+    switch (f->worker->checks.items[position].kind) {
+    case WS_CHECK_GROUP:
+        emit_group(f, position);
+        break;
+    case WS_CHECK_STACK:
+        emit_stack_check(f, insn);
+        break;
+    case WS_CHECK_REQUEST:
+        ws_emit_instance(f->pass, f->e, WS_AT_THREAD);
+        ws_emit_get(f->e, insn->index);
+        ws_emit_call(f->e, f->pass->heap_request);
+        break;
+    case WS_CHECK_HEADER:
+        emit_header_store(f, insn);
+        return;
+    default:
+        if (f->pass->check && !(f->traits & (WS_TRAIT_COPIES | WS_TRAIT_FILLS)) &&
+            (insn->op == WS_OP_MEMORY_COPY || insn->op == WS_OP_MEMORY_FILL ||
+             insn->op == WS_OP_MEMORY_INIT))
+            emit_bulk(f, insn);
+    }
+    ws_emit_original(f->e, insn);
+}

@@ -1,0 +1,156 @@
+/* The report of `check`. */
+#include "analysis/heap/suppress.h"
+#include "report/heap/parts.h"
+
+enum { SUMMARY_FINDINGS = 5, SUMMARY_FRAMES = 8, LIVE_ROWS = 5 };
+
+static void print_stack(const ws_report *report, const char *title, uint32_t stack, size_t most)
+{
+    if (stack == WS_NONE)
+        return;
+    ws_stack_frames frames = {0};
+    size_t own = ws_finding_frames(&report->analysis->profile, &(ws_finding){.stack = stack}, &frames);
+    size_t hidden = frames.len - own > most ? frames.len - own - most : 0;
+    frames.len -= hidden;
+    if (title)
+        ws_print(report->out, WS_CYAN, "  %s\n", title);
+    ws_print_frames(report->out, &frames);
+    if (hidden)
+        ws_print(report->out, WS_DIM, "    ... %zu more\n", hidden);
+    WS_FREE(&frames);
+}
+
+static void print_finding(const ws_report *report, const ws_finding *finding, size_t frames)
+{
+    ws_buf text = {0};
+    ws_finding_describe(finding, &text);
+    if (finding->count > 1 && finding->kind != WS_LEAK)
+        ws_buf_printf(&text, " (%s)", ws_quantity(finding->count, "times").text);
+    char *label = ws_format("%s: ", ws_finding_name(finding->kind));
+    ws_buf_put_u8(&report->out->buf, '\n');
+    ws_print_note(report->out, WS_RED, label, "%s", ws_buf_text(&text));
+    print_stack(report, NULL, finding->stack, frames);
+    print_stack(report, "freed at", finding->freed, frames);
+    print_stack(report, "allocated at", finding->allocated, frames);
+    free(label);
+    ws_buf_free(&text);
+    ws_out_drain(report->out);
+}
+
+static void print_suppressions(const ws_report *report)
+{
+    const ws_heap *heap = report->analysis->results;
+    if (!ws_settings_has(report->analysis->settings, "gen-suppressions") || !heap->findings.len)
+        return;
+    ws_print_heading(report->out, "# For a file to give to --suppressions");
+    ws_buf rule = {0};
+    WS_EACH (finding, &heap->findings) {
+        rule.len = 0;
+        ws_suppression_for(&report->analysis->profile, finding, &rule);
+        ws_print(report->out, WS_PLAIN, "%s\n", ws_buf_text(&rule));
+    }
+    ws_buf_free(&rule);
+}
+
+static void print_verdict(const ws_report *report)
+{
+    const ws_heap *heap = report->analysis->results;
+    ws_out *out = report->out;
+    uint64_t counts[WS_FINDING_KINDS] = {0};
+    WS_EACH (finding, &heap->findings)
+        counts[finding->kind]++;
+    ws_buf kinds = {0};
+    for (ws_finding_kind kind = 0; kind < WS_FINDING_KINDS; kind++)
+        if (counts[kind])
+            ws_buf_printf(&kinds, "%s %s %s", kinds.len ? "," : ":", ws_amount(counts[kind], NULL).text,
+                          ws_finding_name(kind));
+    if (heap->suppressed)
+        ws_buf_printf(&kinds, " (%s suppressed)", ws_amount(heap->suppressed, NULL).text);
+    ws_buf_put_u8(&out->buf, '\n');
+    if (heap->findings.len)
+        ws_print(out, WS_RED, "%s%s\n", ws_quantity(heap->findings.len, "findings").text, ws_buf_text(&kinds));
+    else if (heap->whole)
+        ws_print(out, WS_GREEN, "No findings%s.\n", ws_buf_text(&kinds));
+    else if (heap->watched)
+        ws_print(out, WS_YELLOW, "Nothing was found%s, but part of the heap was not checked.\n", ws_buf_text(&kinds));
+    ws_buf_free(&kinds);
+    if (!heap->watched) {
+        ws_print(out, WS_YELLOW, "The heap was not checked.\n");
+        return;
+    }
+    ws_print_heap_totals(report);
+    if (heap->leaks_checked && heap->live_blocks > heap->lost_blocks)
+        ws_print_note(out, WS_PLAIN, "Still reachable: ", "%s in %s",
+                      ws_amount(heap->live_bytes - heap->lost_bytes, WS_UNIT_BYTES).text,
+                      ws_quantity(heap->live_blocks - heap->lost_blocks, "blocks").text);
+}
+
+static void summary(const ws_report *report)
+{
+    const ws_heap *heap = report->analysis->results;
+    for (size_t i = 0; i < WS_MIN(heap->findings.len, SUMMARY_FINDINGS); i++)
+        print_finding(report, &heap->findings.items[i], SUMMARY_FRAMES);
+    if (heap->findings.len > SUMMARY_FINDINGS)
+        ws_print(report->out, WS_DIM, "\n... and %zu more\n", heap->findings.len - SUMMARY_FINDINGS);
+    print_suppressions(report);
+    print_verdict(report);
+}
+
+static void sections(const ws_report *report)
+{
+    const ws_heap *heap = report->analysis->results;
+    WS_EACH (finding, &heap->findings)
+        print_finding(report, finding, SIZE_MAX);
+    print_suppressions(report);
+    print_verdict(report);
+    ws_print_between_marks(report, LIVE_ROWS);
+    if (heap->live_blocks > heap->lost_blocks)
+        ws_print_heap_sites(report, WS_METRIC_LIVE, "Live at the end", LIVE_ROWS);
+}
+
+static void json_finding(ws_profile *profile, const ws_finding *finding, ws_json *json)
+{
+    static const char *const actions[] = {"read", "write", "free", "push"};
+    ws_buf text = {0};
+    ws_finding_describe(finding, &text);
+    ws_json_object(json, NULL);
+    ws_json_text(json, "kind", ws_finding_name(finding->kind));
+    ws_json_u64(json, "count", finding->count);
+    ws_json_u64(json, "address", finding->address);
+    ws_json_u64(json, "bytes", finding->bytes);
+    ws_json_text(json, "message", ws_buf_text(&text));
+    if (finding->kind != WS_LEAK)
+        ws_json_text(json, "access", actions[finding->action]);
+    if (finding->has_block && finding->kind != WS_STACK_OVERFLOW) {
+        ws_json_object(json, "block");
+        ws_json_u64(json, "address", finding->block);
+        ws_json_u64(json, "bytes", finding->block_size);
+        ws_json_object_end(json);
+    }
+    ws_json_stack(json, "stack", profile, finding->stack);
+    ws_json_stack(json, "allocated", profile, finding->allocated);
+    ws_json_stack(json, "freed", profile, finding->freed);
+    ws_json_object_end(json);
+    ws_buf_free(&text);
+}
+
+static void write_json(const ws_report *report, ws_json *json)
+{
+    const ws_heap *heap = report->analysis->results;
+    ws_json_array(json, "findings");
+    WS_EACH (finding, &heap->findings) {
+        json_finding(&report->analysis->profile, finding, json);
+        ws_out_drain(report->out);
+    }
+    ws_json_array_end(json);
+    ws_json_u64(json, "suppressed", heap->suppressed);
+    ws_json_bool(json, "heap_checked", heap->whole);
+    ws_json_bool(json, "leaks_checked", heap->leaks_checked);
+    ws_json_heap(report, json, true);
+}
+
+const ws_reporter ws_reporter_check = {.tool = "check",
+                                       .sections = sections,
+                                       .summary = summary,
+                                       .hide_profile = true,
+                                       .json = write_json};

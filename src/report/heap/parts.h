@@ -1,0 +1,18 @@
+/* What the reports of `heap` and `check` share. */
+#ifndef WS_REPORT_HEAP_PARTS_H
+#define WS_REPORT_HEAP_PARTS_H
+
+#include "analysis/heap/heap.h"
+#include "report/report.h"
+
+/* The members "heap" and, unless `brief`, "sites", "timeline", "growth" and "marks". */
+void ws_json_heap(const ws_report *report, ws_json *json, bool brief);
+/* One line of totals. */
+void ws_print_heap_totals(const ws_report *report);
+/* The stacks with the most of a metric, if any has some. */
+void ws_print_heap_sites(const ws_report *report, ws_heap_metric metric, const char *title,
+                         size_t rows);
+/* What was allocated between the marks and is still live, if there are marks. */
+void ws_print_between_marks(const ws_report *report, size_t rows);
+
+#endif
