@@ -43,8 +43,9 @@ static bool prepare_check(ws_preparation *preparation, ws_error *err)
     ws_buf rules = {0};
     bool ok = ws_suppressions_load(preparation->settings, &rules, err);
     if (ok && rules.len)
-        ws_settings_add(preparation->settings, "suppression-rules",
-                        ws_arena_str(preparation->arena, (ws_str){(const char *)rules.data, rules.len}));
+        ws_settings_add(
+            preparation->settings, "suppression-rules",
+            ws_arena_str(preparation->arena, (ws_str){(const char *)rules.data, rules.len}));
     ws_buf_free(&rules);
     return ok;
 }
@@ -67,7 +68,7 @@ static int run_check(const ws_command *command, const ws_args *args)
     ws_buf_free(&rules);
     if (!ok)
         return ws_command_failed(command, &err);
-    return ws_run_tool(command, args, &ws_check_pass, &(ws_run_hooks){.fails_on_findings = true});
+    return ws_run_tool(command, args, &ws_check_pass, NULL);
 }
 
 const ws_command ws_cmd_check = {
@@ -87,9 +88,10 @@ const ws_command ws_cmd_heap = {
     .name = "heap",
     .summary = "show who allocates, what stays live and why memory grows",
     .usage = WS_RUN_USAGE,
-    .examples = "wasmscope heap app.wasm input.txt\n"
-                "wasmscope heap --allocator 'alloc=pool_get(_,size),free=pool_put(_,ptr)' app.wasm\n"
-                "wasmscope heap -- node server.js",
+    .examples =
+        "wasmscope heap app.wasm input.txt\n"
+        "wasmscope heap --allocator 'alloc=pool_get(_,size),free=pool_put(_,ptr)' app.wasm\n"
+        "wasmscope heap -- node server.js",
     .options = {heap_options, ws_run_options, ws_probe_options},
     .runs_guest = true,
     .run = run_heap,

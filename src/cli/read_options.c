@@ -24,6 +24,9 @@ const ws_option ws_selection_options[] = {
 };
 
 const ws_option ws_report_options[] = {
+    {"marks", "FROM[,TO]", "heap: show what was allocated between these marks and is still live"},
+    {"suppressions", "FILE", "check: leave out the findings that this file lists"},
+    {"gen-suppressions", NULL, "check: print a line for such a file for each finding"},
     {0},
 };
 

@@ -6,8 +6,9 @@
 enum { MAX_POINTS = 4096 };
 
 static const char *const notes[WS_NOTE_COUNT] = {
-    [WS_NOTE_WRONG_GUESS] = "what looked like dlmalloc did not behave like it, so the heap was not "
-                            "checked and its figures are wrong; name the allocator with --allocator",
+    [WS_NOTE_WRONG_GUESS] =
+        "what looked like dlmalloc did not behave like it, so the heap was not "
+        "checked and its figures are wrong; name the allocator with --allocator",
     [WS_NOTE_UNKNOWN_FREE] = "some freed pointers came from no known entry of the allocator, so "
                              "their blocks were not checked",
     [WS_NOTE_FINDINGS_FULL] = "there were more than 4,096 distinct findings; the rest are left out",
@@ -106,7 +107,8 @@ static uint64_t take_block(ws_replay *r, const ws_replayed_heap *heap, uint32_t 
     return info;
 }
 
-static void show(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_log *log, ws_heap_row row)
+static void show(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_log *log,
+                 ws_heap_row row)
 {
     if (!r->visit)
         return;
@@ -179,7 +181,8 @@ void ws_replay_point(ws_replay *r, uint64_t time, bool always)
         out->timeline.len = MAX_POINTS / 2;
         r->point_gap = (time - points[0].time) / (MAX_POINTS / 2);
     }
-    WS_PUSH(&out->timeline, (ws_heap_point){time, out->live_bytes, out->memory_bytes, r->most_bytes});
+    WS_PUSH(&out->timeline,
+            (ws_heap_point){time, out->live_bytes, out->memory_bytes, r->most_bytes});
     r->most_bytes = out->live_bytes;
 }
 
@@ -260,8 +263,9 @@ static void on_finding(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *
 static void on_stack(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_log *log)
 {
     ws_profile *profile = &r->analysis->profile;
-    uint32_t stack = ws_profile_stack(profile, ws_replay_stack(r, heap, log->event.address),
-                                      ws_profile_wasm_location(profile, log->module, log->event.size));
+    uint32_t stack =
+        ws_profile_stack(profile, ws_replay_stack(r, heap, log->event.address),
+                         ws_profile_wasm_location(profile, log->module, log->event.size));
     *ws_map_at(&r->stacks, ws_pair(heap->index, log->event.head >> 8), NULL) = ws_pair(stack, 0);
 }
 

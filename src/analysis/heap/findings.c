@@ -96,8 +96,8 @@ void ws_finding_describe(const ws_finding *f, ws_buf *out)
 static bool is_library(const char *file)
 {
     static const char *const marks[] = {
-        "libc-top-half/", "libc-bottom-half/", "wasi-libc", "/system/lib/", "system/lib/libc",
-        "/include/c++/",  "/rustc/",           "/rustlib/", "/rustc-1.",    "library/core/",
+        "libc-top-half/", "libc-bottom-half/", "wasi-libc", "/system/lib/",      "system/lib/libc",
+        "/include/c++/",  "/rustc/",           "/rustlib/", "/rustc-1.",         "library/core/",
         "library/alloc/", "library/std/",      "/libcxx",   "compiler_builtins", "~lib/",
     };
     for (size_t i = 0; i < WS_COUNT_OF(marks); i++)

@@ -70,19 +70,23 @@ static void warn_of_gaps(const ws_replay *r, const ws_replayed_heap *heap)
                                                   "after free were not checked"
                                                 : "");
     else if (flags & WS_PLAN_INLINED && is_check(r->analysis))
-        ws_recording_warn(recording,
-                          "part of the allocator of %s is inlined, so no red zones were added: only "
-                          "overflows into a chunk's padding and header are caught, and word accesses "
-                          "next to the inlined code were not checked",
-                          module);
+        ws_recording_warn(
+            recording,
+            "part of the allocator of %s is inlined, so no red zones were added: only "
+            "overflows into a chunk's padding and header are caught, and word accesses "
+            "next to the inlined code were not checked",
+            module);
 }
 
 static void describe_heaps(ws_replay *r)
 {
     ws_heap *out = r->out;
     out->frees_seen = true;
+    out->whole = r->heaps.len > 0;
     WS_EACH (heap, &r->heaps) {
         warn_of_gaps(r, heap);
+        const uint32_t needed = WS_PLAN_WATCHED | WS_PLAN_FREES_SEEN;
+        out->whole &= (heap->plan.flags & needed) == needed && !heap->distrusted;
         if (!(heap->plan.flags & WS_PLAN_WATCHED) || heap->distrusted)
             continue;
         out->watched = true;
@@ -94,7 +98,8 @@ static void describe_heaps(ws_replay *r)
             WS_PUSH(&out->allocators, ws_arena_str(&r->analysis->arena, heap->plan.allocator));
     }
     if (!r->heaps.len)
-        ws_recording_warn(r->analysis->recording, "the heap was not %s: no module with a memory ran",
+        ws_recording_warn(r->analysis->recording,
+                          "the heap was not %s: no module with a memory ran",
                           is_check(r->analysis) ? "checked" : "profiled");
 }
 

@@ -65,8 +65,9 @@ typedef struct ws_finding {
 typedef WS_VEC(ws_finding) ws_finding_vec;
 
 typedef struct ws_heap {
-    bool watched;         /* an allocator was found; without one, only findings and growth hold */
-    bool frees_seen;      /* if not, "live" means "allocated" */
+    bool watched;           /* an allocator was found; without one, only findings and growth hold */
+    bool whole;             /* in every heap, and all of it */
+    bool frees_seen;        /* if not, "live" means "allocated" */
     ws_text_vec allocators; /* descriptions */
     uint64_t allocations, frees, resizes, moves; /* a move is a resize that changed the address */
     uint64_t bytes, short_lived;
@@ -102,7 +103,8 @@ bool ws_heap_replay(ws_analysis *analysis, ws_heap_visitor *visit, void *context
 
 /* As in reports and suppression files: "heap-overflow". */
 const char *ws_finding_name(ws_finding_kind kind);
-/* Appends one sentence that says what happened: "write of 4 bytes, 0 bytes after a 40-byte block". */
+/* Appends one sentence that says what happened: "write of 4 bytes, 0 bytes after a 40-byte block".
+ */
 void ws_finding_describe(const ws_finding *finding, ws_buf *out);
 /* Appends the frames that name a finding's place: of its stack, or for a leak of its allocation.
  * Returns the position of the innermost that is the program's own, and not a library's. */

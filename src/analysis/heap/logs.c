@@ -49,8 +49,9 @@ static void add_instance(ws_replay *r, ws_map *by_id, uint32_t index)
     if (instance->module >= recording->modules.len)
         return;
     ws_heap_plan plan;
-    if (!ws_heap_plan_read(&plan, ws_recording_payload(
-                                      recording, recording->modules.items[instance->module].plan))) {
+    if (!ws_heap_plan_read(
+            &plan,
+            ws_recording_payload(recording, recording->modules.items[instance->module].plan))) {
         ws_recording_damaged(recording, "the plan of %s is missing or damaged",
                              ws_modules_name(r->analysis->modules, instance->module));
         return;

@@ -25,12 +25,12 @@ typedef struct ws_heap_log {
 typedef struct ws_replayed_heap {
     uint32_t index, process;
     WS_VEC(ws_heap_log) logs;
-    ws_heap_plan plan;    /* of the module with the allocator, or else the first */
-    uint32_t module;      /* that module */
-    bool ended, between;  /* between the two marks */
+    ws_heap_plan plan;   /* of the module with the allocator, or else the first */
+    uint32_t module;     /* that module */
+    bool ended, between; /* between the two marks */
     bool distrusted, scanned;
     uint64_t time, pages;
-    uint32_t newest;      /* the block allocated last, or 0 */
+    uint32_t newest; /* the block allocated last, or 0 */
     uint32_t exit_stack;
 } ws_replayed_heap;
 
@@ -74,7 +74,7 @@ void ws_replay_settle(const ws_replay *r, ws_heap_site *site);
 void ws_replay_loss(ws_replay *r, uint32_t heap, uint32_t address, uint64_t info, bool indirect);
 void ws_find_leaks(ws_replay *r);
 
-/* findings.c: merges repeats, and drops what `rules` suppress. */
+/* findings.c: merges repeats. */
 void ws_merge_findings(ws_analysis *analysis, ws_heap *heap);
 
 #endif

@@ -24,8 +24,8 @@ static bool append_rules(ws_str text, ws_buf *rules, ws_error *err)
             return ws_fail(err, "line %zu: write a rule as KIND:FUNCTION, such as leak:load_config",
                            number);
         if (!is_kind(ws_str_trim(kind)))
-            return ws_fail(err, "line %zu: '%.*s' is no kind of finding; '*' stands for any", number,
-                           WS_STR_ARGS(kind));
+            return ws_fail(err, "line %zu: '%.*s' is no kind of finding; '*' stands for any",
+                           number, WS_STR_ARGS(kind));
         ws_buf_put(rules, line.data, line.len);
         ws_buf_put_u8(rules, '\n');
     }
@@ -51,7 +51,8 @@ static bool matches_frame(ws_str pattern, const ws_stack_frame *frame)
 {
     ws_str function = ws_str_of(frame->source.function);
     const char *file = frame->source.at.file;
-    return ws_str_glob(pattern, function) || ws_str_glob(pattern, ws_name_without_params(function)) ||
+    return ws_str_glob(pattern, function) ||
+           ws_str_glob(pattern, ws_name_without_params(function)) ||
            (file && (ws_str_glob(pattern, ws_str_of(file)) ||
                      ws_str_glob(pattern, ws_str_of(ws_path_base(file)))));
 }

@@ -1,4 +1,5 @@
-/* Suppression files. Each line is KIND:FRAME, or KIND:FRAME < CALLER < ...; docs/check.md has more. */
+/* Suppression files. Each line is KIND:FRAME, or KIND:FRAME < CALLER < ...; docs/check.md has more.
+ */
 #ifndef WS_ANALYSIS_HEAP_SUPPRESS_H
 #define WS_ANALYSIS_HEAP_SUPPRESS_H
 

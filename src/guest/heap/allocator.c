@@ -273,7 +273,8 @@ static verdict examine(const call *c, block *copy)
     bool certain = b || c->family->flags & WS_FAMILY_ALLOCS_SEEN;
     if (!certain && c->family->red_zone)
         certain = is_poisoned(address) || address & 3 || address < t->config.stack_top;
-    if (certain && !(attribute(&finding) && address - finding.block < finding.block_size + 64 + 1) &&
+    if (certain &&
+        !(attribute(&finding) && address - finding.block < finding.block_size + 64 + 1) &&
         finding.block - address > 64)
         finding.block = finding.block_size = finding.allocated = finding.freed = 0;
     unlock(t);
@@ -334,7 +335,8 @@ static uint64_t move(const call *c, const block *old, uint32_t entry)
     uint64_t address = allocate_fenced(&fresh, WS_EVENT_RESIZE_TO, fresh.size);
     if (address) {
         uint64_t bytes = requested(c);
-        guest_copy((uint32_t)address, old->address, bytes < old->size ? (uint32_t)bytes : old->size);
+        guest_copy((uint32_t)address, old->address,
+                   bytes < old->size ? (uint32_t)bytes : old->size);
         retire(c, c->family->free);
     }
     return address;
@@ -379,7 +381,7 @@ static uint64_t usable_size(const call *c)
 uint64_t heap_call(thread *t, frame *top, uint32_t entry, uint64_t pointer, uint64_t size,
                    uint64_t count, uint64_t align, uint64_t old_size)
 {
-    call c = {t, &t->config.families[family_of(entry)], entry, 0, pointer, size, count, align,
+    call c = {t,       &t->config.families[family_of(entry)], entry, 0, pointer, size, count, align,
               old_size};
     if (in_allocator(t, top))
         return forward(&c);
@@ -388,10 +390,18 @@ uint64_t heap_call(thread *t, frame *top, uint32_t entry, uint64_t pointer, uint
     t->busy = top;
     uint64_t result;
     switch (entry & WS_ENTRY_ROLE) {
-    case WS_ROLE_ALLOC: result = allocate(&c); break;
-    case WS_ROLE_REALLOC: result = reallocate(&c); break;
-    case WS_ROLE_FREE: result = deallocate(&c); break;
-    default: result = usable_size(&c); break;
+    case WS_ROLE_ALLOC:
+        result = allocate(&c);
+        break;
+    case WS_ROLE_REALLOC:
+        result = reallocate(&c);
+        break;
+    case WS_ROLE_FREE:
+        result = deallocate(&c);
+        break;
+    default:
+        result = usable_size(&c);
+        break;
     }
     t->busy = NULL;
     return result;

@@ -1,4 +1,5 @@
-/* What the run-time of `heap` and `check` records. docs/formats/heap.md describes it for readers. */
+/* What the run-time of `heap` and `check` records. docs/formats/heap.md describes it for readers.
+ */
 #ifndef WS_GUEST_HEAP_EVENTS_H
 #define WS_GUEST_HEAP_EVENTS_H
 

@@ -6,15 +6,17 @@ enum { RED_ZONE = 32, CUSTOM_RED_ZONE = 16, VALIDATED_RED_ZONE = 8, INLINABLE_IN
 
 enum { ZEROES = WS_ENTRY_ZEROES, NEVER_EMPTY = WS_ENTRY_RUST };
 typedef enum layer { LIBC, EMMALLOC, RUST_DEFAULT, RUST, BINDGEN, CXX, LAYERS } layer;
-static const char *const layer_names[] = {"malloc",       "emmalloc",     "Rust's allocator",
-                                          "Rust's global allocator", "wasm-bindgen", "operator new"};
+static const char *const layer_names[] = {"malloc",           "emmalloc",
+                                          "Rust's allocator", "Rust's global allocator",
+                                          "wasm-bindgen",     "operator new"};
 
 static const struct row {
     const char *names, *params;
     layer layer;
     uint32_t flags;
 } rows[] = {
-#define WS_ENTRY(layer, names, role, params, flags) {names, params, layer, WS_ROLE_##role | (flags)},
+#define WS_ENTRY(layer, names, role, params, flags) \
+    {names, params, layer, WS_ROLE_##role | (flags)},
 #include "probes/heap/allocators.def"
 #undef WS_ENTRY
 };
@@ -257,8 +259,9 @@ bool ws_find_allocators(ws_allocators *found, ws_survey *survey, ws_probe *probe
             family->flags |= WS_FAMILY_ALLOCS_SEEN | WS_FAMILY_FIXED_ZONE;
             family->red_zone = CUSTOM_RED_ZONE;
         }
-        found->name = found->name ? ws_arena_format(&survey->arena, "%s and --allocator", found->name)
-                                  : "--allocator";
+        found->name = found->name
+                          ? ws_arena_format(&survey->arena, "%s and --allocator", found->name)
+                          : "--allocator";
     }
     ws_allocators_free(&custom);
     return true;

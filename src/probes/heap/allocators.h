@@ -17,8 +17,8 @@ typedef struct ws_allocators {
     WS_VEC(ws_entry) entries;
     ws_heap_family families[WS_MAX_FAMILIES]; /* the toolchain's, then that of --allocator */
     const char *name;                         /* for the report; NULL if there are no entries */
-    const char *collector; /* the language, if it manages its heap itself */
-    ws_u32_vec state;      /* static addresses that only dlmalloc stores to */
+    const char *collector;                    /* the language, if it manages its heap itself */
+    ws_u32_vec state;                         /* static addresses that only dlmalloc stores to */
     bool guessed, inlined;
     bool validates; /* the allocator checks the size that it is told against the chunk's */
 } ws_allocators;

@@ -106,9 +106,9 @@ static void emit_body(ws_heap_func *f, const ws_u32_vec *kept)
     WS_EACH (insn, &f->body->insns)
         calls = calls || call_needs_stack(f->pass, insn);
     const ws_func *about = &f->body->module->funcs.items[f->body->func];
-    bool restores = calls && (about->exported || about->referenced ||
-                              f->traits & WS_TRAIT_TAIL_CALLED ||
-                              f->body->func == f->body->module->start);
+    bool restores =
+        calls && (about->exported || about->referenced || f->traits & WS_TRAIT_TAIL_CALLED ||
+                  f->body->func == f->body->module->start);
     f->frame = WS_NONE;
     if (calls)
         emit_enter(f);

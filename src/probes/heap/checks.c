@@ -54,10 +54,10 @@ static void emit_test(const ws_heap_func *f, uint32_t address, uint64_t mask)
 {
     ws_emitter *e = f->e;
     bool long_mask = mask >> 25 != 0;
-    ws_op load = long_mask    ? WS_OP_I64_LOAD
-                 : mask >> 9  ? WS_OP_I32_LOAD
-                 : mask > 1   ? WS_OP_I32_LOAD16_U
-                              : WS_OP_I32_LOAD8_U;
+    ws_op load = long_mask   ? WS_OP_I64_LOAD
+                 : mask >> 9 ? WS_OP_I32_LOAD
+                 : mask > 1  ? WS_OP_I32_LOAD16_U
+                             : WS_OP_I32_LOAD8_U;
     ws_emit_get(e, address);
     ws_emit_narrow(f->pass, e);
     ws_emit_op_i32(e, WS_OP_I32_SHR_U, 3);

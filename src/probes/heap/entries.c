@@ -64,7 +64,8 @@ static void emit_entry_call(const ws_heap_job *pass, ws_emitter *e, const ws_ent
                             const uint32_t *others)
 {
     for (uint32_t i = 0; entry->params[i]; i++) {
-        const char *common = strchr(common_params, entry->params[i] == 'r' ? 'p' : entry->params[i]);
+        const char *common =
+            strchr(common_params, entry->params[i] == 'r' ? 'p' : entry->params[i]);
         if (!common) {
             ws_emit_index(e, WS_OP_GLOBAL_GET, others[i]);
             continue;

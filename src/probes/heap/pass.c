@@ -123,11 +123,12 @@ static void wrap_wasi(ws_heap_job *pass)
 {
     if (ws_wasi_memory(pass->probe->module) != 0)
         return;
-    ws_wasi_wrap(pass->probe, &(ws_wasi_hooks){.reads = write_buffer_check(pass, 0),
-                                               .may_write = write_buffer_check(pass, WS_SITE_WRITES),
-                                               .wrote = WS_NONE,
-                                               .before = keep_arguments,
-                                               .context = pass});
+    ws_wasi_wrap(pass->probe,
+                 &(ws_wasi_hooks){.reads = write_buffer_check(pass, 0),
+                                  .may_write = write_buffer_check(pass, WS_SITE_WRITES),
+                                  .wrote = WS_NONE,
+                                  .before = keep_arguments,
+                                  .context = pass});
 }
 
 static void write_start(ws_heap_job *pass)
@@ -347,8 +348,9 @@ static bool run(ws_probe *probe, bool check, ws_error *err)
     ws_leak_mode leaks;
     if (!ws_leak_mode_parse(ws_settings_get(probe->request->settings, "leaks"), &leaks))
         return ws_fail(err, "--leaks takes lost, live or none");
+    const char *rules = ws_settings_get(probe->request->settings, "suppression-rules");
     ws_heap_plan plan = {WS_PLAN_NO_MEMORY, (uint32_t)ws_module_id(probe->module->bytes),
-                         ws_str_of(""), leaks};
+                         ws_str_of(""), leaks, ws_str_of(rules ? rules : "")};
     ws_heap_job *pass = ws_alloc(1, sizeof *pass);
     pass->probe = probe;
     pass->check = check;

@@ -13,6 +13,7 @@ void ws_heap_plan_write(const ws_heap_plan *plan, ws_buf *out)
     ws_buf_put_uleb(out, plan->module_tag);
     ws_buf_put_sized(out, plan->allocator.data, plan->allocator.len);
     ws_buf_put_uleb(out, plan->leaks);
+    ws_buf_put_sized(out, plan->suppressions.data, plan->suppressions.len);
 }
 
 bool ws_heap_plan_read(ws_heap_plan *plan, ws_bytes bytes)
@@ -23,6 +24,8 @@ bool ws_heap_plan_read(ws_heap_plan *plan, ws_bytes bytes)
     plan->module_tag = ws_cursor_uleb32(&c);
     plan->allocator = ws_cursor_name(&c);
     plan->leaks = ws_cursor_uleb32(&c);
+    ws_bytes rules = ws_cursor_sized(&c);
+    plan->suppressions = (ws_str){(const char *)rules.data, rules.len};
     return version == VERSION && !c.error;
 }
 

@@ -17,7 +17,8 @@ typedef struct ws_heap_plan {
     uint32_t flags;
     uint32_t module_tag; /* as in the module's WS_EVENT_START */
     ws_str allocator;
-    uint32_t leaks; /* ws_leak_mode */
+    uint32_t leaks;      /* ws_leak_mode */
+    ws_str suppressions; /* the rules, one a line */
 } ws_heap_plan;
 
 typedef enum ws_leak_mode { WS_LEAKS_LOST, WS_LEAKS_LIVE, WS_LEAKS_NONE } ws_leak_mode;

@@ -151,7 +151,8 @@ static void select_access(selector *s, const ws_insn *insn, ws_check *check)
         (group){base.id, s->v->position, 1, access.at, 0, access.bytes};
 }
 
-/* A new frame or an alloca. Checking the subtraction covers leaves, which never store the result. */
+/* A new frame or an alloca. Checking the subtraction covers leaves, which never store the result.
+ */
 static bool lowers_stack(const selector *s, const ws_insn *insn)
 {
     bool subtracts = insn->op == WS_OP_I32_SUB || insn->op == WS_OP_I64_SUB;
@@ -175,12 +176,12 @@ static void find_inlined(const ws_heap_func *f)
     ws_values_start(&w->values, f->body, WS_NONE);
     for (uint32_t at = 0; at < f->body->insns.len; at++, ws_values_step(&w->values)) {
         const ws_insn *insn = &f->body->insns.items[at];
-        bool sign = !insn->dead &&
-                    (ws_insn_info(insn)->access
-                         ? ws_is_allocator_state(&f->pass->allocators, ws_static_address(&w->values))
-                     : insn->op == WS_OP_CALL
-                         ? ws_has_trait(&f->pass->survey, insn->index, WS_TRAIT_HELPER)
-                         : ws_rounds_request(f->body, at));
+        bool sign =
+            !insn->dead &&
+            (ws_insn_info(insn)->access
+                 ? ws_is_allocator_state(&f->pass->allocators, ws_fixed_address(&w->values))
+             : insn->op == WS_OP_CALL ? ws_has_trait(&f->pass->survey, insn->index, WS_TRAIT_HELPER)
+                                      : ws_rounds_request(f->body, at));
         size_t end = WS_MIN((size_t)at + INLINED_AFTER, w->exempt.len);
         for (size_t i = at - WS_MIN(at, INLINED_BEFORE); sign && i < end; i++)
             w->exempt.items[i] = true;
@@ -224,7 +225,8 @@ void ws_select_checks(const ws_heap_func *f)
         find_inlined(f);
     else if (!checked)
         return;
-    selector s = {.f = f, .survey = &f->pass->survey, .v = &w->values, .shifts_words = shifts_words(f)};
+    selector s = {
+        .f = f, .survey = &f->pass->survey, .v = &w->values, .shifts_words = shifts_words(f)};
     ws_values_start(s.v, f->body, s.survey->stack_pointer);
     WS_EACH (insn, &f->body->insns) {
         ws_check *check = &w->checks.items[s.v->position];

@@ -118,8 +118,8 @@ static void add_resizer(ws_allocators *found, ws_survey *survey, uint32_t func)
         ws_add_entry(found, survey, func, params, WS_ROLE_REALLOC);
     } else if (count == 2 && !stores_state(found, f)) {
         ws_add_entry(found, survey, func, f->size_param ? "as" : "sa", WS_ROLE_ALLOC);
-    } else if (count == 3 && f->size_param == 2 && !stores_state(found, f) &&
-               !f->stores.len && f->callees.len == 2) {
+    } else if (count == 3 && f->size_param == 2 && !stores_state(found, f) && !f->stores.len &&
+               f->callees.len == 2) {
         ws_add_entry(found, survey, func, "ras", WS_ROLE_ALLOC);
     }
 }
@@ -137,7 +137,8 @@ void ws_add_dlmalloc(ws_allocators *found, ws_survey *survey, uint32_t malloc_fu
     ws_add_entry(found, survey, malloc_func, "s", WS_ROLE_ALLOC);
     for (uint32_t func = 0; func < count; func++)
         if (!ws_has_trait(survey, func, WS_TRAIT_INTERNAL) &&
-            stores_state(found, &survey->funcs[func]) && is_pure(found, survey, &survey->funcs[func]))
+            stores_state(found, &survey->funcs[func]) &&
+            is_pure(found, survey, &survey->funcs[func]))
             add_free_or_helper(found, survey, func);
     ws_survey_tag(survey, "mallinfo|dlmallinfo|malloc_trim|dlmalloc_*|try_realloc_chunk",
                   WS_TRAIT_INTERNAL);

@@ -50,7 +50,7 @@ bool ws_rounds_request(const ws_body *body, uint32_t at)
     return compares_below(body, at, 11);
 }
 
-uint32_t ws_static_address(const ws_values *v)
+uint32_t ws_fixed_address(const ws_values *v)
 {
     const ws_insn *insn = &v->body->insns.items[v->position];
     ws_value base = ws_values_operand(v, 0);
@@ -70,7 +70,7 @@ static void note_access(job *j, worker_state *w, ws_func_survey *f, const ws_ins
             ws_constant_follows(v->body, v->position, 14, 3, WS_OP_I32_AND))
             f->traits |= WS_TRAIT_VALIDATES;
     }
-    uint32_t address = ws_static_address(v);
+    uint32_t address = ws_fixed_address(v);
     if (address == WS_NONE) {
         f->traits |= WS_TRAIT_ACCESSES;
         return;

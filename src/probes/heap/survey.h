@@ -48,8 +48,8 @@ typedef struct ws_func_name {
 
 typedef struct ws_survey {
     const ws_module *module;
-    bool wide;             /* memory 0 has 64-bit addresses */
-    ws_type address;       /* their type */
+    bool wide;       /* memory 0 has 64-bit addresses */
+    ws_type address; /* their type */
     ws_func_survey *funcs;
     WS_VEC(ws_func_name) names; /* of defined functions, exports' included; demangled */
     uint32_t stack_pointer;     /* global, or WS_NONE */
@@ -81,6 +81,6 @@ bool ws_constant_follows(const ws_body *body, uint32_t at, uint32_t window, int3
 /* Whether the instructions at `at` compare a local with dlmalloc's smallest request. */
 bool ws_rounds_request(const ws_body *body, uint32_t at);
 /* The address of the next instruction's access if it is a static one, or else WS_NONE. */
-uint32_t ws_static_address(const ws_values *v);
+uint32_t ws_fixed_address(const ws_values *v);
 
 #endif

@@ -136,8 +136,7 @@ static ws_value result_of(ws_values *v, const ws_insn *insn, const ws_value *in)
                    : unknown(v);
     case WS_OP_I32_AND:
     case WS_OP_I64_AND:
-        if (in[1].kind == WS_VALUE_CONSTANT && in[1].addend % 16 == 0 &&
-            (int64_t)in[1].addend < 0)
+        if (in[1].kind == WS_VALUE_CONSTANT && in[1].addend % 16 == 0 && (int64_t)in[1].addend < 0)
             return of_kind(v, in[0].kind == WS_VALUE_STACK ? WS_VALUE_STACK : WS_VALUE_ROUNDED);
         return unknown(v);
     case WS_OP_I32_SHL:

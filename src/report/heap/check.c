@@ -9,7 +9,8 @@ static void print_stack(const ws_report *report, const char *title, uint32_t sta
     if (stack == WS_NONE)
         return;
     ws_stack_frames frames = {0};
-    size_t own = ws_finding_frames(&report->analysis->profile, &(ws_finding){.stack = stack}, &frames);
+    size_t own =
+        ws_finding_frames(&report->analysis->profile, &(ws_finding){.stack = stack}, &frames);
     size_t hidden = frames.len - own > most ? frames.len - own - most : 0;
     frames.len -= hidden;
     if (title)
@@ -62,17 +63,19 @@ static void print_verdict(const ws_report *report)
     ws_buf kinds = {0};
     for (ws_finding_kind kind = 0; kind < WS_FINDING_KINDS; kind++)
         if (counts[kind])
-            ws_buf_printf(&kinds, "%s %s %s", kinds.len ? "," : ":", ws_amount(counts[kind], NULL).text,
-                          ws_finding_name(kind));
+            ws_buf_printf(&kinds, "%s %s %s", kinds.len ? "," : ":",
+                          ws_amount(counts[kind], NULL).text, ws_finding_name(kind));
     if (heap->suppressed)
         ws_buf_printf(&kinds, " (%s suppressed)", ws_amount(heap->suppressed, NULL).text);
     ws_buf_put_u8(&out->buf, '\n');
     if (heap->findings.len)
-        ws_print(out, WS_RED, "%s%s\n", ws_quantity(heap->findings.len, "findings").text, ws_buf_text(&kinds));
+        ws_print(out, WS_RED, "%s%s\n", ws_quantity(heap->findings.len, "findings").text,
+                 ws_buf_text(&kinds));
     else if (heap->whole)
         ws_print(out, WS_GREEN, "No findings%s.\n", ws_buf_text(&kinds));
     else if (heap->watched)
-        ws_print(out, WS_YELLOW, "Nothing was found%s, but part of the heap was not checked.\n", ws_buf_text(&kinds));
+        ws_print(out, WS_YELLOW, "Nothing was found%s, but part of the heap was not checked.\n",
+                 ws_buf_text(&kinds));
     ws_buf_free(&kinds);
     if (!heap->watched) {
         ws_print(out, WS_YELLOW, "The heap was not checked.\n");
@@ -91,7 +94,8 @@ static void summary(const ws_report *report)
     for (size_t i = 0; i < WS_MIN(heap->findings.len, SUMMARY_FINDINGS); i++)
         print_finding(report, &heap->findings.items[i], SUMMARY_FRAMES);
     if (heap->findings.len > SUMMARY_FINDINGS)
-        ws_print(report->out, WS_DIM, "\n... and %zu more\n", heap->findings.len - SUMMARY_FINDINGS);
+        ws_print(report->out, WS_DIM, "\n... and %zu more\n",
+                 heap->findings.len - SUMMARY_FINDINGS);
     print_suppressions(report);
     print_verdict(report);
 }
@@ -153,4 +157,5 @@ const ws_reporter ws_reporter_check = {.tool = "check",
                                        .sections = sections,
                                        .summary = summary,
                                        .hide_profile = true,
+                                       .has_findings = true,
                                        .json = write_json};

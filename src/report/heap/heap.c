@@ -40,7 +40,8 @@ static ws_short_text size_text(uint64_t bytes)
 static void grid_stack(ws_grid *grid, ws_profile *profile, uint32_t stack)
 {
     ws_stack_frames frames = {0};
-    size_t own = ws_finding_frames(profile, &(ws_finding){.kind = WS_LEAK, .allocated = stack}, &frames);
+    size_t own =
+        ws_finding_frames(profile, &(ws_finding){.kind = WS_LEAK, .allocated = stack}, &frames);
     const ws_source_frame *frame = own < frames.len ? &frames.items[own].source : NULL;
     ws_grid_cell(grid, WS_PLAIN, "%s", frame ? frame->function : "[unknown]");
     ws_grid_place(grid, frame ? frame->at.file : NULL, frame ? frame->at.line : 0);
@@ -74,7 +75,8 @@ static void print_ranking(const ws_report *report, unsigned metric, const char *
         uint64_t blocks = metric == BETWEEN          ? row->site->between_blocks
                           : metric == WS_METRIC_LIVE ? row->site->weights[WS_METRIC_LIVE_BLOCKS]
                                                      : row->site->weights[WS_METRIC_ALLOCATIONS];
-        ws_grid_cell(&grid, WS_PLAIN, "%s", ws_amount(row->weight, counts ? NULL : WS_UNIT_BYTES).text);
+        ws_grid_cell(&grid, WS_PLAIN, "%s",
+                     ws_amount(row->weight, counts ? NULL : WS_UNIT_BYTES).text);
         ws_grid_cell(&grid, WS_DIM, "%s", ws_percent(row->weight, total).text);
         ws_grid_cell(&grid, WS_PLAIN, "%s", ws_amount(blocks, NULL).text);
         grid_stack(&grid, &report->analysis->profile, row->site->stack);
@@ -111,11 +113,12 @@ void ws_print_between_marks(const ws_report *report, size_t rows)
 void ws_print_heap_totals(const ws_report *report)
 {
     const ws_heap *heap = report->analysis->results;
-    ws_print_note(report->out, WS_PLAIN, "Heap: ", "%s, %s and %s; peak %s; %s in %s live at the end (%s)",
-                  ws_quantity(heap->allocations, "allocations").text,
-                  ws_quantity(heap->resizes, "resizes").text, ws_quantity(heap->frees, "frees").text,
-                  size_text(heap->peak_bytes).text, size_text(heap->live_bytes).text,
-                  ws_quantity(heap->live_blocks, "blocks").text, heap->allocators.items[0]);
+    ws_print_note(
+        report->out, WS_PLAIN, "Heap: ", "%s, %s and %s; peak %s; %s in %s live at the end (%s)",
+        ws_quantity(heap->allocations, "allocations").text,
+        ws_quantity(heap->resizes, "resizes").text, ws_quantity(heap->frees, "frees").text,
+        size_text(heap->peak_bytes).text, size_text(heap->live_bytes).text,
+        ws_quantity(heap->live_blocks, "blocks").text, heap->allocators.items[0]);
 }
 
 static const struct {
@@ -123,7 +126,8 @@ static const struct {
 } causes[] = {
     [WS_GROWTH_NONE] = {"none", ""},
     [WS_GROWTH_LIVE] = {"live", ", mostly for live data"},
-    [WS_GROWTH_PEAK] = {"peak", ", mostly for a past peak: that data is freed, but a memory never shrinks"},
+    [WS_GROWTH_PEAK] = {"peak",
+                        ", mostly for a past peak: that data is freed, but a memory never shrinks"},
     [WS_GROWTH_WASTE] = {"waste", ", mostly for the allocator's waste (overhead, fragmentation and "
                                   "room ahead) or for memory taken past it"},
 };
@@ -138,10 +142,12 @@ static void print_overview(const ws_report *report)
                       size_text(heap->first_memory_bytes).text, size_text(heap->memory_bytes).text,
                       ws_quantity(heap->growths.len, "steps").text, causes[heap->cause].text);
     else
-        ws_print_note(report->out, WS_PLAIN, "Memory: ", "stayed at %s", size_text(heap->memory_bytes).text);
+        ws_print_note(report->out, WS_PLAIN, "Memory: ", "stayed at %s",
+                      size_text(heap->memory_bytes).text);
     if (heap->failures)
-        ws_print_note(report->out, WS_RED, "Out of memory: ", "the allocator refused %s, the first for %s",
-                      ws_quantity(heap->failures, "requests").text, size_text(heap->failed_bytes).text);
+        ws_print_note(
+            report->out, WS_RED, "Out of memory: ", "the allocator refused %s, the first for %s",
+            ws_quantity(heap->failures, "requests").text, size_text(heap->failed_bytes).text);
 }
 
 static void print_timeline(const ws_report *report)
@@ -160,9 +166,11 @@ static void print_timeline(const ws_report *report)
         }
         memory[column] = point->memory_bytes;
     }
-    ws_print_heading(report->out, "Live bytes (#) and memory size (.) over %s", ws_amount(span, WS_UNIT_TIME).text);
+    ws_print_heading(report->out, "Live bytes (#) and memory size (.) over %s",
+                     ws_amount(span, WS_UNIT_TIME).text);
     for (uint64_t row = CHART_ROWS; row > 0; row--) {
-        uint64_t level = heap->memory_bytes / CHART_ROWS * row - heap->memory_bytes / CHART_ROWS / 2;
+        uint64_t level =
+            heap->memory_bytes / CHART_ROWS * row - heap->memory_bytes / CHART_ROWS / 2;
         char cells[CHART_COLUMNS + 1] = "";
         for (size_t i = 0; i < CHART_COLUMNS; i++)
             cells[i] = (char)(live[i] >= level ? '#' : memory[i] >= level ? '.' : ' ');
@@ -199,8 +207,9 @@ static void json_sites(const ws_report *report, ws_json *json, const char *key, 
 {
     ranking all = rank(report->analysis->results, metric);
     size_t rows = ws_settings_has(report->analysis->settings, "top") ? report->top : JSON_SITES;
-    static const char *const keys[WS_HEAP_METRICS] = {
-        "bytes", "allocations", "peak_bytes", "live_bytes", "live_blocks", "short_lived", "growth_bytes"};
+    static const char *const keys[WS_HEAP_METRICS] = {"bytes",       "allocations", "peak_bytes",
+                                                      "live_bytes",  "live_blocks", "short_lived",
+                                                      "growth_bytes"};
     ws_json_array(json, key);
     for (size_t i = 0; i < WS_MIN(rows, all.len); i++) {
         const ws_heap_site *site = all.items[i].site;

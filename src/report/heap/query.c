@@ -35,11 +35,13 @@ static void print_text(printer *p, const ws_heap_row *row, double time_ms)
         ws_print(p->out, WS_BOLD, "%s\n", row->name);
         return;
     }
-    ws_print(p->out, WS_PLAIN, "0x%08llx %10llu", (unsigned long long)row->address, (unsigned long long)row->bytes);
+    ws_print(p->out, WS_PLAIN, "0x%08llx %10llu", (unsigned long long)row->address,
+             (unsigned long long)row->bytes);
     if (row->old_address && row->old_address != row->address)
         ws_print(p->out, WS_PLAIN, "  from 0x%08llx", (unsigned long long)row->old_address);
     p->frames.len = 0;
-    size_t own = ws_finding_frames(&p->analysis->profile, &(ws_finding){.stack = row->stack}, &p->frames);
+    size_t own =
+        ws_finding_frames(&p->analysis->profile, &(ws_finding){.stack = row->stack}, &p->frames);
     const ws_source_frame *frame = own < p->frames.len ? &p->frames.items[own].source : NULL;
     if (frame)
         ws_print(p->out, WS_PLAIN, "  %s", frame->function);
@@ -52,7 +54,8 @@ static bool print_row(void *context, const ws_heap_row *row)
 {
     printer *p = context;
     uint64_t start = p->analysis->recording->start_time;
-    (p->json ? print_json : print_text)(p, row, (double)(row->time - WS_MIN(row->time, start)) / 1e6);
+    (p->json ? print_json : print_text)(p, row,
+                                        (double)(row->time - WS_MIN(row->time, start)) / 1e6);
     return ws_out_drain(p->out);
 }
 
@@ -68,7 +71,8 @@ static ws_verdict answer(ws_analysis *analysis, char *const *operands, ws_out *o
     return ok ? WS_VERDICT_OK : WS_VERDICT_ERROR;
 }
 
-const ws_question ws_question_heap = {.name = "heap",
-                                      .summary = "each allocation, resize, free, growth and mark, in order",
-                                      .tools = "heap check",
-                                      .answer = answer};
+const ws_question ws_question_heap = {
+    .name = "heap",
+    .summary = "each allocation, resize, free, growth and mark, in order",
+    .tools = "heap check",
+    .answer = answer};

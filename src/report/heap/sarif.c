@@ -38,7 +38,8 @@ static void write_location(ws_json *json, const char *key, ws_analysis *analysis
         write_uri(json, at->file ? at->file : ws_modules_name(analysis->modules, frame->module));
         if (at->file ? at->line != 0 : frame->offset != WS_NONE) {
             ws_json_object(json, "region");
-            ws_json_u64(json, at->file ? "startLine" : "byteOffset", at->file ? at->line : frame->offset);
+            ws_json_u64(json, at->file ? "startLine" : "byteOffset",
+                        at->file ? at->line : frame->offset);
             ws_json_object_end(json);
         }
         ws_json_object_end(json);
@@ -87,7 +88,8 @@ static void write_fingerprint(ws_json *json, ws_profile *profile, const ws_findi
     ws_buf_free(&text);
 }
 
-static void write_result(ws_json *json, ws_analysis *analysis, const ws_finding *finding, ws_map *seen)
+static void write_result(ws_json *json, ws_analysis *analysis, const ws_finding *finding,
+                         ws_map *seen)
 {
     ws_buf text = {0};
     ws_stack_frames frames = {0};
@@ -178,5 +180,8 @@ static bool write_sarif(ws_analysis *analysis, ws_out *out, ws_error *err)
     return true;
 }
 
-const ws_export_format ws_format_sarif = {
-    .name = "sarif", .summary = "the findings of check, for code scanning in CI", .tool = "check", .write = write_sarif};
+const ws_export_format ws_format_sarif = {.name = "sarif",
+                                          .summary =
+                                              "the findings of check, for code scanning in CI",
+                                          .tool = "check",
+                                          .write = write_sarif};
