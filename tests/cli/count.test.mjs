@@ -314,3 +314,24 @@ test('Yosys writes the same netlist, and its fuel is exact', needs('corpus'), (t
   assert.match(stderr, /func\[\d+\]/);
   assert.equal(box.report().total, fuel);
 });
+
+test('a trap that JavaScript swallows is noticed, and an exception from an import is not', (t) => {
+  const module = wat(`(module
+    (import "env" "poke" (func $poke (param i32)))
+    (func $divide (param i32) (result i32)
+      (call $poke (local.get 0))
+      (i32.add (i32.div_u (i32.const 10) (local.get 0)) (i32.const 1)))
+    (func (export "run") (param i32) (result i32) (i32.clz (call $divide (local.get 0)))))`);
+  const box = sandbox(t);
+  box.write(
+    'run.cjs',
+    `const bytes = require('fs').readFileSync(process.argv[2]);
+    const env = { poke(n) { if (n === 1) throw new Error('no'); } };
+    const { run } = new WebAssembly.Instance(new WebAssembly.Module(bytes), { env }).exports;
+    for (const n of process.argv.slice(3)) try { run(n); } catch {}`,
+  );
+  box.ok(['count', '--', 'node', 'run.cjs', module, '2', '1', '2']);
+  assert.deepEqual(box.report().warnings, []);
+  box.ok(['count', '--', 'node', 'run.cjs', module, '2', '0', '2']);
+  assert.match(box.report().warnings.join(), /a trap that JavaScript caught/);
+});

@@ -109,6 +109,10 @@ void ws_count_read_targets(ws_count_reader *reader);
 /* Adds a finished function's calls to the profile's edges. */
 void ws_count_add_edges(ws_profile *profile, ws_count_module *module, uint32_t func);
 
+/* Whether the finished functions agree on their calls of each other. Running out of stack upsets
+ * that too, since it stops a call before its callee starts. */
+bool ws_count_is_balanced(const ws_count_module *module);
+
 /* Where the arena starts in the snapshot. */
 size_t ws_count_arena_start(const ws_count_plan *plan);
 /* The size of the link or context at `at` in the snapshot; 0 at the end, or after damage. */

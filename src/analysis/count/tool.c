@@ -130,6 +130,8 @@ static void warn(ws_recording *recording, const ws_count_module *module)
 
 static void close_module(ws_analysis *analysis, ws_count_module *module)
 {
+    if (module->loaded && !analysis->recording->traps.len)
+        module->lost_trap |= !ws_count_is_balanced(module);
     for (uint32_t func = 0; module->loaded && func < module->loaded->module->funcs.len; func++) {
         if (module->models[func] && module->models[func]->function != WS_NONE)
             finish_function(&analysis->profile, module, func);
