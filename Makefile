@@ -15,7 +15,7 @@ NODE_TEST = node --test --test-concurrency=$(JOBS) --test-reporter=spec
 CLI_TESTS = $(wildcard tests/cli/*.test.mjs tests/js/*.test.mjs tests/viewer/*.test.mjs)
 
 .PHONY: all demo test test-unit test-cli test-spec test-corpus test-sanitize sanitize lint format \
-	bench installable install package clean setup-build setup-test
+	test-generated fuzz bench installable install package clean setup-build setup-test
 .NOTPARALLEL:
 
 all: build/build.ninja
@@ -33,6 +33,10 @@ build/build.ninja: | setup-build
 build-sanitize/build.ninja: | setup-test
 	@$(CONFIGURE) -B build-sanitize -DWS_SANITIZE=ON
 
+build-fuzz/build.ninja: | setup-test
+	@$(CONFIGURE) -B build-fuzz -DWS_SANITIZE=ON -DWS_FUZZ=ON \
+		-DCMAKE_C_COMPILER=$(shell command -v clang-19 || command -v clang)
+
 demo: all
 	@scripts/demo
 
@@ -49,6 +53,10 @@ test-cli: setup-test all
 test-spec: setup-test all
 	node tests/spec/run.mjs $(SPEC)
 
+test-generated: setup-test all
+	@cmake --build build --target spec-driver
+	node tests/fuzz/differential.mjs $(GENERATED)
+
 test-corpus: setup-test all
 	WASMSCOPE_CORPUS=$(CORPUS) $(NODE_TEST) tests/corpus/corpus.test.mjs
 
@@ -59,6 +67,10 @@ test-sanitize: sanitize
 	@cmake --build build-sanitize --target tests
 	ctest --test-dir build-sanitize --output-on-failure -j $(JOBS)
 	WASMSCOPE_BIN=build-sanitize/wasmscope $(NODE_TEST) $$(grep -v '^#' tests/sanitized.txt)
+
+fuzz: all build-fuzz/build.ninja
+	@cmake --build build-fuzz --target fuzzers
+	node tests/fuzz/run.mjs $(FUZZ)
 
 lint: setup-test all
 	scripts/lint
@@ -80,4 +92,4 @@ package: installable
 	cpack --config build/CPackConfig.cmake -B build/packages
 
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize build-fuzz

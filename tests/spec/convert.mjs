@@ -8,6 +8,9 @@
 //   {type: "invoke" | "get", instance, field, args, results}
 //
 // with its `line`, and the outcome to `expect`: ok, trap, exhaustion, exception or unlinkable.
+// Generated scripts (tests/fuzz/differential.mjs) also give a seed in place of `args`, and have
+// {type: "state", instance, field} to describe an exported global, table or memory. A module with
+// `stubs` gets functions that do nothing for its imports.
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { cached } from '../support/cache.mjs';

@@ -3,6 +3,7 @@
 // JavaScript cannot hold a v128 and may change a NaN's bits, so a function of numbers is called
 // through a small generated module that passes them in its memory, 16 bytes each.
 import { readFileSync } from 'node:fs';
+import { crc32 } from 'node:zlib';
 import { wat } from '../support/index.mjs';
 import { isNumber } from './values.mjs';
 
@@ -118,3 +119,16 @@ export function call(f, args, expected) {
     bits: slots.toString('hex', 16 * i, 16 * i + types[type].size),
   }));
 }
+
+/** Text for a value, a global, a table or a memory, which is equal where they are. */
+export function describe(item) {
+  if (Array.isArray(item)) return item.map(describe).join();
+  if (item instanceof WebAssembly.Global) return describe(item.value);
+  if (item instanceof WebAssembly.Table) return `${item.length} elements`;
+  if (!(item instanceof WebAssembly.Memory)) return Object(item) === item ? typeof item : `${item}`;
+  return `${item.buffer.byteLength} bytes, checksum ${crc32(new Uint8Array(item.buffer))}`;
+}
+
+/** Calls a function of unknown type: digits in a string convert to every type of number. */
+export const callWithSeed = (f, seed) =>
+  describe(f(...Array.from({ length: f.length }, (_, i) => `${(seed * 7919 * (i + 1)) % 251}`)));

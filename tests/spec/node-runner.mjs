@@ -1,7 +1,7 @@
 // Runs scripts (see convert.mjs) on this Node, as its parent sends them, and answers with outcomes.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { call, fromJs } from './node-call.mjs';
+import { call, callWithSeed, describe, fromJs } from './node-call.mjs';
 import { ProbedModule } from './node-probed.mjs';
 
 const { CompileError, Exception, Instance, LinkError, Module, RuntimeError } = WebAssembly;
@@ -26,7 +26,8 @@ function runScript({ dir, out, refusals }) {
   const exportsOf = [];
   const probed = new Map();
 
-  function load({ file, host, instantiate }, i) {
+  function load({ file, host, instantiate, stubs }, i) {
+    if (stubs) registered.set('fuzzing-support', new Proxy({}, { get: () => () => 0 }));
     if (refusals && !host && !refusals[i]) {
       const module = new ProbedModule(join(out, `${i}.wasm`), join(out, `${i}.wscope`));
       probed.set(i, module);
@@ -43,6 +44,8 @@ function runScript({ dir, out, refusals }) {
     const exports = exportsOf[instance];
     if (!exports) throw new Error('its module was not instantiated');
     if (type === 'register') return void registered.set(command.as, exports);
+    if (type === 'state') return describe(exports[field]);
+    if (typeof args === 'number') return callWithSeed(exports[field], args);
     if (type === 'get') return results && [fromJs(exports[field].value, results[0])];
     return call(exports[field], args, results);
   }

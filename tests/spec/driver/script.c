@@ -60,11 +60,14 @@ static json_t *trap_outcome(const script *s, wasm_trap_t *trap)
     return result;
 }
 
-static json_t *instantiate(const script *s, const wasmtime_module_t *module, slot *into)
+static json_t *instantiate(const script *s, const wasmtime_module_t *module, bool stubs, slot *into)
 {
     wasm_trap_t *trap = NULL;
     wasmtime_error_t *error =
         into->probed ? probed_link(into->probed, s->engine, s->context, s->linker) : NULL;
+    if (!error && stubs)
+        error =
+            wasmtime_linker_define_unknown_imports_as_default_values(s->linker, s->context, module);
     if (!error)
         error = wasmtime_linker_instantiate(s->linker, s->context, module, &into->instance, &trap);
     if (!error && !trap && into->probed)
@@ -84,7 +87,7 @@ static json_t *load_bytes(const script *s, const json_t *command, ws_bytes bytes
     if (error)
         return error_outcome("uncompiled", error);
     json_t *result = json_is_true(json_object_get(command, "instantiate"))
-                         ? instantiate(s, module, into)
+                         ? instantiate(s, module, json_object_get(command, "stubs"), into)
                          : outcome("ok", NULL);
     wasmtime_module_delete(module);
     return result;
@@ -133,6 +136,8 @@ static json_t *invoke(const script *s, const slot *in, const wasmtime_func_t *fu
             return outcome("unsupported", "the C API cannot make such an argument");
 
     wasm_functype_t *type = wasmtime_func_type(s->context, func);
+    if (json_is_integer(json_args))
+        arg_count = values_from_seed(type, (unsigned)json_integer_value(json_args), args);
     size_t count = wasm_functype_results(type)->size;
     wasm_functype_delete(type);
 
@@ -155,6 +160,8 @@ static json_t *use_export(const script *s, const slot *in, const json_t *command
         return outcome("unsupported", "no such export");
     if (item.kind == WASMTIME_EXTERN_FUNC)
         return invoke(s, in, &item.of.func, json_object_get(command, "args"));
+    if (item.kind != WASMTIME_EXTERN_GLOBAL)
+        return json_pack("{ss so}", "is", "ok", "values", storage_to_json(s->context, &item));
     wasmtime_val_t value;
     wasmtime_global_get(s->context, &item.of.global, &value);
     return returned(s, &value, 1);

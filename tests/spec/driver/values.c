@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "base/mem.h"
 
@@ -90,4 +91,52 @@ json_t *value_to_json(wasmtime_context_t *context, const wasmtime_val_t *value)
     for (size_t i = 0; i < kinds[value->kind].size; i++)
         snprintf(bits + 2 * i, 3, "%02x", value->of.v128[i]);
     return json_pack("{ss ss}", "type", kinds[value->kind].name, "bits", bits);
+}
+
+static wasmtime_valkind_t kind_of(const wasm_valtype_t *type)
+{
+    wasmtime_valtype_t full;
+    wasmtime_valtype_new(type, &full);
+    wasmtime_valkind_t kind = full.kind;
+    if (full.kind == WASMTIME_VALTYPE_KIND_REF) {
+        wasmtime_heaptype_kind_t heap = full.reftype.heaptype.kind;
+        kind = heap <= WASMTIME_HEAPTYPE_KIND_NOEXTERN ? WASMTIME_EXTERNREF
+               : heap <= WASMTIME_HEAPTYPE_KIND_NOFUNC ? WASMTIME_FUNCREF
+               : heap < WASMTIME_HEAPTYPE_KIND_EXN     ? WASMTIME_ANYREF
+                                                       : WASMTIME_EXNREF;
+    }
+    wasmtime_valtype_delete(&full);
+    return kind;
+}
+
+size_t values_from_seed(const wasm_functype_t *type, unsigned seed, wasmtime_val_t *values)
+{
+    const wasm_valtype_vec_t *params = wasm_functype_params(type);
+    for (size_t i = 0; i < params->size; i++) {
+        values[i] = (wasmtime_val_t){.kind = kind_of(params->data[i])};
+        size_t size = kinds[values[i].kind].size;
+        /* Small numbers are in bounds more often. */
+        for (size_t at = 0; at < (seed % 2 ? size : WS_MIN(size, 1U)); at++)
+            values[i].of.v128[at] = (uint8_t)rand_r(&(unsigned){seed + (unsigned)(i * 16 + at)});
+    }
+    return params->size;
+}
+
+static json_t *bytes_to_json(const uint8_t *data, size_t size)
+{
+    return json_pack("[II]", (json_int_t)size, (json_int_t)crc32_z(0, data, size));
+}
+
+json_t *storage_to_json(wasmtime_context_t *context, const wasmtime_extern_t *item)
+{
+    switch (item->kind) {
+    case WASMTIME_EXTERN_MEMORY:
+        return bytes_to_json(wasmtime_memory_data(context, &item->of.memory),
+                             wasmtime_memory_data_size(context, &item->of.memory));
+    case WASMTIME_EXTERN_SHAREDMEMORY:
+        return bytes_to_json(wasmtime_sharedmemory_data(item->of.sharedmemory),
+                             wasmtime_sharedmemory_data_size(item->of.sharedmemory));
+    default:
+        return json_pack("[I]", (json_int_t)wasmtime_table_size(context, &item->of.table));
+    }
 }

@@ -1,0 +1,75 @@
+/* Modules: decode, validate, disassemble, then every pass, whose output must be valid too. */
+#include <string.h>
+
+#include "cli/instrument.h"
+#include "support.h"
+#include "wasm/body.h"
+#include "wasm/disasm.h"
+
+static const struct variant {
+    const char *tool, *flag;
+} variants[] = {
+    {"count"},
+    {"count", "stacks"},
+    {"count", "deterministic"},
+    {"trace"},
+    {"trace", "all-values"},
+    {"calls"},
+    {"check"},
+    {"heap"},
+};
+
+static bool disassemble(void *context, const ws_body *body, size_t worker, ws_error *err)
+{
+    (void)context, (void)worker, (void)err;
+    ws_buf text = {0};
+    WS_EACH (insn, &body->insns)
+        ws_insn_print(&text, insn, body->branches.items);
+    ws_buf_free(&text);
+    return true;
+}
+
+static void must_validate(ws_bytes bytes, const char *tool)
+{
+    ws_error err;
+    ws_module *module = ws_module_decode(bytes, &err);
+    if (!module || !ws_module_validate(module, &err))
+        fuzz_fail(tool, err.message);
+    ws_module_free(module);
+}
+
+static void instrument(const ws_module *module, const struct variant *variant, size_t choice)
+{
+    ws_settings settings = {0};
+    if (variant->flag)
+        ws_settings_add(&settings, variant->flag, "");
+    ws_instrument_job job = {
+        .tool = ws_command_find(variant->tool),
+        .pass = ws_pass_find(variant->tool),
+        .settings = &settings,
+        .host = (ws_host)(choice % 3),
+        .single_memory = choice % 3 != WS_HOST_EMBEDDED && choice % 4 == 0,
+        .module = module,
+        .name = "input.wasm",
+    };
+    if (!job.pass)
+        return;
+    ws_instrument_result result;
+    ws_error err;
+    if (ws_instrument_cached(&job, &result, &err))
+        must_validate(ws_buf_bytes(&result.module), variant->tool);
+    ws_instrument_result_free(&result);
+    WS_FREE(&settings);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    ws_error err;
+    ws_module *module = ws_module_decode((ws_bytes){data, size}, &err);
+    if (module && ws_module_each_body(module, disassemble, NULL, &err)) {
+        for (size_t i = 0; i < WS_COUNT_OF(variants); i++)
+            instrument(module, &variants[i], size + i);
+    }
+    ws_module_free(module);
+    return 0;
+}
