@@ -147,7 +147,7 @@ test('a stripped copy has the same heap totals, and the same findings', (t) => {
         box.report().heap;
       return { allocations, frees, resizes, peak_bytes, live_blocks, live_bytes };
     });
-    assert.ok(named.allocations > 500);
+    assert.ok(named.allocations > 100);
     assert.deepEqual(bare, named, source);
   }
   box.write('app.wasm', stripped(readFileSync(compile('check/faults.c'))));

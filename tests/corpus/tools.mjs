@@ -17,9 +17,17 @@ function samplesWasm({ report }) {
   assert.ok(report.functions.some(({ index, self }) => index !== undefined && self > 0));
 }
 
+/** Go has a collector, and the AssemblyScript of sha256 allocates nothing. */
+function findsAllocator({ program, report }) {
+  if (program === 'esbuild') assert.match(report.warnings.join('\n'), /Go has a collector/);
+  else if (program !== 'sha256') assert.ok(report.heap.allocations > 100 && report.heap.frees > 0);
+}
+
 // prettier-ignore
 export default [
   { args: ['profile'], quick: ['sqlite'], check: samplesWasm },
   { args: ['count'], quick: ['sqlite', 'vips', 'sha256', 'ruby'], check: findsHotFunctions },
+  { args: ['check'], quick: ['sqlite', 'resvg'], check: findsAllocator },
+  { args: ['heap'], quick: ['webp'], check: findsAllocator },
   { args: ['count', '--stacks'], quick: ['webp'], check: findsHotFunctions },
 ];

@@ -16,6 +16,8 @@ export default [
   { args: ['count', '--stacks'] },
   { args: ['count', '--weights=fuel'] },
   { args: ['count', '--single-memory'], quick: ['node'] },
+  { args: ['check'], quick: ['wasmtime', 'node'] },
+  { args: ['heap'], quick: [] },
   { args: ['trace', '--foreign-writes'], twin: ['count'], check: decodesLikeCount },
   { args: ['trace', '--foreign-writes', '--all-values'], check: decodes, quick: ['node'] },
   { args: ['calls', '--all'], quick: ['wasmtime', 'node'] },

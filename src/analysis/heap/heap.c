@@ -137,7 +137,7 @@ static bool settle_findings(ws_replay *r, ws_error *err)
     ws_find_leaks(r);
     ws_buf rules = {0};
     /* The run's own rules are in its plans, so that the recording needs no other file. */
-    bool ok = analysis->brief || ws_suppressions_load(analysis->settings, &rules, err);
+    bool ok = ws_suppressions_load(analysis->settings, &rules, err);
     WS_EACH (heap, &r->heaps)
         ws_buf_put(&rules, heap->plan.suppressions.data, heap->plan.suppressions.len);
     ws_suppress(&analysis->profile, r->out, (ws_str){(const char *)rules.data, rules.len});

@@ -1,6 +1,6 @@
 /* Turns lost blocks into findings. */
+#include "analysis/heap/locals.h"
 #include "analysis/heap/replay.h"
-#include "wasm/body.h"
 
 void ws_replay_loss(ws_replay *r, uint32_t heap, uint32_t address, uint64_t info, bool indirect)
 {
@@ -15,53 +15,6 @@ void ws_replay_loss(ws_replay *r, uint32_t heap, uint32_t address, uint64_t info
     loss->direct += !indirect;
     loss->indirect += indirect;
     loss->bytes += (uint32_t)info;
-}
-
-static bool sets_local(const ws_insn *insn)
-{
-    return insn->op == WS_OP_LOCAL_SET || insn->op == WS_OP_LOCAL_TEE;
-}
-
-/* Where the code that may run after a call starts: in a loop, that is before the call. */
-static uint32_t resume_at(const ws_body *body, uint32_t call)
-{
-    for (uint32_t at = 0; at < call; at++)
-        if (body->insns.items[at].op == WS_OP_LOOP && body->insns.items[at].target > call)
-            return at;
-    return call;
-}
-
-/* How many locals may hold a pointer during a call, and be read after it. */
-static uint64_t pointers_held(const ws_body *body, uint32_t call)
-{
-    const ws_insn *insns = body->insns.items;
-    if (call + 1 >= body->insns.len || insns[call + 1].op == WS_OP_UNREACHABLE)
-        return 0;
-    bool *may_hold = ws_alloc(body->locals.len + 1, sizeof *may_hold);
-    for (size_t i = 0; i < ws_func_type(body->module, body->func)->params.len; i++)
-        may_hold[i] = true;
-    uint32_t resume = resume_at(body, call);
-    uint32_t end = resume == call ? call : insns[resume].target;
-    for (uint32_t at = 1; at < end; at++) {
-        /* A frame's address and a constant are no blocks. */
-        unsigned source = insns[at - 1].op;
-        if (sets_local(&insns[at]) && source != WS_OP_I32_SUB && source != WS_OP_I32_CONST &&
-            source != WS_OP_GLOBAL_GET)
-            may_hold[insns[at].index] = true;
-    }
-    uint64_t count = 0;
-    for (uint32_t at = resume; at < body->insns.len; at++) {
-        const ws_insn *insn = &insns[at];
-        if (insn->op == WS_OP_LOCAL_GET && may_hold[insn->index]) {
-            ws_type type = body->locals.items[insn->index];
-            count += type == WS_I32 || type == WS_I64;
-            may_hold[insn->index] = false;
-        } else if (sets_local(insn) && at > call && insn->height == 1 && resume == call) {
-            may_hold[insn->index] = false;
-        }
-    }
-    free(may_hold);
-    return count;
 }
 
 /* A scan of memory cannot see wasm's locals. If the program exited from inside a call, this many
@@ -82,7 +35,7 @@ static uint64_t held_by_locals(ws_analysis *analysis, uint32_t stack)
             ws_body_read(&body, loaded->module, profile->functions.items[location->function].index,
                          &ignored)) {
             uint32_t call = ws_body_find(&body, (uint32_t)location->address);
-            *held = call == WS_NONE ? 0 : pointers_held(&body, call);
+            *held = call == WS_NONE ? 0 : ws_locals_held(&body, call);
         }
         count += *held;
     }

@@ -64,7 +64,9 @@ static void add_instance(ws_replay *r, ws_map *by_id, uint32_t index)
         return;
     }
     bool added;
-    uint64_t *at = ws_map_at(by_id, ws_pair(instance->origin.process, log.event.address), &added);
+    /* An id is odd. Without one, the instance has its heap to itself. */
+    uint32_t id = log.event.address ? log.event.address : index << 1;
+    uint64_t *at = ws_map_at(by_id, ws_pair(instance->origin.process, id), &added);
     if (added) {
         *at = r->heaps.len;
         WS_PUSH(&r->heaps, (ws_replayed_heap){.index = (uint32_t)*at,

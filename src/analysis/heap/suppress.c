@@ -7,12 +7,22 @@
 
 #define CALLED_BY " < "
 
-static bool is_kind(ws_str word)
+static uint32_t kinds_of(ws_str word)
 {
+    uint32_t kinds = 0;
     for (ws_finding_kind kind = 0; kind < WS_FINDING_KINDS; kind++)
-        if (ws_str_glob(word, ws_str_of(ws_finding_name(kind))))
-            return true;
-    return false;
+        kinds |= (uint32_t)ws_str_glob(ws_str_trim(word), ws_str_of(ws_finding_name(kind))) << kind;
+    return kinds;
+}
+
+uint32_t ws_suppressed_kinds(ws_str rules)
+{
+    uint32_t kinds = 0;
+    size_t number = 0;
+    for (ws_str rule, word; ws_str_next_line(&rules, &rule, &number);)
+        if (ws_str_split(&rule, ':', &word))
+            kinds |= kinds_of(word);
+    return kinds;
 }
 
 static bool append_rules(ws_str text, ws_buf *rules, ws_error *err)
@@ -23,7 +33,7 @@ static bool append_rules(ws_str text, ws_buf *rules, ws_error *err)
         if (!ws_str_split(&rest, ':', &kind) || !ws_str_trim(rest).len)
             return ws_fail(err, "line %zu: write a rule as KIND:FUNCTION, such as leak:load_config",
                            number);
-        if (!is_kind(ws_str_trim(kind)))
+        if (!kinds_of(kind))
             return ws_fail(err, "line %zu: '%.*s' is no kind of finding; '*' stands for any",
                            number, WS_STR_ARGS(kind));
         ws_buf_put(rules, line.data, line.len);

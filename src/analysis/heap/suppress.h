@@ -7,6 +7,8 @@
 
 /* Appends the rules of each file that --suppressions names. Errors name the file and the line. */
 bool ws_suppressions_load(const ws_settings *settings, ws_buf *rules, ws_error *err);
+/* 1 << kind, for each kind that some rule is about. */
+uint32_t ws_suppressed_kinds(ws_str rules);
 /* Drops the findings that a rule matches, and counts them. */
 void ws_suppress(ws_profile *profile, ws_heap *heap, ws_str rules);
 /* Appends a rule that matches the finding, without a newline. */

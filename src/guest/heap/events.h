@@ -10,7 +10,7 @@ enum { WS_HEAP_MAX_FINDINGS = 4096, WS_HEAP_MAX_STACKS = 1 << 22 };
 
 /* The numbers are in recordings: only append. The comments give `address` and `size`. */
 typedef enum ws_heap_event_kind {
-    WS_EVENT_START,       /* the heap's id; the module's tag. The stack is the instance's root */
+    WS_EVENT_START,       /* the heap's id, or 0; the module's tag. The stack is the instance's root */
     WS_EVENT_STACK,       /* its parent; the offset of its call */
     WS_EVENT_TIME,        /* the low and high halves of the clock */
     WS_EVENT_MEMORY,      /* pages before; pages now. Stack 0 if the guest did not cause it */

@@ -33,7 +33,7 @@ static void report_once(thread *t, uint32_t key, uint32_t stack, const ws_heap_f
     log_long(t, WS_EVENT_FINDING, stack, seen->number - 1u, finding, sizeof *finding);
     /* Saved at once: what follows a fault may be anything. */
     host_drain(t->events);
-    if (t->config.mode & WS_MODE_HALT)
+    if (t->config.halts >> finding->kind & 1)
         host_halt();
 }
 
@@ -142,7 +142,8 @@ void check_access(thread *t, frame *top, uint64_t address, uint64_t access)
     if (flags & WS_SITE_HEADER && is_poisoned((uint32_t)address) &&
         reads_header(t, (uint32_t)address, flags))
         return;
-    check_range(t, top, address, bytes, access);
+    if (!(flags & WS_SITE_ALLOCATOR))
+        check_range(t, top, address, bytes, access);
 }
 
 void check_stack(thread *t, frame *top, uint32_t from, uint32_t bytes, uint32_t site)

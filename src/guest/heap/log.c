@@ -92,7 +92,9 @@ void log_memory(thread *t, uint32_t stack)
     if (pages <= known_pages)
         return;
     uint32_t before = __atomic_exchange_n(&known_pages, pages, __ATOMIC_RELAXED);
-    log_time(t);
+    /* At instantiation, a WASI host may not be ready to tell the time. */
+    if (before || stack)
+        log_time(t);
     log_event(t, WS_EVENT_MEMORY, stack, before, pages);
 }
 
@@ -163,8 +165,8 @@ void heap_start(thread *t, ws_guest_region *events)
     t->events = events;
     t->time_stride = 1;
     t->first = __atomic_fetch_add(&instances, 1, __ATOMIC_SEQ_CST) == 0;
-    if (t->first)
-        heap_id = (uint32_t)(uint64_t)host_now();
+    if (t->first && t->config.mode & WS_MODE_SHARED)
+        heap_id = (uint32_t)(uint64_t)host_now() | 1;
     t->root = __atomic_add_fetch(&last_stack, 1, __ATOMIC_RELAXED);
     first_frame(t)[-1].stack = t->root;
     log_event(t, WS_EVENT_START, t->root, heap_id, t->config.module_tag);

@@ -64,7 +64,7 @@ typedef struct ws_heap_family {
 
 enum {
     WS_MODE_CHECK = 1 << 0,
-    WS_MODE_HALT = 1 << 1,
+    WS_MODE_SHARED = 1 << 1, /* other instances may join the heap */
     WS_MODE_THREADS = 1 << 2,
     WS_MODE_LEAKS = 1 << 3,
     WS_MODE_WIDE = 1 << 4,
@@ -74,6 +74,7 @@ enum {
 typedef struct ws_heap_config {
     uint32_t mode, module_tag;
     uint32_t quarantine; /* bytes */
+    uint32_t halts; /* 1 << kind, for each that ends the run */
     uint32_t null_end;
     uint32_t stack_low, stack_top; /* both 0 if unknown */
     uint32_t mains[3][2];          /* offset and size of the functions that a program starts in */
@@ -87,7 +88,8 @@ enum {
     WS_SITE_SCANS = 1 << 6,     /* reads whole aligned words of a string */
     WS_SITE_HEADER = 1 << 7,    /* reads a chunk's flags */
     WS_SITE_SIZE = 1 << 8,      /* reads a chunk's size */
-    WS_SITE_DISTANCE_SHIFT = 9, /* from the address that comes with it */
+    WS_SITE_ALLOCATOR = 1 << 9, /* may be inlined allocator code, so is never a finding */
+    WS_SITE_DISTANCE_SHIFT = 10, /* from the address that comes with it */
 };
 
 #endif

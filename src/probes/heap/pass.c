@@ -264,15 +264,19 @@ static bool configure(ws_heap_job *pass, ws_heap_plan *plan, ws_error *err)
     const ws_settings *settings = pass->probe->request->settings;
     const ws_allocators *found = &pass->allocators;
     ws_heap_config *config = &pass->config;
-    uint64_t quarantine = DEFAULT_QUARANTINE, red_zone = 0;
+    uint64_t quarantine = DEFAULT_QUARANTINE, red_zone = 0, suppressed = 0;
     if (!ws_settings_number(settings, "quarantine", &quarantine, err) ||
-        !ws_settings_number(settings, "red-zone", &red_zone, err))
+        !ws_settings_number(settings, "red-zone", &red_zone, err) ||
+!ws_settings_number(settings, "suppressed-kinds", &suppressed, err))
         return false;
     *config = (ws_heap_config){.module_tag = plan->module_tag,
                                .quarantine = (uint32_t)WS_MIN(quarantine, UINT32_MAX),
                                .null_end = pass->survey.null_end,
                                .stack_low = pass->survey.stack_low,
                                .stack_top = pass->survey.stack_top};
+    /* Whether a rule matches is known only after the run. */
+    if (ws_settings_has(settings, "halt"))
+        config->halts = ~(uint32_t)suppressed;
     bool frees_seen = true;
     WS_EACH (entry, &found->entries)
         frees_seen &= (found->families[entry->code >> WS_ENTRY_FAMILY_SHIFT].flags &
@@ -291,7 +295,7 @@ static bool configure(ws_heap_job *pass, ws_heap_plan *plan, ws_error *err)
     const uint32_t scanned = WS_PLAN_WATCHED | WS_PLAN_FREES_SEEN | WS_PLAN_PROGRAM;
     bool leaks = pass->check && plan->leaks == WS_LEAKS_LOST && (plan->flags & scanned) == scanned;
     config->mode = (pass->check ? WS_MODE_CHECK : 0u) | (leaks ? WS_MODE_LEAKS : 0u) |
-                   (ws_settings_has(settings, "halt") ? WS_MODE_HALT : 0u) |
+                   (pass->probe->request->host == WS_HOST_JS ? WS_MODE_SHARED : 0u) |
                    (pass->probe->module->memories.items[0].shared ? WS_MODE_THREADS : 0u) |
                    (pass->survey.wide ? WS_MODE_WIDE : 0u);
     return true;

@@ -74,11 +74,14 @@ static bool scans(const selector *s, const ws_insn *insn)
 static uint32_t site_flags(const selector *s, const ws_insn *insn)
 {
     const ws_op_info *info = ws_insn_info(insn);
+    bool inlined = s->f->traits & WS_TRAIT_INLINES && s->f->worker->exempt.items[s->v->position] &&
+                   (insn->op == WS_OP_I32_LOAD || insn->op == WS_OP_I32_STORE) && insn->value <= 28;
+    uint32_t flags = info->bytes | (inlined ? WS_SITE_ALLOCATOR : 0u);
     if (info->access != WS_ACCESS_READ)
-        return info->bytes | WS_SITE_WRITES;
-    uint32_t flags = info->bytes | (scans(s, insn) ? WS_SITE_SCANS : 0u);
+        return flags | WS_SITE_WRITES;
+    flags |= scans(s, insn) ? WS_SITE_SCANS : 0u;
     /* calloc, malloc_usable_size and Rust's dealloc are inlined freely, and read a header. */
-    if (s->f->pass->config.families[0].flags & WS_FAMILY_DLMALLOC && insn->value == 0 &&
+    if (s->f->pass->config.families[0].flags & WS_FAMILY_DLMALLOC && (insn->value == 0 || inlined) &&
         (insn->op == WS_OP_I32_LOAD || insn->op == WS_OP_I32_LOAD8_U)) {
         uint32_t at = s->v->position;
         if (ws_constant_follows(s->f->body, at, 20, -8, WS_OP_I32_AND))
@@ -101,8 +104,8 @@ static bool is_safe(const selector *s, ws_value base, const ws_insn *insn, uint3
                (base.kind == WS_VALUE_RELOCATED || at >= s->survey->null_end);
     if (flags & WS_SITE_SIZE && pass->allocators.validates && at == (uint64_t)-4)
         return true;
-    return s->f->traits & WS_TRAIT_INLINES && s->f->worker->exempt.items[s->v->position] &&
-           (insn->op == WS_OP_I32_LOAD || insn->op == WS_OP_I32_STORE) && insn->value <= 28;
+    /* An inlined realloc reads the size of its block, and goes on to copy all of it. */
+    return flags & WS_SITE_ALLOCATOR && !(flags & WS_SITE_SIZE);
 }
 
 static bool is_covered(const selector *s, const fact *wanted)

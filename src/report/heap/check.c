@@ -41,7 +41,9 @@ static void print_finding(const ws_report *report, const ws_finding *finding, si
 static void print_suppressions(const ws_report *report)
 {
     const ws_heap *heap = report->analysis->results;
-    if (!ws_settings_has(report->analysis->settings, "gen-suppressions") || !heap->findings.len)
+    const ws_analysis *analysis = report->analysis;
+    const ws_settings *settings = analysis->brief ? &analysis->recording->settings : analysis->settings;
+    if (!ws_settings_has(settings, "gen-suppressions") || !heap->findings.len)
         return;
     ws_print_heading(report->out, "# For a file to give to --suppressions");
     ws_buf rule = {0};

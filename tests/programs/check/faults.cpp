@@ -19,7 +19,7 @@ template <class T> APART static T *hide(T *pointer)
 
 struct Shape {
     long sides = 4;
-    virtual ~Shape() = default;
+    virtual ~Shape() = default; // @released freed
 };
 
 struct alignas(128) Wide {
@@ -53,7 +53,7 @@ APART static void released()
 {
     auto shape = std::make_unique<Shape>();
     Shape *seen = hide(shape.get());
-    shape.reset();                          // @released freed
+    shape.reset();
     sink = *(volatile long *)&seen->sides; // @released use-after-free
 }
 

@@ -1,0 +1,169 @@
+// What `check` does around its findings: options, endings, hosts and other allocators.
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import test from 'node:test';
+import { compile, needs, program, sandbox, wat } from '../support/index.mjs';
+import { stripped } from '../support/symbols.mjs';
+
+const kinds = (box) => box.report().findings.map(({ kind }) => kind);
+const outcome = (box, ...args) => [box.run(['check', ...args]).status, ...kinds(box)];
+const exits = (level = '-O2') => compile('check/exits.c', { flags: ['-g', level] });
+
+test('the program goes on after a finding, unless --halt is given', (t) => {
+  const box = sandbox(t);
+  const going = box.run(['check', exits(), 'overflow']);
+  assert.deepEqual([going.status, going.stdout], [99, 'after\n']);
+  assert.match(going.stderr, /write of 1 byte at 0x\w+, .* a block of 10 bytes/);
+  const halted = box.run(['check', '--halt', exits(), 'overflow']);
+  assert.deepEqual([halted.status, halted.stdout, kinds(box)], [99, '', ['heap-overflow']]);
+});
+
+test('a finding survives a later trap', (t) => {
+  assert.deepEqual(outcome(sandbox(t), exits(), 'overflow-and-trap'), [99, 'heap-overflow']);
+});
+
+test('a finding survives kill -9', async (t) => {
+  const box = sandbox(t);
+  const child = box.spawn(['check', exits(), 'overflow-and-spin']);
+  await once(child.stdout, 'data');
+  const saved = () => /heap-overflow/.test(box.run(['report']).stdout);
+  while (!saved()) await new Promise((resolve) => setTimeout(resolve, 50));
+  child.kill('SIGKILL');
+  await once(child, 'close');
+  assert.deepEqual([box.report().complete, kinds(box)], [false, ['heap-overflow']]);
+});
+
+for (const level of ['-O0', '-O2']) {
+  test(`at ${level}, a block in a caller's local is no leak at exit, and a lost one is`, (t) => {
+    const box = sandbox(t);
+    assert.deepEqual(outcome(box, exits(level), 'local'), [3]);
+    assert.deepEqual(outcome(box, exits(level), 'lose-and-exit'), [99, 'leak']);
+    assert.deepEqual(outcome(box, exits(level), 'lose-and-fail'), [99, 'leak']);
+    assert.deepEqual(outcome(box, '--leaks=none', exits(level), 'lose-and-fail'), [2]);
+  });
+}
+
+test('a buffer that is too short for a WASI call is an overflow', (t) => {
+  assert.deepEqual(outcome(sandbox(t), exits(), 'short-buffer'), [99, 'heap-overflow']);
+});
+
+test('generated suppressions silence their finding and no other', (t) => {
+  const box = sandbox(t);
+  const { stderr } = box.run(['check', '--gen-suppressions', exits(), 'overflow']);
+  const [rule] = /^heap-overflow:overflow.*$/m.exec(stderr);
+  box.write('known.txt', `# known\r\n${rule}\r\n`);
+  assert.deepEqual(box.report('--suppressions', 'known.txt').findings, []);
+  assert.deepEqual(outcome(box, '--suppressions', 'known.txt', exits(), 'overflow'), [0]);
+  assert.equal(box.report().suppressed, 1);
+  assert.deepEqual(outcome(box, '--suppressions', 'known.txt', exits(), 'lose-and-exit'), [99, 'leak']);
+  const halting = box.run(['check', '--halt', '--suppressions', 'known.txt', exits(), 'overflow']);
+  assert.deepEqual([halting.status, halting.stdout], [0, 'after\n']);
+
+  box.write('bad.txt', '\nleek:main\n');
+  const bad = box.run(['check', '--suppressions', 'bad.txt', exits()]);
+  assert.equal(bad.status, 125);
+  assert.match(bad.stderr, /bad\.txt: line 2: 'leek' is no kind/);
+});
+
+test('SARIF gives the rule, the line and the stacks', (t) => {
+  const box = sandbox(t);
+  box.run(['check', exits(), 'overflow']);
+  box.ok(['export', 'wasmscope.wscope', '--format', 'sarif', '-o', 'out.sarif']);
+  const { version, runs } = JSON.parse(box.read('out.sarif'));
+  const [{ ruleId, ruleIndex, locations, stacks }] = runs[0].results;
+  assert.deepEqual([version, ruleId, stacks.length], ['2.1.0', 'heap-overflow', 2]);
+  assert.equal(runs[0].tool.driver.rules[ruleIndex].id, ruleId);
+  const { artifactLocation, region } = locations[0].physicalLocation;
+  assert.match(artifactLocation.uri, /exits\.c$/);
+  const source = readFileSync(program('check/exits.c'), 'utf8').split('\n');
+  assert.match(source[region.startLine - 1], /block\[10 \* leave\]/);
+});
+
+test('a module with no allocator gets no clean bill, and may use address 0', (t) => {
+  const box = sandbox(t);
+  const module = wat(`(module (memory 1)
+    (func (export "_start") (i32.store (i32.const 0) (i32.const 1))))`);
+  const { status, stderr } = box.run(['check', module]);
+  assert.equal(status, 0);
+  assert.match(stderr, /heap was not checked/);
+  assert.doesNotMatch(stderr, /No findings/);
+  assert.equal(box.report().heap, undefined);
+});
+
+test('--allocator describes a custom allocator', (t) => {
+  const box = sandbox(t);
+  const pool = compile('check/pool.c');
+  const option = '--allocator=alloc=pool_get(_,size),free=pool_put(_,ptr)';
+  assert.deepEqual(outcome(box, pool, 'overflow'), [0]);
+  assert.deepEqual(outcome(box, option, pool), [0]);
+  assert.deepEqual(outcome(box, option, pool, 'overflow'), [99, 'heap-overflow']);
+  assert.deepEqual(outcome(box, option, pool, 'stale'), [99, 'use-after-free']);
+  assert.match(box.run(['check', '--allocator=alloc=pool_get', pool]).stderr, /does not fit/);
+  assert.match(box.run(['check', '--allocator=alloc=nothing', pool]).stderr, /no function 'nothing'/);
+  assert.equal(box.run(['check', '--allocator=get', pool]).status, 2);
+});
+
+test('a module instrumented for WASI finds the same under Node', (t) => {
+  const box = sandbox(t);
+  box.ok(['instrument', '--tool', 'check', '--host', 'wasi', exits(), '-o', 'out.wasm']);
+  box.write(
+    'run.mjs',
+    `import { readFileSync } from 'node:fs';
+     import { WASI } from 'node:wasi';
+     const wasi = new WASI({ version: 'preview1', args: ['x', 'overflow'], preopens: { '.': '.' } });
+     wasi.start((await WebAssembly.instantiate(readFileSync('out.wasm'), wasi.getImportObject())).instance);`,
+  );
+  assert.equal(box.exec(process.execPath, ['run.mjs']).stdout, 'after\n');
+  assert.deepEqual(kinds(box), ['heap-overflow']);
+});
+
+const rustBuilds = { '-O0': ['-g'], '-O2': ['-O'], 'LTO': ['-O', '-Clto', '-Ccodegen-units=1'] };
+for (const [name, flags] of Object.entries(rustBuilds)) {
+  test(`Rust's dlmalloc is checked at ${name}, with names and without`, (t) => {
+    const box = sandbox(t);
+    const named = readFileSync(compile('check/library.rs', { target: 'bare', flags }));
+    const totals = [named, stripped(named)].map((bytes) => {
+      const invoke = (...[func, arg]) => outcome(box, '--invoke', func, box.write('lib.wasm', bytes), arg);
+      assert.deepEqual(invoke('past', '5'), [99, 'heap-overflow']);
+      assert.deepEqual(invoke('stale', '0'), [99, 'use-after-free']);
+      assert.deepEqual(invoke('churn', '500'), [0]);
+      const { allocations, frees, resizes, peak_bytes } = box.report().heap;
+      return { allocations, frees, resizes, peak_bytes };
+    });
+    assert.deepEqual(totals[1], totals[0]);
+  });
+}
+
+const emscriptenBuilds = {
+  'dlmalloc at -O0': ['-g', '-O0'],
+  'dlmalloc at -O3, stripped': ['-O3'],
+  emmalloc: ['-g', '-O2', '-sMALLOC=emmalloc'],
+  mimalloc: ['-g', '-O2', '-sMALLOC=mimalloc'],
+};
+for (const [name, flags] of Object.entries(emscriptenBuilds)) {
+  test(`Emscripten's ${name} is checked under Node`, needs('emcc'), (t) => {
+    const box = sandbox(t);
+    const build = (source) =>
+      compile(source, { target: 'emscripten', flags: [...flags, '-sALLOW_MEMORY_GROWTH'] });
+    const underNode = (...args) => outcome(box, '--', process.execPath, ...args);
+    assert.deepEqual(underNode(build('check/correct.c')), [0]);
+    const faults = build('check/faults.c');
+    assert.deepEqual(underNode(faults, 'one_past'), [99, 'heap-overflow']);
+    assert.deepEqual(underNode(faults, 'stale_write'), [99, 'use-after-free']);
+    assert.deepEqual(underNode(faults, 'twice'), [99, 'double-free']);
+    if (flags.includes('-g')) assert.deepEqual(underNode(faults, 'lost'), [99, 'leak']);
+  });
+}
+
+test('threads share one heap', needs('emcc'), (t) => {
+  const box = sandbox(t);
+  const flags = ['-g', '-O2', '-pthread', '-sPTHREAD_POOL_SIZE=2', '-sEXIT_RUNTIME'];
+  const threads = compile('check/threads.c', { target: 'emscripten', flags });
+  assert.deepEqual(outcome(box, '--', process.execPath, threads), [0]);
+  const { allocations, live_blocks } = box.report().heap;
+  assert.ok(allocations >= 10000 && live_blocks < 20, `${allocations} ${live_blocks}`);
+  assert.deepEqual(outcome(box, '--', process.execPath, threads, 'late'), [99, 'use-after-free']);
+  const source = readFileSync(program('check/threads.c'), 'utf8').split('\n');
+  assert.match(source[box.report().findings[0].stack[0].line - 1], /@late/);
+});
