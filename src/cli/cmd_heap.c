@@ -44,8 +44,10 @@ static bool prepare_check(ws_preparation *preparation, ws_error *err)
     bool ok = ws_suppressions_load(preparation->settings, &rules, err);
     if (ok && rules.len) {
         ws_str text = {(const char *)rules.data, rules.len};
-        ws_settings_add(preparation->settings, "suppression-rules", ws_arena_str(preparation->arena, text));
-        ws_settings_add(preparation->settings, "suppressed-kinds", ws_arena_format(preparation->arena, "%u", ws_suppressed_kinds(text)));
+        ws_settings_add(preparation->settings, "suppression-rules",
+                        ws_arena_str(preparation->arena, text));
+        ws_settings_add(preparation->settings, "suppressed-kinds",
+                        ws_arena_format(preparation->arena, "%u", ws_suppressed_kinds(text)));
     }
     ws_buf_free(&rules);
     return ok;

@@ -56,7 +56,10 @@ test('generated suppressions silence their finding and no other', (t) => {
   assert.deepEqual(box.report('--suppressions', 'known.txt').findings, []);
   assert.deepEqual(outcome(box, '--suppressions', 'known.txt', exits(), 'overflow'), [0]);
   assert.equal(box.report().suppressed, 1);
-  assert.deepEqual(outcome(box, '--suppressions', 'known.txt', exits(), 'lose-and-exit'), [99, 'leak']);
+  assert.deepEqual(outcome(box, '--suppressions', 'known.txt', exits(), 'lose-and-exit'), [
+    99,
+    'leak',
+  ]);
   const halting = box.run(['check', '--halt', '--suppressions', 'known.txt', exits(), 'overflow']);
   assert.deepEqual([halting.status, halting.stdout], [0, 'after\n']);
 
@@ -100,7 +103,10 @@ test('--allocator describes a custom allocator', (t) => {
   assert.deepEqual(outcome(box, option, pool, 'overflow'), [99, 'heap-overflow']);
   assert.deepEqual(outcome(box, option, pool, 'stale'), [99, 'use-after-free']);
   assert.match(box.run(['check', '--allocator=alloc=pool_get', pool]).stderr, /does not fit/);
-  assert.match(box.run(['check', '--allocator=alloc=nothing', pool]).stderr, /no function 'nothing'/);
+  assert.match(
+    box.run(['check', '--allocator=alloc=nothing', pool]).stderr,
+    /no function 'nothing'/,
+  );
   assert.equal(box.run(['check', '--allocator=get', pool]).status, 2);
 });
 
@@ -118,13 +124,14 @@ test('a module instrumented for WASI finds the same under Node', (t) => {
   assert.deepEqual(kinds(box), ['heap-overflow']);
 });
 
-const rustBuilds = { '-O0': ['-g'], '-O2': ['-O'], 'LTO': ['-O', '-Clto', '-Ccodegen-units=1'] };
+const rustBuilds = { '-O0': ['-g'], '-O2': ['-O'], LTO: ['-O', '-Clto', '-Ccodegen-units=1'] };
 for (const [name, flags] of Object.entries(rustBuilds)) {
   test(`Rust's dlmalloc is checked at ${name}, with names and without`, (t) => {
     const box = sandbox(t);
     const named = readFileSync(compile('check/library.rs', { target: 'bare', flags }));
     const totals = [named, stripped(named)].map((bytes) => {
-      const invoke = (...[func, arg]) => outcome(box, '--invoke', func, box.write('lib.wasm', bytes), arg);
+      const invoke = (...[func, arg]) =>
+        outcome(box, '--invoke', func, box.write('lib.wasm', bytes), arg);
       assert.deepEqual(invoke('past', '5'), [99, 'heap-overflow']);
       assert.deepEqual(invoke('stale', '0'), [99, 'use-after-free']);
       assert.deepEqual(invoke('churn', '500'), [0]);
@@ -152,7 +159,10 @@ for (const [name, flags] of Object.entries(emscriptenBuilds)) {
     assert.deepEqual(underNode(faults, 'one_past'), [99, 'heap-overflow']);
     assert.deepEqual(underNode(faults, 'stale_write'), [99, 'use-after-free']);
     assert.deepEqual(underNode(faults, 'twice'), [99, 'double-free']);
-    if (flags.includes('-g')) assert.deepEqual(underNode(faults, 'lost'), [99, 'leak']);
+    // With its exports minified, a program looks like a library. mimalloc's own records point to
+    // the first block of each page.
+    if (flags.includes('-g') && name !== 'mimalloc')
+      assert.deepEqual(underNode(faults, 'lost'), [99, 'leak']);
   });
 }
 

@@ -11,10 +11,12 @@ test('totals and the event log are those of the source', (t) => {
   box.ok(['heap', growth(), 'known']);
   const sites = box.report().sites.filter(inFunction('known'));
   const sum = (key) => sites.reduce((total, site) => total + site[key], 0);
-  assert.deepEqual(
-    ['bytes', 'allocations', 'peak_bytes', 'live_bytes'].map(sum),
-    [70 + 100 + 128 + 90 + 5000, 14, 5128, 128],
-  );
+  assert.deepEqual(['bytes', 'allocations', 'peak_bytes', 'live_bytes'].map(sum), [
+    70 + 100 + 128 + 90 + 5000,
+    14,
+    5128,
+    128,
+  ]);
   assert.equal(sum('short_lived'), 11);
   const events = box.query('wasmscope.wscope', 'heap').filter(inFunction('known'));
   assert.deepEqual(
@@ -67,10 +69,19 @@ test('marks show what was allocated between them and is still live', (t) => {
   const between = (...options) =>
     box.report(...options).between.sites.map(({ live_bytes }) => live_bytes);
   box.ok(['heap', '--', process.execPath, 'run.cjs', library]);
-  assert.deepEqual([between('--marks=a,b'), between(), between('--marks=c')], [[20], [4020], [50000]]);
+  assert.deepEqual(
+    [between('--marks=a,b'), between(), between('--marks=c')],
+    [[20], [4020], [50000]],
+  );
   assert.match(box.run(['report', '--marks=z']).stderr, /no mark 'z'/);
 
   assert.equal(box.run(['check', '--', process.execPath, 'run.cjs', library]).status, 0);
-  assert.equal(box.run(['check', '--leaks=live', '--', process.execPath, 'run.cjs', library]).status, 99);
-  assert.deepEqual(box.report().findings.map(({ kind, bytes }) => [kind, bytes]), [['leak', 54021]]);
+  assert.equal(
+    box.run(['check', '--leaks=live', '--', process.execPath, 'run.cjs', library]).status,
+    99,
+  );
+  assert.deepEqual(
+    box.report().findings.map(({ kind, bytes }) => [kind, bytes]),
+    [['leak', 54021]],
+  );
 });

@@ -10,12 +10,12 @@ enum { WS_HEAP_MAX_FINDINGS = 4096, WS_HEAP_MAX_STACKS = 1 << 22 };
 
 /* The numbers are in recordings: only append. The comments give `address` and `size`. */
 typedef enum ws_heap_event_kind {
-    WS_EVENT_START,       /* the heap's id, or 0; the module's tag. The stack is the instance's root */
-    WS_EVENT_STACK,       /* its parent; the offset of its call */
-    WS_EVENT_TIME,        /* the low and high halves of the clock */
-    WS_EVENT_MEMORY,      /* pages before; pages now. Stack 0 if the guest did not cause it */
-    WS_EVENT_ALLOC,       /* the block; the bytes requested */
-    WS_EVENT_FREE,        /* the block */
+    WS_EVENT_START,  /* the heap's id, or 0; the module's tag. The stack is the instance's root */
+    WS_EVENT_STACK,  /* its parent; the offset of its call */
+    WS_EVENT_TIME,   /* the low and high halves of the clock */
+    WS_EVENT_MEMORY, /* pages before; pages now. Stack 0 if the guest did not cause it */
+    WS_EVENT_ALLOC,  /* the block; the bytes requested */
+    WS_EVENT_FREE,   /* the block */
     WS_EVENT_RESIZE_FROM, /* the block. RESIZE_TO follows on the same instance */
     WS_EVENT_RESIZE_TO,   /* the block, or 0 if it failed; the bytes requested */
     WS_EVENT_ADJUST,      /* inlined allocator code resized what may be a block; its size */

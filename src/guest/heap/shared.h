@@ -74,7 +74,7 @@ enum {
 typedef struct ws_heap_config {
     uint32_t mode, module_tag;
     uint32_t quarantine; /* bytes */
-    uint32_t halts; /* 1 << kind, for each that ends the run */
+    uint32_t halts;      /* 1 << kind, for each that ends the run */
     uint32_t null_end;
     uint32_t stack_low, stack_top; /* both 0 if unknown */
     uint32_t mains[3][2];          /* offset and size of the functions that a program starts in */
@@ -85,10 +85,10 @@ typedef struct ws_heap_config {
 enum {
     WS_SITE_BYTES = 31,
     WS_SITE_WRITES = 1 << 5,
-    WS_SITE_SCANS = 1 << 6,     /* reads whole aligned words of a string */
-    WS_SITE_HEADER = 1 << 7,    /* reads a chunk's flags */
-    WS_SITE_SIZE = 1 << 8,      /* reads a chunk's size */
-    WS_SITE_ALLOCATOR = 1 << 9, /* may be inlined allocator code, so is never a finding */
+    WS_SITE_SCANS = 1 << 6,      /* reads whole aligned words of a string */
+    WS_SITE_HEADER = 1 << 7,     /* reads a chunk's flags */
+    WS_SITE_SIZE = 1 << 8,       /* reads a chunk's size */
+    WS_SITE_ALLOCATOR = 1 << 9,  /* may be inlined allocator code, so is never a finding */
     WS_SITE_DISTANCE_SHIFT = 10, /* from the address that comes with it */
 };
 

@@ -196,7 +196,7 @@ static void judge(ws_allocators *found, const ws_survey *survey, bool dlmalloc, 
 
 static void find_toolchains(ws_allocators *found, ws_survey *survey)
 {
-    bool mimalloc = ws_survey_find(survey, "mi_*") != WS_NONE;
+    bool mimalloc = ws_survey_find(survey, "*mi_malloc*") != WS_NONE;
     layer lowest = add_layer(found, survey, LIBC, false) ? LIBC : LAYERS;
     if (!mimalloc && add_layer(found, survey, EMMALLOC, false))
         lowest = EMMALLOC;
@@ -221,8 +221,10 @@ static void find_toolchains(ws_allocators *found, ws_survey *survey)
     }
     if (!found->entries.len)
         return;
-    ws_survey_tag(survey, "mallinfo|dlmallinfo|malloc_trim|dlmalloc_*|emmalloc_*|mi_*|_mi_*",
+    ws_survey_tag(survey, "mallinfo|dlmallinfo|malloc_trim|dlmalloc_*|emmalloc_*",
                   WS_TRAIT_INTERNAL);
+    if (mimalloc)
+        ws_survey_tag(survey, "mi_*|_mi_*", WS_TRAIT_INTERNAL);
     close_over_callees(survey);
     judge(found, survey, core != WS_NONE, lowest == BINDGEN);
     found->name = found->guessed    ? "dlmalloc, known by its shape"

@@ -267,7 +267,7 @@ static bool configure(ws_heap_job *pass, ws_heap_plan *plan, ws_error *err)
     uint64_t quarantine = DEFAULT_QUARANTINE, red_zone = 0, suppressed = 0;
     if (!ws_settings_number(settings, "quarantine", &quarantine, err) ||
         !ws_settings_number(settings, "red-zone", &red_zone, err) ||
-!ws_settings_number(settings, "suppressed-kinds", &suppressed, err))
+        !ws_settings_number(settings, "suppressed-kinds", &suppressed, err))
         return false;
     *config = (ws_heap_config){.module_tag = plan->module_tag,
                                .quarantine = (uint32_t)WS_MIN(quarantine, UINT32_MAX),

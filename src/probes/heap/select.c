@@ -81,7 +81,8 @@ static uint32_t site_flags(const selector *s, const ws_insn *insn)
         return flags | WS_SITE_WRITES;
     flags |= scans(s, insn) ? WS_SITE_SCANS : 0u;
     /* calloc, malloc_usable_size and Rust's dealloc are inlined freely, and read a header. */
-    if (s->f->pass->config.families[0].flags & WS_FAMILY_DLMALLOC && (insn->value == 0 || inlined) &&
+    if (s->f->pass->config.families[0].flags & WS_FAMILY_DLMALLOC &&
+        (insn->value == 0 || inlined) &&
         (insn->op == WS_OP_I32_LOAD || insn->op == WS_OP_I32_LOAD8_U)) {
         uint32_t at = s->v->position;
         if (ws_constant_follows(s->f->body, at, 20, -8, WS_OP_I32_AND))

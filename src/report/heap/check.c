@@ -42,7 +42,8 @@ static void print_suppressions(const ws_report *report)
 {
     const ws_heap *heap = report->analysis->results;
     const ws_analysis *analysis = report->analysis;
-    const ws_settings *settings = analysis->brief ? &analysis->recording->settings : analysis->settings;
+    const ws_settings *settings =
+        analysis->brief ? &analysis->recording->settings : analysis->settings;
     if (!ws_settings_has(settings, "gen-suppressions") || !heap->findings.len)
         return;
     ws_print_heading(report->out, "# For a file to give to --suppressions");
