@@ -197,3 +197,11 @@ bool ws_utf8_valid(ws_str s)
     }
     return true;
 }
+
+size_t ws_str_width(ws_str s)
+{
+    size_t width = 0;
+    for (size_t i = 0; i < s.len; i++)
+        width += (s.data[i] & 0xc0) != 0x80;
+    return width;
+}

@@ -49,5 +49,7 @@ size_t ws_str_distance(ws_str a, ws_str b);
 /* The length of the well-formed UTF-8 character at the start of `s`, or 0 if there is none. */
 size_t ws_utf8_char(ws_str s, uint32_t *code_point);
 bool ws_utf8_valid(ws_str s);
+/* In characters, which for most names is the columns that they take. */
+size_t ws_str_width(ws_str s);
 
 #endif

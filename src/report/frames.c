@@ -35,8 +35,7 @@ static void add_frame_row(ws_grid *grid, size_t number, const ws_stack_frame *fr
 {
     const ws_source_line *at = &frame->source.at;
     ws_grid_cell(grid, WS_DIM, "#%zu", number);
-    ws_grid_cell(grid, WS_PLAIN, "%s%s", frame->source.function,
-                 frame->inlined ? " (inlined)" : "");
+    ws_grid_name(grid, WS_PLAIN, "", frame->source.function, frame->inlined ? " (inlined)" : "");
     if (!(at->file && at->line) && frame->offset != WS_NONE)
         ws_grid_cell(grid, WS_CYAN, "%s%soffset 0x%x", at->file ? ws_short_path(at->file) : "",
                      at->file ? ", " : "", frame->offset);

@@ -65,8 +65,8 @@ static void print_neighbours(detail *d, bool callers)
         if (d->profile->has_stacks)
             ws_grid_weight(&grid, d->selection, arc->total);
         ws_grid_cell(&grid, WS_PLAIN, "%s", arc->calls ? ws_amount(arc->calls, NULL).text : "");
-        ws_grid_cell(&grid, WS_PLAIN, "%s",
-                     ws_function_name(d->profile, callers ? arc->caller : arc->callee));
+        ws_grid_name(&grid, WS_PLAIN, "",
+                     ws_function_name(d->profile, callers ? arc->caller : arc->callee), "");
         add_place(&grid, d->profile, ws_profile_line(d->profile, arc->caller, arc->address));
     }
     if (arcs.len > d->report->top)

@@ -3,11 +3,14 @@
 #include <assert.h>
 #include <string.h>
 
+#include "symbols/abbreviate.h"
+
 enum {
     GAP = 2,
     NARROWEST_TEXT = 12,
-    /* With no limit on width nothing is cut, but one long cell does not pad all the others. */
-    WIDEST_PADDING = 60,
+    /* With no limit on width nothing is cut, but names are abbreviated to this, and one long cell
+     * does not pad all the others. */
+    WIDEST_PADDING = 72,
 };
 
 typedef struct ws_grid_column {
@@ -20,6 +23,7 @@ typedef struct ws_grid_cell {
     size_t start, len; /* in ws_grid.text */
     size_t column;     /* SIZE_MAX for a remark */
     ws_style style;
+    size_t name_start, name_len; /* the part to abbreviate, from `start` */
 } cell;
 
 void ws_grid_column(ws_grid *grid, const char *title, ws_column_kind kind)
@@ -54,6 +58,15 @@ void ws_grid_cell(ws_grid *grid, ws_style style, const char *format, ...)
     va_end(args);
 }
 
+void ws_grid_name(ws_grid *grid, ws_style style, const char *before, const char *name,
+                  const char *after)
+{
+    ws_grid_cell(grid, style, "%s%s%s", before, name, after);
+    cell *added = &WS_LAST(&grid->cells);
+    added->name_start = strlen(before);
+    added->name_len = added->len - strlen(before) - strlen(after);
+}
+
 void ws_grid_remark(ws_grid *grid, const char *format, ...)
 {
     va_list args;
@@ -65,14 +78,6 @@ void ws_grid_remark(ws_grid *grid, const char *format, ...)
 static bool starts_character(char byte)
 {
     return (byte & 0xc0) != 0x80;
-}
-
-static size_t width_of(ws_str text)
-{
-    size_t width = 0;
-    for (size_t i = 0; i < text.len; i++)
-        width += starts_character(text.data[i]);
-    return width;
 }
 
 static size_t bytes_of_first(ws_str text, size_t characters)
@@ -88,12 +93,18 @@ static ws_str text_of(const ws_grid *grid, const cell *at)
     return (ws_str){(const char *)grid->text.data + at->start, at->len};
 }
 
+/* A path gives way sooner than a name. */
+static size_t claim_of(const column *at)
+{
+    return at->width <= NARROWEST_TEXT ? 0 : at->width * (at->kind == WS_COLUMN_PATH ? 3 : 2);
+}
+
 /* Narrows the widest text column until the rows fit. Returns false if none can give more. */
 static bool shrink(ws_grid *grid)
 {
     column *widest = NULL;
     WS_EACH (each, &grid->columns) {
-        if (each->kind != WS_COLUMN_NUMBER && (!widest || each->width >= widest->width))
+        if (each->kind != WS_COLUMN_NUMBER && (!widest || claim_of(each) >= claim_of(widest)))
             widest = each;
     }
     if (!widest || widest->width <= NARROWEST_TEXT)
@@ -112,11 +123,13 @@ static size_t row_width(const ws_grid *grid)
 
 static void measure(ws_grid *grid, size_t limit)
 {
+    WS_EACH (each, &grid->columns)
+        each->width = 0;
     WS_EACH (each, &grid->cells) {
         if (each->column == SIZE_MAX || !each->len)
             continue;
         column *at = &grid->columns.items[each->column];
-        size_t width = WS_MAX(width_of(text_of(grid, each)), strlen(at->title));
+        size_t width = WS_MAX(ws_str_width(text_of(grid, each)), strlen(at->title));
         width = WS_MIN(width, limit ? limit : WIDEST_PADDING);
         at->width = WS_MAX(at->width, width);
     }
@@ -131,12 +144,44 @@ static void measure(ws_grid *grid, size_t limit)
         grid->columns.items[i].width = 0;
 }
 
+/* A name that is still too long loses its end here, so that what follows it stays. */
+static void abbreviate(ws_grid *grid, cell *at, bool may_cut)
+{
+    ws_str text = text_of(grid, at), name = {text.data + at->name_start, at->name_len};
+    size_t width = grid->columns.items[at->column].width;
+    if (ws_str_width(text) <= width)
+        return;
+    size_t around = ws_str_width(text) - ws_str_width(name);
+    size_t room = width > around + NARROWEST_TEXT ? width - around : NARROWEST_TEXT;
+    ws_buf shorter = {0};
+    ws_buf_put(&shorter, text.data, at->name_start);
+    ws_name_abbreviate(&shorter, name, room);
+    ws_str left = {ws_buf_text(&shorter) + at->name_start, shorter.len - at->name_start};
+    if (may_cut && ws_str_width(left) > room) {
+        shorter.len = at->name_start + bytes_of_first(left, room - 1);
+        ws_buf_put_text(&shorter, "…");
+    }
+    ws_buf_put(&shorter, name.data + name.len, text.len - at->name_start - name.len);
+    *at = (cell){grid->text.len, shorter.len, at->column, at->style};
+    ws_buf_put(&grid->text, shorter.data, shorter.len);
+    ws_buf_free(&shorter);
+}
+
+/* From a slash if there is one, so that no folder is left with half of its name. */
+static ws_str end_of_path(ws_str path, size_t characters)
+{
+    size_t cut = bytes_of_first(path, ws_str_width(path) - characters);
+    const char *slash = memchr(path.data + cut, '/', path.len - cut);
+    cut = slash ? (size_t)(slash - path.data) : cut;
+    return (ws_str){path.data + cut, path.len - cut};
+}
+
 /* Spaces are owed in `*pad`, and paid only before text, so that no line ends with them. */
 static void print_cell(ws_out *out, const column *at, ws_style style, ws_str text, size_t *pad)
 {
     if (!at->width)
         return;
-    size_t width = width_of(text);
+    size_t width = ws_str_width(text);
     size_t spare = at->width - WS_MIN(width, at->width);
     *pad += GAP + (at->kind == WS_COLUMN_NUMBER ? spare : 0);
     if (text.len) {
@@ -146,8 +191,9 @@ static void print_cell(ws_out *out, const column *at, ws_style style, ws_str tex
     if (width <= at->width || !out->width || at->kind == WS_COLUMN_NUMBER) {
         ws_put_styled(out, style, text);
     } else if (at->kind == WS_COLUMN_PATH) {
-        size_t cut = bytes_of_first(text, width - at->width + 1);
-        ws_print(out, style, "…%.*s", (int)(text.len - cut), text.data + cut);
+        ws_str end = end_of_path(text, at->width - 1);
+        ws_print(out, style, "…%.*s", WS_STR_ARGS(end));
+        spare = at->width - 1 - ws_str_width(end);
     } else {
         ws_print(out, style, "%.*s…", (int)bytes_of_first(text, at->width - 1), text.data);
     }
@@ -178,6 +224,11 @@ static void print_remark(const ws_grid *grid, ws_out *out, const cell *remark)
 void ws_grid_print(ws_grid *grid, ws_out *out)
 {
     ws_buf_text(&grid->text);
+    measure(grid, out->width);
+    WS_EACH (each, &grid->cells) {
+        if (each->name_len)
+            abbreviate(grid, each, out->width > 0);
+    }
     measure(grid, out->width);
     size_t pad = 0;
     bool titled = false;

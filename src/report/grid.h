@@ -22,6 +22,9 @@ typedef struct ws_grid {
 void ws_grid_column(ws_grid *grid, const char *title, ws_column_kind kind);
 /* Control characters are escaped. */
 void ws_grid_cell(ws_grid *grid, ws_style style, const char *format, ...) WS_PRINTF(3, 4);
+/* A cell with a function's name, which is abbreviated if it is long, between two texts of ours. */
+void ws_grid_name(ws_grid *grid, ws_style style, const char *before, const char *name,
+                  const char *after);
 /* A line of its own under the row just completed, which starts at that row's first text column. */
 void ws_grid_remark(ws_grid *grid, const char *format, ...) WS_PRINTF(2, 3);
 /* Prints the grid and frees it. */

@@ -84,9 +84,10 @@ static void add_row(ws_grid *grid, const ws_selection *selection, const ws_tree 
     ws_grid_weight(grid, selection, node->total);
     ws_grid_cell(grid, WS_PLAIN, "%s",
                  with_self ? ws_percent(node->self, selection->total).text : "");
-    ws_grid_cell(grid, open->len == 1 ? WS_BOLD : WS_PLAIN, "%s%s%s%s", ws_buf_text(&guides),
-                 ws_function_name(profile, node->function), inlined ? " (inlined)" : "",
-                 node->pruned && !node->child_count ? " +" : "");
+    static const char *const marks[2][2] = {{"", " +"}, {" (inlined)", " (inlined) +"}};
+    ws_grid_name(grid, open->len == 1 ? WS_BOLD : WS_PLAIN, ws_buf_text(&guides),
+                 ws_function_name(profile, node->function),
+                 marks[inlined][node->pruned && !node->child_count]);
     const ws_tree_line *line = node->line_count ? &tree->lines.items[node->first_line] : NULL;
     ws_grid_place(grid, line ? ws_path_base(ws_profile_file(profile, line->file)) : NULL,
                   line ? line->line : 0);

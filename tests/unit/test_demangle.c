@@ -4,6 +4,7 @@
 
 #include <cmocka.h>
 
+#include "symbols/abbreviate.h"
 #include "symbols/demangle.h"
 
 static void expect(const char *name, const char *readable)
@@ -83,6 +84,47 @@ static void parameter_lists_can_be_cut_off(void **state)
         assert_true(ws_str_is(ws_name_without_params(ws_str_of(cases[i][0])), cases[i][1]));
 }
 
+static void long_names_lose_what_tells_least(void **state)
+{
+    (void)state;
+    static const char sort[] =
+        "void std::__2::sort[abi:nn19]<std::__2::pair<int, a::B>*>(a::B*, int)";
+    static const char hash[] = "<core::hash::sip::Hasher<S> as core::hash::Hasher>::write";
+    static const struct {
+        const char *name;
+        size_t width;
+        const char *expected;
+    } cases[] = {
+        {sort, 80, sort},
+        {sort, 60, "void std::sort<std::pair<int, a::B>*>(a::B*, int)"},
+        {sort, 40, "std::sort<pair<int, B>*>(B*, int)"},
+        {sort, 30, "std::sort<pair<…>*>(B*, int)"},
+        {sort, 25, "std::sort<…>(B*, int)"},
+        {sort, 15, "std::sort<…>(…)"},
+        {sort, 1, "…sort<…>(…)"},
+        {hash, 40, "<Hasher<S> as Hasher>::write"},
+        {hash, 20, "Hasher<…>::write"},
+        {"m::<impl core::ops::Index<I> for [T]>::index", 20, "m::[T]::index"},
+        {"a::Box<int>::operator<(a::Box<int> const&) const", 24, "a::Box<…>::operator<(…)"},
+        {"a::Box<long long>::operator->() const", 24, "a::Box<…>::operator->()"},
+        {"std::rt::lang_start::{{closure}}", 10, "…lang_start::{{closure}}"},
+        {"~lib/map/Map<i32,~lib/string/String>#set", 12, "…Map<…>#set"},
+        {"a_plain_name_that_is_long", 5, "a_plain_name_that_is_long"},
+        {"unclosed<<<(", 5, "unclosed<…>"},
+    };
+    for (size_t i = 0; i < WS_COUNT_OF(cases); i++) {
+        ws_buf out = {0};
+        ws_name_abbreviate(&out, ws_str_of(cases[i].name), cases[i].width);
+        assert_string_equal(ws_buf_text(&out), cases[i].expected);
+        assert_true(ws_name_answers_to(ws_str_of(cases[i].name), ws_str_of(cases[i].expected)));
+        ws_buf_free(&out);
+    }
+    assert_true(ws_name_answers_to(ws_str_of(sort), ws_str_of("sort")));
+    assert_true(ws_name_answers_to(ws_str_of("main.fib"), ws_str_of("fib")));
+    assert_false(ws_name_answers_to(ws_str_of(sort), ws_str_of("ort")));
+    assert_false(ws_name_answers_to(ws_str_of(sort), ws_str_of("pair")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -90,6 +132,7 @@ int main(void)
         cmocka_unit_test(plain_names_are_left_alone),
         cmocka_unit_test(hostile_names_are_left_alone),
         cmocka_unit_test(parameter_lists_can_be_cut_off),
+        cmocka_unit_test(long_names_lose_what_tells_least),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
