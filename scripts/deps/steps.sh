@@ -161,3 +161,6 @@ compile_wasm_tools() {
 }
 
 install_wasm_tools() { once wasm-tools "$wasm_tools_version" compile_wasm_tools; }
+
+# Go compiles pprof when it is first asked for, and keeps it in its own cache.
+install_pprof() { if have go; then once pprof "$(go version)" go tool -n pprof >/dev/null; fi; }
