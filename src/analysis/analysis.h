@@ -23,6 +23,7 @@ struct ws_analysis {
     const ws_settings
         *settings; /* of the command that reads; those of the run are the recording's */
     bool brief;    /* only the end-of-run summary is wanted, so a build may skip what is slow */
+    bool coarse;   /* nothing will read a line or an inlined frame from a counted sample */
 
     bool built;
     bool total_unknown; /* a brief build left the profile empty */

@@ -18,4 +18,8 @@ void ws_call_graph(const ws_selection *selection, ws_arcs *arcs);
 /* For WS_SORT. */
 int ws_arc_heaviest_first(const void *left, const void *right);
 
+/* For a profile without stacks: gives each arc a share of its callee's total, as though every call
+ * cost the same. A call that closes a cycle gets none. It reorders the arcs. */
+void ws_estimate_totals(const ws_selection *selection, ws_arcs *arcs);
+
 #endif

@@ -390,8 +390,10 @@ static const char *hint_text(ws_hints *hints, const ws_hint *hint, uint32_t func
     size_t callers = caller_count(hints, func);
     if (callers >= 50 || (callers > 2 && !text.len))
         ws_buf_printf(&text, "%shas %zu callers", text.len ? "; " : "", callers);
-    put_list(&text, hint->exports.len > 1 ? "reached from exports " : "reached from export ",
-             &hint->exports, "");
+    /* Everything is reached from a command's only entry point. */
+    if (hint->exports.len != 1 || strcmp(hint->exports.items[0], "_start") != 0)
+        put_list(&text, hint->exports.len > 1 ? "reached from exports " : "reached from export ",
+                 &hint->exports, "");
     if (callers && callers <= 2 && !text.len)
         ws_buf_printf(
             &text, "called by %s",

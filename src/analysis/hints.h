@@ -38,4 +38,7 @@ typedef struct ws_toolchain {
 /* Never NULL. Quick: it reads no code. */
 const ws_toolchain *ws_toolchain_of(const ws_module *module);
 
+/* "Go" or "Asyncify" if that unwinds the module's stack to suspend it; otherwise NULL. */
+const char *ws_stack_switcher(const ws_module *module);
+
 #endif

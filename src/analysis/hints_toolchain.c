@@ -23,7 +23,7 @@ static const ws_toolchain rust = {
 static const ws_toolchain go = {
     "Go",
     "leave -s out of -ldflags",
-    "Go writes no line information for WebAssembly, so use the function names",
+    "Go writes none for WebAssembly",
     true,
 };
 static const ws_toolchain tinygo = {
@@ -135,4 +135,15 @@ const ws_toolchain *ws_toolchain_of(const ws_module *module)
         ws_module_import(module, WS_FUNC, "wasi_snapshot_preview1", "fd_prestat_get") != WS_NONE ||
         ws_module_import(module, WS_FUNC, "wasi_snapshot_preview1", "fd_fdstat_get") != WS_NONE;
     return has_libc ? &clang : &unknown;
+}
+
+const char *ws_stack_switcher(const ws_module *module)
+{
+    if (ws_module_export(module, WS_FUNC, "asyncify_start_unwind") != WS_NONE)
+        return "Asyncify";
+    for (size_t i = 0; i < WS_COUNT_OF(clues); i++) {
+        if (clues[i].toolchain == &go && finds(module, &clues[i]))
+            return "Go";
+    }
+    return NULL;
 }

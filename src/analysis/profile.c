@@ -131,3 +131,14 @@ void ws_profile_add(ws_profile *profile, ws_sample sample, const uint64_t *weigh
     for (size_t i = 0; i < profile->metric_count; i++)
         profile->weights.items[index * profile->metric_count + i] += weights[i];
 }
+
+void ws_profile_add_leaf(ws_profile *profile, ws_sample sample, ws_stack leaf,
+                         const uint64_t *weights)
+{
+    assert(leaf.parent < profile->stacks.len && leaf.location < profile->locations.len);
+    sample.stack = (uint32_t)profile->stacks.len;
+    WS_PUSH(&profile->stacks, leaf);
+    WS_PUSH(&profile->samples, sample);
+    for (size_t i = 0; i < profile->metric_count; i++)
+        WS_PUSH(&profile->weights, weights[i]);
+}

@@ -154,6 +154,10 @@ uint32_t ws_profile_stack(ws_profile *profile, uint32_t parent, uint32_t locatio
 /* `weights` has one for each metric. Samples without a time merge where the rest is equal. A stack
  * of WS_NONE stands for "[unknown]". */
 void ws_profile_add(ws_profile *profile, ws_sample sample, const uint64_t *weights);
+/* Adds an untimed sample on a new stack, without looking for equal ones. It is for a caller that
+ * has millions of them and few repeats: readers add up stacks that are equal. */
+void ws_profile_add_leaf(ws_profile *profile, ws_sample sample, ws_stack leaf,
+                         const uint64_t *weights);
 
 /* ---- Reading it. The strings come from the module, and last as long as the profile. ---- */
 

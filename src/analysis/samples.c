@@ -1,6 +1,7 @@
 /* The `profile` tool: from recorded samples to the profile model. */
 #include <string.h>
 
+#include "analysis/hints.h"
 #include "analysis/samples_v8.h"
 #include "base/cursor.h"
 #include "symbols/jit.h"
@@ -187,6 +188,25 @@ static void add_tables(ws_analysis *analysis, ws_sample_tables *tables)
     ws_buf_free(&b.library);
 }
 
+static void warn_of_switched_stacks(ws_analysis *analysis)
+{
+    ws_map seen = {0};
+    WS_EACH (function, &analysis->profile.functions) {
+        bool added = false;
+        if (function->kind == WS_FUNCTION_WASM)
+            ws_map_at(&seen, function->module, &added);
+        const ws_loaded_module *loaded =
+            added ? ws_modules_get(analysis->modules, function->module) : NULL;
+        const char *switcher = loaded ? ws_stack_switcher(loaded->module) : NULL;
+        if (switcher && strcmp(switcher, "Go") == 0) /* Asyncify rebuilds the whole stack */
+            ws_recording_warn(analysis->recording,
+                              "%s: Go resumes a suspended function without its callers, so their "
+                              "totals are too low; self times are right",
+                              loaded->name);
+    }
+    ws_map_free(&seen);
+}
+
 static bool build(ws_analysis *analysis, ws_error *err)
 {
     (void)err;
@@ -214,6 +234,7 @@ static bool build(ws_analysis *analysis, ws_error *err)
     }
     WS_FREE(&writers);
     ws_map_free(&writer_of);
+    warn_of_switched_stacks(analysis);
     if (!analysis->profile.samples.len)
         ws_recording_warn(recording, "the run has no samples, so it may have been too short; try "
                                      "a higher --rate, or `wasmscope count`, which is exact");

@@ -4,9 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "symbols/abbreviate.h"
 #include "symbols/demangle.h"
 
-enum { MAX_SUGGESTIONS = 3, MAX_THREADS_LISTED = 12 };
+enum { MAX_SUGGESTIONS = 3, SUGGESTION_WIDTH = 48, MAX_THREADS_LISTED = 12 };
 
 typedef struct filter {
     uint64_t from, to; /* on the recording's clock */
@@ -98,7 +99,7 @@ static bool choose_threads(const ws_analysis *analysis, filter *keep, ws_error *
     return true;
 }
 
-typedef enum match { BY_NAME, BY_SHORT_NAME, BY_INDEX, BY_GLOB, MATCH_KINDS } match;
+typedef enum match { BY_NAME, BY_SHORT_NAME, BY_INDEX, BY_STEM, BY_GLOB, MATCH_KINDS } match;
 
 static bool function_matches(ws_profile *profile, uint32_t function, ws_str text, match how)
 {
@@ -117,6 +118,8 @@ static bool function_matches(ws_profile *profile, uint32_t function, ws_str text
         if (ws_str_starts(text, "func[") && ws_str_ends(text, "]"))
             text = (ws_str){text.data + strlen("func["), text.len - strlen("func[]")};
         return index != WS_NONE && ws_str_to_u64(text, &number) && number == index;
+    case BY_STEM:
+        return ws_name_answers_to(name, text);
     default:
         return ws_str_glob(text, name);
     }
@@ -129,9 +132,11 @@ static bool no_such_function(ws_profile *profile, const char *text, ws_error *er
     for (uint32_t i = 0; i < profile->functions.len && count < MAX_SUGGESTIONS; i++) {
         const char *name = ws_function_name(profile, i);
         ws_str stem = ws_name_without_params(ws_str_of(name));
-        if (strcasestr(name, text) ||
-            ws_str_distance(stem, ws_str_of(text)) <= strlen(text) / 4 + 1)
-            ws_buf_printf(&near, "%s%.*s", count++ ? ", " : "; did you mean ", WS_STR_ARGS(stem));
+        if (!strcasestr(name, text) &&
+            ws_str_distance(stem, ws_str_of(text)) > strlen(text) / 4 + 1)
+            continue;
+        ws_buf_put_text(&near, count++ ? ", " : "; did you mean ");
+        ws_name_abbreviate(&near, stem, SUGGESTION_WIDTH);
     }
     ws_fail(err, "no function that ran matches `%s`%s%s", text, ws_buf_text(&near),
             count ? "?" : "; it may have been inlined into its callers");
@@ -207,6 +212,12 @@ static void apply(ws_selection *selection, const filter *keep)
         selection->total += weight;
         WS_PUSH(&selection->samples, i);
     }
+}
+
+bool ws_selects_part(const ws_settings *settings)
+{
+    return ws_settings_has(settings, "from") || ws_settings_has(settings, "to") ||
+           ws_settings_has(settings, "thread") || ws_settings_has(settings, "focus");
 }
 
 bool ws_select(ws_selection *selection, ws_analysis *analysis, ws_error *err)

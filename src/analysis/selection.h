@@ -20,6 +20,8 @@ typedef struct ws_selection {
  * count from ws_recording.start_time (from <= time < to); --thread ID or NAME; and --focus
  * FUNCTION, which keeps the stacks that have it. Free it whether or not this succeeds. */
 bool ws_select(ws_selection *selection, ws_analysis *analysis, ws_error *err);
+/* Whether any of those settings but --metric is given. */
+bool ws_selects_part(const ws_settings *settings);
 void ws_selection_free(ws_selection *selection);
 
 /* Whether the text of a --thread names this one. */

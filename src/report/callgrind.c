@@ -90,8 +90,8 @@ static bool write_callgrind(const ws_selection *selection, ws_out *out, ws_error
     WS_EACH (word, &selection->analysis->recording->command)
         ws_print(out, WS_PLAIN, " %s", *word);
     if (!w.profile->has_stacks)
-        ws_buf_put_text(w.out,
-                        "\ndesc: Note: recorded without stacks, so calls have no inclusive cost");
+        ws_buf_put_text(
+            w.out, "\ndesc: Note: recorded without --stacks, so inclusive costs are estimates");
     if (!w.profile->edges.len || selection->filtered)
         ws_buf_put_text(w.out, "\ndesc: Note: calls were not counted, and each is given as 1");
     ws_buf_put_text(w.out, "\npositions: line\nevents: ");
@@ -100,6 +100,8 @@ static bool write_callgrind(const ws_selection *selection, ws_out *out, ws_error
     ws_each_address(selection, WS_NONE, put_cost, &w);
     ws_arcs arcs = {0};
     ws_call_graph(selection, &arcs);
+    if (!w.profile->has_stacks)
+        ws_estimate_totals(selection, &arcs);
     WS_EACH (arc, &arcs)
         put_call(&w, arc);
     WS_FREE(&arcs);

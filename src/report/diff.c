@@ -98,7 +98,7 @@ static void add_row(ws_grid *grid, const change *c, const char *unit, ws_style s
         ws_grid_cell(grid, color, "x%s", ws_amount(c->self[NEW] / c->self[OLD], NULL).text);
     else
         ws_grid_cell(grid, color, "%+.2f%%", percent_of(c));
-    ws_grid_cell(grid, style, "%s", c->name);
+    ws_grid_name(grid, style, "", c->name, "");
 }
 
 static void print_text(const comparison *c, ws_out *out)
@@ -171,6 +171,7 @@ ws_verdict ws_report_diff(ws_analysis *before, ws_analysis *after, ws_out *out, 
     if (!ws_top_rows(after->settings, &c.top, err) ||
         !ws_percent_setting(after->settings, "fail-above", &c.budget, err))
         return WS_VERDICT_USAGE;
+    before->coarse = after->coarse = !ws_selects_part(after->settings);
     ws_verdict verdict = WS_VERDICT_ERROR;
     if (ws_select(&c.sides[OLD], before, err) && ws_select(&c.sides[NEW], after, err) &&
         compare(&c, err)) {

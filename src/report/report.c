@@ -84,6 +84,8 @@ ws_verdict ws_report_write(ws_analysis *analysis, ws_out *out, ws_error *err)
     ws_report report = {analysis, &selection, out};
     if (!ws_top_rows(analysis->settings, &report.top, err))
         return WS_VERDICT_USAGE;
+    analysis->coarse =
+        !ws_settings_has(analysis->settings, "tree") && !ws_selects_part(analysis->settings);
     ws_verdict verdict = WS_VERDICT_ERROR;
     if (ws_select(&selection, analysis, err))
         verdict = ws_settings_has(analysis->settings, "json") ? write_json(&report, err)
@@ -175,7 +177,7 @@ bool ws_report_summary(const char *path, const ws_settings *settings, bool *foun
     ws_analysis *analysis = ws_analysis_open(path, NULL, err);
     if (!analysis)
         return false;
-    analysis->brief = true;
+    analysis->brief = analysis->coarse = true;
     ws_out out = ws_out_to(STDERR_FILENO);
     bool ok = summarize(analysis, ws_settings_has(settings, "quiet"), &out, err);
     *found = analysis->findings > 0;

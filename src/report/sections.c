@@ -156,7 +156,7 @@ static void add_function_row(ws_grid *grid, const ws_report *report, const ws_fu
     if (profile->has_stacks)
         ws_grid_weight(grid, selection, total->total);
     ws_grid_cell(grid, WS_PLAIN, "%s", with_calls ? ws_amount(function.calls, NULL).text : "");
-    ws_grid_cell(grid, WS_PLAIN, "%s%s", ws_function_name(profile, total->function),
+    ws_grid_name(grid, WS_PLAIN, "", ws_function_name(profile, total->function),
                  kind_suffix(&function));
     ws_grid_cell(grid, WS_DIM, "%s",
                  with_home ? ws_path_base(ws_function_home(profile, total->function)) : "");
@@ -212,7 +212,7 @@ void ws_print_lines(const ws_report *report)
         ws_grid_weight(&grid, selection, line->self);
         ws_grid_place(&grid, ws_short_path(ws_profile_file(selection->profile, line->file)),
                       line->line);
-        ws_grid_cell(&grid, WS_PLAIN, "%s", ws_function_name(selection->profile, line->function));
+        ws_grid_name(&grid, WS_PLAIN, "", ws_function_name(selection->profile, line->function), "");
     }
     if (shown)
         ws_print_heading(report->out, "Lines");
@@ -349,8 +349,10 @@ void ws_print_footer(const ws_report *report, const ws_function_totals *totals)
         ws_print(report->out, WS_PLAIN, "\n");
     if (lacks_names || lacks_lines) {
         const ws_toolchain *toolchain = ws_toolchain_of(loaded->module);
-        ws_print_note(report->out, WS_BOLD, "note: ", "%s has no %s: %s", loaded->name,
-                      lacks_names ? "function names" : "line information",
+        const char *lack = !lacks_names                              ? "has no line information"
+                           : ws_symbols_named_count(loaded->symbols) ? "names few of its functions"
+                                                                     : "has no function names";
+        ws_print_note(report->out, WS_BOLD, "note: ", "%s %s: %s", loaded->name, lack,
                       lacks_names ? toolchain->keep_names : toolchain->keep_lines);
     }
     ws_print_warnings(report->out, report->analysis);

@@ -307,6 +307,12 @@ bool ws_symbols_has_names(ws_symbols *symbols)
     return symbols->named_count * 2 >= bodies || dwarf_of(symbols);
 }
 
+size_t ws_symbols_named_count(ws_symbols *symbols)
+{
+    read_names(symbols);
+    return symbols->named_count;
+}
+
 bool ws_symbols_has_lines(ws_symbols *symbols)
 {
     return symbols->source_map || dwarf_of(symbols);

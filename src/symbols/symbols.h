@@ -34,6 +34,8 @@ const char *ws_symbols_raw_name(ws_symbols *symbols, uint32_t func);
 ws_name_origin ws_symbols_name_origin(ws_symbols *symbols, uint32_t func);
 /* Whether most of the module's functions have names, those of exports apart. */
 bool ws_symbols_has_names(ws_symbols *symbols);
+/* How many of them do, DWARF apart. */
+size_t ws_symbols_named_count(ws_symbols *symbols);
 /* Whether it has DWARF or a source map. */
 bool ws_symbols_has_lines(ws_symbols *symbols);
 

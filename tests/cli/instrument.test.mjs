@@ -16,9 +16,7 @@ function selfRecording(box, options = [], module = guest()) {
 function counts(box, ...path) {
   const { total, complete, functions, lines } = box.report(...path);
   assert.ok(complete && total > 0);
-  // A single memory has no room for the targets of indirect calls, and a row stands in for them.
-  const real = functions.filter(({ name }) => name !== '[indirect]');
-  return { total, lines, functions: real.map(({ name, self, calls }) => [name, self, calls]) };
+  return { total, lines, functions: functions.map(({ name, self, calls }) => [name, self, calls]) };
 }
 
 test('wrong usage and bad input are refused, and nothing is written', (t) => {

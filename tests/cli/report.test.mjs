@@ -88,6 +88,36 @@ test('names stay text, and rows fit a narrow terminal', (t) => {
   assert.match(folded, /^([^;\n]+ \d+\n){2}$/);
 });
 
+test('long C++ names are abbreviated, and the short form finds the function', (t) => {
+  const box = sandbox(t);
+  const text = `#include <map>
+    #include <string>
+    int main() { std::map<std::string, int> m; for (int i = 0; i < 999; i++) m[std::to_string(i)]++; }`;
+  const { stderr } = box.ok(['count', compileText('table.cpp', text)], { env: { COLUMNS: '' } });
+  for (const line of stderr.split('\n')) assert.ok(line.length <= 130, line);
+  const [short] = stderr.match(/std::__tree<…>::__emplace\S+/);
+  for (const typed of [short, '__emplace_unique_key_args'])
+    assert.match(box.report('--function', typed).details[0].name, /basic_string<char.*__emplace/);
+});
+
+test('a module that names a few of its functions is not called nameless', (t) => {
+  const box = sandbox(t);
+  const module = wat(`(module (func $one) (func) (func) (func (export "_start") (call 0)))`);
+  assert.match(box.ok(['count', module]).stderr, /names few of its functions: build/);
+});
+
+test('a module whose stack is unwound to suspend it says so', (t) => {
+  const box = sandbox(t);
+  box.ok(['count', wat('(module (func (export "_start") (export "asyncify_start_unwind")))')]);
+  assert.match(box.report().warnings.join(), /Asyncify unwinds the stack.*a new call/);
+});
+
+test('--help lists the questions and the formats', (t) => {
+  const box = sandbox(t);
+  assert.match(box.ok(['query', '--help']).stdout, /^ +verify .* trace /m);
+  assert.match(box.ok(['export', '--help']).stdout, /^ +lcov +count /m);
+});
+
 test('genhtml reads the coverage, with zeros for what never ran', (t) => {
   const { box } = counted(t);
   const info = readFileSync(exported(box, 'lcov'), 'utf8');
@@ -106,9 +136,14 @@ for (const options of [[], ['--stacks']]) {
     exported(box, 'callgrind');
     assert.equal(number(annotate().match(/([\d,]+) .*shapes\.c:fib/)[1]), fib.self);
     assert.match(annotate('--tree=calling'), /:fib \(176x\)/);
-    if (options.length) {
-      const total = annotate('--inclusive=yes').match(/([\d,]+) .*:printf/)[1];
-      assert.equal(number(total), named(report.functions, 'printf').total);
+    // Without stacks they are estimates, exact where a function shares no callee with another.
+    const inclusive = annotate('--inclusive=yes');
+    const { functions } = counted(t, '--stacks').report;
+    for (const name of ['fib', 'printf', '_start']) {
+      const total = number(inclusive.match(new RegExp(`([\\d,]+) .*:${name} `))[1]);
+      const exact = named(functions, name).total;
+      const slack = options.length || name === 'fib' ? 0 : exact / 20;
+      assert.ok(Math.abs(total - exact) <= slack, `${name}: ${total}, not ${exact}`);
     }
 
     const top = output(box, pprof(), ['-top', exported(box, 'pprof')]);

@@ -77,11 +77,8 @@ static uint32_t place_of(ws_count_reader *reader, ws_count_model *model, uint32_
 {
     ws_symbols *symbols = reader->module->loaded->symbols;
     uint64_t key = 0;
-    /* Only the trees show inlined frames, and the summary has none. */
-    if (reader->analysis->brief) {
-        ws_source_line line = ws_symbols_line(symbols, offset);
-        key = hash_text(line.file, line.line);
-    } else if (ws_symbols_has_lines(symbols)) {
+    /* Tables take their lines from the counted instructions; for them a function is one place. */
+    if (!reader->analysis->coarse && ws_symbols_has_lines(symbols)) {
         ws_symbols_frames(symbols, offset, &reader->frames);
         WS_EACH (frame, &reader->frames)
             key = hash_text(frame->function, hash_text(frame->at.file, key + frame->at.line));
@@ -158,7 +155,13 @@ void ws_count_attribute(ws_count_reader *reader, ws_count_model *model, uint32_t
     for (size_t place = 0; place < reader->place_weights.len; place++) {
         if (!reader->place_weights.items[place])
             continue;
-        sample.stack = ws_profile_stack(profile, caller, model->places.items[place]);
-        ws_profile_add(profile, sample, &reader->place_weights.items[place]);
+        uint32_t location = model->places.items[place];
+        const uint64_t *weight = &reader->place_weights.items[place];
+        if (caller != WS_NONE) {
+            ws_profile_add_leaf(profile, sample, (ws_stack){caller, location}, weight);
+        } else {
+            sample.stack = ws_profile_stack(profile, WS_NONE, location);
+            ws_profile_add(profile, sample, weight);
+        }
     }
 }

@@ -121,9 +121,11 @@ static void add_edge(ws_profile *profile, const ws_count_model *model, const ws_
                      uint32_t callee, uint64_t count)
 {
     WS_PUSH(&profile->edges, (ws_call_edge){model->function, callee, step->offset, count});
-    /* The module's own functions count their entries, which include the host's calls. */
-    if (profile->functions.items[callee].kind == WS_FUNCTION_HOST)
-        profile->functions.items[callee].calls += count;
+    /* The module's own functions count their entries, which include the host's calls. A stand-in
+     * for an unknown callee would count them again. */
+    ws_function *called = &profile->functions.items[callee];
+    if (called->kind == WS_FUNCTION_HOST && called->module != WS_NONE)
+        called->calls += count;
 }
 
 void ws_count_add_edges(ws_profile *profile, ws_count_module *module, uint32_t func)

@@ -1,5 +1,6 @@
 /* Builds the profile of a `count` recording. */
 #include "analysis/count/counts.h"
+#include "analysis/hints.h"
 #include "guest/count/layout.h"
 #include "recording/region.h"
 
@@ -115,6 +116,12 @@ static void warn(ws_recording *recording, const ws_count_module *module)
             "%s: a function stopped at a place that was not recorded (a trap that JavaScript "
             "caught, or a thread that was ended); counts along that one path may be off by one",
             name);
+    const char *switcher = ws_stack_switcher(module->loaded->module);
+    if (switcher)
+        ws_recording_warn(recording,
+                          "%s: %s unwinds the stack to suspend a function, so each time that one "
+                          "resumes counts as a new call",
+                          name, switcher);
     if (module->folded)
         ws_recording_warn(
             recording,
