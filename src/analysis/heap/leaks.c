@@ -81,11 +81,36 @@ static void judge_heap(ws_replay *r, const ws_replayed_heap *heap)
                           (unsigned long long)doubtful);
 }
 
-/* Why a heap was not searched, or NULL. */
-static const char *unsearched(const ws_replayed_heap *heap)
+/* Whether the program's last call was to an import other than exit, which threw. Emscripten does
+ * that to keep a program alive after main. */
+static bool was_unwound(ws_profile *profile, uint32_t stack)
 {
-    if (heap->plan.leaks == WS_LEAKS_LIVE || heap->scanned)
+    if (stack == WS_NONE)
+        return false;
+    const ws_location *location = ws_stack_location(profile, stack);
+    const ws_loaded_module *loaded = ws_function_module(profile, location->function);
+    if (!loaded || location->address >= loaded->module->bytes.len)
+        return false;
+    const ws_module *module = loaded->module;
+    ws_cursor c = ws_cursor_of(module->bytes, 0);
+    c.pos = (size_t)location->address;
+    bool direct = ws_cursor_u8(&c) == ws_ops[WS_OP_CALL].code;
+    uint32_t callee = ws_cursor_uleb32(&c);
+    if (!direct || callee >= module->imported[WS_FUNC])
+        return false;
+    ws_str name = module->imports.items[module->funcs.items[callee].import].name;
+    return ws_str_starts(name, "emscripten_") && !ws_str_is(name, "emscripten_force_exit");
+}
+
+/* Why a heap was not searched, or NULL. */
+static const char *unsearched(ws_profile *profile, const ws_replayed_heap *heap)
+{
+    if (heap->plan.leaks == WS_LEAKS_LIVE)
         return NULL;
+    if (heap->scanned)
+        return was_unwound(profile, heap->exit_stack)
+                   ? "was kept alive after main, so its host may hold its blocks"
+                   : NULL;
     if (!(heap->plan.flags & WS_PLAN_PROGRAM))
         return "is a library, whose blocks its host may hold; --leaks=live makes a finding of each "
                "that is live at the end";
@@ -103,7 +128,7 @@ void ws_find_leaks(ws_replay *r)
         if ((heap->plan.flags & needed) != needed || heap->plan.leaks == WS_LEAKS_NONE ||
             heap->distrusted)
             continue;
-        const char *reason = unsearched(heap);
+        const char *reason = unsearched(&r->analysis->profile, heap);
         if (reason) {
             ws_recording_warn(r->analysis->recording, "leaks were not sought: %s %s",
                               ws_modules_name(r->analysis->modules, heap->module), reason);

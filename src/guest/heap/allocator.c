@@ -198,8 +198,7 @@ static bool log_result(const call *c, ws_heap_event_kind kind, uint64_t address,
     } else if (!fits) {
         log_note(t, WS_NOTE_HIGH_ADDRESS);
     }
-    if (t->time_due-- <= 1)
-        log_time(t);
+    tick(t);
     if ((address && fits) || kind == WS_EVENT_RESIZE_TO)
         log_event(t, kind, c->stack, fits ? (uint32_t)address : 0, (uint32_t)bytes);
     log_memory(t, c->stack);
@@ -316,6 +315,7 @@ static uint64_t deallocate(call *c)
     verdict verdict = checking(c->t) ? examine(c, &old) : UNKNOWN;
     if (verdict == BAD)
         return 0;
+    tick(c->t);
     if (c->pointer <= UINT32_MAX)
         log_event(c->t, WS_EVENT_FREE, c->stack, (uint32_t)c->pointer, 0);
     if (verdict == UNKNOWN)

@@ -73,6 +73,13 @@ void *take_memory(thread *t, uint32_t bytes);
 void lock(const thread *t);
 void unlock(const thread *t);
 
+/* Reads the clock if that is due. */
+static inline void tick(thread *t)
+{
+    if (t->time_due-- <= 1)
+        log_time(t);
+}
+
 static inline frame *first_frame(const thread *t)
 {
     return (frame *)(t->base + WS_AT_FRAMES);

@@ -46,9 +46,21 @@ static void emit_leave(const ws_heap_func *f)
     ws_emit_index(f->e, WS_OP_GLOBAL_SET, f->pass->top);
 }
 
+/* Emscripten's main may end by having JavaScript throw, and its exports are called afterwards. */
+static bool main_never_returns(const ws_heap_func *f, const ws_insn *call)
+{
+    const ws_module *module = f->body->module;
+    uint32_t start = module->funcs.items[f->body->func].body.offset;
+    const ws_heap_config *config = &f->pass->config;
+    return call->op == WS_OP_CALL && call->index < module->imported[WS_FUNC] &&
+           call[1].op == WS_OP_UNREACHABLE && config->mode & WS_MODE_SHARED &&
+           (start == config->mains[0][0] || start == config->mains[1][0]);
+}
+
 static void emit_push(const ws_heap_func *f, const ws_insn *call)
 {
-    if (f->traits & WS_TRAIT_TRANSPARENT || ws_op_has(call->op, WS_FLAG_STOPS)) {
+    if (f->traits & WS_TRAIT_TRANSPARENT || ws_op_has(call->op, WS_FLAG_STOPS) ||
+        main_never_returns(f, call)) {
         emit_leave(f);
         return;
     }
