@@ -2,7 +2,7 @@
 import { Profile } from './model/profile.js';
 import { Selection } from './model/selection.js';
 import { Tree } from './model/tree.js';
-import { fromFragment, toFragment } from './state.js';
+import { DEFAULTS, fromFragment, toFragment } from './state.js';
 
 /** @import {Payload} from './model/data.js' */
 /** @import {TreeKind} from './model/tree.js' */
@@ -35,6 +35,11 @@ export class App {
     this.data = payload.recording;
     this.profile = new Profile(payload.recording);
     this.before = payload.before && new Profile(payload.before);
+    const { from = -1, to = -1 } = this.data;
+    if (!location.hash && from >= 0) {
+      const range = { from, to: Math.min(to, this.profile.duration) };
+      history.replaceState(null, '', toFragment({ ...DEFAULTS, ...range }));
+    }
     this.state = this.#read();
     addEventListener('popstate', () => {
       clearTimeout(this.#saveTimer);

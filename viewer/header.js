@@ -101,9 +101,10 @@ export function header(app, showHelp) {
 export function notices(app) {
   const { data, before } = app;
   const traps = data.traps.map(({ message, fatal, stack }) => {
-    const where = stack.length ? `, in ${printable(stack[0].function)}` : '';
+    const frames = app.profile.frames(stack);
+const where = frames.length ? `, in ${frames[0].name}` : '';
     const text = `${fatal ? 'The run ended in a trap' : 'A trap'}: ${printable(message)}${where}`;
-    return h('details.trap', {}, h('summary', {}, text), stackList(app, stack));
+    return h('details.trap', {}, h('summary', {}, text), stackList(app, frames));
   });
   const texts = [
     ...(data.complete ? [] : ['The recording is incomplete.']),

@@ -26,14 +26,15 @@ const SHORTCUTS = {
     ['Backspace', 'Zoom out by one level'],
   ],
   Calls: [
-    ['w s', 'Zoom in and out, as does the wheel with Ctrl'],
-    ['a d', 'Pan, as does a drag'],
+    ['+ - 0', 'Zoom in, out, and to the whole run'],
+['← →', 'Pan'],
     ['Enter', 'Zoom to the selected call'],
   ],
   Steps: [
     ['↑ ↓', 'One step back or forwards'],
     ['← →', 'The same, over calls'],
-    ['u o', 'Out of this call, backwards or forwards'],
+    ['n', 'To the next function that the search finds'],
+['u o', 'Out of this call, backwards or forwards'],
   ],
 };
 

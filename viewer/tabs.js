@@ -1,4 +1,8 @@
 // Which panels a recording has. The first is the one that the page opens on.
+import { CallsPanel } from './panels/calls.js';
+import { findingsPanel } from './panels/findings.js';
+import { HeapPanel } from './panels/heap.js';
+import { StepsPanel } from './panels/steps.js';
 import { coveragePanel } from './panels/coverage.js';
 import { DiffPanel } from './panels/diff.js';
 import { flamePanel } from './panels/flame.js';
@@ -24,7 +28,11 @@ export function tabsOf({ data, before }) {
   /** @type {(Tab | false | undefined)[]} */
   const tabs = [
     before && { id: 'diff', title: 'Difference', make: (app) => new DiffPanel(app) },
-    !data.hasStacks && source,
+    data.check && { id: 'findings', title: 'Findings', make: findingsPanel },
+data.heap && { id: 'heap', title: 'Heap', make: (app) => new HeapPanel(app) },
+!!data.calls?.func.length && { id: 'calls', title: 'Calls', make: (app) => new CallsPanel(app) },
+!!data.trace?.location.length && { id: 'steps', title: 'Steps', make: (app) => new StepsPanel(app) },
+!data.hasStacks && source,
     { id: 'flame', title: 'Flame graph', make: flamePanel },
     treeTab('top-down', 'Top down'),
     treeTab('bottom-up', 'Bottom up'),

@@ -12,6 +12,7 @@ const MOST_TRACKS = 64;
 /** Each bar has a layer for each kind of function, and below them one for what is highlighted. */
 const LAYERS = INLINED + 1;
 const EDGE_PIXELS = 5;
+const BLUR = 3;
 
 /**
  * The threads that have timed samples, heaviest first.
@@ -37,7 +38,7 @@ function busyThreads({ data }) {
  * @param {() => {from: number, to: number}} span What the element's width stands for.
  * @param {(event: PointerEvent) => void} hover
  */
-export function selectsRange(app, element, span, hover) {
+function selectsRange(app, element, span, hover) {
   /** @param {number} fraction */
   const timeAt = (fraction) => span().from + clamp(fraction, 0, 1) * (span().to - span().from);
   onDrag(element, {
@@ -63,12 +64,29 @@ export function selectsRange(app, element, span, hover) {
  * @param {HTMLElement} element
  * @param {{from: number, to: number}} span
  */
-export function placeRange({ state }, element, span) {
+function placeRange({ state }, element, span) {
   const at = (/** @type {number} */ time) =>
     clamp((time - span.from) / (span.to - span.from), 0, 1);
   element.hidden = state.from < 0;
   element.style.left = `${100 * at(state.from)}%`;
   element.style.width = `${100 * (at(state.to) - at(state.from))}%`;
+}
+
+/**
+ * Averages each bar with its neighbours, since sampling makes steady work look ragged.
+ * @param {Float64Array} weights
+ * @param {number} count Of bars in a track.
+ */
+function smooth(weights, count) {
+  const smoothed = new Float64Array(weights.length);
+  weights.forEach((weight, i) => {
+    const bar = Math.floor(i / LAYERS) % count;
+    for (let by = -BLUR; weight && by <= BLUR; by++) {
+      const share = (BLUR + 1 - Math.abs(by)) / (BLUR + 1) ** 2;
+      smoothed[i + (clamp(bar + by, 0, count - 1) - bar) * LAYERS] += weight * share;
+    }
+  });
+  return smoothed;
 }
 
 export class Timeline {
@@ -151,15 +169,10 @@ export class Timeline {
   #layers() {
     const { profile, state, found, data } = this.app;
     const layers = new Uint8Array(profile.stackOwner.length);
-    const { func, end, ofStack } = profile.contexts(true);
-    const marked = new Uint8Array(func.length);
-    for (let i = 0; (found || state.func >= 0) && i < func.length; i++) {
-      if (found ? !found[func[i]] : func[i] !== state.func) continue;
-      marked.fill(1, i, end[i]);
-      i = end[i] - 1;
-    }
+    const contexts = profile.contexts(true);
+const marked = contexts.under((func) => (found ? found[func] : func === state.func));
     for (let i = 0; i < layers.length; i++)
-      layers[i] = marked[ofStack[i]] ? 0 : 1 + data.functions.kind[profile.stackOwner[i]];
+      layers[i] = marked[contexts.ofStack[i]] ? 0 : 1 + data.functions.kind[profile.stackOwner[i]];
     return layers;
   }
 
@@ -189,7 +202,7 @@ export class Timeline {
       for (let bar = Math.max(Math.floor(start), 0); bar < Math.min(end, count); bar++)
         weights[first + bar * LAYERS] += (Math.min(end, bar + 1) - Math.max(start, bar)) / scale;
     }
-    this.#bars = { count, weights, width: this.surface.width / count };
+    this.#bars = { count, weights: smooth(weights, count), width: this.surface.width / count };
     return lasting ? 1 / scale : 0;
   }
 

@@ -111,6 +111,10 @@ static const ws_option options[] = {
     {"output", "FILE", "write the page here and do not open it (default " DEFAULT_PAGE ")", 'o'},
     {"no-open", NULL, "do not open the page in a browser"},
     {"no-source", NULL, "leave the text of source files out of the page"},
+    {"from", "TIME", "open on the range from this time; `calls` charts only that range"},
+    {"to", "TIME", "and up to this time"},
+    {"steps", "FROM..TO", "trace: the steps to show (default: the last 10,000)"},
+    {"instance", "N", "trace: this instance (default: the longest)"},
     {0},
 };
 

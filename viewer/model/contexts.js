@@ -113,13 +113,13 @@ export class Contexts {
   }
 
   /**
-   * 1 for each node whose stack has the function.
-   * @param {number} func
+   * 1 for each node whose stack has a function that is wanted.
+   * @param {(func: number) => unknown} wanted
    */
-  under(func) {
+  under(wanted) {
     const marks = new Uint8Array(this.count);
     for (let i = 0; i < this.count; i++) {
-      if (this.func[i] !== func) continue;
+      if (!wanted(this.func[i])) continue;
       marks.fill(1, i, this.end[i]);
       i = this.end[i] - 1;
     }

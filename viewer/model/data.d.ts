@@ -1,17 +1,9 @@
 // The page's data, as src/report/view writes it. An id of -1 stands for none.
 
-export type Column = Int32Array | Float64Array;
-type Columns<Names extends string> = Record<Names, Column>;
+import type { Calls, Check, Heap, Trace } from './tools.js';
 
-export interface Frame {
-  function: string;
-  file: number;
-  line: number;
-  offset: number;
-  /** The function whose code holds `offset`. */
-  owner: number;
-  inlined: boolean;
-}
+export type Column = Int32Array | Float64Array;
+export type Columns<Names extends string> = Record<Names, Column>;
 
 export interface Recording {
   file: string;
@@ -20,11 +12,13 @@ export interface Recording {
   command: string[];
   /** In nanoseconds, like all times, which count from the start of the recording. */
   duration: number;
-  status?: number;
+  /** The range that --from and --to gave. */
+ from?: number;
+ to?: number;
   complete: boolean;
   warnings: string[];
   threads: { process: number; thread: number; name: string; command: string }[];
-  traps: { message: string; fatal: boolean; stack: Frame[] }[];
+  traps: { message: string; fatal: boolean; stack: number }[];
 
   hasStacks: boolean;
   hasCalls: boolean;
@@ -52,6 +46,11 @@ export interface Recording {
   coverage: Columns<'kind' | 'file' | 'line' | 'count'>;
   /** Absent with --no-source. */
   sources?: [number, string][];
+
+calls?: Calls;
+heap?: Heap;
+check?: Check;
+trace?: Trace;
 }
 
 export interface Payload {

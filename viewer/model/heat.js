@@ -1,4 +1,5 @@
 // A selection's weight by source line and by instruction.
+import { lowerBound } from './sorted.js';
 
 /** @import {Selection} from './selection.js' */
 /** @import {Profile} from './profile.js' */
@@ -107,13 +108,7 @@ export function codeOf(profile, func) {
  * @param {number} offset
  */
 export function instructionAt(profile, { first, count }, offset) {
-  let [low, high] = [0, count];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (profile.data.code.offset[first + middle] <= offset) low = middle + 1;
-    else high = middle;
-  }
-  return low - 1;
+  return lowerBound(profile.data.code.offset.subarray(first, first + count), offset + 1) - 1;
 }
 
 /**

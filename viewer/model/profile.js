@@ -4,6 +4,16 @@ import { printable } from './format.js';
 
 /** @import {Recording} from './data.js' */
 
+/**
+ * @typedef {object} Frame
+ * @property {number} func
+ * @property {string} name
+ * @property {number} file
+ * @property {number} line
+ * @property {number} offset
+ * @property {number} owner The function whose code holds `offset`.
+ */
+
 /** By `functions.kind`. */
 export const KINDS = ['wasm', 'host', 'js', 'native', 'kernel', 'inlined'];
 export const INLINED = KINDS.indexOf('inlined');
@@ -29,7 +39,12 @@ export class Profile {
       (site) => sites.func[sites.first[site + 1] - 1],
     );
     this.stackOwner = Int32Array.from(stacks.location).map((location) => this.owner[location]);
-    /** Past the last sample. */
+    /** Where each function is declared, or else some frame of it, for its file. */
+this.declared = { file: Int32Array.from(data.functions.file), line: data.functions.line };
+sites.func.forEach((func, frame) => {
+  if (this.declared.file[func] < 0) this.declared.file[func] = sites.file[frame];
+});
+/** Past the last sample. */
     this.duration = Math.max(data.duration, 1);
     for (let i = 0; i < samples.time.length; i++)
       if (samples.time[i] >= this.duration) this.duration = samples.time[i] + 1;
@@ -66,15 +81,39 @@ export class Profile {
    * @param {number} func
    */
   origin(func) {
-    const { file, line } = this.data.functions;
+    const { file, line } = this.declared;
     return this.place(file[func], line[func]) || this.home(func);
+  }
+
+  /**
+   * Innermost first.
+   * @param {number} location
+   * @returns {Frame[]}
+   */
+  framesAt(location) {
+    const { sites, locations } = this.data;
+    const [site, offset] = [locations.site[location], locations.offset[location]];
+    const frames = [];
+    for (let i = sites.first[site]; i < sites.first[site + 1]; i++) {
+      const [func, file, line] = [sites.func[i], sites.file[i], sites.line[i]];
+      frames.push({ func, name: this.names[func], file, line, offset, owner: this.owner[location] });
+    }
+    return frames;
+  }
+
+  /** @param {number} stack Its frames, innermost first; none for -1. */
+  frames(stack) {
+    const { parent, location } = this.data.stacks;
+    const frames = [];
+    for (; stack >= 0; stack = parent[stack]) frames.push(...this.framesAt(location[stack]));
+    return frames;
   }
 
   /** @param {number} index */
   threadName(index) {
     const thread = this.data.threads[index];
     if (!thread) return 'no thread';
-    return printable(thread.name || thread.command || 'thread');
+    return printable(thread.name || thread.command || `thread ${thread.thread}`);
   }
 
   /**

@@ -56,7 +56,7 @@ export class Selection {
 
   #keepFocus() {
     const contexts = this.profile.contexts(true);
-    const kept = contexts.under(this.filter.focus);
+    const kept = contexts.under((func) => func === this.filter.focus);
     for (let i = 0; i < this.stackWeights.length; i++)
       if (!kept[contexts.ofStack[i]]) this.stackWeights[i] = 0;
   }

@@ -14,7 +14,8 @@ import { amount, printable, quantity, signed } from '../model/format.js';
 function growth([old, now]) {
   if (!old !== !now) return now ? 'new' : 'gone';
   const change = old ? (100 * (now - old)) / old : 0;
-  return `${change < 0 ? '−' : '+'}${Math.abs(change).toFixed(2)}%`;
+  if (change >= 1000) return `×${amount(now / old)}`;
+return `${change < 0 ? '−' : '+'}${Math.abs(change).toFixed(2)}%`;
 }
 
 /**

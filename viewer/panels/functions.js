@@ -67,7 +67,7 @@ export function functionsPanel(app) {
       data.hasStacks && share,
       showsCalls() && sortable('Calls', 'calls', figureWidth(1e9)),
       { title: 'Function', width: 'minmax(200px, 1fr)' },
-      { title: 'Where', width: 'minmax(0, 150px)', number: true },
+      { title: 'Where', width: 'minmax(0, 180px)', number: true },
     ]);
     table.setRows(rows.length, rows.indexOf(app.state.func));
     fill(count, quantity(rows.length, 'functions'));

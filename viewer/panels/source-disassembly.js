@@ -3,11 +3,11 @@ import { h } from '../widgets/dom.js';
 import { heatCell, largest } from '../widgets/heat.js';
 import { Table, amountCell, cell, figureWidth, row } from '../widgets/table.js';
 import { hex, printable } from '../model/format.js';
-import { codeOf, instructionAt, instructionHits, usesCounts } from '../model/heat.js';
+import { codeOf, instructionAt, instructionHits } from '../model/heat.js';
 
 /** @import {App} from '../app.js' */
 
-const DEEPEST_INDENT = 10;
+const DEEPEST_INDENT = 6;
 
 /**
  * An instruction, with its opcode set off from its immediates.
@@ -28,6 +28,7 @@ export class DisassemblyPane {
   /** @type {ReturnType<typeof instructionHits>} */
   #hits = { self: new Float64Array(), total: new Float64Array() };
   #hottest = 0;
+#showsTotal = false;
   #place = { file: -1, line: 0, offset: -1 };
 
   /**
@@ -80,11 +81,12 @@ export class DisassemblyPane {
     const { first, count } = (this.#rows = codeOf(profile, func));
     this.#hits = instructionHits(selection, func);
     this.#hottest = largest(this.#hits.total);
-    const width = figureWidth(this.#hottest, selection.unit);
+    this.#showsTotal = this.#hits.total.some((total, i) => total !== this.#hits.self[i]);
+const width = figureWidth(this.#hottest, selection.unit);
     const runs = largest(data.code.count.subarray(first, first + count));
     const last = hex(data.code.offset[first + count - 1] ?? 0);
     this.table.setColumns([
-      !usesCounts(selection) && { title: 'Total', width, number: true },
+      this.#showsTotal && { title: 'Total', width, number: true },
       { title: 'Self', width, number: true },
       this.#showsRuns() && { title: 'Runs', width: figureWidth(runs), number: true },
       { title: 'Offset', width: `${Math.max(last.length, 6) + 2}ch`, number: true },
@@ -139,8 +141,7 @@ export class DisassemblyPane {
     number.title = profile.place(file, line);
     const runs = code.count[at];
     const element = row(
-      !usesCounts(selection) &&
-        heatCell(selection, 'total', this.#hits.total[index], this.#hottest),
+      this.#showsTotal && heatCell(selection, 'total', this.#hits.total[index], this.#hottest),
       heatCell(selection, 'self', this.#hits.self[index], this.#hottest),
       this.#showsRuns() && (runs < 0 ? cell('') : amountCell('runs', runs, 'runs')),
       cell('.number.offset.dim', hex(code.offset[at])),
@@ -149,7 +150,7 @@ export class DisassemblyPane {
         '.text',
         ' '.repeat(Math.min(code.nesting[at], DEEPEST_INDENT)),
         ...instructionText(code.texts[code.text[at]]),
-        code.arms[at] >= 0 && h('span.comment', {}, `  ${code.texts[code.arms[at]]}`),
+        code.texts[code.arms[at]] && h('span.comment', {}, `  ${code.texts[code.arms[at]]}`),
       ),
     );
     element.classList.toggle('related', this.#onLine(index));

@@ -24,6 +24,7 @@ export class LinesPane {
   /** @type {ReturnType<typeof lineCoverage>} */
   #coverage = new Map();
   #hottest = 0;
+#showsTotal = false;
 
   /**
    * @param {App} app
@@ -72,10 +73,11 @@ export class LinesPane {
     const known = [...new Set([...this.#hits.keys(), ...this.#coverage.keys()])];
     this.#numbers = this.#text?.map((_, i) => i + 1) ?? known.sort((a, b) => a - b);
     this.#hottest = largest(hits.map(({ self, total }) => Math.max(self, total)));
-    const width = figureWidth(this.#hottest, selection.unit);
+    this.#showsTotal = hits.some(({ self, total }) => self !== total);
+const width = figureWidth(this.#hottest, selection.unit);
     const runs = largest([...this.#coverage.values()].map(({ count }) => count));
     this.table.setColumns([
-      { title: usesCounts(selection) ? '+ Inlined' : 'Total', width, number: true },
+      this.#showsTotal && { title: usesCounts(selection) ? '+ Inlined' : 'Total', width, number: true },
       { title: 'Self', width, number: true },
       this.#coverage.size > 0 && { title: 'Runs', width: figureWidth(runs), number: true },
       { title: 'Line', width: `${String(this.#numbers.at(-1)).length + 3}ch`, number: true },
@@ -103,7 +105,7 @@ export class LinesPane {
     const number = cell(`.number.line-number${verdict}`, String(line));
     if (partly) number.title = `${covered.arms.run} of ${covered.arms.all} branch arms were taken`;
     const element = row(
-      heatCell(selection, 'total', hits?.total ?? 0, this.#hottest),
+      this.#showsTotal && heatCell(selection, 'total', hits?.total ?? 0, this.#hottest),
       heatCell(selection, 'self', hits?.self ?? 0, this.#hottest),
       this.#coverage.size > 0 && (covered ? amountCell('runs', covered.count, 'runs') : cell('')),
       number,

@@ -87,7 +87,7 @@ export class TreePanel {
       { title: '%', width: '110px', number: true },
       { title: 'Self', width, number: true },
       { title: 'Function', width: 'minmax(200px, 1fr)' },
-      { title: 'Where', width: 'minmax(0, 150px)', number: true },
+      { title: 'Where', width: 'minmax(0, 180px)', number: true },
     ]);
     this.table.setRows(this.#rows.length, node ? this.#rows.indexOf(node) : -1);
   }

@@ -3,9 +3,10 @@ import { h, link } from './dom.js';
 import { hex, printable } from '../model/format.js';
 
 /** @import {App} from '../app.js' */
-/** @import {Frame} from '../model/data.js' */
+/** @import {Frame} from '../model/profile.js' */
 
 const LONGEST_LINE = 400;
+const MOST_FRAMES = 200;
 const KEYWORDS =
   'as|auto|bool|break|case|catch|char|class|const|continue|default|defer|delete|do|double|else|' +
   'enum|export|extern|float|fn|for|func|function|goto|if|impl|import|inline|int|let|long|loop|' +
@@ -54,26 +55,25 @@ export function snippet(app, { file, line }, around = 2) {
 }
 
 /**
- * A stack, innermost first, with the source of the first frame that has any.
+ * A stack, innermost first, with the source of one frame: the first from `quoted` on that has any.
  * @param {App} app
  * @param {Frame[]} frames
- * @param {boolean} [withSource]
+ * @param {number} [quoted]
  */
-export function stackList(app, frames, withSource = true) {
-  let quoted = !withSource;
-  const items = frames.map((frame) => {
-    const place =
-      app.profile.place(frame.file, frame.line) || (frame.offset < 0 ? '' : hex(frame.offset));
-    const source = quoted ? undefined : snippet(app, frame);
-    quoted ||= !!source;
+export function stackList(app, frames, quoted = 0) {
+  const { profile } = app;
+  const shown = frames.findIndex((frame, i) => i >= quoted && frame.line && profile.sources.has(frame.file));
+  const items = frames.slice(0, MOST_FRAMES).map((frame, i) => {
+    const place = profile.place(frame.file, frame.line) || (frame.offset < 0 ? '' : hex(frame.offset));
     return h(
       'li',
       {},
-      h('span.function', {}, printable(frame.function)),
-      frame.inlined && h('span.badge', {}, 'inlined'),
-      place && link(place, () => app.showSource(frame.owner, frame), app.profile.files[frame.file]),
-      source,
+      h('span.function', {}, frame.name),
+      frame.func !== frame.owner && h('span.badge', {}, 'inlined'),
+      place && link(place, () => app.showSource(frame.owner, frame), profile.files[frame.file]),
+      i === shown && snippet(app, frame),
     );
   });
-  return h('ol.stack', { start: 0 }, ...items);
+  const more = frames.length - items.length;
+  return h('ol.stack', { start: 0 }, ...items, more > 0 && h('li.dim', {}, `and ${more} more frames`));
 }

@@ -4,7 +4,7 @@ import { amount, percent } from '../model/format.js';
 
 /** @import {Child} from './dom.js' */
 
-export const ROW_HEIGHT = 22;
+export const ROW_HEIGHT = 20;
 const SPARE_ROWS = 6;
 
 /**
@@ -101,7 +101,7 @@ export class Table {
     const room = element.clientHeight - this.#head.offsetHeight - ROW_HEIGHT;
     const margin = centre ? Math.min(2 * ROW_HEIGHT, room / 2) : 0;
     const nearest = clamp(element.scrollTop, top - room + margin, top - margin);
-    const far = Math.abs(nearest - element.scrollTop) > 2 * ROW_HEIGHT;
+    const far = Math.abs(nearest - element.scrollTop) > 2 * ROW_HEIGHT || (centre && !element.scrollTop);
     element.scrollTop = far ? top - room / 2 : nearest;
     this.#wanted = { index: -1, centre: false };
   }
@@ -199,5 +199,5 @@ export function shareCell(total, self, whole) {
  * @param {string} [unit]
  */
 export function figureWidth(largest, unit) {
-  return `${Math.max(amount(largest, unit).length, 8) + 2.5}ch`;
+  return `${Math.max(amount(largest, unit).length, 7) + 2.5}ch`;
 }

@@ -17,22 +17,15 @@ typedef struct code {
     size_t left_out;
 } code;
 
-static uint32_t take_text(code *c)
-{
-    uint32_t id = ws_intern(&c->texts, ws_str_of(ws_buf_text(&c->scratch)));
-    c->scratch.len = 0;
-    return id;
-}
-
 /* Which ways a branch went, in words. */
-static uint32_t describe_arms(code *c, const ws_listed *row)
+static void describe_arms(code *c, const ws_listed *row)
 {
     if (!row->count || row->arm_count < 2)
-        return WS_NONE;
+        return;
     const ws_arm *arms = c->listing.arms.items + row->first_arm;
     if (arms[0].label == WS_NONE) {
         ws_buf_printf(&c->scratch, "taken %s", ws_percent(arms[0].count, row->count).text);
-        return take_text(c);
+        return;
     }
     size_t shown = 0;
     for (uint32_t i = 0; i < row->arm_count && shown <= MAX_ARMS_SHOWN; i++) {
@@ -42,7 +35,6 @@ static uint32_t describe_arms(code *c, const ws_listed *row)
             ws_buf_printf(&c->scratch, "%sto %u: %s", shown > 1 ? ", " : "", arms[i].label,
                           ws_percent(arms[i].count, row->count).text);
     }
-    return take_text(c);
 }
 
 static void add_function(code *c, uint32_t function)
@@ -65,8 +57,9 @@ static void add_function(code *c, uint32_t function)
     for (size_t i = 0; i < c->listing.rows.len; i++) {
         const ws_listed *row = &c->listing.rows.items[i];
         ws_listing_text(&c->listing, i, symbols, &c->scratch);
-        ws_series_id(&c->text_ids, take_text(c));
-        ws_series_id(&c->arms, describe_arms(c, row));
+        ws_series_text(&c->text_ids, &c->texts, &c->scratch);
+        describe_arms(c, row);
+        ws_series_text(&c->arms, &c->texts, &c->scratch);
         ws_series_delta(&c->offsets, row->offset);
         ws_series_id(&c->nestings, row->nesting);
         ws_series_id(&c->sites, ws_view_site_at(view, function, row->offset));

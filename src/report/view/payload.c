@@ -28,6 +28,12 @@ void ws_series_delta(ws_series *series, int64_t number)
     ws_buf_put_uleb(&series->bytes, change >> 63 ? ~(change << 1) : change << 1);
 }
 
+void ws_series_text(ws_series *series, ws_interner *texts, ws_buf *text)
+{
+    ws_series_id(series, ws_intern(texts, ws_str_of(ws_buf_text(text))));
+    text->len = 0;
+}
+
 void ws_payload_init(ws_payload *payload)
 {
     *payload = (ws_payload){.json.out = &payload->text};

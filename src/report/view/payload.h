@@ -23,6 +23,8 @@ typedef struct ws_series {
 void ws_series_id(ws_series *series, uint32_t id);
 void ws_series_number(ws_series *series, uint64_t number);
 void ws_series_delta(ws_series *series, int64_t number);
+/* Adds the number that `text` has among `texts`, and empties `text`. */
+void ws_series_text(ws_series *series, ws_interner *texts, ws_buf *text);
 
 typedef struct ws_payload {
     ws_buf text, columns;

@@ -13,7 +13,10 @@ static const struct {
     const char *tool;
     bool (*put)(ws_view *view, ws_error *err);
 } panels[] = {
-    {""},
+    {"calls", ws_view_calls},
+{"heap", ws_view_heap},
+{"check", ws_view_check},
+{"trace", ws_view_trace},
 };
 
 void ws_view_note(ws_view *view, const char *format, ...)
@@ -42,10 +45,23 @@ static void put_threads(ws_view *view)
     ws_json_array_end(view->json);
 }
 
+static uint32_t stack_of_trap(ws_view *view, const ws_recorded_trap *trap)
+{
+    ws_stack_frames frames = {0};
+    ws_modules_trap_frames(view->analysis->modules, trap, &frames);
+    uint32_t stack = WS_NONE;
+    for (size_t i = frames.len; i-- > 0;) {
+        const ws_stack_frame *frame = &frames.items[i];
+        if (!frame->inlined)
+            stack = ws_profile_stack(view->profile, stack, ws_profile_wasm_location(view->profile, frame->module, frame->offset));
+    }
+    WS_FREE(&frames);
+    return stack;
+}
+
 static void put_traps(ws_view *view)
 {
     const ws_recording *recording = view->analysis->recording;
-    ws_stack_frames frames = {0};
     size_t first = recording->traps.len - WS_MIN(recording->traps.len, MAX_TRAPS);
     if (first)
         ws_view_note(view, "only the last %d of %zu traps are shown", MAX_TRAPS,
@@ -53,16 +69,13 @@ static void put_traps(ws_view *view)
     ws_json_array(view->json, "traps");
     for (size_t i = first; i < recording->traps.len; i++) {
         const ws_recorded_trap *trap = &recording->traps.items[i];
-        frames.len = 0;
-        ws_modules_trap_frames(view->analysis->modules, trap, &frames);
         ws_json_object(view->json, NULL);
         ws_json_text(view->json, "message", trap->message);
         ws_json_bool(view->json, "fatal", trap->fatal);
-        ws_view_frames(view, "stack", &frames);
+        ws_view_stack(view, "stack", stack_of_trap(view, trap));
         ws_json_object_end(view->json);
     }
     ws_json_array_end(view->json);
-    WS_FREE(&frames);
 }
 
 static void put_run(ws_view *view)
@@ -73,8 +86,10 @@ static void put_run(ws_view *view)
     ws_json_text(view->json, "engine", recording->engine);
     ws_json_texts(view->json, "command", &recording->command);
     ws_json_i64(view->json, "duration", ws_view_time(view, recording->end_time));
-    if (recording->ended)
-        ws_json_i64(view->json, "status", recording->status);
+    if (view->selection.filtered) {
+        ws_json_i64(view->json, "from", ws_view_time(view, view->selection.from));
+        ws_json_i64(view->json, "to", ws_view_time(view, view->selection.to));
+    }
     put_threads(view);
     put_traps(view);
 }
@@ -154,6 +169,13 @@ static bool finish(ws_payload *payload, ws_page *page, ws_error *err)
 
 ws_verdict ws_view_write(ws_analysis *analysis, ws_analysis *before, ws_page *page, ws_error *err)
 {
+    const ws_settings *settings = analysis->settings;
+    if ((ws_settings_has(settings, "steps") || ws_settings_has(settings, "instance")) &&
+        strcmp(analysis->tool->name, "trace") != 0) {
+        ws_fail(err, "--steps and --instance are for a trace, and %s was recorded by `%s`",
+                analysis->recording->path, analysis->tool->name);
+        return WS_VERDICT_USAGE;
+    }
     ws_payload payload;
     ws_payload_init(&payload);
     ws_json_object(&payload.json, NULL);

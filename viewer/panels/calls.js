@@ -1,0 +1,157 @@
+// The chart of calls, over a table of the same calls with their arguments and results.
+import { CallsChart } from './calls-chart.js';
+import { button, facts, h, link, toolbar } from '../widgets/dom.js';
+import { Table, amountCell, cell, row } from '../widgets/table.js';
+import { TIME, grouped, moment, printable, quantity } from '../model/format.js';
+
+/** @import {App, Panel} from '../app.js' */
+/** @import {Calls} from '../model/tools.js' */
+
+/** @implements {Panel} */
+export class CallsPanel {
+  /** @type {number[]} */
+  #rows = [];
+  #count = h('span');
+  #shown = { filter: '', range: '', item: -1 };
+
+  /** @param {App} app */
+  constructor(app) {
+    this.app = app;
+    const calls = (this.calls = /** @type {Calls} */ (app.data.calls));
+    this.unit = calls.timed ? TIME : 'calls';
+    this.chart = new CallsChart(
+      app,
+      calls,
+      (call) => `${this.#name(call)}(${this.#args(call)}) ${this.#ending(call)}`,
+      (call) => this.#tooltip(call),
+    );
+    this.table = new Table({
+      label: 'Calls',
+      row: (index) => this.#row(this.#rows[index]),
+      select: (index) => app.set({ item: this.#rows[index] }),
+      open: (index) => this.chart.zoomTo(this.#rows[index]),
+    });
+    this.table.setColumns([
+      { title: calls.timed ? 'Start' : 'Number', width: '14ch', number: true },
+      { title: calls.timed ? 'Duration' : 'Calls in it', width: '11ch', number: true },
+      { title: 'Call', width: 'minmax(200px, 1fr)' },
+      { title: 'Result', width: 'minmax(0, 170px)' },
+      { title: 'Called from', width: 'minmax(0, 170px)', number: true },
+    ]);
+    const bar = toolbar(
+      button('Zoom in', () => this.press('+'), '+'),
+      button('Zoom out', () => this.press('-'), '-'),
+      button('Whole run', () => this.press('0'), '0'),
+      this.#count,
+      h('span.advice', {}, 'Drag to pan, Ctrl and the wheel to zoom, double-click to fit a call'),
+    );
+    this.element = h('div.panel.split', {}, bar, this.chart.element, this.table.element);
+  }
+
+  focus() {
+    this.table.element.focus();
+  }
+
+  /** @param {string} key */
+  press(key) {
+    const { chart } = this;
+    if (key === '+' || key === '=') chart.zoom(0.5);
+    else if (key === '-') chart.zoom(2);
+    else if (key === '0') chart.show(0, Infinity);
+    else if (key === 'ArrowLeft') chart.pan(-0.2);
+    else if (key === 'ArrowRight') chart.pan(0.2);
+    else if (key === 'Enter' && document.activeElement === chart.element) chart.zoomTo(this.app.state.item);
+    else if (key === 'Escape' && this.app.state.item >= 0) this.app.set({ item: -1 });
+    else return false;
+    return true;
+  }
+
+  update() {
+    const { from, to, threads, search, item, focus } = this.app.state;
+    const range = `${from} ${to}`;
+    const filter = `${range} ${threads} ${focus} ${search}`;
+    if (filter !== this.#shown.filter) this.#filter();
+    if (range !== this.#shown.range) this.chart.show(from, from < 0 ? Infinity : to - from);
+    if (item !== this.#shown.item && item in this.calls.func) this.chart.reveal(item);
+    this.#shown = { filter, range, item };
+    this.#count.textContent = quantity(this.#rows.length, 'calls');
+    this.table.setRows(this.#rows.length, this.#rows.indexOf(item));
+    this.chart.draw();
+  }
+
+  /** The search also looks in arguments and results. */
+  #filter() {
+    const { calls, app } = this;
+    const { from, to, threads, search, focus } = app.state;
+    const { found } = app;
+    const wanted = search.trim().toLowerCase();
+    const said = found ? calls.texts.map((text) => text.toLowerCase().includes(wanted)) : [];
+    /** For each instance, the depth of the call in focus that is under way. */
+    const inFocus = calls.instances.map(() => Infinity);
+    this.#rows = [];
+    calls.func.forEach((func, call) => {
+      const [instance, depth] = [calls.instance[call], calls.depth[call]];
+      if (depth <= inFocus[instance]) inFocus[instance] = func === focus ? depth : Infinity;
+      if (focus >= 0 && depth < inFocus[instance]) return;
+      if (from >= 0 && (calls.start[call] >= to || calls.start[call] + calls.length[call] < from)) return;
+      if (threads.length && !threads.includes(calls.instances[instance].thread)) return;
+      if (!found || found[func] || said[calls.args[call]] || said[calls.results[call]]) this.#rows.push(call);
+    });
+  }
+
+  /** @param {number} call Its function, without a C++ parameter list. */
+  #name(call) {
+    return this.app.profile.names[this.calls.func[call]].replace(/(?<=.)\([^()]*\)( const)?$/, '');
+  }
+
+  /** @param {number} call */
+  #args(call) {
+    return printable(this.calls.texts[this.calls.args[call]]);
+  }
+
+  /** @param {number} call */
+  #ending(call) {
+    const { texts, outcome, results } = this.calls;
+    const [how, values] = [texts[outcome[call]], printable(texts[results[call]])];
+    return how === 'return' ? values && `= ${values}` : `[${how}]`;
+  }
+
+  /** @param {number} call */
+  #start(call) {
+    const start = this.calls.start[call];
+    return this.calls.timed ? moment(start, start < 1e9 ? 100 : 1000) : grouped(start);
+  }
+
+  /** @param {number} call */
+  #tooltip(call) {
+    const { calls } = this;
+    const ending = this.#ending(call).replace(/^= /, '');
+    return [
+      h('strong', {}, this.app.profile.names[calls.func[call]]),
+      facts(
+        ['Arguments', this.#args(call) || 'none'],
+        !!ending && ['Result', ending],
+        [calls.timed ? 'Start' : 'Number', this.#start(call)],
+        ['Length', quantity(calls.length[call], this.unit)],
+      ),
+    ];
+  }
+
+  /** @param {number} call */
+  #row(call) {
+    const { calls, app } = this;
+    const location = calls.location[call];
+    const site = location < 0 ? undefined : app.profile.framesAt(location)[0];
+    const args = h('span.dim', {}, `(${this.#args(call)})`);
+    const name = cell('.name', h('span.function', { title: this.#args(call) }, this.#name(call), args));
+    name.style.setProperty('--depth', String(Math.min(calls.depth[call], 24) * 0.7));
+    const from = site && link(app.profile.place(site.file, site.line) || site.name, () => app.showSource(site.owner, site), site.name);
+    return row(
+      cell('.number.dim', this.#start(call)),
+      amountCell('length', calls.length[call], this.unit),
+      name,
+      cell('.result', this.#ending(call)),
+      cell('.number.dim', from ?? 'the host'),
+    );
+  }
+}

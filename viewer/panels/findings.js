@@ -1,0 +1,99 @@
+// What `check` found: a list, and for the chosen one its picture, its stacks and their source.
+import { accessPicture } from './findings-picture.js';
+import { stackList } from '../widgets/code.js';
+import { fill, h, toolbar } from '../widgets/dom.js';
+import { Table, cell, row } from '../widgets/table.js';
+import { grouped, printable, quantity } from '../model/format.js';
+
+/** @import {App, Panel} from '../app.js' */
+/** @import {Check, Culprit, Finding} from '../model/tools.js' */
+
+/** @param {Check} check */
+function summary({ findings, watched, leaksChecked, suppressed }) {
+  const remarks = [
+    suppressed > 0 && `${grouped(suppressed)} suppressed`,
+    !watched && 'no allocator was found, so the heap was not checked',
+    watched && !leaksChecked && 'leaks were not looked for',
+  ];
+  const count = findings.length
+    ? h('strong.worse', {}, quantity(findings.length, 'findings'))
+    : h('strong', {}, 'No findings');
+  return toolbar(count, h('span.advice', {}, remarks.filter(Boolean).join('; ')));
+}
+
+/**
+ * @param {App} app
+ * @param {Finding} finding
+ */
+function describe(app, finding) {
+  /**
+   * @param {string} title
+   * @param {Culprit} [culprit]
+   */
+  const section = (title, culprit) =>
+    culprit &&
+    h('section', { 'aria-label': title }, h('h2', {}, title), stackList(app, app.profile.frames(culprit.stack), culprit.own));
+  const leak = finding.kind === 'leak';
+  const repeats = !leak && finding.count > 1 && h('span.dim', {}, ` (the first of ${grouped(finding.count)} at this place)`);
+  return [
+    h('p.verdict', {}, h('strong.worse', {}, finding.kind), ': ', printable(finding.text), repeats),
+    !leak && accessPicture(finding),
+    !leak && section('Happened', finding.at),
+    section('Freed', finding.freed),
+    section('Allocated', finding.allocated),
+  ];
+}
+
+/**
+ * @param {App} app
+ * @returns {Panel}
+ */
+export function findingsPanel(app) {
+  const { profile } = app;
+  const check = /** @type {Check} */ (app.data.check);
+  const all = check.findings.map((finding, id) => {
+    const culprit = finding.kind === 'leak' ? finding.allocated : finding.at;
+    const frames = profile.frames(culprit?.stack ?? -1);
+    return { id, finding, frames, own: frames.at(culprit?.own ?? 0) };
+  });
+  let rows = all;
+  const detail = h('div.detail');
+  const table = new Table({
+    label: 'Findings',
+    row(index) {
+      const { finding, own } = rows[index];
+      return row(
+        cell('.kind.worse', finding.kind),
+        cell('.number.count', grouped(finding.count)),
+        cell('.name', h('span.function', {}, own?.name)),
+        cell('.number.dim', own && profile.place(own.file, own.line)),
+      );
+    },
+    select: (index) => app.set({ item: rows[index].id }),
+    open(index) {
+      const { own } = rows[index];
+      if (own) app.showSource(own.owner, own);
+    },
+  });
+  table.setColumns([
+    { title: 'Kind', width: '20ch' },
+    { title: 'Count', width: '10ch', number: true },
+    { title: 'In', width: 'minmax(0, 1fr)' },
+    { title: 'Where', width: 'minmax(0, 240px)', number: true },
+  ]);
+  table.element.classList.add('findings');
+  return {
+    element: h('div.panel', {}, summary(check), table.element, detail),
+    update() {
+      const { found, state } = app;
+      rows = all.filter(
+        ({ finding, frames }) =>
+          !found || finding.kind.includes(state.search.trim()) || frames.some(({ func }) => found[func]),
+      );
+      const index = Math.max(rows.findIndex(({ id }) => id === state.item), 0);
+      table.setRows(rows.length, index, all.length ? undefined : 'Nothing was found in this run.');
+      fill(detail, ...(rows.length ? describe(app, rows[index].finding) : []));
+    },
+    focus: () => table.element.focus(),
+  };
+}

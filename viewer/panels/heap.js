@@ -1,0 +1,137 @@
+// The heap's figures and its chart, over the sites that allocated.
+import { HeapChart } from './heap-chart.js';
+import { stackList } from '../widgets/code.js';
+import { choice, fill, h, swatch, toolbar } from '../widgets/dom.js';
+import { Table, amountCell, cell, figureWidth, row, shareCell } from '../widgets/table.js';
+import { BYTES, TIME, amount, grouped, quantity } from '../model/format.js';
+
+/** @import {App, Panel} from '../app.js' */
+/** @import {Heap} from '../model/tools.js' */
+
+/** Positions among the metrics, as in ws_heap_metric. */
+const [TOTAL, ALLOCATIONS, PEAK, LIVE, LIVE_BLOCKS, SHORT_LIVED] = [0, 1, 2, 3, 4, 5];
+
+/**
+ * @param {string} title
+ * @param {number} value
+ * @param {string} unit
+ * @param {string} remark
+ * @param {string} [color] In the chart.
+ */
+function tile(title, value, unit, remark, color) {
+  return h(
+    'div.tile',
+    { role: 'group', 'aria-label': title },
+    h('div.dim', {}, color && swatch(`var(--${color})`), title),
+    h('strong', { title: `${value} ${unit}` }, amount(value, unit)),
+    h('div.dim', {}, remark),
+  );
+}
+
+/** @param {Heap} heap */
+function tiles(heap) {
+  const { gc } = heap;
+  const frees = `${quantity(heap.frees, 'frees')}, ${quantity(heap.resizes, 'resizes')}`;
+  const pauses = gc && `${quantity(gc.pauses, 'pauses')}, ${quantity(gc.collections, 'collections')}`;
+  return h(
+    'div.tiles',
+    {},
+    tile('Live at the peak', heap.peakBytes, BYTES, `at ${amount(heap.peakTime, TIME)}`, 'accent'),
+    tile('Memory', heap.memoryBytes, BYTES, `grew ${quantity(heap.growths, 'times')}`, 'dim'),
+    tile('Live at the end', heap.liveBytes, BYTES, `in ${quantity(heap.liveBlocks, 'blocks')}`),
+    tile('Allocations', heap.allocations, 'allocations', frees),
+    gc && tile('Longest GC pause', gc.longest, TIME, pauses ?? '', 'warm'),
+  );
+}
+
+/** @implements {Panel} */
+export class HeapPanel {
+  /** Each is a sample. @type {number[]} */
+  #rows = [];
+  #stack = h('div.detail');
+
+  /** @param {App} app */
+  constructor(app) {
+    this.app = app;
+    this.heap = /** @type {Heap} */ (app.data.heap);
+    this.chart = new HeapChart(this.heap);
+    /** @type {[number, string][]} */
+    const orders = [
+      [PEAK, 'Peak'],
+      [TOTAL, 'Total'],
+      [LIVE, 'Leaked'],
+      [ALLOCATIONS, 'Allocations'],
+      [SHORT_LIVED, 'Short-lived'],
+    ];
+    this.order = choice('Sites by', orders, (metric) => app.set({ metric, item: -1 }));
+    this.table = new Table({
+      label: 'Allocation sites',
+      row: (index) => this.#row(this.#rows[index]),
+      select: (index) => app.set({ item: this.#rows[index] }),
+      open: (index) => {
+        const [frame] = this.#ownFrames(this.#rows[index]);
+        app.showSource(frame.owner, frame);
+      },
+    });
+    const advice = h('span.advice', {}, 'Leaked is what was still live at the end');
+    this.element = h(
+      'div.panel',
+      {},
+      tiles(this.heap),
+      this.chart.element,
+      toolbar('Allocation sites by', this.order.element, advice),
+      h('div.panes', {}, h('section.pane.wider', {}, this.table.element), h('section.pane', {}, this.#stack)),
+    );
+  }
+
+  focus() {
+    this.table.element.focus();
+  }
+
+  /** @param {number} site */
+  #ownFrames(site) {
+    return this.app.profile.frames(this.app.data.samples.stack[site]).slice(this.heap.own[site]);
+  }
+
+  update() {
+    const { app } = this;
+    const { selection, state, found, data, profile } = app;
+    const { weights } = selection.metric;
+    const { stack } = data.samples;
+    const contexts = profile.contexts(true);
+    const matching = found && contexts.under((func) => found[func]);
+    this.#rows = [...weights.keys()]
+      .filter((site) => weights[site] && selection.stackWeights[stack[site]])
+      .filter((site) => !matching || matching[contexts.ofStack[stack[site]]])
+      .sort((a, b) => weights[b] - weights[a] || a - b);
+    const width = figureWidth(selection.total, selection.unit);
+    this.table.setColumns([
+      { title: selection.unit === BYTES ? 'Bytes' : 'Count', width, number: true },
+      { title: '%', width: '80px', number: true },
+      { title: state.metric === LIVE ? 'Blocks' : 'Calls', width: '11ch', number: true },
+      { title: 'Allocated in', width: 'minmax(120px, 1fr)' },
+    ]);
+    const index = Math.max(this.#rows.indexOf(state.item), 0);
+    const site = this.#rows[index];
+    this.table.setRows(this.#rows.length, index, 'No site has any of this.');
+    this.order.show(state.metric);
+    this.chart.draw();
+    if (site === undefined) fill(this.#stack);
+    else fill(this.#stack, stackList(app, profile.frames(stack[site]), this.heap.own[site]));
+  }
+
+  /** @param {number} site */
+  #row(site) {
+    const { selection, data, state, profile } = this.app;
+    const weight = selection.metric.weights[site];
+    const [own, ...callers] = this.#ownFrames(site);
+    const trail = callers.slice(0, 4).map(({ name }) => ` ← ${name}`);
+    const place = h('span.dim', {}, ` ${profile.place(own.file, own.line)}${trail.join('')}`);
+    return row(
+      amountCell('self', weight, selection.unit),
+      shareCell(weight, weight, selection.total),
+      cell('.number.dim', grouped(data.metrics[state.metric === LIVE ? LIVE_BLOCKS : ALLOCATIONS].weights[site])),
+      cell('.name', h('span.function', {}, own.name, place)),
+    );
+  }
+}
