@@ -102,7 +102,7 @@ export function notices(app) {
   const { data, before } = app;
   const traps = data.traps.map(({ message, fatal, stack }) => {
     const frames = app.profile.frames(stack);
-const where = frames.length ? `, in ${frames[0].name}` : '';
+    const where = frames.length ? `, in ${frames[0].name}` : '';
     const text = `${fatal ? 'The run ended in a trap' : 'A trap'}: ${printable(message)}${where}`;
     return h('details.trap', {}, h('summary', {}, text), stackList(app, frames));
   });

@@ -27,14 +27,14 @@ const SHORTCUTS = {
   ],
   Calls: [
     ['+ - 0', 'Zoom in, out, and to the whole run'],
-['← →', 'Pan'],
+    ['← →', 'Pan'],
     ['Enter', 'Zoom to the selected call'],
   ],
   Steps: [
     ['↑ ↓', 'One step back or forwards'],
     ['← →', 'The same, over calls'],
     ['n', 'To the next function that the search finds'],
-['u o', 'Out of this call, backwards or forwards'],
+    ['u o', 'Out of this call, backwards or forwards'],
   ],
 };
 

@@ -8,6 +8,7 @@ import { tabsOf } from './tabs.js';
 import { Timeline } from './timeline.js';
 import { hideTooltip } from './widgets/canvas.js';
 import { fill, h } from './widgets/dom.js';
+import { splitter } from './widgets/splitter.js';
 import { applyTheme, onSystemTheme } from './widgets/theme.js';
 
 /** @import {Panel} from './app.js' */
@@ -35,7 +36,7 @@ class Page {
     this.sidebar = new Sidebar(app);
     const tablist = h('nav', { role: 'tablist' }, ...this.buttons);
     const main = h('main', {}, tablist, this.#noStacks, this.#stage);
-    const body = h('div.body', {}, main, this.sidebar.element);
+    const body = h('div.body', {}, main, splitter(), this.sidebar.element);
     fill(
       document.body,
       this.header.element,

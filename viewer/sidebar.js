@@ -48,11 +48,10 @@ export class Sidebar {
     const { selection, found, state } = this.app;
     const inputs = [selection, found, state.theme];
     if (inputs.some((input, i) => input !== this.#listed[i])) {
-      const { listed } = selection.functions;
-      this.#functions = (found ? listed.filter((func) => found[func]) : listed).slice(
-        0,
-        TOP_FUNCTIONS,
-      );
+      const { listed, self } = selection.functions;
+      this.#functions = listed
+        .filter((func) => (found ? found[func] : self[func]))
+        .slice(0, TOP_FUNCTIONS);
       fill(this.#top, ...this.#functions.map((func) => this.#topRow(func)));
     }
     this.#listed = inputs;

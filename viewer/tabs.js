@@ -29,10 +29,18 @@ export function tabsOf({ data, before }) {
   const tabs = [
     before && { id: 'diff', title: 'Difference', make: (app) => new DiffPanel(app) },
     data.check && { id: 'findings', title: 'Findings', make: findingsPanel },
-data.heap && { id: 'heap', title: 'Heap', make: (app) => new HeapPanel(app) },
-!!data.calls?.func.length && { id: 'calls', title: 'Calls', make: (app) => new CallsPanel(app) },
-!!data.trace?.location.length && { id: 'steps', title: 'Steps', make: (app) => new StepsPanel(app) },
-!data.hasStacks && source,
+    data.heap && { id: 'heap', title: 'Heap', make: (app) => new HeapPanel(app) },
+    !!data.calls?.func.length && {
+      id: 'calls',
+      title: 'Calls',
+      make: (app) => new CallsPanel(app),
+    },
+    !!data.trace?.location.length && {
+      id: 'steps',
+      title: 'Steps',
+      make: (app) => new StepsPanel(app),
+    },
+    !data.hasStacks && source,
     { id: 'flame', title: 'Flame graph', make: flamePanel },
     treeTab('top-down', 'Top down'),
     treeTab('bottom-up', 'Bottom up'),

@@ -170,7 +170,7 @@ export class Timeline {
     const { profile, state, found, data } = this.app;
     const layers = new Uint8Array(profile.stackOwner.length);
     const contexts = profile.contexts(true);
-const marked = contexts.under((func) => (found ? found[func] : func === state.func));
+    const marked = contexts.under((func) => (found ? found[func] : func === state.func));
     for (let i = 0; i < layers.length; i++)
       layers[i] = marked[contexts.ofStack[i]] ? 0 : 1 + data.functions.kind[profile.stackOwner[i]];
     return layers;

@@ -197,6 +197,8 @@ static void apply(ws_selection *selection, const filter *keep)
 {
     const ws_profile *profile = selection->profile;
     bool timed = keep->from || keep->to != UINT64_MAX;
+    selection->from = keep->from;
+    selection->to = keep->to;
     selection->filtered = timed || keep->threads || keep->stacks;
     WS_RESIZE(&selection->stack_weights, profile->stacks.len);
     for (uint32_t i = 0; i < profile->samples.len; i++) {

@@ -9,6 +9,7 @@ typedef struct ws_selection {
     ws_profile *profile;
     size_t metric;
     uint64_t total;
+    uint64_t from, to;        /* on the recording's clock; 0 and UINT64_MAX if not asked */
     ws_u64_vec stack_weights; /* of the samples with exactly that stack, for each stack */
     ws_u32_vec samples;       /* those selected, in the profile's order */
     bool filtered;            /* by time, thread or focus */

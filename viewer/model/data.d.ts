@@ -2,7 +2,8 @@
 
 import type { Calls, Check, Heap, Trace } from './tools.js';
 
-export type Column = Int32Array | Float64Array;
+/** A column of ids is an Int32Array, which reads the same. */
+export type Column = Float64Array;
 export type Columns<Names extends string> = Record<Names, Column>;
 
 export interface Recording {
@@ -13,8 +14,8 @@ export interface Recording {
   /** In nanoseconds, like all times, which count from the start of the recording. */
   duration: number;
   /** The range that --from and --to gave. */
- from?: number;
- to?: number;
+  from?: number;
+  to?: number;
   complete: boolean;
   warnings: string[];
   threads: { process: number; thread: number; name: string; command: string }[];
@@ -47,10 +48,10 @@ export interface Recording {
   /** Absent with --no-source. */
   sources?: [number, string][];
 
-calls?: Calls;
-heap?: Heap;
-check?: Check;
-trace?: Trace;
+  calls?: Calls;
+  heap?: Heap;
+  check?: Check;
+  trace?: Trace;
 }
 
 export interface Payload {

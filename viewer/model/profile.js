@@ -40,11 +40,11 @@ export class Profile {
     );
     this.stackOwner = Int32Array.from(stacks.location).map((location) => this.owner[location]);
     /** Where each function is declared, or else some frame of it, for its file. */
-this.declared = { file: Int32Array.from(data.functions.file), line: data.functions.line };
-sites.func.forEach((func, frame) => {
-  if (this.declared.file[func] < 0) this.declared.file[func] = sites.file[frame];
-});
-/** Past the last sample. */
+    this.declared = { file: Int32Array.from(data.functions.file), line: data.functions.line };
+    sites.func.forEach((func, frame) => {
+      if (this.declared.file[func] < 0) this.declared.file[func] = sites.file[frame];
+    });
+    /** Past the last sample. */
     this.duration = Math.max(data.duration, 1);
     for (let i = 0; i < samples.time.length; i++)
       if (samples.time[i] >= this.duration) this.duration = samples.time[i] + 1;
@@ -96,7 +96,14 @@ sites.func.forEach((func, frame) => {
     const frames = [];
     for (let i = sites.first[site]; i < sites.first[site + 1]; i++) {
       const [func, file, line] = [sites.func[i], sites.file[i], sites.line[i]];
-      frames.push({ func, name: this.names[func], file, line, offset, owner: this.owner[location] });
+      frames.push({
+        func,
+        name: this.names[func],
+        file,
+        line,
+        offset,
+        owner: this.owner[location],
+      });
     }
     return frames;
   }

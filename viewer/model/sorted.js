@@ -14,4 +14,3 @@ export function lowerBound(sorted, wanted) {
   }
   return low;
 }
-

@@ -16,7 +16,9 @@ export class StepWindow {
     this.rows = trace.location.length;
     const { index, address, block, size, writes } = trace.memory;
     /** In order of address. */
-    this.blocks = [...address.keys()].sort((a, b) => index[a] - index[b] || address[a] - address[b]);
+    this.blocks = [...address.keys()].sort(
+      (a, b) => index[a] - index[b] || address[a] - address[b],
+    );
     /** For each block, its writes in order. */
     this.writes = this.blocks.map(() => /** @type {{access: number, at: number}[]} */ ([]));
     for (let access = 0, at = 0; access < block.length; access++) {
@@ -28,7 +30,11 @@ export class StepWindow {
 
   /** @param {number} row Top first. */
   operands(row) {
-    return this.trace.texts[this.trace.operands[row]].split('\n').filter(Boolean).map(typed).reverse();
+    return this.trace.texts[this.trace.operands[row]]
+      .split('\n')
+      .filter(Boolean)
+      .map(typed)
+      .reverse();
   }
 
   /** @param {number} row */
@@ -63,7 +69,10 @@ export class StepWindow {
    */
   bytes(block, row) {
     const { memory } = this.trace;
-    const values = memory.firstBytes.slice(block * memory.blockSize, (block + 1) * memory.blockSize);
+    const values = memory.firstBytes.slice(
+      block * memory.blockSize,
+      (block + 1) * memory.blockSize,
+    );
     const writers = new Int32Array(memory.blockSize).fill(-1);
     for (const { access, at } of this.writes[block]) {
       if (memory.row[access] >= row) break;

@@ -122,7 +122,8 @@ export class CallsChart {
   #wheel(event) {
     const { deltaX, deltaY, offsetX } = event;
     const { width } = this.surface;
-    if (event.ctrlKey || event.metaKey) this.zoom(2 ** clamp(deltaY / 80, -0.7, 0.7), offsetX / width);
+    if (event.ctrlKey || event.metaKey)
+      this.zoom(2 ** clamp(deltaY / 80, -0.7, 0.7), offsetX / width);
     else if (Math.abs(deltaX) > Math.abs(deltaY)) this.pan(deltaX / width);
     else return;
     event.preventDefault();
@@ -143,8 +144,9 @@ export class CallsChart {
     const { surface, app, span } = this;
     if (this.#threads !== String(app.state.threads)) this.#levels = levelsOf(app, this.calls);
     this.#threads = String(app.state.threads);
-    if (!surface.clear()) return;
     const height = AXIS_HEIGHT + (this.#levels.length + 1) * LEVEL_HEIGHT;
+    this.element.style.maxHeight = `${height + LEVEL_HEIGHT}px`;
+    if (!surface.clear()) return;
     this.#spacer.style.height = `${Math.max(height - surface.height, 0)}px`;
     surface.axis(span.from, span.to, this.calls.timed ? undefined : (call) => `#${grouped(call)}`);
     surface.pen.rect(0, AXIS_HEIGHT, surface.width, surface.height);
@@ -166,7 +168,7 @@ export class CallsChart {
     surface.pen.globalAlpha = 1;
     surface.pen.fillStyle = theme.dim;
     if (title) surface.label(title, 0, y + LEVEL_HEIGHT / 2, surface.width);
-    for (let i = lowerBound(ends, from); i < calls.length && this.calls.start[calls[i]] < to; ) {
+    for (let i = lowerBound(ends, from); i < calls.length && this.calls.start[calls[i]] < to;) {
       const x = Math.max((this.calls.start[calls[i]] - from) * scale, 0);
       const width = Math.max(Math.min((ends[i] - from) * scale, surface.width) - x, 1);
       this.#drawCall(calls[i], x, y, width);
@@ -188,7 +190,9 @@ export class CallsChart {
     const faded = !selected && (found ? !found[func] : state.func >= 0 && func !== state.func);
     const inner = width > 3 ? width - 1 : width;
     pen.globalAlpha = faded ? 0.28 : 1;
-    pen.fillStyle = selected ? theme.accent : functionColor(profile.kind(func), profile.names[func]);
+    pen.fillStyle = selected
+      ? theme.accent
+      : functionColor(profile.kind(func), profile.names[func]);
     pen.fillRect(x, y, inner, LEVEL_HEIGHT - 1);
     if (width < 20) return;
     pen.globalAlpha = faded ? 0.6 : 1;

@@ -1,6 +1,7 @@
 // The chart of calls, over a table of the same calls with their arguments and results.
 import { CallsChart } from './calls-chart.js';
 import { button, facts, h, link, toolbar } from '../widgets/dom.js';
+import { splitter } from '../widgets/splitter.js';
 import { Table, amountCell, cell, row } from '../widgets/table.js';
 import { TIME, grouped, moment, printable, quantity } from '../model/format.js';
 
@@ -34,8 +35,8 @@ export class CallsPanel {
     this.table.setColumns([
       { title: calls.timed ? 'Start' : 'Number', width: '14ch', number: true },
       { title: calls.timed ? 'Duration' : 'Calls in it', width: '11ch', number: true },
-      { title: 'Call', width: 'minmax(200px, 1fr)' },
-      { title: 'Result', width: 'minmax(0, 170px)' },
+      { title: 'Call', width: 'minmax(200px, 2fr)' },
+      { title: 'Result', width: 'minmax(0, 1fr)' },
       { title: 'Called from', width: 'minmax(0, 170px)', number: true },
     ]);
     const bar = toolbar(
@@ -45,7 +46,14 @@ export class CallsPanel {
       this.#count,
       h('span.advice', {}, 'Drag to pan, Ctrl and the wheel to zoom, double-click to fit a call'),
     );
-    this.element = h('div.panel.split', {}, bar, this.chart.element, this.table.element);
+    this.element = h(
+      'div.panel.split',
+      {},
+      bar,
+      this.chart.element,
+      splitter(),
+      this.table.element,
+    );
   }
 
   focus() {
@@ -60,7 +68,8 @@ export class CallsPanel {
     else if (key === '0') chart.show(0, Infinity);
     else if (key === 'ArrowLeft') chart.pan(-0.2);
     else if (key === 'ArrowRight') chart.pan(0.2);
-    else if (key === 'Enter' && document.activeElement === chart.element) chart.zoomTo(this.app.state.item);
+    else if (key === 'Enter' && document.activeElement === chart.element)
+      chart.zoomTo(this.app.state.item);
     else if (key === 'Escape' && this.app.state.item >= 0) this.app.set({ item: -1 });
     else return false;
     return true;
@@ -93,9 +102,11 @@ export class CallsPanel {
       const [instance, depth] = [calls.instance[call], calls.depth[call]];
       if (depth <= inFocus[instance]) inFocus[instance] = func === focus ? depth : Infinity;
       if (focus >= 0 && depth < inFocus[instance]) return;
-      if (from >= 0 && (calls.start[call] >= to || calls.start[call] + calls.length[call] < from)) return;
+      if (from >= 0 && (calls.start[call] >= to || calls.start[call] + calls.length[call] < from))
+        return;
       if (threads.length && !threads.includes(calls.instances[instance].thread)) return;
-      if (!found || found[func] || said[calls.args[call]] || said[calls.results[call]]) this.#rows.push(call);
+      if (!found || found[func] || said[calls.args[call]] || said[calls.results[call]])
+        this.#rows.push(call);
     });
   }
 
@@ -143,9 +154,18 @@ export class CallsPanel {
     const location = calls.location[call];
     const site = location < 0 ? undefined : app.profile.framesAt(location)[0];
     const args = h('span.dim', {}, `(${this.#args(call)})`);
-    const name = cell('.name', h('span.function', { title: this.#args(call) }, this.#name(call), args));
+    const name = cell(
+      '.name',
+      h('span.function', { title: this.#args(call) }, this.#name(call), args),
+    );
     name.style.setProperty('--depth', String(Math.min(calls.depth[call], 24) * 0.7));
-    const from = site && link(app.profile.place(site.file, site.line) || site.name, () => app.showSource(site.owner, site), site.name);
+    const from =
+      site &&
+      link(
+        app.profile.place(site.file, site.line) || site.name,
+        () => app.showSource(site.owner, site),
+        site.name,
+      );
     return row(
       cell('.number.dim', this.#start(call)),
       amountCell('length', calls.length[call], this.unit),

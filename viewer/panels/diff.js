@@ -1,6 +1,7 @@
 // The differential flame graph, over a table of the functions that changed.
 import { button, choice, facts, fill, h, swatch, toolbar } from '../widgets/dom.js';
 import { FlameGraph } from '../widgets/flame.js';
+import { splitter } from '../widgets/splitter.js';
 import { Table, amountCell, cell, figureWidth, row } from '../widgets/table.js';
 import { changeColor } from '../widgets/theme.js';
 import { Comparison, pathOf } from '../model/diff.js';
@@ -15,7 +16,7 @@ function growth([old, now]) {
   if (!old !== !now) return now ? 'new' : 'gone';
   const change = old ? (100 * (now - old)) / old : 0;
   if (change >= 1000) return `×${amount(now / old)}`;
-return `${change < 0 ? '−' : '+'}${Math.abs(change).toFixed(2)}%`;
+  return `${change < 0 ? '−' : '+'}${Math.abs(change).toFixed(2)}%`;
 }
 
 /**
@@ -63,7 +64,14 @@ export class DiffPanel {
       open: () => app.state.func >= 0 && app.showSource(app.state.func),
     });
     const bar = toolbar(this.side.element, this.reset, this.#summary, this.#legend);
-    this.element = h('div.panel.split', {}, bar, this.#graph.element, this.table.element);
+    this.element = h(
+      'div.panel.split',
+      {},
+      bar,
+      this.#graph.element,
+      splitter(),
+      this.table.element,
+    );
   }
 
   focus() {

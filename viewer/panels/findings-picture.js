@@ -1,12 +1,15 @@
 // A bad access, drawn against the block that it missed.
 import { h } from '../widgets/dom.js';
-import { hex, quantity } from '../model/format.js';
+import { grouped, hex } from '../model/format.js';
 
 /** @import {Finding} from '../model/tools.js' */
 /** @typedef {{from: number, to: number, label: string, style: string}} Stretch */
 
 /** A stretch up to this long shows each byte. */
 const MOST_CELLS = 64;
+
+/** @param {number} count */
+const inBytes = (count) => `${grouped(count)} ${count === 1 ? 'byte' : 'bytes'}`;
 
 /**
  * @param {Finding} finding
@@ -15,12 +18,20 @@ const MOST_CELLS = 64;
 function stretchesOf({ kind, action, address, bytes, firstBad, block, blockSize = 0, freed }) {
   // A frame is pushed downwards, from the stack pointer.
   const from = action === 'frame' ? firstBad - bytes : address;
-  const label = action === 'free' ? 'free' : `${action} of ${quantity(bytes, 'bytes')}`;
-  const access = { from, to: from + (action === 'free' ? 1 : Math.max(bytes, 1)), label, style: 'access' };
+  const label = action === 'free' ? 'free' : `${action} of ${inBytes(bytes)}`;
+  const access = {
+    from,
+    to: from + (action === 'free' ? 1 : Math.max(bytes, 1)),
+    label,
+    style: 'access',
+  };
   if (block === undefined) return { access };
   const name = kind === 'stack-overflow' ? 'stack' : freed ? 'freed block' : 'block';
-  const size = `${name} of ${quantity(blockSize, 'bytes')}`;
-  return { access, block: { from: block, to: block + blockSize, label: size, style: freed ? 'freed' : 'block' } };
+  const size = `${name} of ${inBytes(blockSize)}`;
+  return {
+    access,
+    block: { from: block, to: block + blockSize, label: size, style: freed ? 'freed' : 'block' },
+  };
 }
 
 /** @param {Finding} finding */
@@ -42,11 +53,15 @@ export function accessPicture(finding) {
     const wrong = hit && (!inside || block.style === 'freed' || finding.action === 'free');
     const style = `grid-area:3/${i + 2};--bytes:${size <= MOST_CELLS ? size : 1}`;
     const classes = `.${inside ? block.style : 'outside'}${wrong ? '.wrong' : hit ? '.hit' : ''}`;
-    const title = quantity(size, 'bytes');
+    const title = inBytes(size);
     return h(`div.stretch${classes}`, { style, title }, size > MOST_CELLS && title);
   });
   const addresses = edges.map((edge) =>
-    h('div.address', { style: `grid-area:4/${line(edge)}` }, h('code', {}, edge < 0 ? `−${hex(-edge)}` : hex(edge))),
+    h(
+      'div.address',
+      { style: `grid-area:4/${line(edge)}` },
+      h('code', {}, edge < 0 ? `−${hex(-edge)}` : hex(edge)),
+    ),
   );
   const widths = sizes.map((size) => `minmax(72px, ${Math.min(size, MOST_CELLS) * 16}px)`);
   const style = `grid-template-columns:minmax(40px, 1fr) ${widths.join(' ')} minmax(40px, 1fr)`;

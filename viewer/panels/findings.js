@@ -32,9 +32,17 @@ function describe(app, finding) {
    */
   const section = (title, culprit) =>
     culprit &&
-    h('section', { 'aria-label': title }, h('h2', {}, title), stackList(app, app.profile.frames(culprit.stack), culprit.own));
+    h(
+      'section',
+      { 'aria-label': title },
+      h('h2', {}, title),
+      stackList(app, app.profile.frames(culprit.stack), culprit.own),
+    );
   const leak = finding.kind === 'leak';
-  const repeats = !leak && finding.count > 1 && h('span.dim', {}, ` (the first of ${grouped(finding.count)} at this place)`);
+  const repeats =
+    !leak &&
+    finding.count > 1 &&
+    h('span.dim', {}, ` (the first of ${grouped(finding.count)} at this place)`);
   return [
     h('p.verdict', {}, h('strong.worse', {}, finding.kind), ': ', printable(finding.text), repeats),
     !leak && accessPicture(finding),
@@ -65,6 +73,7 @@ export function findingsPanel(app) {
       return row(
         cell('.kind.worse', finding.kind),
         cell('.number.count', grouped(finding.count)),
+        cell('.dim', printable(finding.text)),
         cell('.name', h('span.function', {}, own?.name)),
         cell('.number.dim', own && profile.place(own.file, own.line)),
       );
@@ -76,10 +85,11 @@ export function findingsPanel(app) {
     },
   });
   table.setColumns([
-    { title: 'Kind', width: '20ch' },
-    { title: 'Count', width: '10ch', number: true },
+    { title: 'Kind', width: '17ch' },
+    { title: 'Count', width: '8ch', number: true },
+    { title: 'What', width: 'minmax(0, 2.6fr)' },
     { title: 'In', width: 'minmax(0, 1fr)' },
-    { title: 'Where', width: 'minmax(0, 240px)', number: true },
+    { title: 'Where', width: 'minmax(0, 140px)', number: true },
   ]);
   table.element.classList.add('findings');
   return {
@@ -88,9 +98,14 @@ export function findingsPanel(app) {
       const { found, state } = app;
       rows = all.filter(
         ({ finding, frames }) =>
-          !found || finding.kind.includes(state.search.trim()) || frames.some(({ func }) => found[func]),
+          !found ||
+          finding.kind.includes(state.search.trim()) ||
+          frames.some(({ func }) => found[func]),
       );
-      const index = Math.max(rows.findIndex(({ id }) => id === state.item), 0);
+      const index = Math.max(
+        rows.findIndex(({ id }) => id === state.item),
+        0,
+      );
       table.setRows(rows.length, index, all.length ? undefined : 'Nothing was found in this run.');
       fill(detail, ...(rows.length ? describe(app, rows[index].finding) : []));
     },

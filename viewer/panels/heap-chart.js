@@ -68,7 +68,8 @@ export class HeapChart {
     this.#area(theme.accent, 0.25, (i) => [Math.max(most[i], live[i]), live[i]]);
     this.#scale();
     this.#pauses();
-    for (const { name, time } of heap.marks) this.#flag(time, AXIS_HEIGHT + 6, printable(name), theme.good);
+    for (const { name, time } of heap.marks)
+      this.#flag(time, AXIS_HEIGHT + 6, printable(name), theme.good);
     const peak = `peak ${amount(heap.peakBytes, BYTES)}`;
     if (heap.peakBytes) this.#flag(heap.peakTime, this.#y(heap.peakBytes) - 9, peak, theme.accent);
   }
@@ -112,7 +113,12 @@ export class HeapChart {
     pen.fillStyle = theme.warm;
     gc?.start.forEach((start, i) => {
       const x = this.#x(start);
-      pen.fillRect(x, height - PAUSE_HEIGHT, Math.max(this.#x(start + gc.length[i]) - x, 1), PAUSE_HEIGHT);
+      pen.fillRect(
+        x,
+        height - PAUSE_HEIGHT,
+        Math.max(this.#x(start + gc.length[i]) - x, 1),
+        PAUSE_HEIGHT,
+      );
     });
   }
 

@@ -2,6 +2,7 @@
 import { HeapChart } from './heap-chart.js';
 import { stackList } from '../widgets/code.js';
 import { choice, fill, h, swatch, toolbar } from '../widgets/dom.js';
+import { splitter } from '../widgets/splitter.js';
 import { Table, amountCell, cell, figureWidth, row, shareCell } from '../widgets/table.js';
 import { BYTES, TIME, amount, grouped, quantity } from '../model/format.js';
 
@@ -10,6 +11,9 @@ import { BYTES, TIME, amount, grouped, quantity } from '../model/format.js';
 
 /** Positions among the metrics, as in ws_heap_metric. */
 const [TOTAL, ALLOCATIONS, PEAK, LIVE, LIVE_BLOCKS, SHORT_LIVED] = [0, 1, 2, 3, 4, 5];
+
+/** Many programs allocate all through one such function, which tells no site from another. */
+const WRAPPER = /^[^(<]*alloc(?![a-z])/i;
 
 /**
  * @param {string} title
@@ -32,7 +36,8 @@ function tile(title, value, unit, remark, color) {
 function tiles(heap) {
   const { gc } = heap;
   const frees = `${quantity(heap.frees, 'frees')}, ${quantity(heap.resizes, 'resizes')}`;
-  const pauses = gc && `${quantity(gc.pauses, 'pauses')}, ${quantity(gc.collections, 'collections')}`;
+  const pauses =
+    gc && `${quantity(gc.pauses, 'pauses')}, ${quantity(gc.collections, 'collections')}`;
   return h(
     'div.tiles',
     {},
@@ -80,7 +85,13 @@ export class HeapPanel {
       tiles(this.heap),
       this.chart.element,
       toolbar('Allocation sites by', this.order.element, advice),
-      h('div.panes', {}, h('section.pane.wider', {}, this.table.element), h('section.pane', {}, this.#stack)),
+      h(
+        'div.panes',
+        {},
+        h('section.pane.wider', {}, this.table.element),
+        splitter(),
+        h('section.pane', {}, this.#stack),
+      ),
     );
   }
 
@@ -88,9 +99,20 @@ export class HeapPanel {
     this.table.element.focus();
   }
 
-  /** @param {number} site */
+  /**
+   * A site's frames, from the first that is neither a library's nor a wrapper of the allocator.
+   * @param {number} site
+   */
   #ownFrames(site) {
-    return this.app.profile.frames(this.app.data.samples.stack[site]).slice(this.heap.own[site]);
+    const frames = this.app.profile
+      .frames(this.app.data.samples.stack[site])
+      .slice(this.heap.own[site]);
+    return frames.slice(
+      Math.max(
+        frames.findIndex(({ name }) => !WRAPPER.test(name)),
+        0,
+      ),
+    );
   }
 
   update() {
@@ -130,7 +152,10 @@ export class HeapPanel {
     return row(
       amountCell('self', weight, selection.unit),
       shareCell(weight, weight, selection.total),
-      cell('.number.dim', grouped(data.metrics[state.metric === LIVE ? LIVE_BLOCKS : ALLOCATIONS].weights[site])),
+      cell(
+        '.number.dim',
+        grouped(data.metrics[state.metric === LIVE ? LIVE_BLOCKS : ALLOCATIONS].weights[site]),
+      ),
       cell('.name', h('span.function', {}, own.name, place)),
     );
   }

@@ -28,7 +28,7 @@ export class DisassemblyPane {
   /** @type {ReturnType<typeof instructionHits>} */
   #hits = { self: new Float64Array(), total: new Float64Array() };
   #hottest = 0;
-#showsTotal = false;
+  #showsTotal = false;
   #place = { file: -1, line: 0, offset: -1 };
 
   /**
@@ -82,7 +82,7 @@ export class DisassemblyPane {
     this.#hits = instructionHits(selection, func);
     this.#hottest = largest(this.#hits.total);
     this.#showsTotal = this.#hits.total.some((total, i) => total !== this.#hits.self[i]);
-const width = figureWidth(this.#hottest, selection.unit);
+    const width = figureWidth(this.#hottest, selection.unit);
     const runs = largest(data.code.count.subarray(first, first + count));
     const last = hex(data.code.offset[first + count - 1] ?? 0);
     this.table.setColumns([

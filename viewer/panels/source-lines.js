@@ -24,7 +24,7 @@ export class LinesPane {
   /** @type {ReturnType<typeof lineCoverage>} */
   #coverage = new Map();
   #hottest = 0;
-#showsTotal = false;
+  #showsTotal = false;
 
   /**
    * @param {App} app
@@ -74,10 +74,14 @@ export class LinesPane {
     this.#numbers = this.#text?.map((_, i) => i + 1) ?? known.sort((a, b) => a - b);
     this.#hottest = largest(hits.map(({ self, total }) => Math.max(self, total)));
     this.#showsTotal = hits.some(({ self, total }) => self !== total);
-const width = figureWidth(this.#hottest, selection.unit);
+    const width = figureWidth(this.#hottest, selection.unit);
     const runs = largest([...this.#coverage.values()].map(({ count }) => count));
     this.table.setColumns([
-      this.#showsTotal && { title: usesCounts(selection) ? '+ Inlined' : 'Total', width, number: true },
+      this.#showsTotal && {
+        title: usesCounts(selection) ? '+ Inlined' : 'Total',
+        width,
+        number: true,
+      },
       { title: 'Self', width, number: true },
       this.#coverage.size > 0 && { title: 'Runs', width: figureWidth(runs), number: true },
       { title: 'Line', width: `${String(this.#numbers.at(-1)).length + 3}ch`, number: true },

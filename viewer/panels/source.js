@@ -3,6 +3,7 @@ import { DisassemblyPane } from './source-disassembly.js';
 import { LinesPane } from './source-lines.js';
 import { button, fill, h, toolbar } from '../widgets/dom.js';
 import { functionName } from '../widgets/names.js';
+import { splitter } from '../widgets/splitter.js';
 import { hottestContainer, lineHits, usesCounts } from '../model/heat.js';
 
 /** @import {App, Panel} from '../app.js' */
@@ -68,7 +69,7 @@ export function sourcePanel(app) {
     advice.textContent = whole ? 'Lines and instructions are counted over the whole run' : '';
   }
 
-  const panes = h('div.panes', {}, lines.element, disassembly.element);
+  const panes = h('div.panes', {}, lines.element, splitter(), disassembly.element);
   return {
     element: h('div.panel', {}, toolbar(next, title, advice), panes),
     update,

@@ -63,7 +63,9 @@ export class MemoryPane {
       ? this.#followed
       : memory.block[latest] * memory.blockSize + memory.offset[latest];
     const place = window.blocks.indexOf(Math.floor(byte / memory.blockSize));
-    this.table.reveal(place * this.linesPerBlock + Math.floor((byte % memory.blockSize) / LINE_BYTES));
+    this.table.reveal(
+      place * this.linesPerBlock + Math.floor((byte % memory.blockSize) / LINE_BYTES),
+    );
   }
 
   /**
@@ -99,11 +101,19 @@ export class MemoryPane {
       const byte = block * this.memory.blockSize + start + i;
       const writer = writers[start + i];
       const step = grouped(this.window.trace.first + writer);
-      const title = this.#address(block, start + i) + (writer < 0 ? '' : `, written by step ${step}`);
-      const style = (writer >= 0 ? '.written' : value ? '' : '.dim') + (this.#touched.get(byte) ?? '');
-      return h(`span.byte${style}`, { title, 'data-byte': byte }, value.toString(16).padStart(2, '0'));
+      const title =
+        this.#address(block, start + i) + (writer < 0 ? '' : `, written by step ${step}`);
+      const style =
+        (writer >= 0 ? '.written' : value ? '' : '.dim') + (this.#touched.get(byte) ?? '');
+      return h(
+        `span.byte${style}`,
+        { title, 'data-byte': byte },
+        value.toString(16).padStart(2, '0'),
+      );
     });
-    const text = line.map((value) => (value > 31 && value < 127 ? String.fromCharCode(value) : '·'));
+    const text = line.map((value) =>
+      value > 31 && value < 127 ? String.fromCharCode(value) : '·',
+    );
     return row(
       cell('.number.dim', this.#address(block, start)),
       cell('.bytes', ...bytes),

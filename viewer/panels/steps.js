@@ -3,6 +3,7 @@ import { instructionText } from './source-disassembly.js';
 import { MemoryPane } from './steps-memory.js';
 import { snippet, stackList } from '../widgets/code.js';
 import { button, clamp, fill, h, toolbar } from '../widgets/dom.js';
+import { splitter } from '../widgets/splitter.js';
 import { Table, cell, figureWidth, row } from '../widgets/table.js';
 import { grouped, hex, printable } from '../model/format.js';
 import { StepWindow } from '../model/window.js';
@@ -20,7 +21,11 @@ function valueList(title, values, label) {
     const bits = type === 'i32' ? 32 : 64;
     const inHex = /^i\d/.test(type) ? ` ${hex(BigInt.asUintN(bits, BigInt(value)))}` : '';
     const parts = [h('span.dim', {}, label(i)), h('span.value', {}, value)];
-    return h(changed ? 'li.changed' : 'li', { title: `${label(i)}: ${type} ${value}${inHex}` }, ...parts);
+    return h(
+      changed ? 'li.changed' : 'li',
+      { title: `${label(i)}: ${type} ${value}${inHex}` },
+      ...parts,
+    );
   });
   const list = items.length ? h('ul.values', {}, ...items) : h('p.faint', {}, 'none');
   return h('section', { 'aria-label': title }, h('h2', {}, title), list);
@@ -37,7 +42,6 @@ export class StepsPanel {
     const trace = (this.trace = /** @type {Trace} */ (app.data.trace));
     this.window = new StepWindow(trace);
     const { rows } = this.window;
-    this.shallowest = trace.depth.reduce((least, depth) => Math.min(least, depth), Infinity);
     this.table = new Table({
       label: 'Steps',
       row: (index) => this.#line(index),
@@ -47,8 +51,8 @@ export class StepsPanel {
     this.table.element.classList.add('steps');
     this.table.setColumns([
       { title: 'Step', width: figureWidth(trace.first + rows), number: true },
-      { title: 'Function', width: 'minmax(0, 0.9fr)' },
-      { title: 'Instruction', width: 'minmax(0, 1fr)' },
+      { title: 'Function', width: 'minmax(0, 0.7fr)' },
+      { title: 'Instruction', width: 'minmax(0, 1.2fr)' },
       { title: 'Values', width: 'minmax(0, 1.1fr)' },
     ]);
     this.memory = new MemoryPane(app, this.window, (index) => this.#go(index));
@@ -63,13 +67,18 @@ export class StepsPanel {
       button('Over', () => this.press('ArrowRight'), '→, or ← backwards'),
       button('Out', () => this.press('o'), 'o, or u backwards'),
       this.slider,
-      h('span.advice', { title: '--steps chooses another window' }, `Steps ${span} of ${grouped(trace.length)}`),
+      h(
+        'span.advice',
+        { title: '--steps chooses another window' },
+        `Steps ${span} of ${grouped(trace.length)}`,
+      ),
     );
     const panes = h(
       'div.panes',
       {},
-      h('section.pane', {}, this.table.element),
-      h('section.pane', {}, this.#state, this.memory.element),
+      h('section.pane.wider', {}, this.table.element),
+      splitter(),
+      h('section.pane.state', {}, this.#state, splitter(), this.memory.element),
     );
     this.element = h('div.panel', {}, bar, panes);
   }
@@ -150,8 +159,10 @@ export class StepsPanel {
     const { trace, app } = this;
     const { texts } = trace;
     const func = app.profile.owner[trace.location[index]];
-    const name = cell(trace.fresh[index] ? '.name' : '.name.faint', h('span.function', {}, app.profile.names[func]));
-    name.style.setProperty('--depth', String(Math.min(trace.depth[index] - this.shallowest, 12) / 2));
+    const name = cell(
+      trace.fresh[index] ? '.name' : '.name.faint',
+      h('span.function', { title: `Depth ${trace.depth[index]}` }, app.profile.names[func]),
+    );
     const [inputs, outputs] = [texts[trace.inputs[index]], texts[trace.outputs[index]]];
     const element = row(
       cell('.number.step.dim', grouped(trace.first + index)),

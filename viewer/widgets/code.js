@@ -62,9 +62,12 @@ export function snippet(app, { file, line }, around = 2) {
  */
 export function stackList(app, frames, quoted = 0) {
   const { profile } = app;
-  const shown = frames.findIndex((frame, i) => i >= quoted && frame.line && profile.sources.has(frame.file));
+  const shown = frames.findIndex(
+    (frame, i) => i >= quoted && frame.line && profile.sources.has(frame.file),
+  );
   const items = frames.slice(0, MOST_FRAMES).map((frame, i) => {
-    const place = profile.place(frame.file, frame.line) || (frame.offset < 0 ? '' : hex(frame.offset));
+    const place =
+      profile.place(frame.file, frame.line) || (frame.offset < 0 ? '' : hex(frame.offset));
     return h(
       'li',
       {},
@@ -75,5 +78,10 @@ export function stackList(app, frames, quoted = 0) {
     );
   });
   const more = frames.length - items.length;
-  return h('ol.stack', { start: 0 }, ...items, more > 0 && h('li.dim', {}, `and ${more} more frames`));
+  return h(
+    'ol.stack',
+    { start: 0 },
+    ...items,
+    more > 0 && h('li.dim', {}, `and ${more} more frames`),
+  );
 }

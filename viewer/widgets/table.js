@@ -101,7 +101,8 @@ export class Table {
     const room = element.clientHeight - this.#head.offsetHeight - ROW_HEIGHT;
     const margin = centre ? Math.min(2 * ROW_HEIGHT, room / 2) : 0;
     const nearest = clamp(element.scrollTop, top - room + margin, top - margin);
-    const far = Math.abs(nearest - element.scrollTop) > 2 * ROW_HEIGHT || (centre && !element.scrollTop);
+    const far =
+      Math.abs(nearest - element.scrollTop) > 2 * ROW_HEIGHT || (centre && !element.scrollTop);
     element.scrollTop = far ? top - room / 2 : nearest;
     this.#wanted = { index: -1, centre: false };
   }

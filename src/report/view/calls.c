@@ -100,7 +100,8 @@ static void put_chart(chart *c)
     WS_EACH (instance, &view->analysis->recording->instances) {
         ws_json_object(view->json, NULL);
         ws_json_i64(view->json, "thread", (int32_t)instance->thread);
-        ws_json_text(view->json, "module", ws_modules_name(view->analysis->modules, instance->module));
+        ws_json_text(view->json, "module",
+                     ws_modules_name(view->analysis->modules, instance->module));
         ws_json_object_end(view->json);
     }
     ws_json_array_end(view->json);

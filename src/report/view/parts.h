@@ -35,8 +35,8 @@ static inline int64_t ws_view_time(const ws_view *view, uint64_t time)
     return time > start ? (int64_t)WS_MIN(time - start, INT64_MAX) : 0;
 }
 
-/* Each adds members to the recording's object. A tool's runs first, then the rest in this order, since each may name
- * functions, sites and files that the later ones list. */
+/* Each adds members to the recording's object. A tool's runs first, then the rest in this order,
+ * since each may name functions, sites and files that the later ones list. */
 bool ws_view_calls(ws_view *view, ws_error *err);
 bool ws_view_heap(ws_view *view, ws_error *err);
 bool ws_view_check(ws_view *view, ws_error *err);

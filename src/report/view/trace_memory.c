@@ -28,7 +28,8 @@ void ws_window_memory_survey(ws_window_memory *memory, const ws_row *row)
         uint64_t end = effect->address + WS_MIN(effect->size, LONGEST_SURVEY);
         for (uint64_t at = effect->address / BLOCK * BLOCK; at < end; at += BLOCK) {
             bool room = memory->blocks.len < MAX_BLOCKS;
-            memory->cut |= find_block(memory, (ws_memory_block){effect->index, at}, room) == WS_NONE;
+            memory->cut |=
+                find_block(memory, (ws_memory_block){effect->index, at}, room) == WS_NONE;
         }
     }
 }
@@ -105,8 +106,9 @@ void ws_window_memory_put(ws_window_memory *memory, ws_view *view)
     ws_payload_series(view->payload, "bytes", &memory->bytes);
     ws_json_object_end(view->json);
     if (memory->cut)
-        ws_view_note(view, "the page has only a part of the memory that these steps touch; "
-                           "`wasmscope query RECORDING state STEP --memory ADDRESS+SIZE` shows any");
+        ws_view_note(view,
+                     "the page has only a part of the memory that these steps touch; "
+                     "`wasmscope query RECORDING state STEP --memory ADDRESS+SIZE` shows any");
     WS_FREE(&memory->blocks);
     ws_interner_free(&memory->known);
 }

@@ -14,9 +14,9 @@ static const struct {
     bool (*put)(ws_view *view, ws_error *err);
 } panels[] = {
     {"calls", ws_view_calls},
-{"heap", ws_view_heap},
-{"check", ws_view_check},
-{"trace", ws_view_trace},
+    {"heap", ws_view_heap},
+    {"check", ws_view_check},
+    {"trace", ws_view_trace},
 };
 
 void ws_view_note(ws_view *view, const char *format, ...)
@@ -53,7 +53,9 @@ static uint32_t stack_of_trap(ws_view *view, const ws_recorded_trap *trap)
     for (size_t i = frames.len; i-- > 0;) {
         const ws_stack_frame *frame = &frames.items[i];
         if (!frame->inlined)
-            stack = ws_profile_stack(view->profile, stack, ws_profile_wasm_location(view->profile, frame->module, frame->offset));
+            stack = ws_profile_stack(
+                view->profile, stack,
+                ws_profile_wasm_location(view->profile, frame->module, frame->offset));
     }
     WS_FREE(&frames);
     return stack;
