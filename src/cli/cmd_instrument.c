@@ -93,6 +93,21 @@ static bool instrument_input(ws_instrument_job job, const ws_input *input, ws_bu
     return ok;
 }
 
+/* They would otherwise come to light only in the report of a run. */
+static void say_warnings(ws_bytes instrumented)
+{
+    ws_error ignored;
+    ws_layout layout = {0};
+    ws_module *module = ws_module_decode(instrumented, &ignored);
+    const ws_section *section = module ? ws_module_custom(module, WS_SECTION_LAYOUT) : NULL;
+    if (section && ws_layout_read(&layout, ws_module_span(module, section->payload), &ignored)) {
+        WS_EACH (warning, &layout.warnings)
+            ws_say("warning: %s", *warning);
+    }
+    ws_layout_free(&layout);
+    ws_module_free(module);
+}
+
 static bool is_same_file(const char *a, const char *b)
 {
     char *first = realpath(a, NULL), *second = realpath(b, NULL);
@@ -129,6 +144,8 @@ static int run_instrument(const ws_command *command, const ws_args *args)
               (instrument_input(job, &input, &out, &err) || ws_fail_in(&err, "%s", job.path)) &&
               ws_file_write(output, ws_buf_bytes(&out), 0666, &err);
     ws_progress_end();
+    if (ok)
+        say_warnings(ws_buf_bytes(&out));
     ws_buf_free(&out);
     ws_input_close(&input);
     return ok ? WS_EXIT_OK : ws_command_failed(command, &err);

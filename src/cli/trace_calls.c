@@ -39,10 +39,11 @@ int ws_trace_calls_check(const ws_command *command, const ws_settings *settings)
             ws_str tracer = entry, name;
             if (ws_str_split(&tracer, ':', &name) && tracer.len &&
                 memchr(tracer.data, ':', tracer.len))
-                return ws_usage_error(command,
-                                      "--trace-calls takes FUNCTION or FUNCTION:TRACER, not '%.*s'; "
-                                      "write a colon in a name as \\3a",
-                                      WS_STR_ARGS(entry));
+                return ws_usage_error(
+                    command,
+                    "--trace-calls takes FUNCTION or FUNCTION:TRACER, not '%.*s'; "
+                    "write a colon in a name as \\3a",
+                    WS_STR_ARGS(entry));
         }
     }
     return WS_EXIT_OK;

@@ -5,6 +5,8 @@
 //   status  the exit statuses that are right; only 0 by default
 //   check   further assertions: ({ program, report, result, box }) => void
 import assert from 'node:assert/strict';
+import { callTotals } from '../support/calls.mjs';
+import { corpus } from '../support/index.mjs';
 
 function findsHotFunctions({ program, report }) {
   assert.ok(report.total > 0);
@@ -23,6 +25,12 @@ function findsAllocator({ program, report }) {
   else if (program !== 'sha256') assert.ok(report.heap.allocations > 100 && report.heap.frees > 0);
 }
 
+function callsLikeCount({ program, report, box }) {
+  box.ok(['count', '-o', 'count.wscope', '--', process.execPath, corpus(`${program}.mjs`)]);
+  assert.ok(report.calls > 0);
+  assert.deepEqual(callTotals(report), callTotals(box.report('count.wscope')));
+}
+
 // prettier-ignore
 export default [
   { args: ['profile'], quick: ['sqlite'], check: samplesWasm },
@@ -30,4 +38,5 @@ export default [
   { args: ['check'], quick: ['sqlite', 'resvg'], check: findsAllocator },
   { args: ['heap'], quick: ['webp'], check: findsAllocator },
   { args: ['count', '--stacks'], quick: ['webp'], check: findsHotFunctions },
+  { args: ['calls', '--all', '--no-time'], quick: ['sha256', 'webp'], check: callsLikeCount },
 ];

@@ -8,6 +8,7 @@
 //   check    keeps a recording of each instance, and is called for each after its script has run:
 //            async ({recording, module, engine, file, line}) => void. It throws to fail
 //   twin     the args of another pass, whose recording of the same instance `check` gets as `twin`
+import { callsLikeCount } from './calls.mjs';
 import { decodes, decodesLikeCount } from './trace.mjs';
 
 // prettier-ignore
@@ -20,6 +21,7 @@ export default [
   { args: ['heap'], quick: [] },
   { args: ['trace', '--foreign-writes'], twin: ['count'], check: decodesLikeCount },
   { args: ['trace', '--foreign-writes', '--all-values'], check: decodes, quick: ['node'] },
-  { args: ['calls', '--all'], quick: ['wasmtime', 'node'] },
-  { args: ['calls', '--all', '--no-time', '--depth=2'], quick: [] },
+  { args: ['calls', '--all'], twin: ['count'], check: callsLikeCount, quick: [] },
+  { args: ['calls', '--all', '--no-time'], quick: ['wasmtime', 'node'] },
+  { args: ['calls', '--all', '--depth=2'], quick: [] },
 ];

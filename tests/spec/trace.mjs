@@ -6,13 +6,14 @@ import { wasmscopeBin } from '../support/index.mjs';
 
 const MOST_STEPS_TO_VERIFY = 100_000;
 
-async function json(...args) {
+export async function json(...args) {
   const options = { maxBuffer: 1 << 28 };
   return JSON.parse((await promisify(execFile)(wasmscopeBin, [...args, '--json'], options)).stdout);
 }
 
-// Instrumented code overflows the stack at another depth under each tool.
-const overflows = new Set(['call', 'call_indirect', 'fac', 'skip-stack-guard-page']);
+/** Instrumented code overflows the stack at another depth under each tool. */
+export const overflows = (file) =>
+  /(^|\/)(call|call_indirect|fac|skip-stack-guard-page)(64)?\.wast$/.test(file);
 
 /** The decoder follows the log to its end, and arrives at the engine's memory and globals. */
 export async function decodes({ recording }) {
@@ -25,7 +26,7 @@ export async function decodes({ recording }) {
 /** It also has as many steps as `count` counts, and its memory records verify. */
 export async function decodesLikeCount({ recording, twin, file }) {
   const { total } = await decodes({ recording });
-  if (!overflows.has(file.replace(/^.*\/|(64)?\.wast$/g, ''))) {
+  if (!overflows(file)) {
     assert.equal(total, (await json('report', twin)).total, 'steps, against count');
   }
   if (total > MOST_STEPS_TO_VERIFY || file.includes('threads/')) return;

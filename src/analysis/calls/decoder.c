@@ -25,18 +25,25 @@ static inline uint32_t u32_at(const uint8_t *at)
     return value;
 }
 
+static uint32_t last_callee_at(const ws_module *module, uint32_t site)
+{
+    ws_cursor c = ws_cursor_of(module->bytes, 0);
+    ws_cursor_bytes(&c, site + 1);
+    uint32_t func = ws_cursor_uleb32(&c);
+    return c.error ? WS_NONE : func;
+}
+
 /* The operand of the `call` or `return_call` at an offset. */
 static inline uint32_t callee_at(const ws_module *module, uint32_t site)
 {
-    if (site >= module->bytes.len)
-        return WS_NONE;
-    ws_cursor c = {.data = module->bytes.data, .pos = site + 1, .len = module->bytes.len};
-    uint32_t func = 0;
+    enum { LONGEST_CALL = 6 };
+    if (site + LONGEST_CALL > module->bytes.len)
+        return last_callee_at(module, site);
+    const uint8_t *at = module->bytes.data + site + 1;
+    uint32_t func = *at & 0x7f;
     /* Linkers pad it to five bytes, for which the checking reader is slow. */
-    for (unsigned shift = 0, byte = 0x80; byte & 0x80 && shift < 32; shift += 7) {
-        byte = ws_cursor_u8(&c);
-        func |= (byte & 0x7f) << shift;
-    }
+    for (unsigned shift = 7; *at++ & 0x80 && shift < 32; shift += 7)
+        func |= (*at & 0x7fU) << shift;
     return func;
 }
 
@@ -194,25 +201,31 @@ static inline ws_bytes take_texts(ws_calls_decoder *d)
     return texts;
 }
 
+/* Member by member: compilers clear a whole structure with a slow string instruction. */
+static inline void set_event(const ws_calls_decoder *d, ws_call_event *event, bool enters)
+{
+    event->enters = enters;
+    event->depth = (uint32_t)d->frames.len - 1;
+    event->frame = &WS_LAST(&d->frames);
+    event->time = d->time;
+}
+
 static inline void pop(ws_calls_decoder *d, ws_call_event *event, ws_call_outcome outcome)
 {
+    set_event(d, event, false);
+    event->outcome = outcome;
+    event->values.values = event->values.texts = (ws_bytes){0};
     d->frames.len--;
-    *event = (ws_call_event){.outcome = outcome,
-                             .depth = (uint32_t)d->frames.len,
-                             .frame = &d->frames.items[d->frames.len],
-                             .time = d->time};
 }
 
 static inline void enter(ws_calls_decoder *d, const record *r, ws_call_event *event)
 {
-    ws_bytes args = take_time(d, r);
+    d->at = r->payload + r->size;
     d->exiting = false;
+    event->values.values = take_time(d, r);
+    event->values.texts = take_texts(d);
     WS_PUSH(&d->frames, (ws_call_frame){r->func, r->site, d->level++, 0, d->entries++, d->time});
-    *event = (ws_call_event){.enters = true,
-                             .depth = (uint32_t)d->frames.len - 1,
-                             .frame = &WS_LAST(&d->frames),
-                             .time = d->time,
-                             .values = {args, take_texts(d)}};
+    set_event(d, event, true);
 }
 
 /* Whether that made an event. */
@@ -299,7 +312,7 @@ static void skip_damage(ws_calls_decoder *d)
     d->at = d->end;
 }
 
-static inline bool next_event(ws_calls_decoder *d, ws_call_event *event)
+__attribute__((noinline)) static bool next_event(ws_calls_decoder *d, ws_call_event *event)
 {
     for (record r = {0};;) {
         if (d->frames.len > d->keep) {
@@ -310,13 +323,12 @@ static inline bool next_event(ws_calls_decoder *d, ws_call_event *event)
         if (d->at == d->end) {
             if (!refill(d))
                 return false;
-        } else if (!parse(d->module, d->at, d->end, &r) || d->frames.len == MAX_FRAMES) {
+        } else if (!parse(d->module, d->at, d->end, &r) || d->frames.len >= MAX_FRAMES) {
             skip_damage(d);
         } else if (r.form == WS_CALLS_RETURN) {
             if (leave(d, &r, WS_NOTE_RETURN, d->level - 1, event))
                 return true;
         } else if (r.form != WS_CALLS_NOTE) {
-            d->at = r.payload + r.size;
             enter(d, &r, event);
             return true;
         } else if (r.note > WS_NOTE_TAIL) {
@@ -328,11 +340,37 @@ static inline bool next_event(ws_calls_decoder *d, ws_call_event *event)
     }
 }
 
+/* What next_event does for an entry, or a return of the innermost call. False for anything else. */
+__attribute__((flatten)) static inline bool usual_event(ws_calls_decoder *d, ws_call_event *event)
+{
+    record r = {0};
+    if (d->keep != KEEP_ALL || d->at == d->end || d->frames.len == d->frames.cap ||
+        !parse(d->module, d->at, d->end, &r) || r.form == WS_CALLS_NOTE)
+        return false;
+    if (r.form != WS_CALLS_RETURN) {
+        enter(d, &r, event);
+        return true;
+    }
+    const ws_call_frame *top = d->frames.len ? &WS_LAST(&d->frames) : NULL;
+    size_t time_size = d->module->plan.timed ? sizeof(double) : 0;
+    if (!top || top->level != d->level - 1 ||
+        r.size != time_size + d->module->results_sizes[top->func])
+        return false;
+    d->at = r.payload + r.size;
+    d->level--;
+    d->exiting = false;
+    ws_bytes results = take_time(d, &r);
+    pop(d, event, WS_CALL_RETURN);
+    event->values.values = results;
+    event->values.texts = take_texts(d);
+    return true;
+}
+
 bool ws_calls_decode(ws_calls_decoder *d, ws_call_event *event)
 {
     /* After a trap the module does not know the depth, and may record more than was asked. */
     uint32_t deepest = d->module->plan.max_depth - 1;
-    while (next_event(d, event)) {
+    while (usual_event(d, event) || next_event(d, event)) {
         if (event->depth <= deepest)
             return true;
     }
@@ -346,6 +384,22 @@ void ws_calls_decoder_open(ws_calls_decoder *d, ws_recording *recording,
         .module = module, .recording = recording, .instance = instance, .keep = KEEP_ALL};
     if (instance != WS_NONE)
         ws_stream_open(&d->stream, recording, instance, WS_CALLS_REGION);
+}
+
+void ws_calls_decoder_copy(ws_calls_decoder *d, const ws_calls_decoder *from)
+{
+    *d = *from;
+    ws_stream_open(&d->stream, d->recording, d->instance, WS_CALLS_REGION);
+    ws_stream_seek(&d->stream, from->stream.position - (size_t)(from->end - from->at));
+    d->at = d->end = NULL;
+    d->frames = (__typeof__(d->frames)){0};
+    d->survivors = (__typeof__(d->survivors)){0};
+    d->texts = (ws_buf){0};
+    WS_EACH (frame, &from->frames)
+        WS_PUSH(&d->frames, *frame);
+    WS_EACH (run, &from->survivors)
+        WS_PUSH(&d->survivors, *run);
+    ws_buf_put(&d->texts, from->texts.data, from->texts.len);
 }
 
 void ws_calls_decoder_close(ws_calls_decoder *d)

@@ -30,7 +30,7 @@ typedef struct ws_call_frame {
 /* It lasts until the next event. */
 typedef struct ws_call_event {
     bool enters;
-    ws_call_outcome outcome;
+    ws_call_outcome outcome; /* of an exit */
     uint32_t depth;
     ws_call_frame *frame;
     uint64_t time; /* never less than the last event's */
@@ -67,6 +67,8 @@ typedef struct ws_calls_decoder {
 /* With an `instance` of WS_NONE, set `at` and `end` whenever ws_calls_decode has given false. */
 void ws_calls_decoder_open(ws_calls_decoder *d, ws_recording *recording,
                            const ws_calls_module *module, uint32_t instance);
+/* A second decoder, which goes on from where `from` is. */
+void ws_calls_decoder_copy(ws_calls_decoder *d, const ws_calls_decoder *from);
 void ws_calls_decoder_close(ws_calls_decoder *d);
 bool ws_calls_decode(ws_calls_decoder *d, ws_call_event *event);
 

@@ -1,10 +1,11 @@
 /* Gives the calls in order of entry, each with its ending.
  *
  * A call waits in a queue until it has ended. One that stays open while the queue fills is long,
- * and there are few of those: a pass ahead over the whole stream finds all their endings. */
+ * and a scout reads ahead for the endings of those. It goes to the end of the stream, unless deep
+ * recursion makes them so many that they have to be taken in turns. */
 #include "analysis/calls/decoder.h"
 
-enum { QUEUE_CALLS = 1 << 14, QUEUE_BYTES = 4 << 20, FIRST_QUEUE = 16 };
+enum { QUEUE_CALLS = 1 << 14, QUEUE_BYTES = 4 << 20, FIRST_QUEUE = 16, SCOUTED_BYTES = 3 << 20 };
 
 typedef struct waiting {
     ws_call call;
@@ -26,7 +27,7 @@ typedef struct reader {
     uint32_t head, tail;   /* they count on, and wrap */
     uint64_t bytes;        /* of all values read so far */
 
-    bool scouted;
+    uint64_t horizon;  /* the long calls before this number have been scouted */
     ws_map long_calls; /* from a call's number to its ending */
     WS_VEC(ending) endings;
     ws_arena arena;
@@ -64,26 +65,49 @@ static ws_bytes keep_bytes(ws_arena *arena, ws_bytes bytes)
     return (ws_bytes){ws_arena_copy(arena, bytes.data, bytes.len, 1), bytes.len};
 }
 
-static void scout(reader *r)
+static void forget_endings(reader *r)
+{
+    WS_FREE(&r->endings);
+    ws_map_free(&r->long_calls);
+    ws_arena_free(&r->arena);
+}
+
+/* Gives the bytes that it takes. */
+static size_t keep_ending(reader *r, const ws_call_event *event, uint64_t next)
+{
+    *ws_map_at(&r->long_calls, event->frame->number, NULL) = r->endings.len;
+    ws_call_values values = {keep_bytes(&r->arena, event->values.values),
+                             keep_bytes(&r->arena, event->values.texts)};
+    WS_PUSH(&r->endings, (ending){event->outcome, event->time, next, values});
+    return sizeof(ending) + size_of(&values);
+}
+
+/* Finds the endings of the long calls from number `from` up to a new horizon. */
+static void scout(reader *r, uint64_t from)
 {
     ws_calls_decoder d;
-    ws_calls_decoder_open(&d, r->decoder.recording, r->decoder.module, r->decoder.instance);
-    ws_u64_vec bytes_before = {0};
-    uint64_t bytes = 0;
+    ws_calls_decoder_copy(&d, &r->decoder);
+    forget_endings(r);
+    r->horizon = UINT64_MAX;
+    ws_u64_vec bytes_before = {0}; /* of each open call that the queue has not seen begin */
+    uint64_t bytes = 0, kept = 0;
     for (ws_call_event event; ws_calls_decode(&d, &event); bytes += size_of(&event.values)) {
         if (event.enters) {
             WS_PUSH(&bytes_before, bytes);
-        } else if (bytes_before.len &&
-                   is_long(d.entries - event.frame->number, bytes - WS_POP(&bytes_before))) {
-            *ws_map_at(&r->long_calls, event.frame->number, NULL) = r->endings.len;
-            ws_call_values values = {keep_bytes(&r->arena, event.values.values),
-                                     keep_bytes(&r->arena, event.values.texts)};
-            WS_PUSH(&r->endings, (ending){event.outcome, event.time, d.entries, values});
+            continue;
         }
+        uint64_t number = event.frame->number;
+        bool wanted =
+            !bytes_before.len || is_long(d.entries - number, bytes - WS_POP(&bytes_before));
+        if (wanted && number >= from && number < r->horizon)
+            kept += keep_ending(r, &event, d.entries);
+        if (kept > SCOUTED_BYTES && r->horizon == UINT64_MAX)
+            r->horizon = d.entries;
+        if (r->horizon != UINT64_MAX && (!d.frames.len || WS_LAST(&d.frames).number < from))
+            break;
     }
     WS_FREE(&bytes_before);
     ws_calls_decoder_close(&d);
-    r->scouted = true;
 }
 
 /* Large buffers are let go, or in time every slot would hold one. */
@@ -144,8 +168,8 @@ static bool fill(reader *r)
             return true;
         if (first &&
             is_long(r->decoder.entries - first->call.first, r->bytes - first->bytes_before)) {
-            if (!r->scouted)
-                scout(r);
+            if (first->call.first >= r->horizon)
+                scout(r, first->call.first);
             const uint64_t *index = ws_map_find(&r->long_calls, first->call.first);
             settle(first, index ? r->endings.items[*index] : (ending){0});
             return true;
@@ -163,9 +187,7 @@ static void free_reader(reader *r)
         ws_buf_free(&w->out);
     }
     WS_FREE(&r->queue);
-    WS_FREE(&r->endings);
-    ws_map_free(&r->long_calls);
-    ws_arena_free(&r->arena);
+    forget_endings(r);
     ws_calls_decoder_close(&r->decoder);
     free(r);
 }

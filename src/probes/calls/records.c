@@ -2,6 +2,7 @@
 #include <stddef.h>
 
 #include "probes/calls/tracer.h"
+#include "probes/wasi_layer.h"
 
 /* A record being written. */
 typedef struct record {
@@ -38,12 +39,19 @@ static void drain(const ws_calls_tracer *t, ws_emitter *e)
     ws_emit_call(e, ws_probe_service(t->probe, WS_SERVICE_DRAIN));
 }
 
-static record begin_record(const ws_calls_tracer *t, ws_emitter *e)
+/* Also pushes whether the buffer is full. */
+static record find_record(const ws_calls_tracer *t, ws_emitter *e)
 {
     record r = {t, e, ws_emit_local(e, WS_I32)};
     load_cursor(t, e);
     ws_emit_tee(e, r.at);
     ws_emit_op_i32(e, WS_OP_I32_GE_U, t->buffer + WS_CALLS_BUFFER);
+    return r;
+}
+
+static record begin_record(const ws_calls_tracer *t, ws_emitter *e)
+{
+    record r = find_record(t, e);
     ws_emit_hint(e, false);
     ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
     drain(t, e);
@@ -123,23 +131,48 @@ void ws_calls_emit_too_deep(const ws_calls_tracer *t, ws_emitter *e)
     ws_emit_op_i32(e, WS_OP_I32_GE_S, t->limits.depth);
 }
 
-static uint32_t add_enter(const ws_calls_tracer *t, ws_types params, bool open)
+/* Moves the `site` global into a new local. */
+static uint32_t take_site(const ws_calls_tracer *t, ws_emitter *e)
 {
-    uint32_t func = declare(t, "wasmscope.enter", params, open, WS_TYPES(WS_I32));
-    ws_emitter *e = ws_begin_func(t->probe->rw, func);
     uint32_t site = ws_emit_local(e, WS_I32);
     get_global(e, t->site);
     ws_emit_set(e, site);
     ws_emit_i32(e, 0);
     set_global(e, t->site);
+    return site;
+}
+
+/* Leaves the call's level on the stack. */
+static void put_entry(record *r, ws_types params, bool open, uint32_t site)
+{
+    if (open)
+        put_local(r, WS_I32, (uint32_t)params.len);
+    put_local(r, WS_I32, site);
+    end_record(r, params);
+    get_global(r->e, r->t->depth);
+    get_global(r->e, r->t->depth);
+    ws_emit_op_i32(r->e, WS_OP_I32_ADD, 1);
+    set_global(r->e, r->t->depth);
+}
+
+static void if_from_host(const ws_calls_tracer *t, ws_emitter *e)
+{
+    get_global(e, t->site);
+    ws_emit(e, WS_OP_I32_EQZ);
+    ws_emit_hint(e, false);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+}
+
+static uint32_t add_enter(const ws_calls_tracer *t, ws_types params, bool open)
+{
+    uint32_t func = declare(t, "wasmscope.enter", params, open, WS_TYPES(WS_I32));
+    ws_emitter *e = ws_begin_func(t->probe->rw, func);
     if (open) {
-        ws_emit_get(e, site);
-        ws_emit(e, WS_OP_I32_EQZ);
-        ws_emit_hint(e, false);
-        ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+        if_from_host(t, e);
         ws_emit_call(e, t->arrive);
         ws_emit(e, WS_OP_END);
     }
+    uint32_t site = take_site(t, e);
     if (t->limits.depth) {
         ws_emit_i32(e, WS_CALLS_SKIPPED);
         ws_calls_emit_too_deep(t, e);
@@ -147,14 +180,7 @@ static uint32_t add_enter(const ws_calls_tracer *t, ws_types params, bool open)
         ws_emit(e, WS_OP_DROP);
     }
     record r = begin_record(t, e);
-    if (open)
-        put_local(&r, WS_I32, (uint32_t)params.len);
-    put_local(&r, WS_I32, site);
-    end_record(&r, params);
-    get_global(e, t->depth);
-    get_global(e, t->depth);
-    ws_emit_op_i32(e, WS_OP_I32_ADD, 1);
-    set_global(e, t->depth);
+    put_entry(&r, params, open, site);
     ws_end_func(e);
     return func;
 }
@@ -169,38 +195,109 @@ static void if_recorded(const ws_calls_tracer *t, ws_emitter *e, uint32_t level)
     ws_emit_block(e, t->limits.depth ? WS_OP_IF : WS_OP_BLOCK, WS_BLOCK_VOID);
 }
 
-static uint32_t add_leave(const ws_calls_tracer *t, ws_types results)
+/* Pushes whether calls inside the one at `level` never ended. */
+static void emit_out_of_step(const ws_calls_tracer *t, ws_emitter *e, uint32_t level)
 {
-    uint32_t func = declare(t, "wasmscope.leave", results, true, results);
-    uint32_t level = (uint32_t)results.len, size = payload_size(t, results);
-    ws_emitter *e = ws_begin_func(t->probe->rw, func);
-    if_recorded(t, e, level);
-    record r = begin_record(t, e);
-    if (size < WS_CALLS_SHORT_SIZES) {
-        record brief = r;
-        get_global(e, t->depth);
-        ws_emit_get(e, level);
-        ws_emit_op_i32(e, WS_OP_I32_ADD, 1);
-        ws_emit(e, WS_OP_I32_EQ);
-        ws_emit_hint(e, true);
-        ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
-        put_constant(&brief, WS_OP_I32_STORE8, size << WS_CALLS_FORM_BITS | WS_CALLS_RETURN);
-        end_record(&brief, results);
-        ws_emit(e, WS_OP_ELSE);
-    }
-    put_constant(&r, WS_OP_I32_STORE8, WS_NOTE_RETURN << WS_CALLS_FORM_BITS | WS_CALLS_NOTE);
-    put_local(&r, WS_I32, level);
-    put_constant(&r, WS_OP_I32_STORE, size);
-    end_record(&r, results);
-    if (size < WS_CALLS_SHORT_SIZES)
-        ws_emit(e, WS_OP_END);
+    get_global(e, t->depth);
     ws_emit_get(e, level);
-    set_global(e, t->depth);
-    ws_emit(e, WS_OP_END);
+    ws_emit_op_i32(e, WS_OP_I32_ADD, 1);
+    ws_emit(e, WS_OP_I32_NE);
+}
+
+static void put_return(record r, ws_types results, bool brief)
+{
+    uint32_t level = (uint32_t)results.len, size = payload_size(r.t, results);
+    if (brief) {
+        put_constant(&r, WS_OP_I32_STORE8, size << WS_CALLS_FORM_BITS | WS_CALLS_RETURN);
+    } else {
+        put_constant(&r, WS_OP_I32_STORE8, WS_NOTE_RETURN << WS_CALLS_FORM_BITS | WS_CALLS_NOTE);
+        put_local(&r, WS_I32, level);
+        put_constant(&r, WS_OP_I32_STORE, size);
+    }
+    end_record(&r, results);
+    ws_emit_get(r.e, level);
+    set_global(r.e, r.t->depth);
+}
+
+static void end_leave(ws_emitter *e, ws_types results)
+{
     for (uint32_t i = 0; i < results.len; i++)
         ws_emit_get(e, i);
     ws_end_func(e);
+}
+
+static uint32_t add_leave(const ws_calls_tracer *t, ws_types results)
+{
+    uint32_t func = declare(t, "wasmscope.leave", results, true, results);
+    ws_emitter *e = ws_begin_func(t->probe->rw, func);
+    if_recorded(t, e, (uint32_t)results.len);
+    record r = begin_record(t, e);
+    emit_out_of_step(t, e, (uint32_t)results.len);
+    ws_emit_hint(e, false);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    put_return(r, results, false);
+    ws_emit(e, WS_OP_ELSE);
+    put_return(r, results, payload_size(t, results) < WS_CALLS_SHORT_SIZES);
+    ws_emit(e, WS_OP_END);
+    ws_emit(e, WS_OP_END);
+    end_leave(e, results);
     return func;
+}
+
+/* Values that live across a call cost saved registers, even if the call is never made. So with no
+ * clock to read, a writer gets a front for the usual case, which hands any other over for good. */
+static bool has_fronts(const ws_calls_tracer *t)
+{
+    return !t->plan.timed && !t->limits.depth;
+}
+
+/* Closes the `if` of an unusual case. */
+static void hand_over(const ws_calls_tracer *t, ws_emitter *e, uint32_t writer)
+{
+    ws_emit_forward(e, t->probe, writer);
+    ws_emit(e, WS_OP_RETURN);
+    ws_emit(e, WS_OP_END);
+}
+
+static record begin_front(const ws_calls_tracer *t, uint32_t writer, uint32_t *front)
+{
+    ws_rewriter *rw = t->probe->rw;
+    *front = ws_add_func(rw, ws_rewriter_func_type_index(rw, writer), "wasmscope.record");
+    record r = find_record(t, ws_begin_func(rw, *front));
+    ws_emit_hint(r.e, false);
+    ws_emit_block(r.e, WS_OP_IF, WS_BLOCK_VOID);
+    hand_over(t, r.e, writer);
+    return r;
+}
+
+static uint32_t add_enter_with_front(const ws_calls_tracer *t, ws_types params, bool open)
+{
+    uint32_t writer = add_enter(t, params, open), front;
+    if (!has_fronts(t))
+        return writer;
+    record r = begin_front(t, writer, &front);
+    if (open) {
+        if_from_host(t, r.e);
+        hand_over(t, r.e, writer);
+    }
+    put_entry(&r, params, open, take_site(t, r.e));
+    ws_end_func(r.e);
+    return front;
+}
+
+static uint32_t add_leave_with_front(const ws_calls_tracer *t, ws_types results)
+{
+    uint32_t writer = add_leave(t, results), front;
+    if (!has_fronts(t) || payload_size(t, results) >= WS_CALLS_SHORT_SIZES)
+        return writer;
+    record r = begin_front(t, writer, &front);
+    emit_out_of_step(t, r.e, (uint32_t)results.len);
+    ws_emit_hint(r.e, false);
+    ws_emit_block(r.e, WS_OP_IF, WS_BLOCK_VOID);
+    hand_over(t, r.e, writer);
+    put_return(r, results, true);
+    end_leave(r.e, results);
+    return front;
 }
 
 static ws_emitter *begin_procedure(const ws_calls_tracer *t, const char *name, ws_types params,
@@ -298,8 +395,8 @@ void ws_calls_add_writers(ws_calls_tracer *t)
         bool open = ws_calls_is_open(t, func);
         uint32_t *enter = open ? &writers->enter : &writers->direct;
         if (!*enter)
-            *enter = add_enter(t, type->params, open);
+            *enter = add_enter_with_front(t, type->params, open);
         if (!writers->leave)
-            writers->leave = add_leave(t, type->results);
+            writers->leave = add_leave_with_front(t, type->results);
     }
 }

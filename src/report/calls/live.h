@@ -2,7 +2,7 @@
 #ifndef WS_REPORT_CALLS_LIVE_H
 #define WS_REPORT_CALLS_LIVE_H
 
-#include "recording/chunk.h"
+#include "analysis/analysis.h"
 
 typedef struct ws_live ws_live;
 

@@ -1,0 +1,60 @@
+;; Every way into and out of a function, and every type of value.
+(module
+  (type $unary (func (param i32) (result i32)))
+  (tag $oops (param i32))
+  (memory (export "memory") 1)
+  (table funcref (elem $double))
+  (data (i32.const 16) "name\00")
+  (data (i32.const 65533) "end")
+
+  (func $double (type $unary) (i32.shl (local.get 0) (i32.const 1)))
+  (func $routes (export "routes") (result i32)
+    (call $double (i32.const 1))
+    (call_indirect (type $unary) (i32.const 0))
+    (call_ref $unary (ref.func $double))
+    (return_call_indirect (type $unary) (i32.const 0)))
+
+  (func $swap (param i64 f32 f64 v128 funcref externref) (result f64 i64 funcref)
+    (local.set 0 (i64.add (local.get 0) (i64.const 1)))
+    (return (local.get 2) (local.get 0) (local.get 4)))
+  (func $values (export "values")
+    (call $swap (i64.const -9007199254740995) (f32.const -nan:0x1234) (f64.const 0.1)
+      (v128.const i32x4 1 2 3 4) (ref.func $double) (ref.null extern))
+    (drop) (drop) (drop))
+
+  (func $spin (export "spin") (param i32) (result i32)
+    (if (local.get 0) (then (return_call $spin (i32.sub (local.get 0) (i32.const 1)))))
+    (i32.const 7))
+
+  (func $thrower (param i32) (throw $oops (local.get 0)))
+  (func $passer (param i32) (call $thrower (local.get 0)))
+  (func $catcher (export "catcher") (result i32)
+    (block $caught (result i32)
+      (try_table (catch $oops $caught) (call $passer (i32.const 5)))
+      (i32.const 0))
+    (call $double))
+
+  (func $divide (param i32) (result i32) (i32.div_u (i32.const 1) (local.get 0)))
+  (func $crash (export "crash") (drop (call $divide (i32.const 1))) (drop (call $divide (i32.const 0))))
+
+  (func $show (param i32 i32 i32) (result i32) (local.get 0))
+  (func $pointers (export "pointers")
+    (drop (call $show (i32.const 16) (i32.const 16) (i32.const 2)))
+    (drop (call $show (i32.const 0) (i32.const 65535) (i32.const -1)))
+    (drop (call $show (i32.const -1) (i32.const -1) (i32.const 0)))
+    (drop (call $show (i32.const 65533) (i32.const 65533) (i32.const 3))))
+
+  (func $descend (param i32) (result i32)
+    (if (result i32) (local.get 0)
+      (then (i32.add (call $descend (i32.sub (local.get 0) (i32.const 1))) (i32.const 1)))
+      (else (i32.const 0))))
+  (func $dives (export "dives") (param $times i32) (param $depth i32)
+    (loop $again
+      (drop (call $descend (local.get $depth)))
+      (br_if $again (local.tee $times (i32.sub (local.get $times) (i32.const 1))))))
+
+  (func $fib (export "fib") (param i32) (result i32)
+    (if (result i32) (i32.lt_u (local.get 0) (i32.const 2))
+      (then (local.get 0))
+      (else (i32.add (call $fib (i32.sub (local.get 0) (i32.const 1)))
+                     (call $fib (i32.sub (local.get 0) (i32.const 2))))))))
