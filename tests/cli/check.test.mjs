@@ -177,3 +177,72 @@ test('threads share one heap', needs('emcc'), (t) => {
   const source = readFileSync(program('check/threads.c'), 'utf8').split('\n');
   assert.match(source[box.report().findings[0].stack[0].line - 1], /@late/);
 });
+
+test('accesses of each width are checked to the byte, at any alignment and offset', (t) => {
+  const widths = {
+    'i32.load8_u': 1,
+    'i32.load16_u': 2,
+    'i32.load': 4,
+    'f64.load': 8,
+    'v128.load': 16,
+  };
+  const size = 37;
+  // Two loads from one base share a test. Each function is called with its last valid address,
+  // and then with the three after it.
+  const cases = Object.entries(widths).flatMap(([op, bytes]) =>
+    [0, 3, 8, 13].map((offset) => ({ op, bytes, offset })),
+  );
+  const module = wat(`(module (memory 1)
+    (global $next (mut i32) (i32.const 2048))
+    (func (export "malloc") (param i32) (result i32)
+      (global.get $next) (global.set $next (i32.add (global.get $next) (i32.const 256))))
+    (func (export "free") (param i32))
+    ${cases
+      .map(
+        ({ op, offset }, i) => `(func $f${i} (param i32)
+          (drop (i32.load8_u (local.get 0))) (drop (${op} offset=${offset} (local.get 0))))`,
+      )
+      .join('\n')}
+    (func (export "run") (local $block i32) (local $past i32)
+      (local.set $block (call 0 (i32.const ${size})))
+      (loop $again
+        ${cases
+          .map(
+            ({ bytes, offset }, i) => `(call $f${i} (i32.add (local.get $block)
+              (i32.add (local.get $past) (i32.const ${size - bytes - offset}))))`,
+          )
+          .join('\n')}
+        (local.tee $past (i32.add (local.get $past) (i32.const 1)))
+        (br_if $again (i32.lt_u (i32.const 4))))))`);
+  const box = sandbox(t);
+  assert.equal(box.run(['check', '--invoke', 'run', module]).status, 99);
+  const found = box.report().findings.map(({ stack, address, bytes, count }) => ({
+    name: stack[0].function,
+    end: address + bytes,
+    count,
+  }));
+  // The first load is itself out of bounds once its address passes the block's end.
+  const expected = cases.map(({ bytes, offset }, i) => ({
+    name: `f${i}`,
+    end: 2048 + size + 1,
+    count: 3 + Math.max(0, 4 - bytes - offset) - (bytes === 1 && offset === 0 ? 3 : 0),
+  }));
+  assert.deepEqual(found, expected);
+});
+
+test('a body too large for inline checks is checked out of line', (t) => {
+  const load = '(drop (i32.load (local.tee 0 (i32.xor (local.get 0) (local.get 1)))))';
+  const module = wat(`(module (memory 1)
+    (func (export "malloc") (param i32) (result i32) (i32.const 2048))
+    (func (export "free") (param i32))
+    (func (export "run") (local i32 i32)
+      (local.set 0 (call 0 (i32.const 4))) ${load.repeat(190000)}
+      (i32.store8 offset=4 (local.get 0) (i32.const 1))))`);
+  const box = sandbox(t);
+  box.write(
+    'run.cjs',
+    `const bytes = require('fs').readFileSync(process.argv[2]);
+     new WebAssembly.Instance(new WebAssembly.Module(bytes)).exports.run();`,
+  );
+  assert.deepEqual(outcome(box, '--', process.execPath, 'run.cjs', module), [99, 'heap-overflow']);
+});

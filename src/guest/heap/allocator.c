@@ -87,7 +87,7 @@ static void poison_ahead(uint32_t next)
     }
 }
 
-static void fence(const thread *t, const ws_heap_family *family, const block *b)
+static HOT void fence(const thread *t, const ws_heap_family *family, const block *b)
 {
     uint32_t extent = b->size + b->red_zone;
     if (family->flags & WS_FAMILY_DLMALLOC) {
@@ -115,7 +115,7 @@ static bool for_host(const thread *t)
     return true;
 }
 
-static void track(const call *c, uint32_t address, uint32_t bytes, uint32_t red_zone)
+static HOT void track(const call *c, uint32_t address, uint32_t bytes, uint32_t red_zone)
 {
     lock(c->t);
     block *b = block_add(c->t, address, bytes, family_of(c->entry));
@@ -188,23 +188,29 @@ static uint64_t block_of_result(const call *c, uint64_t result)
 }
 
 /* Logs what an allocation or a resize gave. False if there is no block to keep track of. */
-static bool log_result(const call *c, ws_heap_event_kind kind, uint64_t address, uint64_t bytes)
+static HOT bool log_result(thread *t, uint32_t stack, ws_heap_event_kind kind, uint64_t address,
+                           uint64_t bytes)
 {
-    thread *t = c->t;
     bool fits = address + bytes <= UINT32_MAX;
     if (!address && bytes) {
         heap_ran_out = true;
-        log_event(t, WS_EVENT_FAILED, c->stack, 0, bytes >> 32 ? UINT32_MAX : (uint32_t)bytes);
+        log_event(t, WS_EVENT_FAILED, stack, 0, bytes >> 32 ? UINT32_MAX : (uint32_t)bytes);
     } else if (!fits) {
         log_note(t, WS_NOTE_HIGH_ADDRESS);
     }
     tick(t);
     if ((address && fits) || kind == WS_EVENT_RESIZE_TO)
-        log_event(t, kind, c->stack, fits ? (uint32_t)address : 0, (uint32_t)bytes);
-    log_memory(t, c->stack);
+        log_event(t, kind, stack, fits ? (uint32_t)address : 0, (uint32_t)bytes);
+    log_memory(t, stack);
     t->last_block = (uint32_t)address;
     t->last_size = (uint32_t)bytes;
     return address && fits;
+}
+
+static HOT void log_free(thread *t, uint32_t stack, uint32_t address)
+{
+    tick(t);
+    log_event(t, WS_EVENT_FREE, stack, address, 0);
 }
 
 /* Asks for a block with a red zone. A zeroed one comes from the plain entry, since the allocator
@@ -233,7 +239,7 @@ static uint64_t allocate_fenced(call *c, ws_heap_event_kind kind, uint64_t bytes
     uint64_t address = block_of_result(c, result);
     if (address && zeroes)
         guest_zero((uint32_t)address, (uint32_t)bytes);
-    if (log_result(c, kind, address, bytes) && behaves(c, address, bytes + red_zone))
+    if (log_result(c->t, c->stack, kind, address, bytes) && behaves(c, address, bytes + red_zone))
         track(c, (uint32_t)address, (uint32_t)bytes, red_zone);
     return result;
 }
@@ -246,7 +252,7 @@ static uint64_t allocate(call *c)
     if (checking(c->t))
         return allocate_fenced(c, WS_EVENT_ALLOC, bytes);
     uint64_t result = forward(c), address = block_of_result(c, result);
-    if (log_result(c, WS_EVENT_ALLOC, address, bytes) && !heap_distrusted)
+    if (log_result(c->t, c->stack, WS_EVENT_ALLOC, address, bytes) && !heap_distrusted)
         behaves(c, address, bytes);
     return result;
 }
@@ -254,7 +260,7 @@ static uint64_t allocate(call *c)
 typedef enum verdict { KNOWN, UNKNOWN, BAD } verdict;
 
 /* Looks at a pointer that is to be freed or resized, and reports a bad one. */
-static verdict examine(const call *c, block *copy)
+static HOT verdict examine(const call *c, block *copy)
 {
     thread *t = c->t;
     if (c->pointer > UINT32_MAX)
@@ -286,7 +292,7 @@ static verdict examine(const call *c, block *copy)
 }
 
 /* Marks a block as freed. With `free_entry` it goes into the quarantine. */
-static void retire(const call *c, uint32_t free_entry)
+static HOT void retire(const call *c, uint32_t free_entry)
 {
     lock(c->t);
     block *b = block_find((uint32_t)c->pointer, family_of(c->entry));
@@ -315,9 +321,8 @@ static uint64_t deallocate(call *c)
     verdict verdict = checking(c->t) ? examine(c, &old) : UNKNOWN;
     if (verdict == BAD)
         return 0;
-    tick(c->t);
     if (c->pointer <= UINT32_MAX)
-        log_event(c->t, WS_EVENT_FREE, c->stack, (uint32_t)c->pointer, 0);
+        log_free(c->t, c->stack, (uint32_t)c->pointer);
     if (verdict == UNKNOWN)
         return forward(c);
     bool delayed = c->family->flags & WS_FAMILY_QUARANTINE;
@@ -362,7 +367,7 @@ static uint64_t reallocate(call *c)
     uint64_t bytes = requested(c), address = forward(c);
     if (verdict == KNOWN && (address || !bytes))
         retire(c, UINT32_MAX);
-    if (log_result(c, WS_EVENT_RESIZE_TO, address, bytes) && checking(c->t))
+    if (log_result(c->t, c->stack, WS_EVENT_RESIZE_TO, address, bytes) && checking(c->t))
         track(c, (uint32_t)address, (uint32_t)bytes, 0);
     return address;
 }
@@ -378,30 +383,51 @@ static uint64_t usable_size(const call *c)
     return b ? size : forward(c);
 }
 
+COLD static uint64_t serve(thread *t, uint32_t entry, uint32_t stack, uint64_t pointer,
+                           uint64_t size, uint64_t count, uint64_t align, uint64_t old_size)
+{
+    call c = {
+        t,       &t->config.families[family_of(entry)], entry, stack, pointer, size, count, align,
+        old_size};
+    switch (entry & WS_ENTRY_ROLE) {
+    case WS_ROLE_ALLOC:
+        return allocate(&c);
+    case WS_ROLE_REALLOC:
+        return reallocate(&c);
+    case WS_ROLE_FREE:
+        return deallocate(&c);
+    default:
+        return usable_size(&c);
+    }
+}
+
+/* Under `heap`, most calls are a plain malloc or free, which need only be logged. */
+static inline bool is_plain(const thread *t, uint32_t entry)
+{
+    uint32_t kind = entry & 0xff & ~(uint32_t)WS_ENTRY_ZEROES;
+    return (kind == WS_ROLE_ALLOC || kind == WS_ROLE_FREE) &&
+           !(t->config.mode & (WS_MODE_CHECK | WS_MODE_WIDE)) &&
+           (confirmed || !(t->config.families[0].flags & WS_FAMILY_GUESSED));
+}
+
 uint64_t heap_call(thread *t, frame *top, uint32_t entry, uint64_t pointer, uint64_t size,
                    uint64_t count, uint64_t align, uint64_t old_size)
 {
-    call c = {t,       &t->config.families[family_of(entry)], entry, 0, pointer, size, count, align,
-              old_size};
     if (in_allocator(t, top))
-        return forward(&c);
-    c.stack = stack_below(t, top);
+        return call_entry(index_of(entry), pointer, size, count, align, old_size);
+    uint32_t stack = stack_below(t, top);
     *top = (frame){ALLOCATOR_MARK, 0};
     t->busy = top;
     uint64_t result;
-    switch (entry & WS_ENTRY_ROLE) {
-    case WS_ROLE_ALLOC:
-        result = allocate(&c);
-        break;
-    case WS_ROLE_REALLOC:
-        result = reallocate(&c);
-        break;
-    case WS_ROLE_FREE:
-        result = deallocate(&c);
-        break;
-    default:
-        result = usable_size(&c);
-        break;
+    if (!is_plain(t, entry)) {
+        result = serve(t, entry, stack, pointer, size, count, align, old_size);
+    } else if ((entry & WS_ENTRY_ROLE) == WS_ROLE_ALLOC) {
+        result = call_entry(index_of(entry), pointer, size, count, align, old_size);
+        log_result(t, stack, WS_EVENT_ALLOC, result, size);
+    } else {
+        if (pointer)
+            log_free(t, stack, (uint32_t)pointer);
+        result = call_entry(index_of(entry), pointer, size, count, align, old_size);
     }
     t->busy = NULL;
     return result;
@@ -427,7 +453,7 @@ void heap_header(thread *t, frame *top, uint32_t header, uint32_t site)
     if (address != t->last_block && address - t->last_block < t->last_size) {
         was = t->last_block;
         log_event(t, WS_EVENT_RESIZE_FROM, c.stack, was, 0);
-        log_result(&c, WS_EVENT_RESIZE_TO, address, bytes);
+        log_result(t, c.stack, WS_EVENT_RESIZE_TO, address, bytes);
     } else {
         log_event(t, WS_EVENT_ADJUST, c.stack, address, bytes);
     }

@@ -20,7 +20,7 @@ static void link_block(block *b)
     *bucket = b;
 }
 
-static bool grow_buckets(thread *t)
+COLD static bool grow_buckets(thread *t)
 {
     block **old = buckets;
     uint32_t old_count = bucket_count, wanted = old ? old_count * 4 : FIRST_BUCKETS;
@@ -51,7 +51,7 @@ static block *new_block(thread *t)
     return pool ? pool++ : NULL;
 }
 
-block *block_find(uint32_t address, uint32_t family)
+HOT block *block_find(uint32_t address, uint32_t family)
 {
     block *b = buckets ? *bucket_of(address) : NULL;
     while (b && (b->address != address || b->family != family))
@@ -60,7 +60,7 @@ block *block_find(uint32_t address, uint32_t family)
 }
 
 /* One that is in the quarantine stays there, as BLOCK_UNUSED, until its turn. */
-void block_remove(block *b)
+HOT void block_remove(block *b)
 {
     block **link = bucket_of(b->address);
     while (*link != b)
@@ -74,7 +74,7 @@ void block_remove(block *b)
     }
 }
 
-block *block_add(thread *t, uint32_t address, uint32_t size, uint32_t family)
+HOT block *block_add(thread *t, uint32_t address, uint32_t size, uint32_t family)
 {
     block *b = block_find(address, family);
     if (b)
@@ -129,7 +129,7 @@ static block *any_at(uint32_t address)
     return b ? b : block_find(address, 0);
 }
 
-block *block_near(uint32_t address)
+COLD block *block_near(uint32_t address)
 {
     /* A loop that runs off a large block asks again and again. */
     static block *last;

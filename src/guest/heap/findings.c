@@ -135,6 +135,8 @@ void check_access(thread *t, frame *top, uint64_t address, uint64_t access)
 {
     uint32_t flags = (uint32_t)(access >> 32), bytes = flags & WS_SITE_BYTES;
     address += flags >> WS_SITE_DISTANCE_SHIFT;
+    if (address > UINT32_MAX)
+        return;
     if (flags & WS_SITE_SCANS && !(address & (bytes - 1)))
         for (uint32_t i = 0; i < bytes; i++)
             if (!is_poisoned((uint32_t)address + i))

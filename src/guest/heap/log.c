@@ -5,10 +5,8 @@ enum { FIRST_STACK_SLOTS = 1 << 12, MAX_TIME_STRIDE = 1024, PATIENCE = 1 << 28 }
 
 static uint32_t heap_id, instances, last_order, last_stack, known_pages, locked;
 
-void lock(const thread *t)
+COLD static void take_lock(void)
 {
-    if (!(t->config.mode & WS_MODE_THREADS))
-        return;
     /* A worker may be terminated while it holds the lock, so nobody waits for ever. */
     for (uint32_t tries = 0; tries < PATIENCE; tries++)
         if (!__atomic_load_n(&locked, __ATOMIC_RELAXED) &&
@@ -16,7 +14,13 @@ void lock(const thread *t)
             return;
 }
 
-void unlock(const thread *t)
+HOT void lock(const thread *t)
+{
+    if (t->config.mode & WS_MODE_THREADS)
+        take_lock();
+}
+
+HOT void unlock(const thread *t)
 {
     if (t->config.mode & WS_MODE_THREADS)
         __atomic_store_n(&locked, 0, __ATOMIC_RELEASE);
@@ -48,7 +52,8 @@ static inline void end_event(thread *t, uint32_t bytes)
     t->events->end += bytes;
 }
 
-void log_event(thread *t, ws_heap_event_kind kind, uint32_t stack, uint32_t address, uint32_t size)
+HOT void log_event(thread *t, ws_heap_event_kind kind, uint32_t stack, uint32_t address,
+                   uint32_t size)
 {
     ws_heap_event *event = begin_event(t, sizeof *event, stack << 8 | kind);
     event->address = address;
@@ -66,7 +71,7 @@ void log_long(thread *t, ws_heap_event_kind kind, uint32_t stack, uint32_t addre
     end_event(t, sizeof *event + bytes);
 }
 
-void log_note(thread *t, ws_heap_note note)
+COLD void log_note(thread *t, ws_heap_note note)
 {
     if (!(t->notes >> note & 1))
         log_event(t, WS_EVENT_NOTE, 0, note, 0);
@@ -74,7 +79,7 @@ void log_note(thread *t, ws_heap_note note)
 }
 
 /* The clock costs more than an allocation, so it is read less often while they come quickly. */
-void log_time(thread *t)
+COLD void log_time(thread *t)
 {
     double now = host_now();
     if (now - t->time > 2e6)
@@ -86,7 +91,7 @@ void log_time(thread *t)
     log_event(t, WS_EVENT_TIME, 0, (uint32_t)(uint64_t)now, (uint32_t)((uint64_t)now >> 32));
 }
 
-void log_memory(thread *t, uint32_t stack)
+HOT void log_memory(thread *t, uint32_t stack)
 {
     uint32_t pages = (uint32_t)(guest_size() >> 16);
     if (pages <= known_pages)
@@ -123,12 +128,14 @@ static bool grow_stacks(thread *t)
     return true;
 }
 
-__attribute__((noinline)) static uint32_t add_stack(thread *t, uint32_t parent, uint32_t site)
+COLD static uint32_t add_stack(thread *t, uint32_t parent, uint32_t site)
 {
     /* When there are too many, a new stack keeps only its innermost frame. */
     if (last_stack >= WS_HEAP_MAX_STACKS && parent != t->root) {
         log_note(t, WS_NOTE_STACKS_FULL);
-        return stack_child(t, t->root, site);
+        parent = t->root;
+        if (slot_of(t, parent, site)->id)
+            return slot_of(t, parent, site)->id;
     }
     if (last_stack >= 2 * WS_HEAP_MAX_STACKS ||
         (t->stack_count >= t->stack_mask / 4 * 3 && !grow_stacks(t)))
@@ -140,14 +147,14 @@ __attribute__((noinline)) static uint32_t add_stack(thread *t, uint32_t parent, 
     return id;
 }
 
-uint32_t stack_child(thread *t, uint32_t parent, uint32_t site)
+HOT uint32_t stack_child(thread *t, uint32_t parent, uint32_t site)
 {
     uint32_t id = slot_of(t, parent, site)->id;
     return id ? id : add_stack(t, parent, site);
 }
 
 /* Only the frames that have made a call since the last time are looked up. */
-uint32_t stack_below(thread *t, frame *top)
+HOT uint32_t stack_below(thread *t, frame *top)
 {
     frame *known = top - 1;
     while (!known->stack)

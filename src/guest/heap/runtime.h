@@ -6,6 +6,10 @@
 #include "guest/abi.h"
 #include "guest/heap/shared.h"
 
+/* For what every allocation runs. Not every engine inlines, and a call is dear. */
+#define HOT __attribute__((always_inline))
+#define COLD __attribute__((noinline))
+
 typedef ws_heap_frame frame;
 
 typedef struct stack_slot {

@@ -6,7 +6,7 @@ static inline void set_bits(uint32_t *word, uint32_t mask, bool poisoned)
     *word = poisoned ? *word | mask : *word & ~mask;
 }
 
-void shadow_set(uint32_t address, uint32_t bytes, bool poisoned)
+HOT void shadow_set(uint32_t address, uint32_t bytes, bool poisoned)
 {
     if (!bytes)
         return;

@@ -6,7 +6,7 @@
 
 /* The shadow has a bit for each of the first 2^32 bytes of guest memory: 1 if it is out of bounds.
  * So one load tests any access exactly, aligned or not. Only touched pages cost memory. */
-enum { WS_SHADOW = 0x40000, WS_SHADOW_BYTES = (1 << 29) + 16 };
+enum { WS_SHADOW = 0x40000, WS_SHADOW_BYTES = (1 << 29) + (1 << 14) };
 
 /* An instance's block of probe memory. */
 enum {

@@ -3,6 +3,7 @@
 
 /* Scratch slots. Operands take those from PARKED up. */
 enum { ADDRESS, PARKED };
+enum { MAX_FOLDED = 1 << 16 };
 
 static uint64_t access_code(uint32_t site, uint32_t flags)
 {
@@ -49,33 +50,66 @@ static uint32_t emit_address(const ws_heap_func *f, uint32_t base, uint64_t by)
     return address;
 }
 
-/* Pushes whether any of the bytes in `mask`, counted from `address`, is poisoned. */
-static void emit_test(const ws_heap_func *f, uint32_t address, uint64_t mask)
+/* The bytes that a group touches: bit N of `mask` is the byte at `address` + 8 * `skip` + N. */
+typedef struct footprint {
+    uint32_t address; /* local */
+    uint32_t skip;
+    uint64_t mask;
+} footprint;
+
+static bool is_long(const footprint *p)
+{
+    return p->mask >> 25 != 0;
+}
+
+/* Pushes the shadow's bits from the multiple of 8 at or below the address. */
+static void emit_shadow(const ws_heap_func *f, const footprint *p)
+{
+    ws_op load = is_long(p)     ? WS_OP_I64_LOAD
+                 : p->mask >> 9 ? WS_OP_I32_LOAD
+                 : p->mask > 1  ? WS_OP_I32_LOAD16_U
+                                : WS_OP_I32_LOAD8_U;
+    ws_emit_get(f->e, p->address);
+    ws_emit_narrow(f->pass, f->e);
+    ws_emit_op_i32(f->e, WS_OP_I32_SHR_U, 3);
+    ws_emit_mem(f->e, load, f->pass->probe->memory, WS_SHADOW + p->skip);
+}
+
+static void emit_nonzero(ws_emitter *e, const footprint *p)
+{
+    if (is_long(p)) {
+        ws_emit_i64(e, 0);
+        ws_emit(e, WS_OP_I64_NE);
+    }
+}
+
+/* Pushes whether any of the bytes is poisoned. */
+static void emit_test(const ws_heap_func *f, const footprint *p)
 {
     ws_emitter *e = f->e;
-    bool long_mask = mask >> 25 != 0;
-    ws_op load = long_mask   ? WS_OP_I64_LOAD
-                 : mask >> 9 ? WS_OP_I32_LOAD
-                 : mask > 1  ? WS_OP_I32_LOAD16_U
-                             : WS_OP_I32_LOAD8_U;
-    ws_emit_get(e, address);
-    ws_emit_narrow(f->pass, e);
-    ws_emit_op_i32(e, WS_OP_I32_SHR_U, 3);
-    ws_emit_mem(e, load, f->pass->probe->memory, WS_SHADOW);
-    ws_emit_get(e, address);
+    emit_shadow(f, p);
+    ws_emit_get(e, p->address);
     ws_emit_narrow(f->pass, e);
     ws_emit_op_i32(e, WS_OP_I32_AND, 7);
-    if (!long_mask) {
+    if (is_long(p)) {
+        ws_emit(e, WS_OP_I64_EXTEND_I32_U);
+        ws_emit(e, WS_OP_I64_SHR_U);
+        ws_emit_i64(e, p->mask);
+        ws_emit(e, WS_OP_I64_AND);
+    } else {
         ws_emit(e, WS_OP_I32_SHR_U);
-        ws_emit_op_i32(e, WS_OP_I32_AND, (uint32_t)mask);
-        return;
+        ws_emit_op_i32(e, WS_OP_I32_AND, (uint32_t)p->mask);
     }
-    ws_emit(e, WS_OP_I64_EXTEND_I32_U);
-    ws_emit(e, WS_OP_I64_SHR_U);
-    ws_emit_i64(e, mask);
-    ws_emit(e, WS_OP_I64_AND);
-    ws_emit_i64(e, 0);
-    ws_emit(e, WS_OP_I64_NE);
+    emit_nonzero(e, p);
+}
+
+/* Floats and vectors are mostly in long arrays, far from any red zone. There, it is quicker to ask
+ * first whether anything nearby is poisoned. Elsewhere that branch would often be mispredicted. */
+static bool is_bulk_data(const ws_heap_func *f, const ws_insn *insn)
+{
+    ws_types data = insn->pushes ? ws_insn_outputs(f->body, insn) : ws_insn_inputs(f->body, insn);
+    ws_type type = data.items[data.len - 1];
+    return type == WS_F32 || type == WS_F64 || type == WS_V128;
 }
 
 static void emit_group(const ws_heap_func *f, uint32_t position)
@@ -95,20 +129,29 @@ static void emit_group(const ws_heap_func *f, uint32_t position)
         park(f, &insns[position]);
         base = parked(f, &insns[position], 0);
     }
-    uint32_t address = emit_address(f, base, insns[position].value + (uint64_t)(int64_t)low);
+    /* A small offset goes into the shadow's own, and into the mask. */
+    uint64_t by = insns[position].value + (uint64_t)(int64_t)low;
+    uint32_t folded = by < MAX_FOLDED && mask >> (57 - by % 8) == 0 ? (uint32_t)by : 0;
+    footprint bytes = {emit_address(f, base, by - folded), folded / 8, mask << folded % 8};
+    bool rough = !f->compact && is_bulk_data(f, &insns[position]);
+    if (rough) {
+        emit_shadow(f, &bytes);
+        emit_nonzero(f->e, &bytes);
+        emit_cold_if(f->e);
+    }
     if (!f->compact) {
-        emit_test(f, address, mask);
+        emit_test(f, &bytes);
         emit_cold_if(f->e);
     }
     for (uint32_t at = position; at; at = checks[at].next) {
-        uint32_t distance = (uint32_t)(checks[at].distance - low);
-        ws_emit_get(f->e, address);
+        uint32_t distance = folded + (uint32_t)(checks[at].distance - low);
+        ws_emit_get(f->e, bytes.address);
         ws_emit_top(f);
         ws_emit_i64(f->e, access_code(insns[at].offset,
                                       checks[at].flags | distance << WS_SITE_DISTANCE_SHIFT));
         ws_emit_call(f->e, f->pass->check_access);
     }
-    if (!f->compact)
+    for (int open = rough + !f->compact; open > 0; open--)
         ws_emit(f->e, WS_OP_END);
     if (checks[position].local == WS_NONE)
         unpark(f, &insns[position]);
