@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "symbols/elf.h"
 #include "symbols/jit.h"
 
@@ -271,14 +272,24 @@ static void warn_of_missing_names(ws_namer *namer)
     }
 }
 
+/* Opening the C library's debug info takes longer than a short run spends in that library. */
+static bool is_worth_lines(ws_namer *namer, size_t index)
+{
+    enum { SHORT_RUN_NS = 1000000000, LITTLE_TIME_NS = 50000000, MUCH_DEBUG_INFO = 256 << 10 };
+    const ws_image *image = &namer->log->images.items[index];
+    return namer->log->total_weight >= SHORT_RUN_NS || image->self_weight >= LITTLE_TIME_NS ||
+           !ws_str_glob(ws_str_of("*.so*"), ws_str_of(ws_path_base(image->name))) ||
+           ws_elf_debug_info_size(namer->sources.items[index].elf) < MUCH_DEBUG_INFO;
+}
+
 void ws_namer_finish(ws_namer *namer)
 {
     ws_namer_update(namer);
     remove_our_maps(namer, true);
     bool *has_lines = ws_alloc(namer->sources.len, sizeof *has_lines);
     for (size_t i = 0; i < namer->sources.len; i++)
-        has_lines[i] =
-            namer->sources.items[i].elf && ws_elf_load_lines(namer->sources.items[i].elf);
+        has_lines[i] = namer->sources.items[i].elf && is_worth_lines(namer, i) &&
+                       ws_elf_load_lines(namer->sources.items[i].elf);
     ws_source_frames frames = {0};
     for (uint32_t place = 0; place < namer->log->places.len; place++) {
         if (has_lines[namer->log->places.items[place].image])

@@ -40,8 +40,9 @@ typedef struct ws_image {
     uint64_t module;  /* of WS_IMAGE_WASM */
     const char *name; /* a label or a path; for generated code, its jitdump file or "" */
     /* Not recorded: */
-    int fd;        /* the open file, which the log closes, or -1 */
-    uint64_t time; /* when it was loaded; 0 if before the recording */
+    int fd;               /* the open file, which the log closes, or -1 */
+    uint64_t time;        /* when it was loaded; 0 if before the recording */
+    uint64_t self_weight; /* of the samples that end in it */
 } ws_image;
 
 /* The address of an outer frame lies inside its call instruction. */

@@ -7,7 +7,7 @@
 #include "report/sections.h"
 
 /* JSON_DEPTH keeps within the nesting that common parsers accept. */
-enum { TEXT_DEPTH = 64, FOREST_DEPTH = 3, JSON_DEPTH = 400, DEEPEST_INDENT = 16 };
+enum { TEXT_DEPTH = 64, FOREST_DEPTH = 3, JSON_DEPTH = 400, DEEPEST_INDENT = 16, CHAINS_FROM = 4 };
 
 static const struct {
     const char *name, *title;
@@ -57,13 +57,34 @@ static bool read_options(const ws_report *report, bool json, ws_tree_options *op
 /* The nodes still to visit on each open level. */
 typedef struct level {
     uint32_t next, end;
+    bool single;
 } level;
 
 typedef WS_VEC(level) levels;
 
 static void open_level(levels *open, const ws_tree_node *node)
 {
-    WS_PUSH(open, (level){node->first_child, node->first_child + node->child_count});
+    WS_PUSH(open, (level){node->first_child, node->first_child + node->child_count,
+                          node->child_count == 1});
+}
+
+/* Far from the root, a chain of only children stays in one column, where each └ is a child of the
+ * row above. */
+static void put_guides(ws_buf *guides, const levels *open)
+{
+    size_t indent = 0;
+    for (size_t i = 1; i < open->len; i++) {
+        const level *at = &open->items[i];
+        bool last = i + 1 == open->len, more = at->next < at->end;
+        if (!last && i >= CHAINS_FROM && at->single && at[1].single)
+            continue;
+        if (++indent == DEEPEST_INDENT) {
+            ws_buf_printf(guides, "[%zu] ", open->len);
+            return;
+        }
+        const char *own = more ? "├ " : "└ ", *passing = more ? "│ " : "  ";
+        ws_buf_put_text(guides, last ? own : passing);
+    }
 }
 
 static void add_row(ws_grid *grid, const ws_selection *selection, const ws_tree *tree,
@@ -71,13 +92,7 @@ static void add_row(ws_grid *grid, const ws_selection *selection, const ws_tree 
 {
     ws_profile *profile = selection->profile;
     ws_buf guides = {0};
-    for (size_t i = 1; i < WS_MIN(open->len, DEEPEST_INDENT); i++) {
-        bool more = open->items[i].next < open->items[i].end;
-        const char *own = more ? "├ " : "└ ", *passing = more ? "│ " : "  ";
-        ws_buf_put_text(&guides, i + 1 == open->len ? own : passing);
-    }
-    if (open->len > DEEPEST_INDENT)
-        ws_buf_printf(&guides, "[%zu] ", open->len);
+    put_guides(&guides, open);
     bool inlined = profile->functions.items[node->function].kind == WS_FUNCTION_INLINED;
     /* Beside a caller's name, the root's own weight would be read as that caller's. */
     bool with_self = node->self && (!tree->upwards || node->depth == 1);

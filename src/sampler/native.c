@@ -158,6 +158,9 @@ static void on_sample(ws_native_sampler *s, const ws_perf_event *event)
     }
     for (size_t i = s->addresses.len; i-- > 0;)
         stack = ws_log_stack(log, stack, place_of(s, owner, s->addresses.items[i], event->time));
+    const ws_mapping *leaf = event->in_kernel ? NULL : ws_space_find(&owner->space, event->pc);
+    if (leaf && leaf->binary)
+        log->images.items[leaf->image].self_weight += s->options.period;
     if (event->in_kernel)
         stack = ws_log_stack(log, stack, ws_log_label(log, WS_LABEL_KERNEL));
     ws_origin origin = {event->process, event->thread};

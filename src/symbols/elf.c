@@ -82,15 +82,34 @@ static bool read_symbols(ws_elf *elf, Elf *from, const char *table)
     return data != NULL;
 }
 
-static int by_start_and_rank(const void *left, const void *right)
+/* Of two names for one address. */
+static bool is_better(const symbol *a, const symbol *b)
 {
-    const symbol *a = left, *b = right;
-    if (a->start != b->start)
-        return WS_ORDER(a->start, b->start);
     if (a->rank != b->rank)
-        return WS_ORDER(a->rank, b->rank);
+        return a->rank < b->rank;
     size_t a_len = strcspn(a->name, "@"), b_len = strcspn(b->name, "@");
-    return a_len != b_len ? WS_ORDER(a_len, b_len) : strcmp(a->name, b->name);
+    return a_len != b_len ? a_len < b_len : strcmp(a->name, b->name) < 0;
+}
+
+/* A radix sort: with a library as large as Node's, qsort is a tenth of a short run. */
+static void sort_by_start(symbol *symbols, size_t count)
+{
+    enum { BITS = 11, DIGITS = 1 << BITS };
+    uint64_t used = 0;
+    for (size_t i = 0; i < count; i++)
+        used |= symbols[i].start;
+    symbol *sorted = ws_alloc(count, sizeof *sorted);
+    for (unsigned shift = 0; shift < 64 && used >> shift; shift += BITS) {
+        size_t next[DIGITS + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            next[(symbols[i].start >> shift) % DIGITS + 1]++;
+        for (size_t digit = 1; digit < DIGITS; digit++)
+            next[digit] += next[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            sorted[next[(symbols[i].start >> shift) % DIGITS]++] = symbols[i];
+        memcpy(symbols, sorted, count * sizeof *sorted);
+    }
+    free(sorted);
 }
 
 static void load_symbols(ws_elf *elf)
@@ -98,11 +117,13 @@ static void load_symbols(ws_elf *elf)
     elf->symbols.len = 0;
     if (!read_symbols(elf, elf->main, ".symtab") && !read_symbols(elf, elf->debug, ".symtab"))
         read_symbols(elf, elf->main, ".dynsym");
-    WS_SORT(&elf->symbols, by_start_and_rank);
+    sort_by_start(elf->symbols.items, elf->symbols.len);
     size_t kept = 0;
     WS_EACH (each, &elf->symbols) {
         if (!kept || elf->symbols.items[kept - 1].start != each->start)
             elf->symbols.items[kept++] = *each;
+        else if (is_better(each, &elf->symbols.items[kept - 1]))
+            elf->symbols.items[kept - 1] = *each;
     }
     elf->symbols.len = kept;
 }
@@ -215,6 +236,14 @@ const char *ws_elf_function(ws_elf *elf, uint64_t address, uint64_t *start)
         ws_buf_printf(&elf->name, file[0] == '[' ? "%s" : "[%s]", file);
     }
     return ws_buf_text(&elf->name);
+}
+
+uint64_t ws_elf_debug_info_size(ws_elf *elf)
+{
+    GElf_Shdr header;
+    bool found = find_section(elf->debug, ".debug_info", &header) ||
+                 find_section(elf->main, ".debug_info", &header);
+    return found ? header.sh_size : 0;
 }
 
 bool ws_elf_load_lines(ws_elf *elf)

@@ -24,5 +24,7 @@ const char *ws_elf_function(ws_elf *elf, uint64_t address, uint64_t *start);
 bool ws_elf_load_lines(ws_elf *elf);
 /* After that returned true: as ws_dwarf_frames. */
 void ws_elf_frames(ws_elf *elf, uint64_t address, ws_source_frames *frames);
+/* As stored, so perhaps compressed; 0 without any. It tells what ws_elf_load_lines will cost. */
+uint64_t ws_elf_debug_info_size(ws_elf *elf);
 
 #endif

@@ -50,6 +50,18 @@ test('the trees agree with the table of functions', (t) => {
   assert.match(box.ok(['report', '--tree', 'top-down', '--focus', 'fib']).stdout, /└ fib/);
 });
 
+test('a long chain of calls does not run off the right of a tree', (t) => {
+  const box = sandbox(t);
+  const chain = Array.from({ length: 40 }, (_, i) => `(func $f${i} (call $f${i + 1}))`);
+  const module = wat(`(module ${chain.join(' ')} (func $f40 (drop (i32.const 0)))
+    (export "_start" (func 0)))`);
+  box.ok(['count', '--quiet', '--stacks', module]);
+  const rows = box.ok(['report', '--tree', 'top-down']).stdout.split('\n');
+  const column = (name) => rows.find((row) => row.endsWith(`└ ${name}`)).indexOf('└');
+  assert.ok(column('f1') < column('f2'));
+  assert.equal(column('f40'), column('f10'));
+});
+
 test('a function is shown with its callers, source and branch outcomes', (t) => {
   const { box } = counted(t);
   const text = box.ok(['report', '--function', 'fib', '--source-dir', sources]).stdout;
