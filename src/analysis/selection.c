@@ -139,7 +139,7 @@ static bool no_such_function(ws_profile *profile, const char *text, ws_error *er
         ws_name_abbreviate(&near, stem, SUGGESTION_WIDTH);
     }
     ws_fail(err, "no function that ran matches `%s`%s%s", text, ws_buf_text(&near),
-            count ? "?" : "; it may have been inlined into its callers");
+            count ? "?" : "");
     ws_buf_free(&near);
     return false;
 }

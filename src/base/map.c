@@ -84,6 +84,12 @@ void ws_map_free(ws_map *map)
     *map = (ws_map){0};
 }
 
+int ws_map_largest_first(const void *left, const void *right)
+{
+    const ws_map_entry *a = left, *b = right;
+    return a->value != b->value ? WS_ORDER(b->value, a->value) : WS_ORDER(a->key, b->key);
+}
+
 /* Leaves `*hash` at the key that holds `text`, or at a free one. Colliding strings take the next
  * key up. */
 static uint32_t find_hashed(const ws_interner *interner, ws_str text, uint64_t *hash)

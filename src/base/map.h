@@ -28,6 +28,8 @@ uint64_t *ws_map_find(const ws_map *map, uint64_t key);
 uint64_t *ws_map_at(ws_map *map, uint64_t key, bool *added);
 bool ws_map_remove(ws_map *map, uint64_t key);
 void ws_map_free(ws_map *map);
+/* To sort `entries` by value, after which nothing can be looked up. */
+int ws_map_largest_first(const void *left, const void *right);
 
 /* For a map to indices: the key's index, which becomes `next` if the key is new. */
 static inline uint32_t ws_map_number(ws_map *map, uint64_t key, size_t next)

@@ -26,11 +26,10 @@ static void print_questions(ws_out *out)
     ws_grid grid = {0};
     ws_grid_column(&grid, "question", WS_COLUMN_TEXT);
     ws_grid_column(&grid, "recorded by", WS_COLUMN_TEXT);
-    ws_grid_column(&grid, "answer", WS_COLUMN_TEXT);
     for (const ws_question *const *row = ws_questions; *row; row++) {
         ws_grid_cell(&grid, WS_BOLD, "%s %s", (*row)->name, (*row)->usage ? (*row)->usage : "");
         ws_grid_cell(&grid, WS_PLAIN, "%s", (*row)->tools);
-        ws_grid_cell(&grid, WS_PLAIN, "%s", (*row)->summary);
+        ws_grid_remark(&grid, "%s", (*row)->summary);
     }
     ws_grid_print(&grid, out);
 }

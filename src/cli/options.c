@@ -85,7 +85,8 @@ static int parse_option(const ws_command *command, const ws_option_vec *options,
     if (option->value && !value) {
         value = *++*next;
         if (!value)
-            return ws_usage_error(command, "%s needs a value: %s", word, option->value);
+            return ws_usage_error(command, "%s needs a value, %s: %s", word, option->value,
+                                  option->help);
     }
     ws_settings_add(settings, option->name, value ? value : "");
     return WS_EXIT_OK;

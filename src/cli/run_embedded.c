@@ -97,7 +97,13 @@ static bool open_input(run *r, ws_error *err)
     ws_str name = ws_str_of(ws_path_base(r->path));
     bool script =
         ws_str_ends(name, ".js") || ws_str_ends(name, ".mjs") || ws_str_ends(name, ".cjs");
-    if (script || !memchr(name.data, '.', name.len)) {
+    /* The decoder has advice of its own for a native program, and for text. */
+    bool advised = strstr(err->message, "-- ") != NULL;
+    if (script && advised) {
+        ws_fail(err,
+                "%s is a script, not a module; to watch what it loads: wasmscope %s -- node %s%s",
+                r->path, r->command->name, r->path, r->args->operand_count > 1 ? " ..." : "");
+    } else if (!advised && (script || !memchr(name.data, '.', name.len))) {
         ws_error cause = *err;
         ws_fail(err, "%s. To watch a command, put -- before it: wasmscope %s -- %s%s%s",
                 cause.message, r->command->name, script ? "node " : "", r->path,

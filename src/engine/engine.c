@@ -217,6 +217,9 @@ const ws_outcome *ws_engine_run(ws_engine *engine, ws_writer *writer, ws_error *
     const ws_engine_hooks *hooks = &engine->options.hooks;
     engine->writer = writer;
     engine->origin = (ws_origin){(uint32_t)getpid(), 0, 0, engine->options.module_id};
+    if (engine->entry.is_library)
+        ws_writer_warn(writer, "the module has no _start, so only its start function ran; "
+                               "name one of its exports with --invoke");
     void *begin, *end;
     ws_wt.wasmtime_module_image_range(engine->compiled, &begin, &end);
     ws_bytes image = {begin, (size_t)((uint8_t *)end - (uint8_t *)begin)};

@@ -9,13 +9,18 @@
 
 enum { EXPORTS_LISTED = 12 };
 
+static bool is_invocable(const ws_export *export)
+{
+    return export->kind == WS_FUNC && !ws_str_starts(export->name, WS_HOST_MODULE ".") &&
+           !ws_str_is(export->name, "_initialize");
+}
+
 static bool fail_with_exports(const ws_module *module, const char *name, ws_error *err)
 {
     ws_buf list = {0};
     size_t count = 0;
     WS_EACH (export, &module->exports) {
-        if (export->kind == WS_FUNC && !ws_str_starts(export->name, WS_HOST_MODULE ".") &&
-            !ws_str_is(export->name, "_initialize") && count++ < EXPORTS_LISTED)
+        if (is_invocable(export) && count++ < EXPORTS_LISTED)
             ws_buf_printf(&list, "%s%.*s", list.len ? ", " : "", WS_STR_ARGS(export->name));
     }
     if (count > EXPORTS_LISTED)
@@ -96,6 +101,8 @@ bool ws_entry_find(ws_entry *entry, const ws_module *module, const char *invoke,
     uint32_t func = ws_module_export(module, WS_FUNC, entry->name);
     if (func == WS_NONE) {
         entry->name = NULL;
+        WS_EACH (export, &module->exports)
+            entry->is_library |= is_invocable(export);
         return (!invoke && module->start != WS_NONE) || fail_with_exports(module, invoke, err);
     }
     entry->initialize = invoke && strcmp(invoke, "_initialize") != 0;

@@ -8,6 +8,7 @@ typedef struct ws_entry {
     const char *name; /* NULL if the start function is all there is to run */
     bool initialize;  /* call _initialize first */
     bool prints;
+    bool is_library; /* it has no name, and the module has exports to invoke */
     WS_VEC(wasmtime_val_t) args, results;
 } ws_entry;
 

@@ -296,14 +296,67 @@ static void write_functions(detail *d, const ws_u32_vec *found, ws_json *json)
     WS_FREE(&totals);
 }
 
+typedef struct host_search {
+    ws_profile *profile;
+    const ws_map *inlined; /* may be NULL */
+    ws_map hosts;          /* to the weight of those functions in each */
+} host_search;
+
+static void note_host(void *context, uint32_t function, uint64_t address, uint64_t weight)
+{
+    host_search *search = context;
+    size_t count;
+    const ws_frame *frames = ws_profile_frames_at(search->profile, function, address, &count);
+    for (size_t i = 0; search->inlined && i + 1 < count; i++) {
+        if (ws_map_find(search->inlined, frames[i].function)) {
+            *ws_map_at(&search->hosts, function, NULL) += weight;
+            break;
+        }
+    }
+}
+
+/* A function that was only ever inlined has no code, so those that hold it take its place. */
+static bool find_functions(const detail *d, ws_u32_vec *found, ws_error *err)
+{
+    const char *name = ws_settings_get(d->report->analysis->settings, "function");
+    host_search search = {d->profile};
+    if (!ws_find_functions(d->profile, name, found, err)) {
+        /* Inlined functions exist only once their frames have been asked for. */
+        ws_each_address(d->selection, WS_NONE, note_host, &search);
+        if (!ws_find_functions(d->profile, name, found, err))
+            return false;
+    }
+    ws_map inlined = {0};
+    size_t kept = 0;
+    WS_EACH (function, found) {
+        if (d->profile->functions.items[*function].kind == WS_FUNCTION_INLINED)
+            ws_map_at(&inlined, *function, NULL);
+        else
+            found->items[kept++] = *function;
+    }
+    found->len = kept;
+    if (!kept) {
+        search.inlined = &inlined;
+        ws_each_address(d->selection, WS_NONE, note_host, &search);
+        WS_SORT(&search.hosts.entries, ws_map_largest_first);
+        WS_EACH (host, &search.hosts.entries)
+            WS_PUSH(found, (uint32_t)host->key);
+        ws_recording_warn(d->report->analysis->recording,
+                          "`%s` was inlined, so the functions that hold it are shown; "
+                          "--focus selects its own part",
+                          name);
+    }
+    ws_map_free(&inlined);
+    ws_map_free(&search.hosts);
+    return true;
+}
+
 ws_verdict ws_report_function(const ws_report *report, ws_json *json, ws_error *err)
 {
     detail d = {report, report->selection, report->selection->profile,
                 ws_source_files_new(report->analysis, err)};
     ws_u32_vec found = {0};
-    bool ok = d.sources &&
-              ws_find_functions(d.profile, ws_settings_get(report->analysis->settings, "function"),
-                                &found, err);
+    bool ok = d.sources && find_functions(&d, &found, err);
     if (ok && json)
         ws_json_array(json, "details");
     if (ok)

@@ -6,6 +6,7 @@
 #include "analysis/hints.h"
 
 enum {
+    SIGNALLED = 128, /* plus its number, in an exit status */
     MAX_TRAPS_SHOWN = 5,
     MAX_OPCODES_SHOWN = 10,
     MAX_COMMAND_BYTES = 72,
@@ -64,6 +65,9 @@ static void put_ending(ws_buf *text, const ws_recording *recording)
         ws_buf_printf(text, "%sincomplete", before);
     else if (strcmp(recording->reason, "trap") == 0)
         ws_buf_printf(text, "%sended by a trap", before);
+    else if (strcmp(recording->reason, "signal") == 0 && recording->status > SIGNALLED)
+        ws_buf_printf(text, "%sended by a signal (%s)", before,
+                      strsignal(recording->status - SIGNALLED));
     else if (strcmp(recording->reason, "signal") == 0)
         ws_buf_printf(text, "%sended by a signal", before);
     else if (strcmp(recording->reason, "halt") == 0)
@@ -278,13 +282,6 @@ static void print_shares(const ws_report *report, const char *title, const ws_sh
     ws_grid_print(&grid, report->out);
 }
 
-static int by_value(const void *left, const void *right)
-{
-    const ws_map_entry *a = left;
-    const ws_map_entry *b = right;
-    return a->value != b->value ? WS_ORDER(b->value, a->value) : WS_ORDER(a->key, b->key);
-}
-
 /* Returns how many there are. */
 static size_t print_homes(const ws_report *report, const ws_function_totals *totals)
 {
@@ -297,7 +294,7 @@ static size_t print_homes(const ws_report *report, const ws_function_totals *tot
     }
     size_t count = weights.entries.len;
     if (count > 1) {
-        WS_SORT(&weights.entries, by_value);
+        WS_SORT(&weights.entries, ws_map_largest_first);
         ws_grid grid = {0};
         ws_grid_weight_columns(&grid, "self");
         ws_grid_column(&grid, "module", WS_COLUMN_PATH);

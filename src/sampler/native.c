@@ -111,6 +111,9 @@ static void on_fork(ws_native_sampler *s, const ws_perf_event *event)
     child->jit_image = parent.jit_image;
     child->threads = 1;
     child->started = event->time;
+    if (parent_thread.name[0])
+        ws_log_text(s->options.log, WS_CHUNK_PROCESS_NAME, (ws_origin){event->process},
+                    parent_thread.name);
 }
 
 static void on_exec(ws_native_sampler *s, const ws_perf_event *event)

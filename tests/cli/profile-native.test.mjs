@@ -53,6 +53,7 @@ test(
       assertNear(named(report, name).total, 100 * MS, 40 * MS, name);
     }
     assert.ok(timeOn(box, /;main;.*raise;.*in_handler/) > 0.9 * timeOn(box, /in_handler/));
+    for (const { command } of report.threads) assert.equal(command, 'family');
     assert.equal(box.report('--thread', 'helper').functions[0].name, 'in_thread');
     if (isRoot || paranoid < 2) assert.ok(timeOn(box, /;in_kernel;.*\[kernel\]$/) > 0);
   },

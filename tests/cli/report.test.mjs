@@ -72,6 +72,22 @@ test('a function is shown with its callers, source and branch outcomes', (t) => 
   assert.match(box.run(['report', '--function', 'fob']).stderr, /did you mean .*fib/);
 });
 
+test('an inlined function is found in those that hold it, and in a trap', (t) => {
+  const box = sandbox(t);
+  const text = `static int share(int of, int among) { return of / among; }
+    __attribute__((noinline)) int holder(int n) { return share(9 * n, n - 1) + 1; }
+    int main(int argc, char **argv) { return holder(argc); }`;
+  assert.equal(box.run(['count', '--quiet', compileText('share.c', text)]).status, 134);
+  const { details, warnings, traps } = box.report('--function', 'share');
+  assert.deepEqual(
+    details.map(({ name }) => name),
+    ['holder'],
+  );
+  assert.match(warnings.join(), /`share` was inlined/);
+  const frames = traps[0].stack.map((frame) => `${frame.function}:${frame.line}`);
+  assert.deepEqual(frames.slice(0, 3), ['share:1', 'holder:2', 'main:3']);
+});
+
 test('debug info cannot pull in a file from outside, even through a link', (t) => {
   const box = sandbox(t);
   const outside = sandbox(t);
@@ -124,9 +140,16 @@ test('a module whose stack is unwound to suspend it says so', (t) => {
   assert.match(box.report().warnings.join(), /Asyncify unwinds the stack.*a new call/);
 });
 
+test('a library whose start function is all that ran points to --invoke', (t) => {
+  const box = sandbox(t);
+  const module = wat('(module (func $set_up) (start $set_up) (func (export "work")))');
+  assert.match(box.ok(['count', module]).stderr, /only its start function ran.*--invoke/);
+  assert.doesNotMatch(box.ok(['count', '--invoke', 'work', module]).stderr, /only its start/);
+});
+
 test('--help lists the questions and the formats', (t) => {
   const box = sandbox(t);
-  assert.match(box.ok(['query', '--help']).stdout, /^ +verify .* trace /m);
+  assert.match(box.ok(['query', '--help']).stdout, /^ +verify .* trace$/m);
   assert.match(box.ok(['export', '--help']).stdout, /^ +lcov +count /m);
 });
 
