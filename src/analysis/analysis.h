@@ -24,6 +24,8 @@ struct ws_analysis {
         *settings; /* of the command that reads; those of the run are the recording's */
     bool brief;    /* only the end-of-run summary is wanted, so a build may skip what is slow */
     bool coarse;   /* nothing will read a line or an inlined frame from a counted sample */
+    /* May be NULL. Told how much of some slow work is done, from 0 to 1, and -1 once it is over. */
+    void (*progress)(const char *work, double done);
 
     bool built;
     bool total_unknown; /* a brief build left the profile empty */

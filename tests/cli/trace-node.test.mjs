@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import test from 'node:test';
-import { compile, root, sandbox, wat } from '../support/index.mjs';
+import { compile, root, sandbox, tool, wat } from '../support/index.mjs';
 
 /** Traces a script in which `load(imports)` gives the module's exports. It must decode. */
 function traced(t, text, script) {
@@ -207,6 +207,7 @@ test('one program gives the same rows on Wasmtime and on Node', (t) => {
 test('an instrumented module records the same rows through the JavaScript API', (t) => {
   const box = withEmbeddedTrace(t);
   box.ok(['instrument', '--tool', 'trace', 'ledger.wasm', '-o', 'traced.wasm']);
+  assert.equal(box.exec(tool('wasm-tools'), ['validate', 'traced.wasm']).stderr, '');
   box.exec('mv', ['traced.wasm', 'ledger.wasm']);
   box.write(
     'a.cjs',

@@ -29,8 +29,11 @@ test('writes names who corrupted a byte, with the line and the stack', (t) => {
     ['copy_name', 'main'],
   );
   assert.equal(corruption.stack[0].line, overflowLine);
-  const { stack: _, ...row } = corruption;
-  assert.deepEqual(box.query('steps', `${row.step}`), [row]);
+
+  assert.deepEqual(
+    { ...box.query('steps', `${corruption.step}`)[0], stack: corruption.stack },
+    corruption,
+  );
   assert.match(box.ok(['query', 'writes', `${balance}`]).stdout, /copy_name .*ledger\.c:\d+/);
 
   assert.equal(box.query('writes', `${balance}+4`).length, 4);
@@ -119,8 +122,13 @@ test('checkpoints change no answer, and a damaged index is rebuilt', (t) => {
   assert.deepEqual(ask(), expected);
   assert.deepEqual(ask(), expected);
 
+  assert.deepEqual(box.report(), box.report());
+
   const dir = join(box.cache, 'wasmscope/traces');
-  const index = join(dir, readdirSync(dir)[0]);
+  const index = join(
+    dir,
+    readdirSync(dir).find((name) => name.endsWith('.index')),
+  );
   assert.ok(statSync(index).size > 65536);
   const bytes = readFileSync(index);
   writeFileSync(index, bytes.fill(7, bytes.length >> 2, bytes.length >> 1));

@@ -31,6 +31,20 @@ function callsLikeCount({ program, report, box }) {
   assert.deepEqual(callTotals(report), callTotals(box.report('count.wscope')));
 }
 
+/** Every instance decodes; and where the program is deterministic, to as many steps as `count`. */
+function decodesLikeCount({ program, report, box }) {
+  assert.deepEqual(
+    report.sequences.filter(({ end }) => end !== 'finished'),
+    [],
+  );
+  assert.ok(
+    report.sequences.some(({ steps, final_state_checked }) => steps && final_state_checked),
+  );
+  if (!['resvg', 'sha256', 'swc', 'webp'].includes(program)) return;
+  box.ok(['count', '--', process.execPath, corpus(`${program}.mjs`)]);
+  assert.equal(report.total, box.report().total);
+}
+
 // prettier-ignore
 export default [
   { args: ['profile'], quick: ['sqlite'], check: samplesWasm },
@@ -39,4 +53,5 @@ export default [
   { args: ['heap'], quick: ['webp'], check: findsAllocator },
   { args: ['count', '--stacks'], quick: ['webp'], check: findsHotFunctions },
   { args: ['calls', '--all', '--no-time'], quick: ['sha256', 'webp'], check: callsLikeCount },
+  { args: ['trace'], quick: ['webp'], check: decodesLikeCount },
 ];

@@ -22,8 +22,7 @@ static const ws_insn *insn_at(const translation *t, uint32_t position)
 static void add(translation *t, unsigned action, uint32_t a, uint64_t b)
 {
     const ws_insn *insn = insn_at(t, t->position);
-    WS_PUSH(&t->code->ops,
-            (ws_code_op){(uint16_t)action, insn->op, a, b, insn->offset, t->position, 0});
+    WS_PUSH(&t->code->ops, (ws_code_op){(uint16_t)action, insn->op, a, b, insn->offset});
 }
 
 static ws_types keep(translation *t, ws_types types)
@@ -39,7 +38,8 @@ static void add_detailed(translation *t, unsigned action, uint32_t target)
     bool typed = action == WS_DO_STORAGE || action == WS_DO_CHECK;
     ws_types outputs = typed ? keep(t, ws_insn_outputs(t->body, insn)) : WS_NO_TYPES;
     add(t, action, (uint32_t)t->code->details.len, 0);
-    WS_PUSH(&t->code->details, (ws_code_detail){*insn, outputs, target});
+    WS_PUSH(&t->code->details,
+            (ws_code_detail){*insn, outputs, target, ws_trace_nan_type(insn->op)});
 }
 
 /* `height` is that of the operand stack as the branch is taken. */
@@ -195,6 +195,40 @@ static void link(translation *t)
         target->to = t->op_at[target->to];
 }
 
+static bool ends_run(const ws_code_op *op)
+{
+    return !ws_code_is_in_run(op) || op->action == WS_OP_IF || op->action == WS_OP_BR ||
+           op->action == WS_OP_BR_IF || op->action == WS_OP_BR_TABLE || op->action == WS_DO_JUMP;
+}
+
+/* The last op is no part of a run, so each op that is has one after it. */
+static void measure_runs(ws_code *code)
+{
+    for (size_t i = code->ops.len - 1; i-- > 0;) {
+        ws_code_op *op = &code->ops.items[i];
+        if (ws_code_is_in_run(op))
+            op->run = ws_code_is_step(op) + (ends_run(op) ? 0 : op[1].run);
+    }
+}
+
+static void fuse_pairs(ws_code *code)
+{
+    for (ws_code_op *op = code->ops.items; op < &WS_LAST(&code->ops); op++) {
+#define FUSED(first, second)                                             \
+    if (op[0].action == WS_OP_##first && op[1].action == WS_OP_##second) \
+        op->action = WS_DO_##first##_##second;
+#include "analysis/trace/fused.def"
+#undef FUSED
+    }
+}
+
+void ws_code_sum_hits(ws_code *code)
+{
+    for (ws_code_op *op = code->ops.items; op < &WS_LAST(&code->ops); op++)
+        if (!ends_run(op))
+            op[1].hits += op->hits;
+}
+
 ws_code *ws_code_new(const ws_body *body, const ws_trace_plan *plan, ws_arena *arena)
 {
     const ws_type_def *type = ws_func_type(body->module, body->func);
@@ -217,6 +251,8 @@ ws_code *ws_code_new(const ws_body *body, const ws_trace_plan *plan, ws_arena *a
             WS_PUSH(&t.opens, t.position);
     }
     link(&t);
+    measure_runs(code);
+    fuse_pairs(code);
     free(t.op_at);
     WS_FREE(&t.opens);
     ws_map_free(&t.guard_ends);

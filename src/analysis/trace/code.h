@@ -6,7 +6,11 @@
 
 /* The most common instructions stand for themselves, by their ws_op. These stand for the rest. */
 enum {
-    WS_DO_VECTOR_GET = WS_OP_COUNT, /* local.get, local.set and local.tee of a v128 */
+#define FUSED(first, second) WS_DO_##first##_##second,
+    WS_DO_BREAK = WS_OP_COUNT, /* put in for a moment, to stop before a step */
+#include "analysis/trace/fused.def"
+#undef FUSED
+    WS_DO_VECTOR_GET, /* local.get, local.set and local.tee of a v128 */
     WS_DO_VECTOR_SET,
     WS_DO_VECTOR_TEE,
     WS_DO_VECTOR,        /* SIMD that touches no memory */
@@ -20,8 +24,10 @@ enum {
     WS_DO_JUMP,
     WS_DO_LEAVE, /* the function's last `end` */
     WS_DO_CHECK, /* of the results before it, under --all-values */
+    WS_DO_COUNT
 };
 
+/* Steps are counted by the *run*: ops of the inner loop, up to and including a branch. */
 typedef struct ws_code_op {
     uint16_t action; /* a ws_op, or one of the above */
     uint16_t op;     /* ws_op */
@@ -31,8 +37,10 @@ typedef struct ws_code_op {
     /* A constant or an address's offset; a br_table's last label; or how often a plain branch
      * jumped. */
     uint64_t b;
-    uint32_t offset;   /* in the original file */
-    uint32_t position; /* in ws_body.insns */
+    uint32_t offset; /* in the original file */
+    uint32_t run;    /* the steps from here to the end of its run */
+    /* How much more often it ran than the op before it, modulo 2^64; or, after a branch or an op
+     * that is in no run, how often it ran. */
     uint64_t hits;
 } ws_code_op;
 
@@ -47,7 +55,8 @@ typedef struct ws_code_target {
 typedef struct ws_code_detail {
     ws_insn insn;
     ws_types outputs;
-    uint32_t target; /* of a branch */
+    uint32_t target;  /* of a branch */
+    ws_type nan_type; /* as ws_trace_nan_type */
 } ws_code_detail;
 
 /* A clause of a try_table, or a catch. Sorted by site and clause. */
@@ -84,6 +93,21 @@ void ws_code_free(ws_code *code);
 const ws_code_handler *ws_code_handler_at(const ws_code *code, uint64_t site, uint64_t clause);
 /* Whether an exception from the instruction at `offset` comes to the handler. */
 bool ws_code_guards(const ws_code *code, const ws_code_handler *handler, uint32_t offset);
+
+/* Turns each op's `hits` into a plain count. The code must not run afterwards. */
+void ws_code_sum_hits(ws_code *code);
+
+static inline bool ws_code_is_in_run(const ws_code_op *op)
+{
+    return op->action < WS_DO_CONTROL || op->action == WS_DO_TICK || op->action == WS_DO_JUMP;
+}
+
+/* Takes back the count of a run from this op on, and returns the steps that are thereby unused. */
+static inline uint32_t ws_code_leave_run(ws_code_op *op)
+{
+    op->hits--;
+    return op->run;
+}
 
 static inline bool ws_code_is_step(const ws_code_op *op)
 {

@@ -2,6 +2,8 @@
 #include "analysis/trace/machine.h"
 
 enum { MAX_CONTEXTS = 1 << 21 };
+/* Below this many frames, a function that calls itself stays in one context. */
+enum { DEEP = 1000 };
 
 void ws_step_tree_charge(ws_machine *m)
 {
@@ -12,10 +14,13 @@ void ws_step_tree_charge(ws_machine *m)
     contexts->charged = m->r.step;
 }
 
-uint32_t ws_step_tree_enter(ws_step_tree *contexts, uint32_t parent, uint32_t func, uint32_t site)
+uint32_t ws_step_tree_enter(ws_step_tree *contexts, const ws_activation *frame, uint32_t site)
 {
+    uint32_t parent = frame->context, func = frame->func;
     if (site != WS_NONE)
         ++*ws_map_at(&contexts->edges, ws_pair(site, func), NULL);
+    if (frame->depth > DEEP && contexts->nodes.items[parent].func == func)
+        return parent;
     uint32_t last = contexts->nodes.items[parent].last_child;
     if (last && contexts->nodes.items[last].func == func)
         return last;

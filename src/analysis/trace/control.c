@@ -59,7 +59,7 @@ static ws_activation *push_frame(ws_machine *m, ws_activation_kind kind, uint32_
     if (m->contexts) {
         ws_step_tree_charge(m);
         if (func != WS_NONE)
-            frame.context = ws_step_tree_enter(m->contexts, frame.context, func, from.site);
+            frame.context = ws_step_tree_enter(m->contexts, &frame, from.site);
     }
     WS_PUSH(&m->frames, frame);
     m->phase = kind == WS_IN_CODE ? WS_RUNNING : WS_WAITING;

@@ -2,6 +2,11 @@
 #include "analysis/trace/cursor.h"
 
 #include "analysis/selection.h"
+#include "base/cache.h"
+
+/* Raise it when the decoder's ops or state change, or the form of a tally. */
+enum { CACHE_VERSION = 3 };
+#define CACHE_BYTES (UINT64_C(2) << 30)
 
 uint64_t ws_trace_ticks(ws_analysis *analysis, uint32_t instance)
 {
@@ -107,13 +112,21 @@ uint64_t ws_trace_position(const ws_trace *trace)
     return trace->m.r.step;
 }
 
-/* Equal runs of one module share an index. */
+bool ws_trace_may_be_long(const ws_trace *trace)
+{
+    /* A run with few ticks is short, unless its functions are enormous. */
+    return trace->m.log.progress.clock >= WS_INDEX_INTERVAL / 1024 ||
+           trace->m.r.step >= WS_INDEX_INTERVAL;
+}
+
+/* Equal runs of one module share their files. */
 static uint64_t key_of(const ws_trace *trace)
 {
     const ws_recording *recording = trace->analysis->recording;
     const ws_recorded_instance *instance = &recording->instances.items[trace->instance];
-    uint64_t key = ws_hash(trace->loaded->plan.data, trace->loaded->plan.len,
-                           instance->origin.module + trace->m.log_is_whole);
+    uint64_t key = ws_hash(WS_VERSION, sizeof WS_VERSION, CACHE_VERSION);
+    key = ws_hash(trace->loaded->plan.data, trace->loaded->plan.len,
+                  key + instance->origin.module + trace->m.log_is_whole);
     WS_EACH (number, &instance->data) {
         const ws_chunk *chunk = &recording->chunks.items[*number];
         key = ws_hash(chunk->stored.data, chunk->stored.len, key + chunk->head.position);
@@ -121,28 +134,52 @@ static uint64_t key_of(const ws_trace *trace)
     return key;
 }
 
+char *ws_trace_cache_path(const ws_trace *trace, const char *kind)
+{
+    ws_error ignored;
+    char *dir = ws_cache_dir("traces", &ignored);
+    if (!dir)
+        return NULL;
+    ws_cache_trim(dir, CACHE_BYTES);
+    char *path = ws_format("%s/%016llx.%s", dir, (unsigned long long)key_of(trace), kind);
+    free(dir);
+    return path;
+}
+
 /* NULL if going to that step needs none. */
 static ws_index *index_for(ws_trace *trace, uint64_t step)
 {
-    /* A run with few ticks is short, unless its functions are enormous. */
-    bool may_be_long = trace->m.log.progress.clock >= WS_INDEX_INTERVAL / 1024 ||
-                       trace->m.r.step >= WS_INDEX_INTERVAL;
-    if (!trace->index && step >= WS_INDEX_INTERVAL && may_be_long)
-        trace->index = ws_index_open(key_of(trace));
+    if (!trace->index && step >= WS_INDEX_INTERVAL && ws_trace_may_be_long(trace)) {
+        char *path = ws_trace_cache_path(trace, "index");
+        trace->index = ws_index_open(path);
+        free(path);
+    }
     return trace->index;
+}
+
+/* `done` is from 0 to 1, or negative once the work is over. */
+static void show_progress(const ws_trace *trace, double done)
+{
+    if (trace->analysis->progress)
+        trace->analysis->progress("decoding the trace", done);
 }
 
 bool ws_trace_run(ws_trace *trace, uint64_t until)
 {
     ws_machine *m = &trace->m;
+    bool arrived;
     do {
         uint64_t boundary = (m->r.step / WS_INDEX_INTERVAL + 1) * WS_INDEX_INTERVAL;
-        if (!ws_machine_advance(m, WS_MIN(until, boundary)))
-            return false;
-        if (m->r.step == boundary && index_for(trace, boundary))
-            ws_index_offer(trace->index, m);
+        arrived = ws_machine_advance(m, WS_MIN(until, boundary));
+        if (!arrived || m->r.step != boundary)
+            break;
+        ws_index_offer(index_for(trace, boundary), m);
+        show_progress(trace, WS_MAX((double)m->r.step / (double)until,
+                                    (double)m->r.clock / ((double)m->log.progress.clock + 1)));
     } while (m->r.step < until && m->phase != WS_OVER);
-    return true;
+    if (!m->watch.end)
+        show_progress(trace, -1);
+    return arrived;
 }
 
 bool ws_trace_seek(ws_trace *trace, uint64_t step)
@@ -211,6 +248,7 @@ const ws_row *ws_trace_next_write(ws_trace *trace, uint32_t memory, uint64_t add
             row = NULL;
     }
     m->watch = (ws_watch){0};
+    show_progress(trace, -1);
     return row;
 }
 

@@ -130,6 +130,7 @@ static void check_bounds(ws_machine *m)
     if (ws_machine_reaches(m, range.memory, range.address, range.size) || m->phase == WS_OVER)
         return;
     ws_machine_op(m)->hits++;
+    ws_code_leave_run(ws_machine_op(m) + 1);
     m->r.step++;
     ws_machine_trap(m, "out of bounds memory access");
 }

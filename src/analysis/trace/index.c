@@ -9,13 +9,8 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "base/cache.h"
-
-/* Raise it when the decoder's ops or state change. */
-enum { LAYOUT_VERSION = 1 };
 /* Saving a byte takes about as long as decoding a step, and should be a small part of the whole. */
 enum { STEPS_PER_BYTE = 4 };
-#define CACHE_LIMIT (UINT64_C(2) << 30)
 
 typedef struct head {
     uint64_t step, block_count, state_size, unpacked_size, end;
@@ -81,29 +76,14 @@ static bool read_checkpoint(ws_index *index, uint64_t file_size)
     return true;
 }
 
-static int open_file(uint64_t key)
-{
-    ws_error ignored;
-    char *dir = ws_cache_dir("traces", &ignored);
-    if (!dir)
-        return -1;
-    ws_cache_trim(dir, CACHE_LIMIT);
-    key = ws_hash(WS_VERSION, sizeof WS_VERSION, key + LAYOUT_VERSION);
-    char *path = ws_format("%s/%016llx", dir, (unsigned long long)key);
-    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    free(path);
-    free(dir);
-    return fd;
-}
-
-ws_index *ws_index_open(uint64_t key)
+ws_index *ws_index_open(const char *path)
 {
     ws_index *index = ws_alloc(1, sizeof *index);
     index->packer = ZSTD_createCCtx();
     index->unpacker = ZSTD_createDCtx();
     if (!index->packer || !index->unpacker)
         ws_out_of_memory();
-    index->fd = open_file(key);
+    index->fd = path ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
     struct stat status;
     if (index->fd < 0 || fstat(index->fd, &status) != 0)
         return index;

@@ -10,8 +10,8 @@ enum { WS_INDEX_INTERVAL = 1 << 23 };
 
 typedef struct ws_index ws_index;
 
-/* `key` tells one trace from all others. */
-ws_index *ws_index_open(uint64_t key);
+/* With a NULL `path`, or one that cannot be opened, the index stays empty. */
+ws_index *ws_index_open(const char *path);
 /* Accepts NULL. */
 void ws_index_close(ws_index *index);
 

@@ -239,8 +239,9 @@ void ws_note_finish(ws_machine *m);
 
 /* Gives the steps since the last call of this to the innermost frame. */
 void ws_step_tree_charge(ws_machine *m);
-/* The context of a call of `func` from `parent`; `site` is the call's offset, or WS_NONE. */
-uint32_t ws_step_tree_enter(ws_step_tree *contexts, uint32_t parent, uint32_t func, uint32_t site);
+/* The context of a new frame, which has its caller's so far. `site` is the call's offset, or
+ * WS_NONE. */
+uint32_t ws_step_tree_enter(ws_step_tree *contexts, const ws_activation *frame, uint32_t site);
 
 static inline ws_value ws_slot_value(ws_slot slot, ws_type type)
 {

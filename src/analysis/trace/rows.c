@@ -65,6 +65,12 @@ static void run_step(ws_machine *m, ws_row *row, const ws_body *body)
         ws_note_slots(m, WS_EFFECT_SLOT_WRITE, first, outputs);
 }
 
+static uint32_t find_position(const ws_body *body, uint32_t guess, uint32_t offset)
+{
+    bool right = guess < body->insns.len && body->insns.items[guess].offset == offset;
+    return right ? guess : ws_body_find(body, offset);
+}
+
 const ws_row *ws_trace_next(ws_trace *trace)
 {
     ws_machine *m = &trace->m;
@@ -80,7 +86,8 @@ const ws_row *ws_trace_next(ws_trace *trace)
         row->call_id = frame->call_id;
         row->depth = frame->depth;
         row->func = frame->func;
-        row->insn = &body->insns.items[ws_machine_op(m)->position];
+        trace->position = find_position(body, trace->position + 1, ws_machine_op(m)->offset);
+        row->insn = &body->insns.items[trace->position];
         row->branches = body->branches.items;
         run_step(m, row, body);
         ws_machine_settle(m);

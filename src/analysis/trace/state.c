@@ -51,7 +51,7 @@ void ws_trace_each_frame(ws_trace *trace, ws_trace_frame_visitor *visit, void *c
         frame.locals.len = frame.operands.len = 0;
         WS_EACH (type, &body->locals)
             WS_PUSH(&frame.locals, ws_slot_value(m->slots.items[slot++], *type));
-        find_stack_types(body, op->position, &types);
+        find_stack_types(body, activation->op ? ws_body_find(body, op->offset) : 0, &types);
         for (size_t j = 0; j < types.len && slot < end; j++)
             WS_PUSH(&frame.operands, ws_slot_value(m->slots.items[slot++], types.items[j]));
         more = visit(context, &frame);

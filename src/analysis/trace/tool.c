@@ -1,104 +1,98 @@
-/* The profile of a trace: decodes every instance from its start, and counts. */
+/* The profile of a trace: the sum of its instances' tallies. */
 #include "analysis/trace/tool.h"
 
-#include "analysis/trace/cursor.h"
+#include "analysis/trace/tally.h"
 
-/* The summary after a run decodes no more than this, which is some tens of milliseconds' worth. */
-enum { BRIEF_TICKS = 500000 };
+/* The summary after a run decodes no more than this, which takes a tenth of a second or two. */
+enum { BRIEF_TICKS = 1000000 };
 
-static void add_arm(ws_function *function, const ws_code_op *op, uint32_t arm, uint64_t count)
+/* Adds one instance's tally to the profile. */
+typedef struct reader {
+    ws_trace *trace;
+    ws_profile *profile;
+    ws_trace_sequence *sequence;
+    uint32_t function; /* of the last WS_TALLY_FUNCTION */
+    ws_u32_vec stacks; /* for each context */
+} reader;
+
+static uint32_t function_of(const reader *r, uint64_t func)
 {
-    if (count)
-        WS_PUSH(&function->branches, (ws_counted_branch){op->offset, arm, count});
+    return ws_profile_wasm_function(r->profile, r->trace->loaded->index, (uint32_t)func);
 }
 
-static void add_arms(ws_function *function, const ws_code *code, const ws_code_op *op)
+static void add_edge(reader *r, uint32_t offset, uint64_t func, uint64_t count)
 {
-    if (op->op == WS_OP_BR_TABLE) {
-        for (uint32_t arm = 0; arm <= op->b; arm++)
-            add_arm(function, op, arm, code->targets.items[op->a + arm].taken);
-    } else if (op->op == WS_OP_IF || ws_op_has(op->op, WS_FLAG_BRANCHES)) {
-        uint64_t taken = op->op == WS_OP_IF ? op->hits - op->b : op->b;
-        if (op->action == WS_DO_CONTROL)
-            taken = code->targets.items[code->details.items[op->a].target].taken;
-        add_arm(function, op, 0, taken);
-        add_arm(function, op, 1, op->hits - taken);
-    }
+    const ws_module *module = r->trace->m.module;
+    uint32_t caller = function_of(r, ws_module_func_at(module, offset));
+    uint32_t callee = function_of(r, func);
+    WS_PUSH(&r->profile->edges, (ws_call_edge){caller, callee, offset, count});
+    if (func < module->imported[WS_FUNC])
+        r->profile->functions.items[callee].calls += count;
 }
 
-static void add_code(ws_profile *profile, uint32_t module, uint32_t func, const ws_code *code)
+static void add_context(reader *r, uint64_t parent, uint64_t func, uint64_t steps)
 {
-    uint32_t id = ws_profile_wasm_function(profile, module, func);
-    ws_function *function = &profile->functions.items[id];
-    function->calls += code->calls;
-    WS_EACH (op, &code->ops) {
-        if (!op->hits || !ws_code_is_step(op))
-            continue;
-        WS_PUSH(&function->insns, (ws_counted_insn){op->offset, op->op, op->hits, op->hits});
-        add_arms(function, code, op);
-    }
+    uint32_t instance = r->sequence->instance;
+    uint32_t location = ws_profile_location(r->profile, function_of(r, func), WS_NO_ADDRESS);
+    ws_sample sample = {ws_profile_stack(r->profile, r->stacks.items[parent], location),
+                        r->trace->analysis->recording->instances.items[instance].thread, instance};
+    WS_PUSH(&r->stacks, sample.stack);
+    if (steps)
+        ws_profile_add(r->profile, sample, &steps);
 }
 
-static void add_edges(ws_profile *profile, const ws_trace *trace, const ws_step_tree *contexts)
+static void add_item(reader *r, ws_tally_kind kind, const uint64_t *field)
 {
-    const ws_module *module = trace->m.module;
-    uint32_t index = trace->loaded->index;
-    WS_EACH (entry, &contexts->edges.entries) {
-        uint32_t offset = (uint32_t)(entry->key >> 32), func = (uint32_t)entry->key;
-        uint32_t caller =
-            ws_profile_wasm_function(profile, index, ws_module_func_at(module, offset));
-        uint32_t callee = ws_profile_wasm_function(profile, index, func);
-        WS_PUSH(&profile->edges, (ws_call_edge){caller, callee, offset, entry->value});
-        if (func < module->imported[WS_FUNC])
-            profile->functions.items[callee].calls += entry->value;
-    }
-}
-
-static void add_samples(ws_profile *profile, const ws_trace *trace, const ws_step_tree *contexts)
-{
-    ws_sample sample = {.thread =
-                            trace->analysis->recording->instances.items[trace->instance].thread,
-                        .instance = trace->instance};
-    uint32_t *stacks = ws_alloc(contexts->nodes.len, sizeof *stacks);
-    stacks[0] = WS_NONE;
-    for (size_t i = 1; i < contexts->nodes.len; i++) {
-        const ws_step_node *node = &contexts->nodes.items[i];
-        uint32_t function = ws_profile_wasm_function(profile, trace->loaded->index, node->func);
-        sample.stack = stacks[i] = ws_profile_stack(
-            profile, stacks[node->parent], ws_profile_location(profile, function, WS_NO_ADDRESS));
-        if (node->steps)
-            ws_profile_add(profile, sample, &node->steps);
-    }
-    free(stacks);
-}
-
-static void decode(ws_trace *trace, ws_trace_sequence *sequence)
-{
-    ws_profile *profile = &trace->analysis->profile;
-    ws_machine *m = &trace->m;
-    ws_step_tree contexts = {0};
-    WS_PUSH(&contexts.nodes, (ws_step_node){0});
-    m->contexts = &contexts;
-    ws_trace_run(trace, UINT64_MAX);
-    ws_trace_warn(trace);
-    if (contexts.full)
-        ws_recording_warn(trace->analysis->recording,
+    switch (kind) {
+    case WS_TALLY_RUN:
+        r->sequence->steps = field[0];
+        r->sequence->entries = field[1];
+        r->sequence->ending = (ws_trace_ending)field[2];
+        r->sequence->confirmed = field[3] & 1;
+        r->sequence->trapped = field[3] & 2;
+        break;
+    case WS_TALLY_FUNCTION:
+        r->function = function_of(r, field[0]);
+        r->profile->functions.items[r->function].calls += field[1];
+        break;
+    case WS_TALLY_INSN:
+        WS_PUSH(&r->profile->functions.items[r->function].insns,
+                (ws_counted_insn){(uint32_t)field[0],
+                                  ws_op_by_code((uint8_t)field[1], (uint32_t)field[2]), field[3]});
+        break;
+    case WS_TALLY_ARM:
+        WS_PUSH(&r->profile->functions.items[r->function].branches,
+                (ws_counted_branch){(uint32_t)field[0], (uint32_t)field[1], field[2]});
+        break;
+    case WS_TALLY_EDGE:
+        add_edge(r, (uint32_t)field[0], field[1], field[2]);
+        break;
+    case WS_TALLY_CONTEXT:
+        add_context(r, field[0], field[1], field[2]);
+        break;
+    case WS_TALLY_OVERFLOW:
+        ws_recording_warn(r->trace->analysis->recording,
                           "there are too many different call stacks to keep, so totals are too "
                           "low; each function's own steps are exact");
-    for (uint32_t func = 0; func < m->module->funcs.len; func++)
-        if (m->code[func])
-            add_code(profile, trace->loaded->index, func, m->code[func]);
-    add_edges(profile, trace, &contexts);
-    add_samples(profile, trace, &contexts);
-    sequence->steps = m->r.step;
-    sequence->entries = m->r.entries;
-    sequence->ending = m->ending;
-    sequence->confirmed = m->confirmed;
-    sequence->trapped = ws_trace_trap(trace) != NULL;
-    m->contexts = NULL;
-    WS_FREE(&contexts.nodes);
-    ws_map_free(&contexts.children);
-    ws_map_free(&contexts.edges);
+    }
+}
+
+static void add_instance(ws_trace *trace, ws_trace_sequence *sequence)
+{
+    reader r = {trace, &trace->analysis->profile, sequence};
+    ws_buf tally = {0};
+    ws_trace_tally(trace, &tally);
+    ws_trace_warn(trace);
+    WS_PUSH(&r.stacks, WS_NONE);
+    for (ws_cursor c = ws_cursor_of(ws_buf_bytes(&tally), 0); ws_cursor_left(&c);) {
+        ws_tally_kind kind = (ws_tally_kind)ws_cursor_uleb(&c);
+        uint64_t fields[WS_TALLY_FIELDS];
+        for (size_t i = 0; i < WS_TALLY_FIELDS; i++)
+            fields[i] = ws_cursor_uleb(&c);
+        add_item(&r, kind, fields);
+    }
+    WS_FREE(&r.stacks);
+    ws_buf_free(&tally);
 }
 
 static int compare_insns(const void *left, const void *right)
@@ -171,7 +165,7 @@ static bool build(ws_analysis *analysis, ws_error *err)
         ws_trace *trace =
             results->decoded ? ws_trace_open(analysis, sequence->instance, err) : NULL;
         if (trace)
-            decode(trace, sequence);
+            add_instance(trace, sequence);
         else if (results->decoded)
             ws_recording_damaged(recording, "%s", err->message);
         else if (ws_log_read_progress(recording, sequence->instance).stopped)

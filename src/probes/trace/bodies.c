@@ -142,23 +142,29 @@ static void emit_cast_test(rewriting *r, const ws_insn *insn)
     ws_emit_call(r->e, r->t->rt.value);
 }
 
+/* The logger returns the result, so that the engine need not save it across the call. */
 static void emit_nan_check(rewriting *r, const ws_insn *insn, ws_type lanes)
 {
     ws_emitter *e = r->e;
     ws_type type = ws_insn_outputs(r->body, insn).items[0];
     uint32_t result = ws_emit_scratch(e, type, 0);
-    ws_emit_tee(e, result);
+    ws_emit_set(e, result);
+    ws_label done = ws_emit_block(e, WS_OP_BLOCK, WS_BLOCK_VOID);
+    ws_emit_get(e, result);
     ws_emit_get(e, result);
     if (type == WS_V128) {
-        ws_emit(e, lanes == WS_F32 ? WS_OP_F32X4_NE : WS_OP_F64X2_NE);
-        ws_emit(e, WS_OP_V128_ANY_TRUE);
+        ws_emit(e, lanes == WS_F32 ? WS_OP_F32X4_EQ : WS_OP_F64X2_EQ);
+        ws_emit(e, WS_OP_I32X4_ALL_TRUE);
     } else {
-        ws_emit(e, type == WS_F32 ? WS_OP_F32_NE : WS_OP_F64_NE);
+        /* On x86, this takes one jump where `eq` takes two. */
+        ws_emit(e, type == WS_F32 ? WS_OP_F32_GE : WS_OP_F64_GE);
     }
-    ws_trace_emit_unlikely(e);
+    ws_emit_hint(e, true);
+    ws_emit_br(e, WS_OP_BR_IF, done);
     ws_emit_get(e, result);
     ws_emit_i32(e, insn->offset);
     ws_emit_call(e, type == WS_V128 ? r->t->nan128 : type == WS_F32 ? r->t->nan32 : r->t->nan64);
+    ws_emit_set(e, result);
     ws_emit(e, WS_OP_END);
     ws_emit_get(e, result);
 }

@@ -100,14 +100,14 @@ static void add_catches(ws_tracer *t)
 
 static uint32_t add_nan_logger(const ws_tracer *t, ws_type type)
 {
-    uint32_t func =
-        ws_add_func(t->rw, ws_add_type(t->rw, WS_TYPES(type, WS_I32), WS_NO_TYPES), "nan");
+    uint32_t func = ws_add_func(t->rw, add_passing_type(t, WS_TYPES(type), 1), "nan");
     ws_emitter *e = ws_begin_func(t->rw, func);
     ws_emit_i32(e, WS_LOG_NAN);
     ws_emit_get(e, 1);
     ws_emit_call(e, t->rt.begin);
     ws_trace_emit_words(e, 0, type, t->rt.put);
     ws_emit_call(e, t->rt.commit);
+    ws_emit_get(e, 0);
     ws_end_func(e);
     return func;
 }
@@ -167,13 +167,21 @@ static void close_guard(const ws_tracer *t, ws_emitter *e, ws_label guard, uint3
     ws_emit(e, WS_OP_UNREACHABLE);
 }
 
-/* Under JavaScript an import may throw. Without a record of that, the next entry would seem to be
- * nested in it. */
+/* Under JavaScript an import may throw, and without a record of that, the next entry would seem to
+ * be nested in it. But catching takes a feature that not all engines and tools have in either form,
+ * so it is left out unless the module has it, or this is Node, whose probe memory is shared. */
+static bool guards_imports(const ws_tracer *t)
+{
+    const ws_probe_request *request = t->probe->request;
+    return request->host == WS_HOST_JS &&
+           (request->shared_memory || uses(t, WS_FEATURE_EXNREF) || uses(t, WS_FEATURE_LEGACY_EH));
+}
+
 static void wrap_import(const ws_tracer *t, uint32_t func)
 {
     uint32_t type = t->module->funcs.items[func].type;
     uint32_t wrapper = ws_add_func(t->rw, type, "import");
-    bool guarded = t->probe->request->host == WS_HOST_JS;
+    bool guarded = guards_imports(t);
     ws_emitter *e = ws_begin_func(t->rw, wrapper);
     uint32_t level = ws_emit_local(e, WS_I32);
     ws_trace_emit_level(t, e);

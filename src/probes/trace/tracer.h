@@ -36,7 +36,7 @@ typedef struct ws_tracer {
     uint32_t sizes;                /* () -> (): logs and mirrors growth; WS_NONE without mirrors */
     uint32_t *returned;            /* for each function type: (results..., level) -> results */
     ws_trace_tag *tags;            /* one more than the module has: the last is for catch_all */
-    uint32_t nan32, nan64, nan128; /* (value, site) -> () */
+    uint32_t nan32, nan64, nan128; /* (value, site) -> value */
 } ws_tracer;
 
 /* values.c */
