@@ -258,6 +258,9 @@ static void on_finding(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *
                          .allocated = ws_replay_stack(r, heap, raw.allocated),
                          .freed = ws_replay_stack(r, heap, raw.freed),
                          .detail = {raw.detail[0], raw.detail[1], raw.detail[2]}});
+    if (raw.detail[WS_DETAIL_COLOUR] & WS_HAS_HEADER)
+        WS_LAST(&r->out->findings).class_name =
+            ws_replay_class_name(r, heap, raw.detail[WS_DETAIL_CLASS]);
 }
 
 static void on_stack(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_log *log)
@@ -276,6 +279,65 @@ static void on_failure(ws_replay *r, const ws_replayed_heap *heap, const ws_heap
         r->out->failed_stack = ws_replay_stack(r, heap, log->event.head >> 8);
     }
     show(r, heap, log, (ws_heap_row){"failed", .bytes = log->event.size});
+}
+
+/* A block met in a walk has no stack, so its class stands in for one. */
+static void on_found(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_log *log)
+{
+    const ws_heap_event *event = &log->event;
+    ws_profile *profile = &r->analysis->profile;
+    const char *name = ws_replay_classify(r, heap, event);
+    if (!name)
+        return;
+    uint32_t id = 2 * WS_HEAP_MAX_STACKS + heap->class_number;
+    if (ws_replay_stack(r, heap, id) == WS_NONE) {
+        uint32_t function = ws_profile_function(profile, WS_FUNCTION_HOST, name, NULL);
+        uint32_t location = ws_profile_location(profile, function, WS_NO_ADDRESS);
+        *ws_map_at(&r->stacks, ws_pair(heap->index, id), NULL) =
+            ws_pair(ws_profile_stack(profile, WS_NONE, location), 0);
+    }
+    ws_heap_site *site = site_of(r, heap, id);
+    site->weights[WS_METRIC_BYTES] += event->size;
+    uint32_t number = (uint32_t)(site - r->out->sites.items) + 1;
+    put_block(r, heap, event->address, ws_pair(number << 1, event->size));
+    show(
+        r, heap, log,
+        (ws_heap_row){"live", .address = event->address, .bytes = event->size, .class_name = name});
+}
+
+static void on_collected_heap(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *log)
+{
+    const ws_heap_event *event = &log->event;
+    const uint64_t *info;
+    switch (event->head & 0xff) {
+    case WS_EVENT_CLASS:
+        ws_replay_class(r, heap, event->address);
+        break;
+    case WS_EVENT_PAYLOAD:
+        if ((info = ws_map_find(&r->blocks, ws_pair(heap->index, event->address))))
+            put_block(r, heap, event->address, ws_pair((uint32_t)(*info >> 32), event->size));
+        break;
+    case WS_EVENT_MOVED:
+        r->out->moves++;
+        info = ws_map_find(&r->blocks, ws_pair(heap->index, event->address));
+        show(r, heap, log,
+             (ws_heap_row){"move", .address = event->address, .old_address = event->size,
+                           .bytes = info ? (uint32_t)*info : 0});
+        break;
+    case WS_EVENT_COLLECTOR:
+        show(r, heap, log,
+             (ws_heap_row){ws_replay_collector(r, heap, event), .bytes = event->size});
+        break;
+    case WS_EVENT_FOUND:
+        on_found(r, heap, log);
+        break;
+    case WS_EVENT_WALKED:
+        heap->scanned = event->address != 0;
+        heap->walk_cut = !event->size;
+        break;
+    default:
+        break;
+    }
 }
 
 void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
@@ -299,7 +361,9 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
     case WS_EVENT_ALLOC:
         r->out->allocations++;
         add_block(r, heap, event);
-        show(r, heap, log, (ws_heap_row){"alloc", .address = event->address, .bytes = event->size});
+        show(r, heap, log,
+             (ws_heap_row){"alloc", .address = event->address, .bytes = event->size,
+                           .class_name = ws_replay_classify(r, heap, event)});
         break;
     case WS_EVENT_FREE:
         on_free(r, heap, log, event->address, take_block(r, heap, event->address));
@@ -337,6 +401,7 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
         on_mark(r, heap, log);
         break;
     default:
+        on_collected_heap(r, heap, log);
         break;
     }
 }

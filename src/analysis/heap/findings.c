@@ -11,6 +11,12 @@ static const char *const names[WS_FINDING_KINDS] = {
     [WS_NULL_ACCESS] = "null-access",
     [WS_STACK_OVERFLOW] = "stack-overflow",
     [WS_LEAK] = "leak",
+    [WS_DUPLICATE_ALLOC] = "duplicate-alloc",
+    [WS_ORPHANED_RESIZE] = "orphaned-resize",
+    [WS_ORPHANED_MOVE] = "orphaned-move",
+    [WS_ORPHANED_VISIT] = "orphaned-visit",
+    [WS_SIZE_MISMATCH] = "size-mismatch",
+    [WS_BLOCK_OVERLAP] = "block-overlap",
 };
 
 const char *ws_finding_name(ws_finding_kind kind)
@@ -60,11 +66,40 @@ static void describe_leak(const ws_finding *f, ws_buf *out)
     }
 }
 
+static void describe_runtime_fault(const ws_finding *f, ws_buf *out)
+{
+    static const char *const openings[WS_FINDING_KINDS] = {
+        [WS_DUPLICATE_ALLOC] = "the allocator gave out again ",
+        [WS_ORPHANED_RESIZE] = "the allocator resized ",
+        [WS_ORPHANED_MOVE] = "the allocator moved from or to ",
+        [WS_ORPHANED_VISIT] = "the collector reached ",
+    };
+    if (openings[f->kind]) {
+        ws_buf_put_text(out, openings[f->kind]);
+    } else {
+        ws_buf_put_text(out, "a chunk of ");
+        put_count(out, f->bytes, "byte");
+        ws_buf_printf(out, " at 0x%llx %s", (unsigned long long)f->address,
+                      f->kind == WS_BLOCK_OVERLAP ? "overlaps " : "had ");
+    }
+    if (f->kind == WS_SIZE_MISMATCH) {
+        put_count(out, f->first_bad, "byte");
+        ws_buf_put_text(out, " when it was given out for ");
+    }
+    if (f->has_block)
+        put_block(out, f);
+    else
+        ws_buf_printf(out, "a chunk at 0x%llx that was never allocated",
+                      (unsigned long long)f->address);
+}
+
 void ws_finding_describe(const ws_finding *f, ws_buf *out)
 {
     unsigned long long address = f->address;
     if (f->kind == WS_LEAK) {
         describe_leak(f, out);
+    } else if (f->kind >= WS_DUPLICATE_ALLOC && f->kind <= WS_BLOCK_OVERLAP) {
+        describe_runtime_fault(f, out);
     } else if (f->kind == WS_STACK_OVERFLOW) {
         ws_buf_put_text(out, "a frame of ");
         put_count(out, f->bytes, "byte");

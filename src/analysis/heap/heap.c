@@ -53,7 +53,9 @@ static void warn_of_gaps(const ws_replay *r, const ws_replayed_heap *heap)
     const char *module = ws_modules_name(r->analysis->modules, heap->module);
     const char *verb = is_check(r->analysis) ? "checked" : "profiled";
     uint32_t flags = heap->plan.flags;
-    if (flags & WS_PLAN_COLLECTED)
+    if (flags & WS_PLAN_ASSEMBLYSCRIPT)
+        ws_warn_of_assemblyscript(r, heap);
+    else if (flags & WS_PLAN_COLLECTED)
         ws_recording_warn(recording, "the heap of %s was not %s: %.*s has a collector of its own",
                           module, verb, WS_STR_ARGS(heap->plan.allocator));
     else if (!(flags & WS_PLAN_WATCHED))
@@ -84,6 +86,7 @@ static void describe_heaps(ws_replay *r)
     out->frees_seen = true;
     out->whole = r->heaps.len > 0;
     WS_EACH (heap, &r->heaps) {
+        heap->distrusted |= heap->plan.flags & WS_PLAN_WALKED && !heap->scanned;
         warn_of_gaps(r, heap);
         const uint32_t needed = WS_PLAN_WATCHED | WS_PLAN_FREES_SEEN;
         out->whole &= (heap->plan.flags & needed) == needed && !heap->distrusted;
@@ -107,7 +110,7 @@ static void describe_heaps(ws_replay *r)
 static ws_growth_cause find_cause(const ws_heap *heap)
 {
     uint64_t grown = heap->memory_bytes - heap->first_memory_bytes;
-    if (!grown || !heap->watched)
+    if (!grown || !heap->watched || heap->walked)
         return WS_GROWTH_NONE;
     uint64_t passed = heap->peak_bytes - heap->live_bytes;
     uint64_t waste = grown > heap->peak_bytes ? grown - heap->peak_bytes : 0;
@@ -160,6 +163,7 @@ bool ws_heap_replay(ws_analysis *analysis, ws_heap_visitor *visit, void *context
     ws_replay_open(&r);
     ws_replay_run(&r);
     describe_heaps(&r);
+    ws_replay_finish_gc(&r);
     fill_profile(&r);
     bool ok = !is_check(analysis) || r.stopped || settle_findings(&r, err);
     ws_replay_free(&r);
@@ -179,6 +183,8 @@ static void free_results(void *results)
     WS_FREE(&heap->timeline);
     WS_FREE(&heap->growths);
     WS_FREE(&heap->marks);
+    WS_FREE(&heap->gc.pauses);
+    WS_FREE(&heap->gc.classes);
     WS_FREE(&heap->findings);
     free(heap);
 }

@@ -6,6 +6,7 @@
 #define WS_ANALYSIS_HEAP_HEAP_H
 
 #include "analysis/analysis.h"
+#include "analysis/heap/gc.h"
 #include "guest/heap/events.h"
 
 /* The profile's metrics, in order. */
@@ -60,6 +61,7 @@ typedef struct ws_finding {
     uint32_t stack, allocated, freed;
     uint64_t indirect_blocks; /* of a leak: those that only other lost blocks point to */
     uint32_t detail[3];
+    const char *class_name; /* NULL unless `detail` has an AssemblyScript header */
 } ws_finding;
 
 typedef WS_VEC(ws_finding) ws_finding_vec;
@@ -82,6 +84,9 @@ typedef struct ws_heap {
     WS_VEC(ws_heap_mark) marks;
     const char *from_mark, *to_mark; /* see ws_heap_site; either may be NULL */
 
+    ws_gc gc;
+    bool walked; /* the live blocks were listed at the end, and nothing else is known */
+
     /* `check` only. */
     ws_finding_vec findings; /* in order of occurrence, then leaks, the largest first */
     uint64_t suppressed;
@@ -91,10 +96,12 @@ typedef struct ws_heap {
 
 /* One event of the log, for `query`. */
 typedef struct ws_heap_row {
-    const char *event; /* alloc, free, resize, move, failed, grow or mark */
+    const char
+        *event; /* alloc, free, resize, move, failed, grow, mark, live, pause, resume or collect */
     uint64_t time, address, old_address, bytes;
     uint32_t stack;
-    const char *name; /* of a mark */
+    const char *name;       /* of a mark */
+    const char *class_name; /* of a new AssemblyScript block */
 } ws_heap_row;
 
 /* Builds the analysis, and shows `visit` each event in order until it returns false. */

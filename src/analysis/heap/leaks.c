@@ -128,6 +128,14 @@ void ws_find_leaks(ws_replay *r)
         if ((heap->plan.flags & needed) != needed || heap->plan.leaks == WS_LEAKS_NONE ||
             heap->distrusted)
             continue;
+        /* The collector frees what nothing reaches. */
+        if (heap->plan.flags & WS_PLAN_ASSEMBLYSCRIPT && heap->plan.leaks == WS_LEAKS_LOST) {
+            if (ws_replay_has_unmanaged(r))
+                ws_recording_warn(r->analysis->recording,
+                                  "leaks of heap.alloc blocks were not sought; --leaks=live makes "
+                                  "a finding of each block that is live at the end");
+            continue;
+        }
         const char *reason = unsearched(&r->analysis->profile, heap);
         if (reason) {
             ws_recording_warn(r->analysis->recording, "leaks were not sought: %s %s",

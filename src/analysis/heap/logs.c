@@ -134,4 +134,7 @@ void ws_replay_free(ws_replay *r)
     ws_map_free(&r->site_of_stack);
     ws_map_free(&r->marks_seen);
     ws_map_free(&r->loss_ids);
+    ws_map_free(&r->class_ids);
+    ws_map_free(&r->block_classes);
+    ws_class_names_free(&r->class_names);
 }

@@ -2,6 +2,7 @@
 #ifndef WS_ANALYSIS_HEAP_REPLAY_H
 #define WS_ANALYSIS_HEAP_REPLAY_H
 
+#include "analysis/heap/class_names.h"
 #include "analysis/heap/heap.h"
 #include "probes/heap/plan.h"
 #include "recording/region.h"
@@ -32,6 +33,9 @@ typedef struct ws_replayed_heap {
     uint64_t time, pages;
     uint32_t newest; /* the block allocated last, or 0 */
     uint32_t exit_stack;
+    uint32_t class_number; /* of the blocks that come next: an index into ws_gc.classes, plus 1 */
+    ws_gc_pause pause;     /* under way, if it is `timed` */
+    bool walk_cut;
 } ws_replayed_heap;
 
 /* What is lost or live, of one heap and site. */
@@ -52,6 +56,8 @@ typedef struct ws_replay {
     ws_map marks_seen;
     WS_VEC(ws_loss) losses;
     ws_map loss_ids;
+    ws_map class_ids, block_classes; /* (module, id) and (heap, address) to an index of a class */
+    ws_class_names class_names;
     ws_heap_visitor *visit;
     void *context;
     bool stopped;
@@ -69,6 +75,19 @@ uint32_t ws_replay_stack(const ws_replay *r, const ws_replayed_heap *heap, uint3
 void ws_replay_point(ws_replay *r, uint64_t time, bool always);
 /* Settles a site's share of the peak. */
 void ws_replay_settle(const ws_replay *r, ws_heap_site *site);
+
+/* gc.c */
+void ws_replay_class(ws_replay *r, ws_replayed_heap *heap, uint32_t id);
+const char *ws_replay_class_name(ws_replay *r, const ws_replayed_heap *heap, uint32_t id);
+/* Counts a new block for its class, and gives the class's name; NULL in a heap without classes. */
+const char *ws_replay_classify(ws_replay *r, const ws_replayed_heap *heap,
+                               const ws_heap_event *event);
+/* Gives the event's name for ws_heap_row. */
+const char *ws_replay_collector(ws_replay *r, ws_replayed_heap *heap, const ws_heap_event *event);
+void ws_replay_finish_gc(ws_replay *r);
+/* After that: whether any block from heap.alloc is live. */
+bool ws_replay_has_unmanaged(const ws_replay *r);
+void ws_warn_of_assemblyscript(const ws_replay *r, const ws_replayed_heap *heap);
 
 /* leaks.c */
 void ws_replay_loss(ws_replay *r, uint32_t heap, uint32_t address, uint64_t info, bool indirect);

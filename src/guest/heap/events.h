@@ -26,7 +26,26 @@ typedef enum ws_heap_event_kind {
     WS_EVENT_NOTE,        /* a ws_heap_note */
     WS_EVENT_MARK,        /* the number of its MARK chunk */
     WS_EVENT_EXTRA,       /* a subtype; how many 16-byte units follow */
+    /* AssemblyScript's. A block's address is that of its payload. */
+    WS_EVENT_CLASS,     /* the class of the blocks that follow, or WS_UNMANAGED */
+    WS_EVENT_PAYLOAD,   /* a block; its size, which changed without the allocator */
+    WS_EVENT_MOVED,     /* the new block; the old. Between the one's ALLOC and the other's FREE */
+    WS_EVENT_COLLECTOR, /* a ws_collector_step; the collector's total of bytes */
+    WS_EVENT_FOUND,     /* a block met in a walk of the heap; its size */
+    WS_EVENT_WALKED,    /* the bytes walked; 1 if that was the whole heap */
 } ws_heap_event_kind;
+
+typedef enum ws_collector_step {
+    WS_COLLECTOR_STARTS,
+    WS_COLLECTOR_YIELDS,
+    WS_COLLECTOR_COLLECTED
+} ws_collector_step;
+
+#define WS_UNMANAGED UINT32_MAX
+
+/* ws_heap_finding.detail in an AssemblyScript heap. The colour comes with WS_HAS_HEADER. */
+enum { WS_DETAIL_SIZE_WORD, WS_DETAIL_COLOUR, WS_DETAIL_CLASS };
+enum { WS_HAS_HEADER = 4 };
 
 typedef enum ws_heap_note {
     WS_NOTE_WRONG_GUESS,
@@ -53,6 +72,14 @@ typedef enum ws_finding_kind {
     WS_NULL_ACCESS,
     WS_STACK_OVERFLOW,
     WS_LEAK,
+    /* Faults of AssemblyScript's runtime. `address` and `bytes` are a chunk's, as its header has
+     * them, and `first_bad` the bytes that the known block's chunk had. */
+    WS_DUPLICATE_ALLOC,
+    WS_ORPHANED_RESIZE,
+    WS_ORPHANED_MOVE,
+    WS_ORPHANED_VISIT,
+    WS_SIZE_MISMATCH,
+    WS_BLOCK_OVERLAP,
     WS_FINDING_KINDS
 } ws_finding_kind;
 

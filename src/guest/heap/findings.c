@@ -101,6 +101,9 @@ static void bad_access(thread *t, frame *top, ws_heap_finding *finding, uint32_t
         if (is_stack(t, finding->first_bad))
             return;
         finding->kind = WS_NULL_ACCESS;
+    } else if (t->config.mode & WS_MODE_ASSEMBLYSCRIPT) {
+        if (heap_distrusted || !as_attribute(t, finding))
+            return;
     } else {
         if (heap_distrusted)
             return;

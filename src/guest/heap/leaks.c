@@ -145,6 +145,7 @@ static void find_leaks(thread *t, frame *top)
 
 void heap_finish(thread *t, frame *top, uint32_t trapped)
 {
+    as_flush(t);
     log_memory(t, 0);
     log_time(t);
     /* A program that dies has had no chance to free anything, unless memory is what it died of. */

@@ -195,6 +195,7 @@ void heap_grew(thread *t, frame *top, uint32_t site)
 WS_GUEST_EXPORT void heap_mark(thread *t, uint32_t number);
 void heap_mark(thread *t, uint32_t number)
 {
+    as_flush(t);
     log_time(t);
     log_event(t, WS_EVENT_MARK, 0, number, 0);
 }

@@ -44,8 +44,16 @@ typedef struct block {
     uint32_t address, size;
     uint32_t allocated, freed; /* stacks */
     struct block *chain;       /* in its bucket, or among the unused */
-    struct block *later;       /* in the quarantine */
-    uint16_t red_zone;
+    union {
+        struct block *later; /* in the quarantine */
+        uint32_t serial;     /* AssemblyScript, which has none: the order of allocation */
+    };
+    uint32_t extent; /* AssemblyScript: the bytes of its chunk */
+    union {
+        uint16_t red_zone;
+        uint16_t class_id; /* AssemblyScript, if `managed` */
+    };
+    bool managed;
     uint8_t state, family, align_log, free_entry;
     bool held;    /* by the host or by libc, so no leak */
     bool damaged; /* its chunk's header may be overwritten: the allocator never gets it back */
@@ -128,6 +136,13 @@ block *quarantine_pop(uint32_t limit);
 void report(thread *t, uint32_t stack, const ws_heap_finding *finding);
 /* Fills in the block that `first_bad` is in or near, and gives it. Call it with the lock. */
 block *attribute(ws_heap_finding *finding);
+
+/* ---- assemblyscript*.c ---- */
+
+/* Logs the newest block, if that is still to do. */
+void as_flush(thread *t);
+/* Fills in the kind and the block of a bad access. False if it is no fault after all. */
+bool as_attribute(const thread *t, ws_heap_finding *finding);
 
 /* ---- allocator.c ---- */
 

@@ -68,6 +68,11 @@ enum {
     WS_MODE_THREADS = 1 << 2,
     WS_MODE_LEAKS = 1 << 3,
     WS_MODE_WIDE = 1 << 4,
+    /* AssemblyScript, and what kind of build. */
+    WS_MODE_ASSEMBLYSCRIPT = 1 << 8,
+    WS_MODE_RTRACE = 1 << 9,
+    WS_MODE_BUMP = 1 << 10,    /* the stub runtime */
+    WS_MODE_INLINED = 1 << 11, /* some of the runtime's code is taken for the program's */
 };
 
 /* The start of an instance's state. The pass fills it in; all its members are u32. */

@@ -134,6 +134,8 @@ static void emit_body(ws_heap_func *f, const ws_u32_vec *kept)
             (insn->op == WS_OP_RETURN ||
              (ws_op_has(insn->op, WS_FLAG_CALLS) && ws_op_has(insn->op, WS_FLAG_STOPS))))
             emit_leave(f);
+        if (ws_as_emit(f, insn))
+            continue;
         if (insn->dead)
             ws_emit_original(f->e, insn);
         else if (call_needs_stack(f->pass, insn))

@@ -255,7 +255,8 @@ void ws_emit_checked(const ws_heap_func *f, uint32_t position)
         emit_header_store(f, insn);
         return;
     default:
-        if (f->pass->check && !(f->traits & (WS_TRAIT_COPIES | WS_TRAIT_FILLS)) &&
+        if (f->pass->check &&
+            !(f->traits & (WS_TRAIT_COPIES | WS_TRAIT_FILLS | WS_TRAIT_RUNTIME)) &&
             (insn->op == WS_OP_MEMORY_COPY || insn->op == WS_OP_MEMORY_FILL ||
              insn->op == WS_OP_MEMORY_INIT))
             emit_bulk(f, insn);

@@ -197,7 +197,7 @@ static void mark_stack_needs(ws_heap_job *pass)
 {
     ws_survey *survey = &pass->survey;
     const ws_module *module = survey->module;
-    uint32_t seeds = WS_TRAIT_ENTRY | WS_TRAIT_GROWS | WS_TRAIT_INLINES;
+    uint32_t seeds = WS_TRAIT_ENTRY | WS_TRAIT_GROWS | WS_TRAIT_INLINES | WS_TRAIT_HOOKED;
     if (pass->check)
         seeds |= WS_TRAIT_ACCESSES | WS_TRAIT_HAS_FRAME | WS_TRAIT_NEEDS_STACK;
     for (uint32_t func = 0; func < module->funcs.len; func++) {
@@ -327,10 +327,12 @@ static bool instrument(ws_heap_job *pass, ws_heap_plan *plan, ws_error *err)
 {
     ws_probe *probe = pass->probe;
     if (!ws_survey_module(&pass->survey, probe, err) ||
-        !ws_find_allocators(&pass->allocators, &pass->survey, probe, err))
+        !ws_as_detect(&pass->as, &pass->survey, probe->request->settings, err) ||
+        (!pass->as.route && !ws_find_allocators(&pass->allocators, &pass->survey, probe, err)))
         return false;
     /* A collected heap has no red zones, so checks would only cost time. */
-    pass->check &= !pass->allocators.collector;
+    bool walk = !pass->check;
+    pass->check &= !pass->allocators.collector && pass->as.route != WS_AS_WALK;
     if (!configure(pass, plan, err) || !link_runtime(pass, err))
         return false;
     if (pass->check) {
@@ -339,6 +341,10 @@ static bool instrument(ws_heap_job *pass, ws_heap_plan *plan, ws_error *err)
         wrap_wasi(pass);
         if (probe->module->memories.len > 1)
             ws_probe_warn(probe, "only the first of the module's memories was checked");
+    }
+    if (pass->as.route) {
+        plan->flags = (plan->flags & WS_PLAN_PROGRAM) | ws_as_hook(pass, walk);
+        plan->allocator = ws_str_of("AssemblyScript");
     }
     mark_stack_needs(pass);
     ws_wrap_entries(pass);

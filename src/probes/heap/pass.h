@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "probes/heap/allocators.h"
+#include "probes/heap/assemblyscript/assemblyscript.h"
 #include "probes/link.h"
 
 /* How one instruction is checked. A group of accesses is tested at once, before its first. */
@@ -26,6 +27,7 @@ typedef struct ws_heap_job {
     bool check;
     ws_survey survey;
     ws_allocators allocators;
+    ws_as_module as;
     ws_heap_config config;
     ws_linked runtime;
 

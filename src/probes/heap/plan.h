@@ -11,6 +11,9 @@ enum {
     WS_PLAN_INLINED = 1 << 3,    /* some of the allocator is inlined */
     WS_PLAN_COLLECTED = 1 << 4,  /* its language has a collector, which `allocator` names */
     WS_PLAN_NO_MEMORY = 1 << 5,
+    WS_PLAN_ASSEMBLYSCRIPT = 1 << 8,
+    WS_PLAN_WALKED = 1 << 9,       /* its heap is only listed at the end */
+    WS_PLAN_PAUSES_SEEN = 1 << 10, /* each step of its collector is */
 };
 
 typedef struct ws_heap_plan {

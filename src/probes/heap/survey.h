@@ -30,6 +30,9 @@ typedef enum ws_trait {
     WS_TRAIT_SCANS = 1 << 18,   /* a string function that reads whole words */
     WS_TRAIT_COPIES = 1 << 19,  /* memcpy or memmove */
     WS_TRAIT_FILLS = 1 << 20,
+    WS_TRAIT_RUNTIME = 1 << 24, /* has code of AssemblyScript's runtime, which is not checked */
+    WS_TRAIT_HOOKED = 1 << 25,  /* its wrapper asks for the stack */
+    WS_TRAIT_CHECKS_POINTER = 1 << 26, /* that runtime's checkUsedBlock */
 } ws_trait;
 
 typedef struct ws_func_survey {

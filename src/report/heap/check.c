@@ -31,6 +31,7 @@ static void print_finding(const ws_report *report, const ws_finding *finding, si
     ws_buf_put_u8(&report->out->buf, '\n');
     ws_print_note(report->out, WS_RED, label, "%s", ws_buf_text(&text));
     print_stack(report, NULL, finding->stack, frames);
+    ws_print_block_header(report->out, finding);
     print_stack(report, "freed at", finding->freed, frames);
     print_stack(report, "allocated at", finding->allocated, frames);
     free(label);
@@ -126,7 +127,7 @@ static void json_finding(ws_profile *profile, const ws_finding *finding, ws_json
     ws_json_u64(json, "address", finding->address);
     ws_json_u64(json, "bytes", finding->bytes);
     ws_json_text(json, "message", ws_buf_text(&text));
-    if (finding->kind != WS_LEAK)
+    if (finding->kind < WS_LEAK)
         ws_json_text(json, "access", actions[finding->action]);
     if (finding->has_block && finding->kind != WS_STACK_OVERFLOW) {
         ws_json_object(json, "block");
@@ -134,6 +135,7 @@ static void json_finding(ws_profile *profile, const ws_finding *finding, ws_json
         ws_json_u64(json, "bytes", finding->block_size);
         ws_json_object_end(json);
     }
+    ws_json_block_header(json, finding);
     ws_json_stack(json, "stack", profile, finding->stack);
     ws_json_stack(json, "allocated", profile, finding->allocated);
     ws_json_stack(json, "freed", profile, finding->freed);

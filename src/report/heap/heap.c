@@ -113,6 +113,12 @@ void ws_print_between_marks(const ws_report *report, size_t rows)
 void ws_print_heap_totals(const ws_report *report)
 {
     const ws_heap *heap = report->analysis->results;
+    if (heap->walked) {
+        ws_print_note(report->out, WS_PLAIN, "Heap: ", "%s in %s at the end (%s)",
+                      size_text(heap->live_bytes).text,
+                      ws_quantity(heap->live_blocks, "blocks").text, heap->allocators.items[0]);
+        return;
+    }
     ws_print_note(
         report->out, WS_PLAIN, "Heap: ", "%s, %s and %s; peak %s; %s in %s live at the end (%s)",
         ws_quantity(heap->allocations, "allocations").text,
@@ -144,6 +150,7 @@ static void print_overview(const ws_report *report)
     else
         ws_print_note(report->out, WS_PLAIN, "Memory: ", "stayed at %s",
                       size_text(heap->memory_bytes).text);
+    ws_print_collector(report);
     if (heap->failures)
         ws_print_note(
             report->out, WS_RED, "Out of memory: ", "the allocator refused %s, the first for %s",
@@ -183,6 +190,9 @@ static void summary(const ws_report *report)
 {
     const ws_heap *heap = report->analysis->results;
     print_overview(report);
+    ws_print_classes(report, SUMMARY_ROWS);
+    if (heap->walked)
+        return;
     if (heap->from_mark)
         ws_print_between_marks(report, SUMMARY_ROWS);
     else if (heap->live_bytes >= heap->peak_bytes / 2)
@@ -195,12 +205,16 @@ static void sections(const ws_report *report)
 {
     size_t rows = ws_settings_has(report->analysis->settings, "top") ? report->top : 5;
     print_overview(report);
+    ws_print_classes(report, 2 * rows);
+    if (((const ws_heap *)report->analysis->results)->walked)
+        return;
     print_timeline(report);
     ws_print_between_marks(report, rows);
     print_ranking(report, WS_METRIC_PEAK, "Live at the peak", rows);
     print_ranking(report, WS_METRIC_LIVE, "Live at the end", rows);
     print_ranking(report, WS_METRIC_GROWTH, "Made the memory grow", rows);
     print_ranking(report, WS_METRIC_SHORT_LIVED, "Freed before the next allocation", rows);
+    ws_print_longest_pause(report);
 }
 
 static void json_sites(const ws_report *report, ws_json *json, const char *key, unsigned metric)
@@ -281,7 +295,15 @@ static void json_marks(const ws_report *report, ws_json *json)
 void ws_json_heap(const ws_report *report, ws_json *json, bool brief)
 {
     const ws_heap *heap = report->analysis->results;
-    if (heap->watched) {
+    ws_json_gc(report, json);
+    if (heap->walked) {
+        ws_json_object(json, "heap");
+        ws_json_u64(json, "live_blocks", heap->live_blocks);
+        ws_json_u64(json, "live_bytes", heap->live_bytes);
+        ws_json_u64(json, "memory_bytes", heap->memory_bytes);
+        ws_json_object_end(json);
+        ws_json_texts(json, "allocators", &heap->allocators);
+    } else if (heap->watched) {
         ws_json_object(json, "heap");
         ws_json_u64(json, "allocations", heap->allocations);
         ws_json_u64(json, "frees", heap->frees);

@@ -15,4 +15,13 @@ void ws_print_heap_sites(const ws_report *report, ws_heap_metric metric, const c
 /* What was allocated between the marks and is still live, if there are marks. */
 void ws_print_between_marks(const ws_report *report, size_t rows);
 
+/* gc.c: each of these gives nothing unless the heap is AssemblyScript's. */
+void ws_print_block_header(ws_out *out, const ws_finding *finding);
+void ws_json_block_header(ws_json *json, const ws_finding *finding);
+void ws_print_classes(const ws_report *report, size_t rows);
+void ws_print_collector(const ws_report *report);
+void ws_print_longest_pause(const ws_report *report);
+/* The members "classes" and "gc". */
+void ws_json_gc(const ws_report *report, ws_json *json);
+
 #endif

@@ -22,6 +22,8 @@ static void print_json(printer *p, const ws_heap_row *row, double time_ms)
         if (row->old_address)
             ws_json_u64(&json, "old_address", row->old_address);
         ws_json_u64(&json, "bytes", row->bytes);
+        if (row->class_name)
+            ws_json_text(&json, "class", row->class_name);
         ws_json_stack(&json, "stack", &p->analysis->profile, row->stack);
     }
     ws_json_object_end(&json);
@@ -30,7 +32,7 @@ static void print_json(printer *p, const ws_heap_row *row, double time_ms)
 
 static void print_text(printer *p, const ws_heap_row *row, double time_ms)
 {
-    ws_print(p->out, WS_PLAIN, "%10.3f ms  %-6s  ", time_ms, row->event);
+    ws_print(p->out, WS_PLAIN, "%10.3f ms  %-7s  ", time_ms, row->event);
     if (row->name) {
         ws_print(p->out, WS_BOLD, "%s\n", row->name);
         return;
@@ -39,6 +41,8 @@ static void print_text(printer *p, const ws_heap_row *row, double time_ms)
              (unsigned long long)row->bytes);
     if (row->old_address && row->old_address != row->address)
         ws_print(p->out, WS_PLAIN, "  from 0x%08llx", (unsigned long long)row->old_address);
+    if (row->class_name)
+        ws_print(p->out, WS_CYAN, "  %s", row->class_name);
     p->frames.len = 0;
     size_t own =
         ws_finding_frames(&p->analysis->profile, &(ws_finding){.stack = row->stack}, &p->frames);
