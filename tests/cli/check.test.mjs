@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import test from 'node:test';
-import { compile, needs, program, sandbox, wat } from '../support/index.mjs';
+import { compile, needs, program, sandbox, tool, wat } from '../support/index.mjs';
 import { stripped } from '../support/symbols.mjs';
 
 const kinds = (box) => box.report().findings.map(({ kind }) => kind);
@@ -245,4 +245,39 @@ test('a body too large for inline checks is checked out of line', (t) => {
      new WebAssembly.Instance(new WebAssembly.Module(bytes)).exports.run();`,
   );
   assert.deepEqual(outcome(box, '--', process.execPath, 'run.cjs', module), [99, 'heap-overflow']);
+});
+
+test('an inlined realloc and memalign are followed, and the report says so', (t) => {
+  const box = sandbox(t);
+  box.exec(tool('wasm-opt'), [
+    '-O2',
+    '--strip-debug',
+    compile('check/resizes.c'),
+    '-o',
+    'app.wasm',
+  ]);
+  assert.deepEqual(outcome(box, 'app.wasm'), [0]);
+  const { warnings, heap } = box.report();
+  assert.match(warnings.join('\n'), /allocator of app\.wasm is inlined/);
+  assert.equal(heap.live_blocks, 2, "only libc's arguments");
+  assert.deepEqual(outcome(box, 'app.wasm', 'past'), [99, 'heap-overflow']);
+});
+
+test('a free with no malloc beside it is no allocator', (t) => {
+  const box = sandbox(t);
+  const module = wat(`(module (memory 1)
+    (func (export "free") (param i32)) (func (export "_start") (call 0 (i32.const 2048))))`);
+  assert.match(box.ok(['check', module]).stderr, /The heap was not checked/);
+});
+
+test('a 64-bit memory is checked', (t) => {
+  const box = sandbox(t);
+  const module = wat(`(module (memory i64 1)
+    (func (export "malloc") (param i64) (result i64) (i64.const 2048))
+    (func (export "free") (param i64))
+    (func (export "run") (param i64) (memory.fill (call 0 (i64.const 9)) (i32.const 0) (local.get 0))
+      (drop (i64.load offset=1 (i64.add (i64.const 2039) (local.get 0))))))`);
+  assert.deepEqual(outcome(box, '--invoke', 'run', module, '9'), [0]);
+  assert.deepEqual(outcome(box, '--invoke', 'run', module, '10'), [99, 'heap-overflow']);
+  assert.equal(box.report().findings[0].count, 2);
 });

@@ -46,6 +46,20 @@ bool ws_add_entry(ws_allocators *found, ws_survey *survey, uint32_t func, const 
     return true;
 }
 
+/* The entry of a family with that role whose parameters are the first of `forms` that any has. */
+static uint32_t pick(const ws_allocators *found, uint32_t family, ws_entry_role role,
+                     const char *forms)
+{
+    ws_str rest = ws_str_of(forms), form;
+    while (ws_str_split(&rest, '|', &form))
+        WS_EACH (entry, &found->entries)
+            if (entry->code >> WS_ENTRY_FAMILY_SHIFT == family &&
+                (entry->code & (WS_ENTRY_ROLE | WS_ENTRY_ZEROES)) == role &&
+                ws_str_glob(form, ws_str_of(entry->params)))
+                return entry->code;
+    return WS_NONE;
+}
+
 /* With `pass_on`, a function that reaches an entry is not made one. Returns whether any was. */
 static bool add_layer(ws_allocators *found, ws_survey *survey, layer which, bool pass_on)
 {
@@ -63,7 +77,13 @@ static bool add_layer(ws_allocators *found, ws_survey *survey, layer which, bool
                     ws_add_entry(found, survey, named->func, row->params, row->flags);
             }
     }
-    return found->entries.len > before;
+    if (pick(found, 0, WS_ROLE_ALLOC, "*") != WS_NONE)
+        return found->entries.len > before;
+    /* An optimiser has inlined malloc or removed its parameter: the rest is of no use. */
+    while (found->entries.len > before)
+        survey->funcs[WS_POP(&found->entries).func].traits &=
+            ~(uint32_t)(WS_TRAIT_ENTRY | WS_TRAIT_INTERNAL);
+    return false;
 }
 
 static void mark_reach(const ws_allocators *found, ws_survey *survey)
@@ -115,20 +135,6 @@ static const char *find_collector(const ws_survey *survey)
                                                                                             : NULL;
 }
 
-/* The entry of a family with that role whose parameters are the first of `forms` that any has. */
-static uint32_t pick(const ws_allocators *found, uint32_t family, ws_entry_role role,
-                     const char *forms)
-{
-    ws_str rest = ws_str_of(forms), form;
-    while (ws_str_split(&rest, '|', &form))
-        WS_EACH (entry, &found->entries)
-            if (entry->code >> WS_ENTRY_FAMILY_SHIFT == family &&
-                (entry->code & (WS_ENTRY_ROLE | WS_ENTRY_ZEROES)) == role &&
-                ws_str_glob(form, ws_str_of(entry->params)))
-                return entry->code;
-    return WS_NONE;
-}
-
 static void pick_entries(ws_allocators *found, uint32_t index)
 {
     ws_heap_family *family = &found->families[index];
@@ -171,8 +177,9 @@ static bool program_validates(const ws_allocators *found, const ws_survey *surve
     return false;
 }
 
-static void judge(ws_allocators *found, const ws_survey *survey, bool dlmalloc, bool only_edge)
+static void judge(ws_allocators *found, const ws_survey *survey, uint32_t core, bool only_edge)
 {
+    bool dlmalloc = core != WS_NONE;
     ws_heap_family *family = &found->families[0];
     pick_entries(found, 0);
     if (dlmalloc) {
@@ -180,7 +187,8 @@ static void judge(ws_allocators *found, const ws_survey *survey, bool dlmalloc, 
         /* With no copy inlined, a missing free means that the program never frees. */
         if (!found->inlined)
             family->flags |= WS_FAMILY_FREES_SEEN;
-        found->validates = program_validates(found, survey);
+        found->validates =
+            !ws_has_trait(survey, core, WS_TRAIT_SETS_ENOMEM) && program_validates(found, survey);
     } else {
         found->inlined = only_edge || small_one_is_inlined(found, survey);
     }
@@ -226,7 +234,7 @@ static void find_toolchains(ws_allocators *found, ws_survey *survey)
     if (mimalloc)
         ws_survey_tag(survey, "mi_*|_mi_*", WS_TRAIT_INTERNAL);
     close_over_callees(survey);
-    judge(found, survey, core != WS_NONE, lowest == BINDGEN);
+    judge(found, survey, core, lowest == BINDGEN);
     found->name = found->guessed    ? "dlmalloc, known by its shape"
                   : core != WS_NONE ? "dlmalloc"
                   : mimalloc        ? "mimalloc"

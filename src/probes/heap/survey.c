@@ -5,7 +5,7 @@
 #include "base/parallel.h"
 #include "wasm/names.h"
 
-enum { USUAL_DATA_START = 1024, NULL_PAGE = 4096 };
+enum { USUAL_DATA_START = 1024, NULL_PAGE = 4096, WASI_ENOMEM = 48 };
 
 typedef struct worker_state {
     ws_values values;
@@ -70,6 +70,8 @@ static void note_access(job *j, worker_state *w, ws_func_survey *f, const ws_ins
             ws_constant_follows(v->body, v->position, 14, 3, WS_OP_I32_AND))
             f->traits |= WS_TRAIT_VALIDATES;
     }
+    if (insn->op == WS_OP_I32_STORE && is_constant(insn - 1, WASI_ENOMEM))
+        f->traits |= WS_TRAIT_SETS_ENOMEM;
     uint32_t address = ws_fixed_address(v);
     if (address == WS_NONE) {
         f->traits |= WS_TRAIT_ACCESSES;
