@@ -84,7 +84,8 @@ static bool write_lcov(const ws_selection *selection, ws_out *out, ws_error *err
     else if (left_out)
         ws_recording_warn(
             analysis->recording,
-            "left out %s, not found on this machine; see --source-dir and --all-sources",
+            "left out %s, not found under the working directory; add folders with --source-dir, "
+            "or give --all-sources",
             ws_quantity(left_out, "source files").text);
     WS_FREE(&coverage);
     ws_source_files_free(sources);
