@@ -5,7 +5,7 @@
 
 #include "report/sections.h"
 
-enum { INNER_FRAMES_SHOWN = 24, OUTER_FRAMES_SHOWN = 6, SUMMARY_WARNINGS = 6 };
+enum { INNER_FRAMES_SHOWN = 24, OUTER_FRAMES_SHOWN = 6, LONGEST_CYCLE = 12, SUMMARY_WARNINGS = 6 };
 
 const char *ws_short_path(const char *path)
 {
@@ -43,6 +43,21 @@ static void add_frame_row(ws_grid *grid, size_t number, const ws_stack_frame *fr
         ws_grid_place(grid, at->file ? ws_short_path(at->file) : NULL, at->line);
 }
 
+/* How often the `*period` frames that end at `last` come again right after it; 0 if too seldom to
+ * be worth saying. */
+static size_t repeats_after(const ws_stack_frames *frames, size_t last, size_t *period)
+{
+    for (*period = 1; *period <= WS_MIN(last + 1, LONGEST_CYCLE); ++*period) {
+        size_t end = last + 1;
+        while (end < frames->len && same_frame(&frames->items[end], &frames->items[end - *period]))
+            end++;
+        size_t repeats = (end - last - 1) / *period;
+        if (repeats > 2)
+            return repeats;
+    }
+    return 0;
+}
+
 void ws_print_frames(ws_out *out, const ws_stack_frames *frames)
 {
     ws_grid grid = {0};
@@ -56,14 +71,12 @@ void ws_print_frames(ws_out *out, const ws_stack_frames *frames)
             i = frames->len - OUTER_FRAMES_SHOWN;
         }
         add_frame_row(&grid, i, &frames->items[i]);
-        size_t repeats = 0;
-        while (i + repeats + 1 < frames->len &&
-               same_frame(&frames->items[i], &frames->items[i + repeats + 1]))
-            repeats++;
-        if (repeats > 2) {
+        size_t period, repeats = repeats_after(frames, i, &period);
+        if (repeats && period == 1)
             ws_grid_remark(&grid, "... the same frame %zu more times", repeats);
-            i += repeats;
-        }
+        else if (repeats)
+            ws_grid_remark(&grid, "... the same %zu frames %zu more times", period, repeats);
+        i += repeats * period;
     }
     ws_grid_print(&grid, out);
 }

@@ -4,11 +4,15 @@
 #include <string.h>
 
 #include "analysis/hints.h"
+#include "recording/samples.h"
+#include "symbols/abbreviate.h"
 
 enum {
     SIGNALLED = 128, /* plus its number, in an exit status */
     MAX_TRAPS_SHOWN = 5,
     MAX_OPCODES_SHOWN = 10,
+    MAX_CAUSES_SHOWN = 3,
+    CAUSE_WIDTH = 24,
     MAX_COMMAND_BYTES = 72,
     /* A function with less than this share of the total gets no hint in a short table. */
     HINT_FROM_PERCENT = 1,
@@ -149,6 +153,33 @@ static const char *kind_suffix(const ws_function *function)
     return function->kind == WS_FUNCTION_JS ? " (js)" : "";
 }
 
+/* Waiting and the kernel have one row each, which tells little without what led there. */
+static void add_causes(ws_grid *grid, const ws_selection *selection, uint32_t function)
+{
+    ws_profile *profile = selection->profile;
+    ws_map callers = {0};
+    for (uint32_t i = 0; i < selection->stack_weights.len; i++) {
+        uint32_t parent = profile->stacks.items[i].parent;
+        uint64_t weight = selection->stack_weights.items[i];
+        if (weight && parent != WS_NONE && ws_stack_location(profile, i)->function == function)
+            *ws_map_at(&callers, ws_stack_location(profile, parent)->function, NULL) += weight;
+    }
+    WS_SORT(&callers.entries, ws_map_largest_first);
+    ws_buf text = {0};
+    for (size_t i = 0; i < WS_MIN(callers.entries.len, MAX_CAUSES_SHOWN); i++) {
+        const ws_map_entry *caller = &callers.entries.items[i];
+        ws_buf_put_text(&text, i ? ", " : "in ");
+        ws_name_abbreviate(&text, ws_str_of(ws_function_name(profile, (uint32_t)caller->key)),
+                           CAUSE_WIDTH);
+        ws_buf_printf(&text, " %s", ws_percent(caller->value, selection->total).text);
+    }
+    if (text.len)
+        ws_grid_remark(grid, "%s%s", ws_buf_text(&text),
+                       callers.entries.len > MAX_CAUSES_SHOWN ? ", ..." : "");
+    ws_buf_free(&text);
+    ws_map_free(&callers);
+}
+
 static void add_function_row(ws_grid *grid, const ws_report *report, const ws_function_total *total,
                              bool with_home)
 {
@@ -171,6 +202,9 @@ static void add_function_row(ws_grid *grid, const ws_report *report, const ws_fu
                            : NULL;
     if (hint)
         ws_grid_remark(grid, "%s", hint);
+    const char *name = ws_function_name(profile, total->function);
+    if (strcmp(name, WS_LABEL_WAITING) == 0 || strcmp(name, WS_LABEL_KERNEL) == 0)
+        add_causes(grid, selection, total->function);
 }
 
 void ws_print_functions(const ws_report *report, const ws_function_totals *totals)

@@ -56,6 +56,7 @@ test('host calls go under their import, and waiting is apart from working', asyn
   const time = (pattern) => timeOn(box, pattern) * perUnit;
   assert.ok(time(/;nap;.*poll_oneoff;\[waiting\]$/) > 250 * MS);
   assert.ok(time(/;listen;.*fd_read;\[waiting\]$/) > 200 * MS);
+  assert.match(box.ok(['report']).stdout, /\[waiting\]\n +in (poll_oneoff|fd_read) [\d.]+%, /);
   assert.ok(time(/;draw;.*random_get$/) > 0);
   assert.equal(time(/;work;.*\[waiting\]$/), 0);
   assert.ok(named(report, 'work').self > 5 * MS, 'work between naps is not lost to them');

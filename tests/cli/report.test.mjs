@@ -88,6 +88,14 @@ test('an inlined function is found in those that hold it, and in a trap', (t) =>
   assert.deepEqual(frames.slice(0, 3), ['share:1', 'holder:2', 'main:3']);
 });
 
+test('a stack says once what mutual recursion repeats', (t) => {
+  const module = wat(
+    `(module (func $ping (export "_start") (call $pong)) (func $pong (call $ping)))`,
+  );
+  const { stderr } = sandbox(t).run(['count', '--quiet', module]);
+  assert.match(stderr, /#1 +p.ng.*\n +\.\.\. the same 2 frames 49\d more times\n/);
+});
+
 test('debug info cannot pull in a file from outside, even through a link', (t) => {
   const box = sandbox(t);
   const outside = sandbox(t);

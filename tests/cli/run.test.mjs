@@ -192,6 +192,7 @@ for (const [signal, verb] of [
     child.kill(signal);
     assert.deepEqual(await once(child, 'exit'), [null, signal]);
     assert.ok(calls(box.report(), 'work') >= 1);
+    for (const { name, calls } of box.report().functions) assert.ok(calls >= 1, name);
   });
 }
 

@@ -96,6 +96,9 @@ static void finish_function(ws_profile *profile, ws_count_module *module, uint32
             WS_PUSH(&function->insns,
                     (ws_counted_insn){step->offset, step->op, step->count, step->weight});
     }
+    /* Entries are derived from exits, and a signal may stop the only call. */
+    if (!function->calls && function->insns.len)
+        function->calls = 1;
     for (size_t i = 0; i < model->edges.len; i++) {
         const ws_edge *edge = &model->edges.items[i];
         bool branch = edge->kind == WS_EDGE_TAKEN || edge->kind == WS_EDGE_UNTAKEN ||
@@ -113,8 +116,9 @@ static void warn(ws_recording *recording, const ws_count_module *module)
     if (module->lost_trap && recording->complete)
         ws_recording_warn(
             recording,
-            "%s: a function stopped at a place that was not recorded (a trap that JavaScript "
-            "caught, or a thread that was ended); counts along that one path may be off by one",
+            "%s: a function stopped at a place that was not recorded (by a signal, the end of its "
+            "thread, or a trap that JavaScript caught); counts along that one path may be off by "
+            "one",
             name);
     const char *switcher = ws_stack_switcher(module->loaded->module);
     if (switcher)
