@@ -87,6 +87,7 @@ static bool write_format(const ws_export_format *format, ws_analysis *analysis, 
         return ws_fail(err, "%s is a binary format; name a file with -o", format->name);
     if (format->write)
         return format->write(analysis, out, err);
+    analysis->coarse = format->coarse && !ws_selects_part(analysis->settings);
     ws_selection selection;
     bool ok = ws_select(&selection, analysis, err) && format->write_profile(&selection, out, err);
     ws_selection_free(&selection);

@@ -13,6 +13,7 @@ typedef struct ws_export_format {
     /* Exactly one of these. The second gets an analysis that is not built. */
     bool (*write_profile)(const ws_selection *selection, ws_out *out, ws_error *err);
     bool (*write)(ws_analysis *analysis, ws_out *out, ws_error *err);
+    bool coarse; /* it can do with ws_analysis.coarse */
 } ws_export_format;
 
 /* A question defines `const ws_question ws_question_NAME` and adds WS_QUESTION(NAME) to

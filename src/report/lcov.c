@@ -98,4 +98,4 @@ static bool write_lcov(const ws_selection *selection, ws_out *out, ws_error *err
 
 const ws_export_format ws_format_lcov = {"lcov",
                                          "coverage of lines, branches and functions, for genhtml",
-                                         "count", .write_profile = write_lcov};
+                                         "count", .write_profile = write_lcov, .coarse = true};

@@ -17,6 +17,19 @@ static int by_thread_and_time(const void *left, const void *right)
     return a->time != b->time ? WS_ORDER(a->time, b->time) : WS_ORDER(a->node, b->node);
 }
 
+/* The lines of one function are one stack here. */
+static void merge_untimed(rows *all)
+{
+    size_t kept = 0;
+    WS_EACH (each, all) {
+        if (kept && !each->time && by_thread_and_time(each, &all->items[kept - 1]) == 0)
+            all->items[kept - 1].weight += each->weight;
+        else
+            all->items[kept++] = *each;
+    }
+    all->len = kept;
+}
+
 static void put_profile(ws_json *json, ws_out *out, const ws_selection *selection,
                         const ws_contexts *contexts, const row *first, const row *end)
 {
@@ -87,6 +100,7 @@ static bool write_speedscope(const ws_selection *selection, ws_out *out, ws_erro
                                 sample->time, weight});
     }
     WS_SORT(&all, by_thread_and_time);
+    merge_untimed(&all);
 
     ws_json json = {.out = &out->buf};
     ws_json_object(&json, NULL);

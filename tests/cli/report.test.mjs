@@ -62,6 +62,21 @@ test('a long chain of calls does not run off the right of a tree', (t) => {
   assert.equal(column('f40'), column('f10'));
 });
 
+test('with very many contexts, the light ones stay whole and every figure stays exact', (t) => {
+  const box = sandbox(t);
+  const levels = Array.from(
+    { length: 17 },
+    (_, i) => `void f${i + 1}(void) {\nf${i}();\nf${i}(); }`,
+  );
+  const text = `void f0(void) {}\n${levels.join('\n')}\nint main(void) { f17(); }`;
+  box.ok(['count', '--quiet', '--stacks', compileText('fan.c', text, { flags: ['-g', '-O0'] })]);
+  const [table, tree] = [box.report(), box.report('--tree', 'callees', '--depth', '1')];
+  assert.deepEqual(table.warnings, []);
+  assert.match(tree.warnings.join(), /very many calling contexts/);
+  assert.deepEqual([tree.functions, tree.lines], [table.functions, table.lines]);
+  assert.equal(named(tree.tree, 'f9').total, named(table.functions, 'f9').total);
+});
+
 test('a function is shown with its callers, source and branch outcomes', (t) => {
   const { box } = counted(t);
   const text = box.ok(['report', '--function', 'fib', '--source-dir', sources]).stdout;

@@ -3,6 +3,8 @@
 
 #include "analysis/count/counts.h"
 
+enum { LIGHT_CONTEXT = 1000 };
+
 static uint64_t counter_at(const uint8_t *counters, size_t index)
 {
     uint64_t value = 0;
@@ -128,6 +130,37 @@ static void attribute_node(ws_count_reader *reader, ws_count_model *model, uint3
     }
 }
 
+static void add_samples(ws_count_reader *reader, const ws_count_model *model, uint32_t caller)
+{
+    ws_profile *profile = &reader->analysis->profile;
+    ws_sample sample = {.thread =
+                            reader->analysis->recording->instances.items[reader->instance].thread,
+                        .instance = reader->instance};
+    uint64_t whole = 0;
+    WS_EACH (weight, &reader->place_weights)
+        whole += *weight;
+    /* In an interpreter, these would be nine samples in ten. */
+    if (reader->crowded && caller != WS_NONE && whole && whole < LIGHT_CONTEXT &&
+        model->places.len > 1) {
+        ws_stack leaf = {caller, ws_profile_location(profile, model->function, WS_NO_ADDRESS)};
+        ws_profile_add_leaf(profile, sample, leaf, &whole);
+        reader->module->unsplit += whole;
+        return;
+    }
+    for (size_t place = 0; place < reader->place_weights.len; place++) {
+        if (!reader->place_weights.items[place])
+            continue;
+        uint32_t location = model->places.items[place];
+        const uint64_t *weight = &reader->place_weights.items[place];
+        if (caller != WS_NONE) {
+            ws_profile_add_leaf(profile, sample, (ws_stack){caller, location}, weight);
+        } else {
+            sample.stack = ws_profile_stack(profile, WS_NONE, location);
+            ws_profile_add(profile, sample, weight);
+        }
+    }
+}
+
 void ws_count_attribute(ws_count_reader *reader, ws_count_model *model, uint32_t func,
                         uint32_t context, const uint8_t *counters, uint32_t caller)
 {
@@ -147,21 +180,5 @@ void ws_count_attribute(ws_count_reader *reader, ws_count_model *model, uint32_t
         if (reader->inflows.items[node] && model->node_steps.items[node] != WS_NONE)
             attribute_node(reader, model, node, counters, owner);
     }
-
-    ws_profile *profile = &reader->analysis->profile;
-    ws_sample sample = {.thread =
-                            reader->analysis->recording->instances.items[reader->instance].thread,
-                        .instance = reader->instance};
-    for (size_t place = 0; place < reader->place_weights.len; place++) {
-        if (!reader->place_weights.items[place])
-            continue;
-        uint32_t location = model->places.items[place];
-        const uint64_t *weight = &reader->place_weights.items[place];
-        if (caller != WS_NONE) {
-            ws_profile_add_leaf(profile, sample, (ws_stack){caller, location}, weight);
-        } else {
-            sample.stack = ws_profile_stack(profile, WS_NONE, location);
-            ws_profile_add(profile, sample, weight);
-        }
-    }
+    add_samples(reader, model, caller);
 }

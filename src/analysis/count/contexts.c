@@ -4,6 +4,8 @@
 #include "analysis/count/counts.h"
 #include "guest/count/layout.h"
 
+enum { MANY_CONTEXTS = 100000 };
+
 typedef struct context {
     ws_count_model *model;
     uint32_t func, address;
@@ -131,6 +133,7 @@ void ws_count_read_contexts(ws_count_reader *reader, const ws_u32_vec *traps)
         WS_FREE(&frames);
     }
     ws_count_sort_cuts(&reader->cuts);
+    reader->crowded = contexts.len > MANY_CONTEXTS;
 
     uint32_t *callers = ws_alloc(contexts.len, sizeof *callers);
     for (size_t i = 0; i < contexts.len; i++) {

@@ -54,6 +54,7 @@ typedef struct ws_count_module {
     ws_map indirect_sites;
     WS_VEC(ws_map) indirect_calls;
     bool lost_trap, folded, overflowed;
+    uint64_t unsplit; /* the weight of light contexts that were kept whole */
 } ws_count_module;
 
 /* Flow that a trap took out of the middle of a node, after the instruction at `offset` started. */
@@ -77,6 +78,7 @@ typedef struct ws_count_reader {
     ws_flow flow;
     ws_u64_vec flows, balances, inflows, place_weights;
     ws_source_frames frames;
+    bool crowded; /* the instance has too many contexts to split each by line */
 } ws_count_reader;
 
 /* NULL, with a warning, if the plan does not fit the function. */
