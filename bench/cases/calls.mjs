@@ -74,7 +74,6 @@ export const tables = [
         ['calls', '--all', '--no-time', '--quiet', fib, quick ? '1' : '11'],
         ['report'],
         ['query', 'calls', 'main'],
-        ['export', '--format', 'chrome', '-o', '/dev/null'],
       ]) {
         const { wall } = await timed(box, [
           'time',
