@@ -2,8 +2,8 @@
 #include "analysis/call_graph.h"
 
 typedef struct node {
-    uint32_t next_arc, end_arc; /* of those that it makes, sorted by caller */
-    uint32_t finished;          /* its place in `order`, from 1 */
+    uint32_t first_arc, next_arc, end_arc; /* of those that it makes, sorted by caller */
+    uint32_t finished;                     /* its place in `order`, from 1 */
     bool seen, called;
     uint64_t recursive_calls, other_calls;
     uint64_t total;
@@ -47,7 +47,7 @@ static void add_self(void *nodes, uint32_t function, uint64_t address, uint64_t 
 
 static void share_out(const ws_profile *profile, node *nodes, ws_arcs *arcs, uint32_t caller)
 {
-    for (size_t i = nodes[caller].end_arc; i-- > 0 && arcs->items[i].caller == caller;) {
+    for (size_t i = nodes[caller].first_arc; i < nodes[caller].end_arc; i++) {
         ws_arc *arc = &arcs->items[i];
         const node *callee = &nodes[arc->callee];
         if (recurs(nodes, arc))
@@ -68,7 +68,8 @@ void ws_estimate_totals(const ws_selection *selection, ws_arcs *arcs)
     WS_SORT(arcs, by_caller);
     for (uint32_t i = 0; i < arcs->len; i++) {
         node *caller = &nodes[arcs->items[i].caller];
-        caller->next_arc = caller->end_arc ? caller->next_arc : i;
+        if (!caller->end_arc)
+            caller->first_arc = caller->next_arc = i;
         caller->end_arc = i + 1;
         nodes[arcs->items[i].callee].called = true;
     }

@@ -1,5 +1,6 @@
 /* Finds a profile's names, lines and inlined frames, when they are first asked for. */
 #include "analysis/profile.h"
+#include "recording/samples.h"
 
 const ws_loaded_module *ws_function_module(ws_profile *profile, uint32_t function)
 {
@@ -148,4 +149,10 @@ void ws_profile_stack_frames(ws_profile *profile, uint32_t stack, ws_stack_frame
             WS_PUSH(frames, frame);
         }
     }
+}
+
+bool ws_function_is_system(ws_profile *profile, uint32_t function)
+{
+    ws_str name = ws_str_of(ws_function_name(profile, function));
+    return ws_str_is(name, WS_LABEL_WAITING) || ws_str_is(name, WS_LABEL_KERNEL);
 }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "symbols/abbreviate.h"
+#include "analysis/abbreviate.h"
 #include "symbols/demangle.h"
 
 enum { MAX_SUGGESTIONS = 3, SUGGESTION_WIDTH = 48, MAX_THREADS_LISTED = 12 };

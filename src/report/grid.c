@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "symbols/abbreviate.h"
+#include "analysis/abbreviate.h"
 
 enum {
     GAP = 2,

@@ -3,9 +3,8 @@
 
 #include <string.h>
 
+#include "analysis/abbreviate.h"
 #include "analysis/hints.h"
-#include "recording/samples.h"
-#include "symbols/abbreviate.h"
 
 enum {
     SIGNALLED = 128, /* plus its number, in an exit status */
@@ -202,8 +201,7 @@ static void add_function_row(ws_grid *grid, const ws_report *report, const ws_fu
                            : NULL;
     if (hint)
         ws_grid_remark(grid, "%s", hint);
-    const char *name = ws_function_name(profile, total->function);
-    if (strcmp(name, WS_LABEL_WAITING) == 0 || strcmp(name, WS_LABEL_KERNEL) == 0)
+    if (ws_function_is_system(profile, total->function))
         add_causes(grid, selection, total->function);
 }
 

@@ -1,6 +1,6 @@
 /* Shorter spellings of a demangled name, for people to read and to type. */
-#ifndef WS_SYMBOLS_ABBREVIATE_H
-#define WS_SYMBOLS_ABBREVIATE_H
+#ifndef WS_ANALYSIS_ABBREVIATE_H
+#define WS_ANALYSIS_ABBREVIATE_H
 
 #include "base/buf.h"
 

@@ -1,4 +1,4 @@
-#include "symbols/abbreviate.h"
+#include "analysis/abbreviate.h"
 
 #include <ctype.h>
 #include <string.h>
