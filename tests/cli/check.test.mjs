@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import test from 'node:test';
-import { compile, needs, program, sandbox, tool, wat } from '../support/index.mjs';
+import { compile, compileText, needs, program, sandbox, tool, wat } from '../support/index.mjs';
 import { stripped } from '../support/symbols.mjs';
 
 const kinds = (box) => box.report().findings.map(({ kind }) => kind);
@@ -280,4 +280,30 @@ test('a 64-bit memory is checked', (t) => {
   assert.deepEqual(outcome(box, '--invoke', 'run', module, '9'), [0]);
   assert.deepEqual(outcome(box, '--invoke', 'run', module, '10'), [99, 'heap-overflow']);
   assert.equal(box.report().findings[0].count, 2);
+});
+
+test('the quarantine does not exhaust a memory that cannot grow', needs('emcc'), (t) => {
+  const churn = compileText(
+    'churn.c',
+    `#include <stdlib.h>
+     void *volatile seen;
+     int main(void) { for (int i = 0; i < 4000; i++) free(seen = malloc(i % 100 ? 30000 : 12 << 20)); }`,
+    { target: 'emscripten', flags: ['-g'] },
+  );
+  assert.deepEqual(outcome(sandbox(t), '--', process.execPath, churn), [0]);
+});
+
+test("libc's list of exit handlers is no leak, with names and without", (t) => {
+  const box = sandbox(t);
+  const module = compileText(
+    'handlers.c',
+    `#include <stdlib.h>
+     volatile int calls;
+     static void handler(void) { calls++; }
+     int main(void) { for (int i = 0; i < 100; i++) atexit(handler); }`,
+  );
+  for (const path of [module, box.write('stripped.wasm', stripped(readFileSync(module)))]) {
+    assert.deepEqual(outcome(box, path), [0]);
+    assert.equal(box.report().heap.live_bytes, 3 * 260);
+  }
 });

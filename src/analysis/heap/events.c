@@ -9,7 +9,7 @@ static const char *const notes[WS_NOTE_COUNT] = {
     [WS_NOTE_WRONG_GUESS] =
         "what looked like dlmalloc did not behave like it, so the heap was not "
         "checked and its figures are wrong; name the allocator with --allocator",
-    [WS_NOTE_UNKNOWN_FREE] = "some freed pointers came from no known entry of the allocator, so "
+    [WS_NOTE_UNKNOWN_FREE] = "some freed pointers came from no known call to the allocator, so "
                              "their blocks were not checked",
     [WS_NOTE_FINDINGS_FULL] = "there were more than 4,096 distinct findings; the rest are left out",
     [WS_NOTE_STACKS_FULL] = "there were over 4 million distinct stacks; later ones are cut short",

@@ -233,6 +233,10 @@ static uint64_t allocate_fenced(call *c, ws_heap_event_kind kind, uint64_t bytes
         c->size = bytes + red_zone;
         c->count = 1;
     }
+    const ws_heap_config *config = &c->t->config;
+    if (config->mode & WS_MODE_TIGHT &&
+        bytes + quarantine_bytes() > 2 * (uint64_t)config->quarantine)
+        release(c->t, 0);
     uint64_t result = forward(c);
     if (!block_of_result(c, result) && release(c->t, 0))
         result = forward(c);
@@ -275,7 +279,8 @@ static HOT verdict examine(const call *c, block *copy)
         return KNOWN;
     }
     finding.kind = b ? WS_DOUBLE_FREE : WS_INVALID_FREE;
-    bool certain = b || c->family->flags & WS_FAMILY_ALLOCS_SEEN;
+    bool certain = b || (c->family->flags & (WS_FAMILY_ALLOCS_SEEN | WS_FAMILY_PRIMED)) ==
+                            WS_FAMILY_ALLOCS_SEEN;
     if (!certain && c->family->red_zone)
         certain = is_poisoned(address) || address & 3 || address < t->config.stack_top;
     if (certain &&

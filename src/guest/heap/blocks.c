@@ -140,6 +140,11 @@ COLD block *block_near(uint32_t address)
         before = any_at((address & ~3u) - back);
     for (uint32_t ahead = 4; ahead <= 256 && !after; ahead += 4)
         after = any_at((address & ~3u) + ahead);
+    /* Far from any start, the next address of a runaway loop has the same answer. */
+    static uint32_t last_address;
+    if (!before && last && last->state != BLOCK_UNUSED && address - last_address + 64 <= 128)
+        before = last;
+    last_address = address;
     if (!before)
         for (block *b = block_next(NULL); b; b = block_next(b))
             before = nearer(before, b, address);
@@ -151,6 +156,11 @@ void quarantine_push(block *b)
     *(newest ? &newest->later : &oldest) = b;
     newest = b;
     quarantined += (uint64_t)b->size + BLOCK_OVERHEAD;
+}
+
+uint64_t quarantine_bytes(void)
+{
+    return quarantined;
 }
 
 block *quarantine_pop(uint32_t limit)

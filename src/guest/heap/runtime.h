@@ -127,6 +127,7 @@ block *block_near(uint32_t address);
 block *block_next(const block *b);
 uint32_t block_count(void);
 void quarantine_push(block *b);
+uint64_t quarantine_bytes(void);
 /* The oldest freed block, once they exceed `limit` bytes. It stays in the table. */
 block *quarantine_pop(uint32_t limit);
 

@@ -53,6 +53,7 @@ enum {
     WS_FAMILY_FREES_SEEN = 1 << 3, /* every free is seen */
     WS_FAMILY_ALLOCS_SEEN = 1 << 4,
     WS_FAMILY_FIXED_ZONE = 1 << 5, /* it checks sizes, and tolerates no larger red zone */
+    WS_FAMILY_PRIMED = 1 << 6,     /* it gave out blocks before the module was saved */
 };
 enum { WS_MAX_FAMILIES = 2, WS_MAX_ENTRIES = 64 };
 
@@ -68,6 +69,7 @@ enum {
     WS_MODE_THREADS = 1 << 2,
     WS_MODE_LEAKS = 1 << 3,
     WS_MODE_WIDE = 1 << 4,
+    WS_MODE_TIGHT = 1 << 16, /* the memory cannot grow far, and a failed malloc may abort */
     /* AssemblyScript, and what kind of build. */
     WS_MODE_ASSEMBLYSCRIPT = 1 << 8,
     WS_MODE_RTRACE = 1 << 9,

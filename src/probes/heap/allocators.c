@@ -177,6 +177,24 @@ static bool program_validates(const ws_allocators *found, const ws_survey *surve
     return false;
 }
 
+/* dlmalloc's variables start as zero, unless the module is a snapshot of a run. */
+static bool is_primed(const ws_allocators *found, const ws_module *module)
+{
+    WS_EACH (data, &module->datas) {
+        uint64_t start;
+        uint32_t global;
+        if (data->mode != WS_ACTIVE || data->memory != 0 ||
+            !ws_module_eval(module, data->offset, &start, &global))
+            continue;
+        WS_EACH (address, &found->state)
+            for (uint64_t at = *address; at < (uint64_t)*address + 4; at++)
+                if (at - start < data->bytes.size &&
+                    module->bytes.data[data->bytes.offset + (at - start)])
+                    return true;
+    }
+    return false;
+}
+
 static void judge(ws_allocators *found, const ws_survey *survey, uint32_t core, bool only_edge)
 {
     bool dlmalloc = core != WS_NONE;
@@ -184,6 +202,8 @@ static void judge(ws_allocators *found, const ws_survey *survey, uint32_t core, 
     pick_entries(found, 0);
     if (dlmalloc) {
         family->flags |= WS_FAMILY_DLMALLOC | WS_FAMILY_ALLOCS_SEEN;
+        if (is_primed(found, survey->module))
+            family->flags |= WS_FAMILY_PRIMED;
         /* With no copy inlined, a missing free means that the program never frees. */
         if (!found->inlined)
             family->flags |= WS_FAMILY_FREES_SEEN;

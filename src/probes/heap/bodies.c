@@ -90,6 +90,22 @@ static void list_kept_locals(const ws_heap_func *f, ws_u32_vec *kept)
         kept->len = 0;
 }
 
+/* libc keeps exit handlers in blocks of 32, and drops each block as it runs them. One is 260 bytes:
+ * a link, the functions, and from offset 132 their arguments. */
+static bool allocates_exit_handlers(const ws_heap_func *f, const ws_insn *call)
+{
+    enum { BYTES = 260, ARGUMENTS = 132, WINDOW = 100 };
+    uint32_t at = (uint32_t)(call - f->body->insns.items);
+    if (!(f->pass->config.mode & WS_MODE_LEAKS) || at < 2 || call->pushes != 1 ||
+        ws_insn_outputs(f->body, call).items[0] != WS_I32 ||
+        !ws_constant_follows(f->body, at - 2, 2, BYTES, WS_OP_COUNT))
+        return false;
+    for (size_t i = at; i < (size_t)at + WINDOW && i < f->body->insns.len; i++)
+        if (f->body->insns.items[i].value == ARGUMENTS)
+            return true;
+    return false;
+}
+
 static void emit_call(const ws_heap_func *f, const ws_insn *call, const ws_u32_vec *kept)
 {
     if (call->op == WS_OP_CALL && call[1].op == WS_OP_UNREACHABLE &&
@@ -101,6 +117,12 @@ static void emit_call(const ws_heap_func *f, const ws_insn *call, const ws_u32_v
         }
     emit_push(f, call);
     ws_emit_original(f->e, call);
+    if (allocates_exit_handlers(f, call)) {
+        uint32_t block = ws_emit_scratch(f->e, WS_I32, 0);
+        ws_emit_tee(f->e, block);
+        ws_emit_get(f->e, block);
+        ws_emit_call(f->e, f->pass->heap_root);
+    }
 }
 
 static void emit_grow(const ws_heap_func *f, const ws_insn *insn)

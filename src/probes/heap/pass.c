@@ -7,7 +7,12 @@
 #include "probes/heap/plan.h"
 #include "probes/wasi_layer.h"
 
-enum { DEFAULT_QUARANTINE = 16 << 20, MAX_RED_ZONE = 16384, SHORT_RANGE = 56 };
+enum {
+    DEFAULT_QUARANTINE = 16 << 20,
+    QUARANTINE_SHARE = 16,
+    MAX_RED_ZONE = 16384,
+    SHORT_RANGE = 56
+};
 
 void ws_emit_instance(const ws_heap_job *pass, ws_emitter *e, uint32_t at)
 {
@@ -259,12 +264,21 @@ static bool find_mains(ws_heap_job *pass)
     return count > 0;
 }
 
+/* The most that the heap can ever take. */
+static uint64_t heap_room(const ws_heap_job *pass)
+{
+    const ws_limits *memory = pass->probe->module->memories.items;
+    uint64_t most = (memory->has_max ? WS_MIN(memory->max, WS_PAGE) : WS_PAGE) * WS_PAGE;
+    return most - WS_MIN(most, pass->survey.stack_top);
+}
+
 static bool configure(ws_heap_job *pass, ws_heap_plan *plan, ws_error *err)
 {
     const ws_settings *settings = pass->probe->request->settings;
     const ws_allocators *found = &pass->allocators;
     ws_heap_config *config = &pass->config;
-    uint64_t quarantine = DEFAULT_QUARANTINE, red_zone = 0, suppressed = 0;
+    uint64_t quarantine = WS_MIN(DEFAULT_QUARANTINE, heap_room(pass) / QUARANTINE_SHARE),
+             red_zone = 0, suppressed = 0;
     if (!ws_settings_number(settings, "quarantine", &quarantine, err) ||
         !ws_settings_number(settings, "red-zone", &red_zone, err) ||
         !ws_settings_number(settings, "suppressed-kinds", &suppressed, err))
@@ -297,7 +311,8 @@ static bool configure(ws_heap_job *pass, ws_heap_plan *plan, ws_error *err)
     config->mode = (pass->check ? WS_MODE_CHECK : 0u) | (leaks ? WS_MODE_LEAKS : 0u) |
                    (pass->probe->request->host == WS_HOST_JS ? WS_MODE_SHARED : 0u) |
                    (pass->probe->module->memories.items[0].shared ? WS_MODE_THREADS : 0u) |
-                   (pass->survey.wide ? WS_MODE_WIDE : 0u);
+                   (pass->survey.wide ? WS_MODE_WIDE : 0u) |
+                   (heap_room(pass) / QUARANTINE_SHARE < DEFAULT_QUARANTINE ? WS_MODE_TIGHT : 0u);
     return true;
 }
 

@@ -10,7 +10,7 @@ enum { USUAL_DATA_START = 1024, NULL_PAGE = 4096, WASI_ENOMEM = 48 };
 typedef struct worker_state {
     ws_values values;
     uint32_t static_end, passive_start;
-    bool lowers_stack;
+    bool lowers_stack, statics_above;
 } worker_state;
 
 typedef struct job {
@@ -81,6 +81,8 @@ static void note_access(job *j, worker_state *w, ws_func_survey *f, const ws_ins
         f->traits |= WS_TRAIT_NEEDS_STACK;
     if (base.kind == WS_VALUE_CONSTANT && address < j->first_stack_pointer)
         w->static_end = WS_MAX(w->static_end, address + ws_insn_info(insn)->bytes);
+    else if (base.kind == WS_VALUE_CONSTANT)
+        w->statics_above = true;
     if (insn->op == WS_OP_I32_STORE && ws_values_operand(v, 1).kind != WS_VALUE_CONSTANT)
         WS_PUSH(&f->stores, address);
 }
@@ -206,18 +208,27 @@ static uint32_t constant_of(const ws_module *module, ws_span init)
 
 /* The stack lies below the data, from 0, or above the statics. Nothing records where those that
  * start as zero end, so the stack's end is taken to be the last one that the code names. */
-static void map_memory(ws_survey *survey, uint32_t top, uint32_t data_start, uint32_t static_end)
+static void map_memory(ws_survey *survey, uint32_t top, uint32_t data_start, uint32_t static_end,
+                       bool statics_above)
 {
+    uint32_t data_end = 0;
+    bool data_above = false;
     WS_EACH (data, &survey->module->datas) {
         uint32_t at = data->mode == WS_ACTIVE && data->memory == 0
                           ? constant_of(survey->module, data->offset)
                           : WS_NONE;
         data_start = WS_MIN(data_start, at);
         if (at < top)
-            static_end = WS_MAX(static_end, (uint32_t)WS_MIN((uint64_t)at + data->bytes.size, top));
+            data_end = WS_MAX(data_end, (uint32_t)WS_MIN((uint64_t)at + data->bytes.size, top));
+        else
+            data_above |= at != WS_NONE;
     }
+    /* Data on both sides is a snapshot of a run, as Wizer makes, which includes the stack. */
+    if (!data_above)
+        static_end = WS_MAX(static_end, data_end);
     /* With no data at all, only the linker's usual sum for the stack's top tells the layout. */
-    bool stack_first = data_start == WS_NONE ? top % NULL_PAGE == 0 : data_start >= top;
+    bool stack_first = data_start == WS_NONE ? top % NULL_PAGE == 0
+                                             : data_start >= top || (data_above && statics_above);
     survey->stack_top = top;
     if (stack_first) {
         survey->null_end = WS_MIN(top / 4, NULL_PAGE);
@@ -266,17 +277,19 @@ bool ws_survey_module(ws_survey *survey, const ws_probe *probe, ws_error *err)
     bool ok = ws_module_each_body(module, survey_body, &j, err);
 
     uint32_t static_end = 0, data_start = WS_NONE;
+    bool statics_above = false;
     bool usual = top != WS_NONE && top % 16 == 0 && top >= 2 * USUAL_DATA_START;
     for (worker_state *w = j.workers; w < j.workers + WS_MAX_WORKERS; w++) {
         static_end = WS_MAX(static_end, w->static_end);
         data_start = WS_MIN(data_start, w->passive_start);
+        statics_above |= w->statics_above;
         certain |= usual && w->lowers_stack;
         ws_values_free(&w->values);
     }
     if (!certain)
         survey->stack_pointer = WS_NONE;
     else if (usual)
-        map_memory(survey, top, data_start, static_end);
+        map_memory(survey, top, data_start, static_end, statics_above);
     for (uint32_t func = 0; func < module->funcs.len; func++) {
         WS_EACH (callee, &survey->funcs[func].callees)
             WS_PUSH(&survey->funcs[*callee].callers, func);
