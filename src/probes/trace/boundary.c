@@ -39,6 +39,7 @@ static uint32_t add_resumer(const ws_tracer *t, ws_log_tag tag, ws_types values,
     uint32_t func = ws_add_func(t->rw, add_passing_type(t, values, 1 + fields), "resumed");
     uint32_t level = (uint32_t)values.len;
     ws_emitter *e = ws_begin_func(t->rw, func);
+    ws_trace_emit_no_inlining(e);
     ws_trace_emit_sizes(t, e);
     ws_emit_i32(e, tag);
     ws_emit_get(e, level);
@@ -102,12 +103,23 @@ static uint32_t add_nan_logger(const ws_tracer *t, ws_type type)
 {
     uint32_t func = ws_add_func(t->rw, add_passing_type(t, WS_TYPES(type), 1), "nan");
     ws_emitter *e = ws_begin_func(t->rw, func);
+    ws_trace_emit_no_inlining(e);
     ws_emit_i32(e, WS_LOG_NAN);
     ws_emit_get(e, 1);
     ws_emit_call(e, t->rt.begin);
     ws_trace_emit_words(e, 0, type, t->rt.put);
     ws_emit_call(e, t->rt.commit);
     ws_emit_get(e, 0);
+    ws_end_func(e);
+    return func;
+}
+
+static uint32_t add_out_of_line(const ws_tracer *t, uint32_t inner)
+{
+    uint32_t func = ws_add_func(t->rw, ws_rewriter_func_type_index(t->rw, inner), "slow path");
+    ws_emitter *e = ws_begin_func(t->rw, func);
+    ws_trace_emit_no_inlining(e);
+    ws_emit_forward(e, t->probe, inner);
     ws_end_func(e);
     return func;
 }
@@ -222,6 +234,8 @@ void ws_trace_add_boundary(ws_tracer *t)
 {
     const ws_module *module = t->module;
     wrap_wasi(t);
+    t->rt.stale = add_out_of_line(t, t->rt.stale);
+    t->rt.source = add_out_of_line(t, t->rt.source);
     add_returns(t);
     add_catches(t);
     t->nan32 = add_nan_logger(t, WS_F32);

@@ -11,15 +11,60 @@ static ws_type address_type(const ws_tracer *t, uint32_t memory)
     return ws_address_type(&t->module->memories.items[memory]);
 }
 
+/* Engines align memories alike, and addresses that differ only in their high bits evict each other
+ * from the first-level cache of AMD's processors. So a mirror lies this far into its memory, which
+ * has a page more, unless there is no room for one. */
+enum { SKEW = 4096 + 2048 + 64 };
+
+/* Another thread may grow a shared memory at any moment. Untouched pages cost nothing. */
+static uint64_t first_pages(const ws_limits *limits)
+{
+    return limits->shared ? limits->max : limits->min;
+}
+
+static uint32_t skew_of(const ws_tracer *t, uint32_t memory)
+{
+    const ws_limits *limits = &t->module->memories.items[memory];
+    uint64_t engine_limit = limits->is64 ? 1 << 18 : 1 << 16;
+    return t->plan.foreign[WS_MEMORY][memory] && first_pages(limits) < engine_limit ? SKEW : 0;
+}
+
+/* An access's offset in the image. One that would overflow has trapped on the memory itself. */
+static uint64_t image_offset(const ws_tracer *t, uint32_t memory, uint64_t offset)
+{
+    uint64_t greatest = address_type(t, memory) == WS_I64 ? UINT64_MAX : UINT32_MAX;
+    return offset + WS_MIN(skew_of(t, memory), greatest - offset);
+}
+
+static void emit_size(const ws_tracer *t, ws_emitter *e, uint32_t memory, uint32_t size)
+{
+    if (address_type(t, memory) == WS_I64)
+        ws_emit_i64(e, size);
+    else
+        ws_emit_i32(e, size);
+}
+
+static void emit_add(const ws_tracer *t, ws_emitter *e, uint32_t memory, uint32_t size)
+{
+    emit_size(t, e, memory, size);
+    ws_emit(e, address_type(t, memory) == WS_I64 ? WS_OP_I64_ADD : WS_OP_I32_ADD);
+}
+
+/* Turns the address on the stack into one in the image. */
+static void emit_to_image(const ws_tracer *t, ws_emitter *e, uint32_t memory)
+{
+    emit_add(t, e, memory, skew_of(t, memory));
+}
+
 void ws_trace_add_mirrors(ws_tracer *t)
 {
     const ws_module *module = t->module;
     t->images = ws_alloc(module->memories.len, sizeof *t->images);
     for (uint32_t i = 0; i < module->memories.len; i++) {
         ws_limits limits = module->memories.items[i];
-        /* Another thread may grow a shared memory at any moment. Untouched pages cost nothing. */
-        if (limits.shared)
-            limits.min = limits.max;
+        uint64_t extra = skew_of(t, i) ? 1 : 0;
+        limits.min = first_pages(&limits) + extra;
+        limits.has_max = false;
         limits.shared = false;
         t->images[i] = t->plan.foreign[WS_MEMORY][i] ? ws_add_memory(t->rw, limits) : i;
     }
@@ -61,7 +106,7 @@ static void emit_image_difference(const ws_tracer *t, ws_emitter *e, uint32_t me
     emit_address(t, e, memory);
     ws_emit_mem(e, WS_OP_I64_LOAD, memory, 0);
     emit_address(t, e, memory);
-    ws_emit_mem(e, WS_OP_I64_LOAD, t->images[memory], 0);
+    ws_emit_mem(e, WS_OP_I64_LOAD, t->images[memory], skew_of(t, memory));
     ws_emit(e, WS_OP_I64_XOR);
 }
 
@@ -70,6 +115,7 @@ static void emit_image_update(const ws_tracer *t, ws_emitter *e, uint32_t memory
     if (!has_mirror(t, memory))
         return;
     emit_address(t, e, memory);
+    emit_to_image(t, e, memory);
     emit_address(t, e, memory);
     ws_emit_get(e, PARAM_BYTES);
     if (address_type(t, memory) == WS_I64)
@@ -81,6 +127,7 @@ static void emit_image_read(const ws_tracer *t, ws_emitter *e, uint32_t memory)
 {
     ws_emit_get(e, PARAM_TO);
     emit_address(t, e, memory);
+    emit_to_image(t, e, memory);
     ws_emit_get(e, PARAM_BYTES);
     ws_emit_index2(e, WS_OP_MEMORY_COPY, t->probe->memory, t->images[memory]);
 }
@@ -137,6 +184,7 @@ static void emit_size_check(const ws_tracer *t, ws_emitter *e, uint32_t memory)
     ws_trace_emit_unlikely(e);
     if (!limits->shared) {
         ws_emit_index(e, WS_OP_MEMORY_SIZE, memory);
+        emit_add(t, e, memory, skew_of(t, memory) ? 1 : 0);
         ws_emit_index(e, WS_OP_MEMORY_SIZE, t->images[memory]);
         ws_emit(e, limits->is64 ? WS_OP_I64_SUB : WS_OP_I32_SUB);
         ws_emit_index(e, WS_OP_MEMORY_GROW, t->images[memory]);
@@ -194,11 +242,9 @@ void ws_trace_emit_mirror_start(const ws_tracer *t, ws_emitter *e)
         if (data->mode != WS_ACTIVE || !has_mirror(t, data->memory))
             continue;
         emit_initialiser(t, e, data->offset);
+        emit_to_image(t, e, data->memory);
         emit_initialiser(t, e, data->offset);
-        if (address_type(t, data->memory) == WS_I64)
-            ws_emit_i64(e, data->bytes.size);
-        else
-            ws_emit_i32(e, data->bytes.size);
+        emit_size(t, e, data->memory, data->bytes.size);
         ws_emit_index2(e, WS_OP_MEMORY_COPY, t->images[data->memory], data->memory);
     }
     for (uint32_t i = 0; i < t->module->globals.len; i++) {
@@ -224,34 +270,69 @@ static const raw_access raw_by_width[] = {
     [16] = {WS_OP_V128_LOAD, WS_OP_V128_STORE, WS_V128},
 };
 
-static void emit_on(ws_emitter *e, const ws_insn *insn, uint32_t memory, ws_types inputs)
+static void emit_on_memory(ws_emitter *e, const ws_insn *insn, ws_types inputs)
 {
-    ws_insn copy = *insn;
-    copy.index = memory;
     ws_trace_emit_unpark(e, inputs);
-    ws_emit_original(e, &copy);
+    ws_emit_original(e, insn);
 }
 
+/* For an instruction with a memarg. */
+static void emit_on_image(const ws_tracer *t, ws_emitter *e, const ws_insn *insn, ws_types inputs)
+{
+    ws_insn copy = *insn;
+    copy.index = t->images[insn->index];
+    copy.value = image_offset(t, insn->index, insn->value);
+    emit_on_memory(e, &copy, inputs);
+}
+
+static void emit_raw_on_image(const ws_tracer *t, ws_emitter *e, ws_op op, const ws_insn *insn)
+{
+    ws_emit_mem(e, op, t->images[insn->index], image_offset(t, insn->index, insn->value));
+}
+
+static void emit_stale(const ws_tracer *t, ws_emitter *e, const ws_insn *insn, ws_type address)
+{
+    ws_emit_i32(e, insn->offset);
+    ws_trace_emit_wide(e, ws_emit_scratch(e, address, 0), address);
+    ws_emit_i64(e, insn->value);
+    ws_emit_i32(e, insn->index * 32 + ws_insn_info(insn)->bytes);
+    ws_emit_call(e, t->rt.stale);
+}
+
+/* Compares the bytes, and then loads them. */
 static void emit_load(const ws_tracer *t, ws_emitter *e, const ws_insn *insn, ws_types inputs)
 {
-    uint32_t width = ws_insn_info(insn)->bytes;
-    const raw_access *raw = &raw_by_width[width];
+    const raw_access *raw = &raw_by_width[ws_insn_info(insn)->bytes];
     uint32_t memory = insn->index;
     uint32_t address = ws_emit_scratch(e, inputs.items[0], 0);
     ws_emit_get(e, address);
     ws_emit_mem(e, raw->load, memory, insn->value);
     ws_emit_get(e, address);
-    ws_emit_mem(e, raw->load, t->images[memory], insn->value);
+    emit_raw_on_image(t, e, raw->load, insn);
     ws_trace_emit_differ(e, raw->type);
     ws_trace_emit_unlikely(e);
-    ws_emit_i32(e, insn->offset);
-    ws_trace_emit_wide(e, address, inputs.items[0]);
-    ws_emit_i64(e, insn->value);
-    ws_emit_i32(e, memory * 32 + width);
-    ws_emit_call(e, t->rt.stale);
+    emit_stale(t, e, insn, inputs.items[0]);
     ws_emit(e, WS_OP_END);
     /* A shared memory may have changed again, and the guest must get what the log says. */
-    emit_on(e, insn, t->module->memories.items[memory].shared ? t->images[memory] : memory, inputs);
+    if (t->module->memories.items[memory].shared)
+        emit_on_image(t, e, insn, inputs);
+    else
+        emit_on_memory(e, insn, inputs);
+}
+
+/* An integer can be compared as it is loaded, unless another thread may change it meanwhile. */
+static void emit_integer_load(const ws_tracer *t, ws_emitter *e, const ws_insn *insn,
+                              ws_types inputs, ws_type type)
+{
+    uint32_t value = ws_emit_scratch(e, type, 1);
+    emit_on_memory(e, insn, inputs);
+    ws_emit_tee(e, value);
+    emit_on_image(t, e, insn, inputs);
+    ws_trace_emit_differ(e, type);
+    ws_trace_emit_unlikely(e);
+    emit_stale(t, e, insn, inputs.items[0]);
+    ws_emit(e, WS_OP_END);
+    ws_emit_get(e, value);
 }
 
 /* An atomic read happens once, so the mirror learns the old value from the instruction's result. */
@@ -260,23 +341,22 @@ static void emit_atomic(const ws_tracer *t, ws_emitter *e, const ws_insn *insn, 
 {
     uint32_t width = ws_insn_info(insn)->bytes;
     const raw_access *raw = &raw_by_width[width];
-    uint32_t mirror = t->images[insn->index];
     uint32_t address = ws_emit_scratch(e, inputs.items[0], 0);
     uint32_t result = ws_emit_scratch(e, result_type, 3);
     uint32_t bits = ws_emit_scratch(e, raw->type, 4);
-    emit_on(e, insn, insn->index, inputs);
+    emit_on_memory(e, insn, inputs);
     ws_emit_at(e, insn->offset);
     ws_emit_tee(e, result);
     if (result_type != raw->type)
         ws_emit(e, WS_OP_I32_WRAP_I64);
     ws_emit_tee(e, bits);
     ws_emit_get(e, address);
-    ws_emit_mem(e, raw->load, mirror, insn->value);
+    emit_raw_on_image(t, e, raw->load, insn);
     ws_trace_emit_differ(e, raw->type);
     ws_trace_emit_unlikely(e);
     ws_emit_get(e, address);
     ws_emit_get(e, bits);
-    ws_emit_mem(e, raw->store, mirror, insn->value);
+    emit_raw_on_image(t, e, raw->store, insn);
     ws_emit_i32(e, insn->offset);
     ws_emit_i32(e, insn->index);
     ws_trace_emit_wide(e, address, inputs.items[0]);
@@ -286,41 +366,49 @@ static void emit_atomic(const ws_tracer *t, ws_emitter *e, const ws_insn *insn, 
     ws_emit_call(e, t->rt.image);
     ws_emit(e, WS_OP_END);
     if (ws_insn_info(insn)->access == WS_ACCESS_UPDATE) {
-        emit_on(e, insn, mirror, inputs);
+        emit_on_image(t, e, insn, inputs);
         ws_emit(e, WS_OP_DROP);
     }
     ws_emit_get(e, result);
 }
 
-static void emit_write(const ws_tracer *t, ws_emitter *e, const ws_insn *insn, ws_types inputs)
+static void emit_source_check(const ws_tracer *t, ws_emitter *e, const ws_insn *insn,
+                              ws_types inputs)
 {
-    emit_on(e, insn, insn->index, inputs);
-    emit_on(e, insn, t->images[insn->index], inputs);
+    ws_emit_i32(e, insn->offset);
+    ws_emit_i32(e, insn->index2);
+    ws_trace_emit_wide(e, ws_emit_scratch(e, inputs.items[1], 1), inputs.items[1]);
+    ws_trace_emit_wide(e, ws_emit_scratch(e, inputs.items[2], 2), inputs.items[2]);
+    ws_emit_call(e, t->rt.source);
 }
 
-static void emit_copy(const ws_tracer *t, ws_emitter *e, const ws_insn *insn, ws_types inputs)
+/* memory.copy, memory.fill or memory.init. A destination that has no mirror takes a copy again,
+ * from the image, which is what the log says was copied. */
+static void emit_bulk(const ws_tracer *t, ws_emitter *e, const ws_insn *insn, ws_types inputs)
 {
-    ws_insn copy = *insn;
-    if (has_mirror(t, insn->index2)) {
-        ws_emit_i32(e, insn->offset);
-        ws_emit_i32(e, insn->index2);
-        ws_trace_emit_wide(e, ws_emit_scratch(e, inputs.items[1], 1), inputs.items[1]);
-        ws_trace_emit_wide(e, ws_emit_scratch(e, inputs.items[2], 2), inputs.items[2]);
-        ws_emit_call(e, t->rt.source);
+    bool copies = insn->op == WS_OP_MEMORY_COPY;
+    if (copies && has_mirror(t, insn->index2))
+        emit_source_check(t, e, insn, inputs);
+    emit_on_memory(e, insn, inputs);
+
+    ws_insn again = *insn;
+    uint32_t *destination = insn->op == WS_OP_MEMORY_INIT ? &again.index2 : &again.index;
+    ws_emit_get(e, ws_emit_scratch(e, inputs.items[0], 0));
+    emit_to_image(t, e, *destination);
+    *destination = t->images[*destination];
+    ws_emit_get(e, ws_emit_scratch(e, inputs.items[1], 1));
+    if (copies) {
+        emit_to_image(t, e, insn->index2);
+        again.index2 = t->images[insn->index2];
     }
-    emit_on(e, &copy, insn->index, inputs);
-    /* Without a mirror of its own, a destination takes again what the log says was copied. */
-    copy.index2 = t->images[insn->index2];
-    if (has_mirror(t, insn->index) || t->module->memories.items[insn->index2].shared)
-        emit_on(e, &copy, t->images[insn->index], inputs);
+    ws_emit_get(e, ws_emit_scratch(e, inputs.items[2], 2));
+    ws_emit_original(e, &again);
 }
 
-static void emit_init(const ws_tracer *t, ws_emitter *e, const ws_insn *insn, ws_types inputs)
+static void emit_store(const ws_tracer *t, ws_emitter *e, const ws_insn *insn, ws_types inputs)
 {
-    ws_insn copy = *insn;
-    emit_on(e, &copy, insn->index, inputs);
-    copy.index2 = t->images[insn->index2];
-    emit_on(e, &copy, insn->index, inputs);
+    emit_on_memory(e, insn, inputs);
+    emit_on_image(t, e, insn, inputs);
 }
 
 static void emit_global(const ws_tracer *t, ws_emitter *e, const ws_insn *insn)
@@ -380,15 +468,17 @@ bool ws_trace_emit_mirrored(const ws_tracer *t, ws_emitter *e, const ws_body *bo
         return true;
     }
     ws_types inputs = ws_insn_inputs(body, insn);
+    ws_type result = insn->pushes ? ws_insn_outputs(body, insn).items[0] : WS_UNKNOWN;
     ws_trace_emit_park(e, inputs);
-    if (insn->op == WS_OP_MEMORY_COPY)
-        emit_copy(t, e, insn, inputs);
-    else if (insn->op == WS_OP_MEMORY_INIT)
-        emit_init(t, e, insn, inputs);
+    if (ws_op_has(insn->op, WS_FLAG_BULK))
+        emit_bulk(t, e, insn, inputs);
     else if (!insn->pushes)
-        emit_write(t, e, insn, inputs);
+        emit_store(t, e, insn, inputs);
     else if (info->feature == WS_FEATURE_THREADS)
-        emit_atomic(t, e, insn, inputs, ws_insn_outputs(body, insn).items[0]);
+        emit_atomic(t, e, insn, inputs, result);
+    else if ((result == WS_I32 || result == WS_I64) &&
+             !t->module->memories.items[insn->index].shared)
+        emit_integer_load(t, e, insn, inputs, result);
     else
         emit_load(t, e, insn, inputs);
     return true;

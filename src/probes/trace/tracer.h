@@ -53,6 +53,8 @@ void ws_trace_emit_wide(ws_emitter *e, uint32_t local, ws_type type);
 void ws_trace_emit_differ(ws_emitter *e, ws_type type);
 /* Opens an `if` that is seldom taken. */
 void ws_trace_emit_unlikely(ws_emitter *e);
+/* Pads a function that many slow paths call, so that no engine copies it into each. */
+void ws_trace_emit_no_inlining(ws_emitter *e);
 void ws_trace_emit_level(const ws_tracer *t, ws_emitter *e);
 
 /* mirror.c */

@@ -72,6 +72,13 @@ void ws_trace_emit_unlikely(ws_emitter *e)
     ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
 }
 
+void ws_trace_emit_no_inlining(ws_emitter *e)
+{
+    enum { LARGEST_BODY_THAT_V8_INLINES = 500 };
+    for (int i = 0; i < LARGEST_BODY_THAT_V8_INLINES; i++)
+        ws_emit(e, WS_OP_NOP);
+}
+
 void ws_trace_emit_level(const ws_tracer *t, ws_emitter *e)
 {
     ws_emit_i32(e, 0);
