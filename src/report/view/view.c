@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "report/sections.h"
+#include "report/trace/request.h"
 #include "report/view/page.h"
 #include "report/view/parts.h"
 
@@ -169,15 +170,20 @@ static bool finish(ws_payload *payload, ws_page *page, ws_error *err)
     return ok;
 }
 
+static bool check_trace_options(const ws_analysis *analysis, ws_error *err)
+{
+    const char *steps = ws_settings_get(analysis->settings, "steps");
+    if (strcmp(analysis->tool->name, "trace") == 0)
+        return ws_parse_steps(steps, &(ws_step_range){0}, err);
+    return (!steps && !ws_settings_has(analysis->settings, "instance")) ||
+           ws_fail(err, "--steps and --instance are for a trace, and %s was recorded by `%s`",
+                   analysis->recording->path, analysis->tool->name);
+}
+
 ws_verdict ws_view_write(ws_analysis *analysis, ws_analysis *before, ws_page *page, ws_error *err)
 {
-    const ws_settings *settings = analysis->settings;
-    if ((ws_settings_has(settings, "steps") || ws_settings_has(settings, "instance")) &&
-        strcmp(analysis->tool->name, "trace") != 0) {
-        ws_fail(err, "--steps and --instance are for a trace, and %s was recorded by `%s`",
-                analysis->recording->path, analysis->tool->name);
+    if (!check_trace_options(analysis, err))
         return WS_VERDICT_USAGE;
-    }
     ws_payload payload;
     ws_payload_init(&payload);
     ws_json_object(&payload.json, NULL);
