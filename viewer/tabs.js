@@ -3,6 +3,7 @@ import { CallsPanel } from './panels/calls.js';
 import { findingsPanel } from './panels/findings.js';
 import { HeapPanel } from './panels/heap.js';
 import { StepsPanel } from './panels/steps.js';
+import { classesPanel } from './panels/classes.js';
 import { coveragePanel } from './panels/coverage.js';
 import { DiffPanel } from './panels/diff.js';
 import { flamePanel } from './panels/flame.js';
@@ -29,7 +30,9 @@ export function tabsOf({ data, before }) {
   const tabs = [
     before && { id: 'diff', title: 'Difference', make: (app) => new DiffPanel(app) },
     data.check && { id: 'findings', title: 'Findings', make: findingsPanel },
-    data.heap && { id: 'heap', title: 'Heap', make: (app) => new HeapPanel(app) },
+    data.heap &&
+      !data.heap.walked && { id: 'heap', title: 'Heap', make: (app) => new HeapPanel(app) },
+    !!data.heap?.classes.length && { id: 'classes', title: 'Classes', make: classesPanel },
     !!data.calls?.func.length && {
       id: 'calls',
       title: 'Calls',

@@ -9,7 +9,15 @@ import { rounded, withSpread } from '../lib/stats.mjs';
 /** @import {Page} from 'playwright-core' */
 
 const SIZE = { samples: 1_000_000, functions: 50_000, stacks: 250_000, threads: 4 };
-const PANELS = ['Flame graph', 'Top down', 'Bottom up', 'Callees', 'Callers', 'Functions', 'Source'];
+const PANELS = [
+  'Flame graph',
+  'Top down',
+  'Bottom up',
+  'Callees',
+  'Callers',
+  'Functions',
+  'Source',
+];
 
 /**
  * Milliseconds from the start of an event to the end of the next frame, by the page's own clock.
@@ -47,7 +55,8 @@ async function ranges(page, rounds) {
     const before = await page.getAttribute('.grand-total', 'title');
     const x = box.x + box.width * (0.95 - (0.5 * round) / rounds);
     times.push(await response(page, 'pointermove', () => page.mouse.move(x, box.y + 30)));
-    if (before === (await page.getAttribute('.grand-total', 'title'))) throw new Error('the range had no effect');
+    if (before === (await page.getAttribute('.grand-total', 'title')))
+      throw new Error('the range had no effect');
   }
   await page.mouse.up();
   await page.locator('.chip').click();
@@ -79,7 +88,10 @@ async function opening(page, url) {
   await page.goto(url, { waitUntil: 'commit' });
   await page.locator('.top tbody tr').first().waitFor();
   return page.evaluate(
-    () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(() => resolve(performance.now())))),
+    () =>
+      new Promise((resolve) =>
+        requestAnimationFrame(() => setTimeout(() => resolve(performance.now()))),
+      ),
   );
 }
 
@@ -91,7 +103,8 @@ export const tables = [
       const rows = [['What', 'Time', 'Slowest']];
       if (needs('chromium').skip) return [...rows, ['not measured: needs Chromium', '', '']];
       /** @type {(what: string, times: number[]) => void} */
-      const add = (what, times) => rows.push([what, withSpread(times, ' ms'), `${rounded(Math.max(...times))} ms`]);
+      const add = (what, times) =>
+        rows.push([what, withSpread(times, ' ms'), `${rounded(Math.max(...times))} ms`]);
       box.write('large.wscope', syntheticProfile(SIZE));
       const { wall } = await timed(box, [wasmscopeBin, 'view', 'large.wscope', '-o', 'large.html']);
       const path = box.path('large.html');

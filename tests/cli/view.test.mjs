@@ -25,7 +25,9 @@ test('view names the source that it embeds, and takes none from elsewhere', (t) 
   };
   box.write('../other/dotted.c', 'text of dotted\n');
   symlinkSync(box.write('../other/target.c', 'text of linked\n'), files.linked);
-  const functions = Object.entries(files).map(([name, path]) => `#line 1 "${path}"\nvoid ${name}(void) {}\n`);
+  const functions = Object.entries(files).map(
+    ([name, path]) => `#line 1 "${path}"\nvoid ${name}(void) {}\n`,
+  );
   const text = `${functions.join('')}int main(void) { inside(); outside(); dotted(); linked(); }\n`;
   box.ok(['count', compileText('lines.c', text, { flags: ['-g', '-O0'] })]);
   const embedded = (...args) => {
@@ -57,9 +59,13 @@ test('every tool makes a page', (t) => {
 
 test('view opens the page only where there is a desktop, and not with -o', async (t) => {
   const box = sandbox(t);
-  chmodSync(box.write('bin/xdg-open', '#!/bin/sh\necho "$1" > opening && mv opening opened\n'), 0o755);
+  chmodSync(
+    box.write('bin/xdg-open', '#!/bin/sh\necho "$1" > opening && mv opening opened\n'),
+    0o755,
+  );
   const PATH = box.path('bin') + delimiter + process.env.PATH;
-  const viewOn = (DISPLAY, ...args) => box.ok(['view', ...args], { env: { PATH, DISPLAY, WAYLAND_DISPLAY: '' } }).stderr;
+  const viewOn = (DISPLAY, ...args) =>
+    box.ok(['view', ...args], { env: { PATH, DISPLAY, WAYLAND_DISPLAY: '' } }).stderr;
   box.ok(['count', shapes(), '5']);
   for (const said of [viewOn(''), viewOn(':0', '--no-open'), viewOn(':0', '-o', 'a.html')])
     assert.match(said, /open it in a browser/);

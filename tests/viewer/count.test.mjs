@@ -18,15 +18,25 @@ test('counts open on the hottest source, beside its disassembly', chromium, asyn
   const page = await view(t, box, sourceDir);
   assert.equal(await openTab(page), 'Source');
   const lines = await rowsOf(page, 'Source');
-  assert.deepEqual(lines.map((row) => row.text), readFileSync(source, 'utf8').trimEnd().split('\n'));
-  const hot = box.report().lines.filter(({ file }) => file === source).sort((a, b) => a.line - b.line);
+  assert.deepEqual(
+    lines.map((row) => row.text),
+    readFileSync(source, 'utf8').trimEnd().split('\n'),
+  );
+  const hot = box
+    .report()
+    .lines.filter(({ file }) => file === source)
+    .sort((a, b) => a.line - b.line);
   assert.deepEqual(
     lines.flatMap((row, i) => (row.self ? [[i + 1, row.self]] : [])),
     hot.map(({ line, self }) => [line, self]),
   );
   const [{ instructions }] = report.details;
   assert.deepEqual(
-    (await rowsOf(page, 'Disassembly')).map((row) => [Number(row.offset), row.text.trim().split('  ')[0], row.self ?? 0]),
+    (await rowsOf(page, 'Disassembly')).map((row) => [
+      Number(row.offset),
+      row.text.trim().split('  ')[0],
+      row.self ?? 0,
+    ]),
     instructions.map(({ offset, text, self }) => [offset, text, self]),
   );
   await page.locator('.lines .row', { hasText: 'if (n < 2)' }).click();
@@ -41,15 +51,25 @@ test('coverage is that of the lcov export', chromium, async (t) => {
   const box = sandbox(t);
   box.ok(['count', shapes(), '12']);
   box.ok(['export', 'wasmscope.wscope', '--format', 'lcov', '-o', 'out.info', ...sourceDir]);
-  const lcov = box.read('out.info').split('end_of_record').find((record) => record.includes('shapes.c'));
+  const lcov = box
+    .read('out.info')
+    .split('end_of_record')
+    .find((record) => record.includes('shapes.c'));
   const runs = [...lcov.matchAll(/^DA:(\d+),(\d+)/gm)].map((match) => [+match[1], +match[2]]);
   const page = await view(t, box, sourceDir, '#view=coverage');
   const [file] = await rowsOf(page);
-  const tally = (hit, found) => [hit, found].map((key) => lcov.match(`${key}:(\\d+)`)[1]).join(' / ');
-  assert.deepEqual([file.lines, file.arms, file.functions], [tally('LH', 'LF'), tally('BRH', 'BRF'), tally('FNH', 'FNF')]);
+  const tally = (hit, found) =>
+    [hit, found].map((key) => lcov.match(`${key}:(\\d+)`)[1]).join(' / ');
+  assert.deepEqual(
+    [file.lines, file.arms, file.functions],
+    [tally('LH', 'LF'), tally('BRH', 'BRF'), tally('FNH', 'FNF')],
+  );
   await page.locator('.row').first().dblclick();
   const lines = await rowsOf(page, 'Source');
-  assert.deepEqual(lines.flatMap((row, i) => ('runs' in row ? [[i + 1, row.runs]] : [])), runs);
+  assert.deepEqual(
+    lines.flatMap((row, i) => ('runs' in row ? [[i + 1, row.runs]] : [])),
+    runs,
+  );
   assert.ok('missed' in lines.find((row) => row.text.includes('n > 3')));
   assert.ok('partly' in lines.find((row) => row.text.includes('argc > 2')));
 });
@@ -106,7 +126,12 @@ test('source that looks like markup is shown as text', chromium, async (t) => {
   const box = sandbox(t);
   const text = `int main(void) { return 0; } // ${MARKUP}`;
   box.write('markup.c', `${text} \u202e\n`);
-  box.ok(['count', compileText('markup.c', `#line 1 "${box.path('markup.c')}"\n${text}\n`, { flags: ['-g', '-O0'] })]);
+  box.ok([
+    'count',
+    compileText('markup.c', `#line 1 "${box.path('markup.c')}"\n${text}\n`, {
+      flags: ['-g', '-O0'],
+    }),
+  ]);
   const page = await view(t, box, [], '#view=coverage');
   await page.locator('.row').first().dblclick();
   assert.equal((await rowsOf(page, 'Source'))[0].text, `${text} \\u{202e}`);
@@ -120,5 +145,8 @@ test('the page has a policy, and shows the warnings', chromium, async (t) => {
   const { warnings } = box.report();
   assert.ok(warnings.length > 0);
   for (const warning of warnings) assert.ok((await page.innerText('.notices')).includes(warning));
-  assert.match(await page.getAttribute('meta[http-equiv]', 'content'), /^default-src 'none'; script-src 'nonce-\w{32}';/);
+  assert.match(
+    await page.getAttribute('meta[http-equiv]', 'content'),
+    /^default-src 'none'; script-src 'nonce-\w{32}';/,
+  );
 });

@@ -14,7 +14,9 @@ export async function view(t, box, args = [], fragment = '') {
 }
 
 export async function open(t, url) {
-  const context = await (await (browser ??= launchChromium())).newContext({
+  const context = await (
+    await (browser ??= launchChromium())
+  ).newContext({
     viewport: { width: 1400, height: 900 },
     offline: true,
   });

@@ -2,15 +2,34 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { compile, needs, sandbox } from '../support/index.mjs';
-import { assertFunctions, fragmentWith, open, openTab, plainRows, rowsOf, tab, tooltipAt, total, view } from './page.mjs';
+import {
+  assertFunctions,
+  fragmentWith,
+  open,
+  openTab,
+  plainRows,
+  rowsOf,
+  tab,
+  tooltipAt,
+  total,
+  view,
+} from './page.mjs';
 import { syntheticProfile } from './synthetic.mjs';
 
 const chromium = needs('chromium');
-const TREES = { 'top-down': 'Top down', 'bottom-up': 'Bottom up', callees: 'Callees', callers: 'Callers' };
+const TREES = {
+  'top-down': 'Top down',
+  'bottom-up': 'Bottom up',
+  callees: 'Callees',
+  callers: 'Callers',
+};
 
 function recorded(t) {
   const box = sandbox(t);
-  box.write('wasmscope.wscope', syntheticProfile({ samples: 3000, functions: 9, stacks: 45, threads: 3 }));
+  box.write(
+    'wasmscope.wscope',
+    syntheticProfile({ samples: 3000, functions: 9, stacks: 45, threads: 3 }),
+  );
   return box;
 }
 
@@ -52,29 +71,37 @@ async function assertTrees(page, box, options) {
   }
 }
 
-test('a profile opens on its flame graph, and its figures are those of the report', chromium, async (t) => {
-  const box = recorded(t);
-  const page = await view(t, box);
-  assert.equal(await openTab(page), 'Flame graph');
-  await assertFunctions(page, box.report());
-  await assertTrees(page, box, []);
-  await page.keyboard.press('i');
-  await assertTrees(page, box, ['--no-inline']);
-});
+test(
+  'a profile opens on its flame graph, and its figures are those of the report',
+  chromium,
+  async (t) => {
+    const box = recorded(t);
+    const page = await view(t, box);
+    assert.equal(await openTab(page), 'Flame graph');
+    await assertFunctions(page, box.report());
+    await assertTrees(page, box, []);
+    await page.keyboard.press('i');
+    await assertTrees(page, box, ['--no-inline']);
+  },
+);
 
-test('everything follows a range that is dragged, and a thread that is chosen', chromium, async (t) => {
-  const box = recorded(t);
-  const page = await view(t, box);
-  const range = await dragRange(page, 0.6, 0.25);
-  const part = box.report(...range);
-  assert.ok(Math.abs(part.total / box.report().total - 0.35) < 0.05);
-  await assertFunctions(page, part);
-  await assertTrees(page, box, range);
-  await page.getByRole('button', { name: 'worker 1' }).click();
-  await assertFunctions(page, box.report(...range, '--thread', '101'));
-  await page.locator('.chip').first().click();
-  await assertFunctions(page, box.report('--thread', '101'));
-});
+test(
+  'everything follows a range that is dragged, and a thread that is chosen',
+  chromium,
+  async (t) => {
+    const box = recorded(t);
+    const page = await view(t, box);
+    const range = await dragRange(page, 0.6, 0.25);
+    const part = box.report(...range);
+    assert.ok(Math.abs(part.total / box.report().total - 0.35) < 0.05);
+    await assertFunctions(page, part);
+    await assertTrees(page, box, range);
+    await page.getByRole('button', { name: 'worker 1' }).click();
+    await assertFunctions(page, box.report(...range, '--thread', '101'));
+    await page.locator('.chip').first().click();
+    await assertFunctions(page, box.report('--thread', '101'));
+  },
+);
 
 test('--from and --to open the page on that range', chromium, async (t) => {
   const box = recorded(t);
@@ -96,43 +123,64 @@ test('focus on a function is that of --focus, and Back leaves it', chromium, asy
   assert.equal(await total(page), box.report('--focus', 'function_2').total);
 });
 
-test('a tree opens by keys and by mouse, and a node shows its hits by line', chromium, async (t) => {
-  const box = recorded(t);
-  const page = await view(t, box, [], '#view=callees');
-  const { tree } = box.report('--tree', 'callees');
-  for (const key of ['ArrowDown', 'ArrowDown', 'ArrowRight', 'ArrowRight']) await page.keyboard.press(key);
-  const node = tree[1].children[0];
-  assert.equal(await page.textContent('.selected-name'), node.name);
-  assert.deepEqual(
-    await plainRows(page, '.hits'),
-    node.lines.map(({ file, line, self, total }) => ({ self, total, text: `${file}:${line}` })),
-  );
-  await page.keyboard.press('ArrowLeft');
-  await page.keyboard.press('ArrowLeft');
-  assert.equal((await rowsOf(page)).length, tree.length);
-  await page.locator('.twisty').first().click();
-  assert.equal((await rowsOf(page)).length, tree.length + tree[0].children.length);
+test(
+  'a tree opens by keys and by mouse, and a node shows its hits by line',
+  chromium,
+  async (t) => {
+    const box = recorded(t);
+    const page = await view(t, box, [], '#view=callees');
+    const { tree } = box.report('--tree', 'callees');
+    for (const key of ['ArrowDown', 'ArrowDown', 'ArrowRight', 'ArrowRight'])
+      await page.keyboard.press(key);
+    const node = tree[1].children[0];
+    assert.equal(await page.textContent('.selected-name'), node.name);
+    assert.deepEqual(
+      await plainRows(page, '.hits'),
+      node.lines.map(({ file, line, self, total }) => ({ self, total, text: `${file}:${line}` })),
+    );
+    await page.keyboard.press('ArrowLeft');
+    await page.keyboard.press('ArrowLeft');
+    assert.equal((await rowsOf(page)).length, tree.length);
+    await page.locator('.twisty').first().click();
+    assert.equal((await rowsOf(page)).length, tree.length + tree[0].children.length);
 
-  await page.keyboard.press('h');
-  const hottest = [tree[0]];
-  while (hottest.at(-1).children[0]?.total >= hottest.at(-1).self) hottest.push(hottest.at(-1).children[0]);
-  assert.ok(hottest.length > 2);
-  assert.equal(await page.getAttribute('.row[aria-selected=true]', 'aria-level'), String(hottest.length));
-  assert.equal(await page.textContent('.selected-name'), hottest.at(-1).name);
-});
+    await page.keyboard.press('h');
+    const hottest = [tree[0]];
+    while (hottest.at(-1).children[0]?.total >= hottest.at(-1).self)
+      hottest.push(hottest.at(-1).children[0]);
+    assert.ok(hottest.length > 2);
+    assert.equal(
+      await page.getAttribute('.row[aria-selected=true]', 'aria-level'),
+      String(hottest.length),
+    );
+    assert.equal(await page.textContent('.selected-name'), hottest.at(-1).name);
+  },
+);
 
-test('a search keeps the functions that match, and opens the paths to them', chromium, async (t) => {
-  const box = recorded(t);
-  const page = await view(t, box, [], '#view=top-down');
-  await page.keyboard.press('/');
-  await page.keyboard.type('ION_3');
-  const outermost = flatten(box.report('--tree', 'top-down').tree).filter((line) => /^[^3]*_3 /.test(line));
-  const found = (await rowsOf(page)).filter((row) => row.function === 'function_3');
-  assert.deepEqual(found.map((row) => row.total).sort(), outermost.map((line) => +line.split(' ')[2]).sort());
-  const share = box.report('--focus', 'function_3').total / box.report().total;
-  assert.equal(await page.textContent('.matched'), `${(100 * share).toFixed(1)}% match`);
-  assert.deepEqual((await plainRows(page, '.top')).map(({ text }) => text), ['function_3']);
-});
+test(
+  'a search keeps the functions that match, and opens the paths to them',
+  chromium,
+  async (t) => {
+    const box = recorded(t);
+    const page = await view(t, box, [], '#view=top-down');
+    await page.keyboard.press('/');
+    await page.keyboard.type('ION_3');
+    const outermost = flatten(box.report('--tree', 'top-down').tree).filter((line) =>
+      /^[^3]*_3 /.test(line),
+    );
+    const found = (await rowsOf(page)).filter((row) => row.function === 'function_3');
+    assert.deepEqual(
+      found.map((row) => row.total).sort(),
+      outermost.map((line) => +line.split(' ')[2]).sort(),
+    );
+    const share = box.report('--focus', 'function_3').total / box.report().total;
+    assert.equal(await page.textContent('.matched'), `${(100 * share).toFixed(1)}% match`);
+    assert.deepEqual(
+      (await plainRows(page, '.top')).map(({ text }) => text),
+      ['function_3'],
+    );
+  },
+);
 
 test('the flame graph is as wide as the report says, and zooms', chromium, async (t) => {
   const box = recorded(t);
@@ -143,13 +191,15 @@ test('the flame graph is as wide as the report says, and zooms', chromium, async
   const [first, second] = levels.at(-1);
   const y = levels.length * 19 + 9;
   const edge = first.total / report.total;
-  const describes = ({ name, total }) => new RegExp(`^${name}\\n[^]*Total\\n.* ${((100 * total) / report.total).toFixed(1)}%`);
+  const describes = ({ name, total }) =>
+    new RegExp(`^${name}\\n[^]*Total\\n.* ${((100 * total) / report.total).toFixed(1)}%`);
   assert.match(await tooltipAt(page, '.chart canvas', edge - 0.004, y), describes(first));
   assert.match(await tooltipAt(page, '.chart canvas', edge + 0.004, y), describes(second));
   const { width } = await page.locator('.chart canvas').boundingBox();
   await page.locator('.chart canvas').dblclick({ position: { x: (edge + 0.004) * width, y } });
   assert.equal(await page.textContent('.selected-name'), second.name);
-  for (const x of [0.01, 0.99]) assert.match(await tooltipAt(page, '.chart canvas', x, y), describes(second));
+  for (const x of [0.01, 0.99])
+    assert.match(await tooltipAt(page, '.chart canvas', x, y), describes(second));
   await page.keyboard.press('Escape');
   assert.match(await tooltipAt(page, '.chart canvas', 0.01, y), describes(first));
 });
@@ -165,7 +215,12 @@ test('the fragment restores the view, and a wrong one does no harm', chromium, a
   const background = (each) => each.evaluate(() => getComputedStyle(document.body).backgroundColor);
   assert.equal(await background(again), 'rgb(21, 23, 28)');
 
-  const wrong = await view(t, box, [], '#view=x&metric=9&func=999&focus=1e9&from=5&to=1&node=a.7&threads=44&zoom=3.3');
+  const wrong = await view(
+    t,
+    box,
+    [],
+    '#view=x&metric=9&func=999&focus=1e9&from=5&to=1&node=a.7&threads=44&zoom=3.3',
+  );
   assert.equal(await total(wrong), box.report().total);
   assert.equal(await background(wrong), 'rgb(255, 255, 255)');
   await wrong.keyboard.press('?');

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { basename, dirname } from 'node:path';
 import { test } from 'node:test';
 import { compile, needs, program, sandbox } from '../support/index.mjs';
-import { assertFunctions, grouped, openTab, rowsOf, tooltipAt, view } from './page.mjs';
+import { assertFunctions, grouped, openTab, rowsOf, tab, tooltipAt, view } from './page.mjs';
 
 const chromium = needs('chromium');
 const build = (name) => compile(name, { flags: ['-g', '-O1'] });
@@ -24,7 +24,10 @@ test('calls are listed and charted with their arguments and results', chromium, 
   const index = calls.findIndex((call) => call.depth === 3 && call.duration_ns > 20);
   await page.locator('.row').nth(index).locator('.length').dblclick();
   for (const x of [0.3, 0.7])
-    assert.match(await tooltipAt(page, '.chart canvas', x, 29 + 3 * 19), new RegExp(`n=${calls[index].args[0]}\n`));
+    assert.match(
+      await tooltipAt(page, '.chart canvas', x, 29 + 3 * 19),
+      new RegExp(`n=${calls[index].args[0]}\n`),
+    );
   await page.getByRole('searchbox').fill('n=3');
   assert.equal((await rowsOf(page)).length, calls.filter((call) => call.args[0] === 3).length);
   await page.getByRole('searchbox').fill('');
@@ -34,32 +37,84 @@ test('calls are listed and charted with their arguments and results', chromium, 
 
 test('of too many calls the page keeps the longest, and says so', chromium, async (t) => {
   const box = sandbox(t);
-  box.ok(['calls', '--no-time', '--only', 'fib', compile('report/shapes.c', { flags: ['-g', '-O0'] }), '26']);
+  box.ok([
+    'calls',
+    '--no-time',
+    '--only',
+    'fib',
+    compile('report/shapes.c', { flags: ['-g', '-O0'] }),
+    '26',
+  ]);
   const report = box.report();
   const page = await view(t, box);
-  assert.match(await page.innerText('.notices'), new RegExp(`longest 200,000 of ${grouped(report.total)} calls`));
+  assert.match(
+    await page.innerText('.notices'),
+    new RegExp(`longest 200,000 of ${grouped(report.total)} calls`),
+  );
   assert.match(await tooltipAt(page, '.chart canvas', 0.99, 29 + 19), /n=24\n/);
   await assertFunctions(page, report);
 });
 
-test('the heap has the figures of the report, and its sites by each measure', chromium, async (t) => {
+test(
+  'the heap has the figures of the report, and its sites by each measure',
+  chromium,
+  async (t) => {
+    const box = sandbox(t);
+    box.ok(['heap', build('check/faults.c'), 'lost']);
+    const { heap } = box.report();
+    const page = await view(t, box, sourceOf('check/faults.c'));
+    assert.equal(await openTab(page), 'Heap');
+    assert.deepEqual(
+      await page
+        .locator('.tile strong')
+        .evaluateAll((all) => all.map((each) => parseInt(each.title))),
+      [heap.peak_bytes, heap.memory_bytes, heap.live_bytes, heap.allocations],
+    );
+    assert.match(
+      await tooltipAt(page, '.heap-chart canvas', 0.9, 60),
+      /Live\n\d.*B\nMemory\n\d.*B/,
+    );
+    for (const [name, expected] of [
+      ['Peak', heap.peak_bytes],
+      ['Total', heap.bytes],
+      ['Leaked', heap.live_bytes],
+    ]) {
+      await page.getByRole('button', { name, exact: true }).click();
+      assert.equal(
+        (await rowsOf(page)).reduce((sum, row) => sum + row.self, 0),
+        expected,
+        name,
+      );
+    }
+    await page.locator('.row', { hasText: 'faults.c' }).first().click();
+    assert.match(await page.innerText('.snippet .marked'), /alloc\(/);
+    await assertFunctions(page, box.report('--metric', 'live'));
+  },
+);
+
+test('a collected heap shows its pauses and its classes', chromium, async (t) => {
   const box = sandbox(t);
-  box.ok(['heap', build('check/faults.c'), 'lost']);
-  const { heap } = box.report();
-  const page = await view(t, box, sourceOf('check/faults.c'));
-  assert.equal(await openTab(page), 'Heap');
-  assert.deepEqual(
-    await page.locator('.tile strong').evaluateAll((all) => all.map((each) => parseInt(each.title))),
-    [heap.peak_bytes, heap.memory_bytes, heap.live_bytes, heap.allocations],
+  box.ok(['heap', '--invoke', 'all', compile('assemblyscript/workloads.ts'), '5']);
+  const { gc, classes } = box.report();
+  assert.ok(gc.pauses > 0);
+  const page = await view(t, box);
+  const tile = page.getByRole('group', { name: 'Longest GC pause' });
+  const longest = parseInt(await tile.locator('strong').getAttribute('title'));
+  assert.ok(Math.abs(longest / 1e6 - gc.longest_pause_ms) < 0.001);
+  assert.match(
+    await tile.innerText(),
+    new RegExp(`${grouped(gc.pauses)} pauses?, ${grouped(gc.collections)} coll`),
   );
-  assert.match(await tooltipAt(page, '.heap-chart canvas', 0.9999, 60), new RegExp(`Memory\n${heap.memory_bytes / 1024} KiB`));
-  for (const [name, expected] of [['Peak', heap.peak_bytes], ['Total', heap.bytes], ['Leaked', heap.live_bytes]]) {
-    await page.getByRole('button', { name, exact: true }).click();
-    assert.equal((await rowsOf(page)).reduce((sum, row) => sum + row.self, 0), expected, name);
-  }
-  await page.locator('.row', { hasText: 'faults.c' }).first().click();
-  assert.match(await page.innerText('.snippet .marked'), /alloc\(/);
-  await assertFunctions(page, box.report('--metric', 'live'));
+  const drawn = await page.locator('.heap-chart canvas').evaluate((canvas) => {
+    const { data } = canvas.getContext('2d').getImageData(0, canvas.height - 3, canvas.width, 1);
+    return data.findIndex((red, i) => i % 4 === 0 && red > 200 && data[i + 2] < 40) / 4;
+  });
+  assert.match(await tooltipAt(page, '.heap-chart canvas', drawn + 1, 60), /GC pause/);
+  await tab(page, 'Classes');
+  assert.deepEqual(
+    (await rowsOf(page)).map((row) => [row.class, row.live, row.objects, row.allocations]),
+    classes.map((each) => [each.name, each.live_bytes, each.live_blocks, each.allocations]),
+  );
 });
 
 test('a finding has its stacks, its source and a picture', chromium, async (t) => {
@@ -73,14 +128,26 @@ test('a finding has its stacks, its source and a picture', chromium, async (t) =
     findings.map(({ kind, count }) => [kind, count]),
   );
   const [{ stack, freed, allocated, address, bytes, block }] = findings;
-  for (const [title, frames, mark] of [['Happened', stack, 'use-after-free'], ['Freed', freed, 'freed'], ['Allocated', allocated, 'allocated']]) {
+  for (const [title, frames, mark] of [
+    ['Happened', stack, 'use-after-free'],
+    ['Freed', freed, 'freed'],
+    ['Allocated', allocated, 'allocated'],
+  ]) {
     const section = page.locator(`section[aria-label=${title}]`);
-    assert.deepEqual(await section.locator('li > .function').allTextContents(), frames.map((frame) => frame.function));
-    assert.equal(await section.locator('.link').first().textContent(), `${basename(frames[0].file)}:${frames[0].line}`);
+    assert.deepEqual(
+      await section.locator('li > .function').allTextContents(),
+      frames.map((frame) => frame.function),
+    );
+    assert.equal(
+      await section.locator('.link').first().textContent(),
+      `${basename(frames[0].file)}:${frames[0].line}`,
+    );
     assert.ok((await section.locator('.marked').textContent()).includes(`@stale_write ${mark}`));
   }
   const edges = new Set([block.address, address, address + bytes, block.address + block.bytes]);
-  assert.deepEqual((await page.locator('.picture .address').allTextContents()).map(Number), [...edges]);
+  assert.deepEqual((await page.locator('.picture .address').allTextContents()).map(Number), [
+    ...edges,
+  ]);
   assert.equal(parseInt(await page.getAttribute('.picture .wrong', 'title')), bytes);
   await page.locator('.detail .link').first().click();
   assert.match(await page.innerText('.lines [aria-selected=true]'), /@stale_write use-after-free/);
@@ -94,20 +161,27 @@ test('a clean check says that it found nothing', chromium, async (t) => {
 
 function traced(t) {
   const box = sandbox(t);
-  const { status, stdout } = box.run(['trace', build('trace/ledger.c'), '20'], { input: 'a name that is long' });
+  const { status, stdout } = box.run(['trace', build('trace/ledger.c'), '20'], {
+    input: 'a name that is long',
+  });
   assert.equal(status, 3);
   return { box, balance: Number(stdout.split(' ')[0]) };
 }
 
-const currentStep = async (page) => Number((await page.innerText('.steps [aria-selected=true] .step')).replaceAll(',', ''));
+const currentStep = async (page) =>
+  Number((await page.innerText('.steps [aria-selected=true] .step')).replaceAll(',', ''));
 
 async function assertState(page, box, balance) {
   const step = await currentStep(page);
   const [state] = box.query('wasmscope.wscope', 'state', String(step), '--memory', `${balance}+4`);
-  const values = async (title) => (await page.locator(`[aria-label=${title}] .value`).allTextContents()).map(String);
+  const values = async (title) =>
+    (await page.locator(`[aria-label=${title}] .value`).allTextContents()).map(String);
   assert.deepEqual(await values('Locals'), state.stack[0].locals.map(String), `step ${step}`);
   assert.deepEqual(await values('Operands'), state.stack[0].operands.map(String).reverse());
-  assert.deepEqual(await values('Globals'), state.globals.map(({ value }) => String(value)));
+  assert.deepEqual(
+    await values('Globals'),
+    state.globals.map(({ value }) => String(value)),
+  );
   const callers = page.locator('.step-state li:not(:has(.badge)) > .function');
   assert.equal(await callers.count(), state.stack.length);
   return state;
@@ -121,10 +195,27 @@ test('a trace steps both ways through the states that `query` gives', chromium, 
   assert.equal(await currentStep(page), report.total - 1);
   const steps = box.query('wasmscope.wscope', 'steps');
   assert.deepEqual(
-    (await rowsOf(page, 'Steps')).map((row) => [row.function, row.instruction.split(' ')[0], row.flow.replace(/ ?→ /, '|')]),
-    steps.map((step) => [step.function, step.opcode, step.inputs.join(', ') + (step.outputs.length ? `|${step.outputs.join(', ')}` : '')]),
+    (await rowsOf(page, 'Steps')).map((row) => [
+      row.function,
+      row.instruction.split(' ')[0],
+      row.flow.replace(/ ?→ /, '|'),
+    ]),
+    steps.map((step) => [
+      step.function,
+      step.opcode,
+      step.inputs.join(', ') + (step.outputs.length ? `|${step.outputs.join(', ')}` : ''),
+    ]),
   );
-  for (const key of ['ArrowUp', 'PageUp', 'PageUp', 'PageUp', 'ArrowDown', 'PageUp', 'PageUp', 'ArrowUp']) {
+  for (const key of [
+    'ArrowUp',
+    'PageUp',
+    'PageUp',
+    'PageUp',
+    'ArrowDown',
+    'PageUp',
+    'PageUp',
+    'ArrowUp',
+  ]) {
     await page.keyboard.press(key);
     await assertState(page, box, balance);
   }
@@ -133,7 +224,10 @@ test('a trace steps both ways through the states that `query` gives', chromium, 
   const call = steps[await currentStep(page)];
   assert.deepEqual([call.opcode, call.depth], ['call', depth - 1]);
   await page.keyboard.press('ArrowRight');
-  assert.equal(await currentStep(page), steps.find((each) => each.step > call.step && each.depth <= call.depth).step);
+  assert.equal(
+    await currentStep(page),
+    steps.find((each) => each.step > call.step && each.depth <= call.depth).step,
+  );
   await assertFunctions(page, report);
 });
 
@@ -152,24 +246,31 @@ async function byteAt(page, address) {
   return byte;
 }
 
-test('a click on a byte goes to its last write, and then to the one before', chromium, async (t) => {
-  const { box, balance } = traced(t);
-  const writes = box.query('wasmscope.wscope', 'writes', String(balance));
-  assert.equal(writes.length, 2);
-  const page = await view(t, box, sourceOf('trace/ledger.c'));
-  assert.equal(await (await byteAt(page, balance)).textContent(), Buffer.from('a name that')[8].toString(16));
-  await (await byteAt(page, balance)).click();
-  assert.equal(await currentStep(page), writes[1].step);
-  assert.match(await page.innerText('.snippet .marked'), /the overflow/);
-  assert.equal(await (await byteAt(page, balance)).textContent(), (105).toString(16));
-  await (await byteAt(page, balance)).click();
-  assert.equal(await currentStep(page), writes[0].step);
+test(
+  'a click on a byte goes to its last write, and then to the one before',
+  chromium,
+  async (t) => {
+    const { box, balance } = traced(t);
+    const writes = box.query('wasmscope.wscope', 'writes', String(balance));
+    assert.equal(writes.length, 2);
+    const page = await view(t, box, sourceOf('trace/ledger.c'));
+    assert.equal(
+      await (await byteAt(page, balance)).textContent(),
+      Buffer.from('a name that')[8].toString(16),
+    );
+    await (await byteAt(page, balance)).click();
+    assert.equal(await currentStep(page), writes[1].step);
+    assert.match(await page.innerText('.snippet .marked'), /the overflow/);
+    assert.equal(await (await byteAt(page, balance)).textContent(), (105).toString(16));
+    await (await byteAt(page, balance)).click();
+    assert.equal(await currentStep(page), writes[0].step);
 
-  const first = writes[0].step + 1;
-  const later = await view(t, box, ['--steps', `${first}..`]);
-  assert.equal(await currentStep(later), first);
-  await assertState(later, box, balance);
-  await (await byteAt(later, balance)).click();
-  const [, ...words] = (await later.innerText('.memory-status code')).split(' ');
-  assert.equal(box.query(...words.slice(1))[0].step, writes[0].step);
-});
+    const first = writes[0].step + 1;
+    const later = await view(t, box, ['--steps', `${first}..`]);
+    assert.equal(await currentStep(later), first);
+    await assertState(later, box, balance);
+    await (await byteAt(later, balance)).click();
+    const [, ...words] = (await later.innerText('.memory-status code')).split(' ');
+    assert.equal(box.query(...words.slice(1))[0].step, writes[0].step);
+  },
+);

@@ -20,6 +20,12 @@ export interface Heap {
   liveBlocks: number;
   memoryBytes: number;
   growths: number;
+  /** The live blocks were listed at the end, and nothing else is known of allocations. */
+  walked: boolean;
+  classes: ({ name: string } & Record<
+    'allocations' | 'bytes' | 'liveBlocks' | 'liveBytes',
+    number
+  >)[];
   /** `most` is the most that was live since the point before. */
   points: Columns<'time' | 'live' | 'most' | 'memory'>;
   marks: { name: string; time: number }[];

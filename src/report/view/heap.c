@@ -30,6 +30,38 @@ static void put_timeline(ws_view *view, const ws_heap *heap)
     ws_json_array_end(view->json);
 }
 
+static void put_pauses(ws_view *view, const ws_gc *gc)
+{
+    ws_series starts = {0}, lengths = {0};
+    WS_EACH (pause, &gc->pauses) {
+        ws_series_delta(&starts, ws_view_time(view, pause->start));
+        ws_series_number(&lengths, pause->end - WS_MIN(pause->start, pause->end));
+    }
+    ws_pause_summary summary = ws_summarize_pauses(gc);
+    ws_json_object(view->json, "gc");
+    ws_json_u64(view->json, "collections", gc->collections);
+    ws_json_u64(view->json, "pauses", summary.count);
+    ws_json_u64(view->json, "longest", summary.longest);
+    ws_payload_series(view->payload, "start", &starts);
+    ws_payload_series(view->payload, "length", &lengths);
+    ws_json_object_end(view->json);
+}
+
+static void put_classes(ws_view *view, const ws_gc *gc)
+{
+    ws_json_array(view->json, "classes");
+    WS_EACH (each, &gc->classes) {
+        ws_json_object(view->json, NULL);
+        ws_json_text(view->json, "name", each->name);
+        ws_json_u64(view->json, "allocations", each->allocations);
+        ws_json_u64(view->json, "bytes", each->bytes);
+        ws_json_u64(view->json, "liveBlocks", each->live_blocks);
+        ws_json_u64(view->json, "liveBytes", each->live_bytes);
+        ws_json_object_end(view->json);
+    }
+    ws_json_array_end(view->json);
+}
+
 /* The position of the innermost frame that is the program's own. */
 static uint32_t own_frame(ws_view *view, const ws_finding *finding)
 {
@@ -58,7 +90,7 @@ bool ws_view_heap(ws_view *view, ws_error *err)
 {
     (void)err;
     const ws_heap *heap = view->analysis->results;
-    if (!heap->watched && !heap->timeline.len)
+    if (!heap->watched && !heap->walked && !heap->timeline.len)
         return true;
     ws_json_object(view->json, "heap");
     ws_json_u64(view->json, "allocations", heap->allocations);
@@ -71,7 +103,11 @@ bool ws_view_heap(ws_view *view, ws_error *err)
     ws_json_u64(view->json, "liveBlocks", heap->live_blocks);
     ws_json_u64(view->json, "memoryBytes", heap->memory_bytes);
     ws_json_u64(view->json, "growths", heap->growths.len);
+    ws_json_bool(view->json, "walked", heap->walked);
     put_timeline(view, heap);
+    put_classes(view, &heap->gc);
+    if (heap->gc.present)
+        put_pauses(view, &heap->gc);
     ws_series own = {0};
     WS_EACH (sample, &view->profile->samples)
         ws_series_id(&own, own_frame_of(view, sample->stack));
@@ -88,8 +124,8 @@ static void put_finding(ws_view *view, const ws_finding *finding)
     ws_finding_describe(finding, &text);
     ws_json_object(view->json, NULL);
     ws_json_text(view->json, "kind", ws_finding_name(finding->kind));
-    ws_json_text(view->json, "action",
-                 finding->action < WS_COUNT_OF(actions) ? actions[finding->action] : "access");
+    bool accesses = finding->kind < WS_DUPLICATE_ALLOC && finding->action < WS_COUNT_OF(actions);
+    ws_json_text(view->json, "action", accesses ? actions[finding->action] : "chunk");
     ws_json_text(view->json, "text", ws_buf_text(&text));
     ws_json_u64(view->json, "count", finding->count);
     ws_json_u64(view->json, "address", finding->address);
