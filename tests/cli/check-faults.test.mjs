@@ -118,6 +118,9 @@ const correct = {
       '#include <fcntl.h>\nint main(void) { open("missing", O_RDONLY); return 0; }',
     ),
   ],
+  localtime: () => [
+    compileText('time.c', '#include <time.h>\nint main(void) { return !localtime(&(time_t){0}); }'),
+  ],
   stb: () => [stb(), '48'],
   Duktape: () => [
     duktape(),

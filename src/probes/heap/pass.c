@@ -227,6 +227,15 @@ static void mark_stack_needs(ws_heap_job *pass)
     ws_survey_spread(survey, WS_TRAIT_NEEDS_STACK);
 }
 
+/* wasi-libc's __secs_to_zone is four stores, one through the null pointer that localtime gives it.
+ * The fault is real, but harmless, and not the program's to mend. */
+static bool is_zone_stub(const ws_survey *survey, uint32_t func)
+{
+    const ws_type_def *type = ws_func_type(survey->module, func);
+    return survey->funcs[func].insns == 4 * 3 + 1 && !type->results.len &&
+           ws_types_equal(type->params, WS_TYPES(WS_I64, WS_I32, WS_I32, WS_I32, WS_I32, WS_I32));
+}
+
 static void mark_libc(ws_survey *survey)
 {
     ws_survey_tag(survey,
@@ -241,6 +250,8 @@ static void mark_libc(ws_survey *survey)
         bool fits = params.len == 3 && params.items[0] == survey->address &&
                     params.items[2] == survey->address &&
                     (!(f->traits & WS_TRAIT_COPIES) || params.items[1] == survey->address);
+        if (is_zone_stub(survey, func))
+            f->traits |= WS_TRAIT_INTERNAL;
         if (!fits)
             f->traits &= ~(uint32_t)(WS_TRAIT_COPIES | WS_TRAIT_FILLS);
         if (f->traits & (WS_TRAIT_COPIES | WS_TRAIT_FILLS))
