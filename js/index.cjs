@@ -3,4 +3,6 @@
 
 const { Recorder } = require('./core/recorder.cjs');
 
-module.exports = { Recorder };
+const { Rtrace, BLOCK_OVERHEAD, OBJECT_OVERHEAD, TOTAL_OVERHEAD } = require('./core/rtrace.cjs');
+
+module.exports = { Rtrace, BLOCK_OVERHEAD, OBJECT_OVERHEAD, TOTAL_OVERHEAD, Recorder };

@@ -147,7 +147,7 @@ static void emit_group(const ws_heap_func *f, uint32_t position)
         uint32_t distance = folded + (uint32_t)(checks[at].distance - low);
         ws_emit_get(f->e, bytes.address);
         ws_emit_top(f);
-        ws_emit_i64(f->e, access_code(insns[at].offset,
+        ws_emit_i64(f->e, access_code(ws_as_is_generated(f->body, f->traits) ? 0 : insns[at].offset,
                                       checks[at].flags | distance << WS_SITE_DISTANCE_SHIFT));
         ws_emit_call(f->e, f->pass->check_access);
     }

@@ -236,8 +236,7 @@ void ws_select_checks(const ws_heap_func *f)
         ws_check *check = &w->checks.items[s.v->position];
         if (!insn->dead && f->traits & WS_TRAIT_INLINES)
             select_inlined(&s, insn, check);
-        bool exempt = f->traits & WS_TRAIT_RUNTIME &&
-                      !ws_as_program_stores(&f->pass->as, f->body, s.v->position);
+        bool exempt = ws_as_exempts(&f->pass->as, f->body, f->traits, s.v->position);
         if (!insn->dead && checked && !exempt && check->kind == WS_CHECK_NONE) {
             if (ws_insn_info(insn)->access && insn->index == 0)
                 select_access(&s, insn, check);

@@ -33,6 +33,7 @@ typedef enum ws_trait {
     WS_TRAIT_RUNTIME = 1 << 24, /* has code of AssemblyScript's runtime, which is not checked */
     WS_TRAIT_HOOKED = 1 << 25,  /* its wrapper asks for the stack */
     WS_TRAIT_CHECKS_POINTER = 1 << 26, /* that runtime's checkUsedBlock */
+    WS_TRAIT_FIELD = 1 << 27,          /* has the name of an AssemblyScript getter or setter */
     WS_TRAIT_SETS_ENOMEM = 1 << 30,    /* as dlmalloc does in C, and not in Rust */
 } ws_trait;
 

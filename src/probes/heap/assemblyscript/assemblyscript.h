@@ -25,8 +25,10 @@ typedef struct ws_as_module {
 
 /* detect.c: chooses the route, and gives functions the traits that follow from it. */
 bool ws_as_detect(ws_as_module *as, ws_survey *survey, const ws_settings *settings, ws_error *err);
-/* Whether an instruction of a function with WS_TRAIT_RUNTIME is a store of the program's own. */
-bool ws_as_program_stores(const ws_as_module *as, const ws_body *body, uint32_t position);
+/* Whether an access may be the runtime's own, in a function with these traits. */
+bool ws_as_exempts(const ws_as_module *as, const ws_body *body, uint32_t traits, uint32_t position);
+/* Whether a function with these traits is the accessor of a field. */
+bool ws_as_is_generated(const ws_body *body, uint32_t traits);
 /* Whether a function, which may be WS_NONE, takes that many i32 and gives that many. */
 bool ws_as_has_shape(const ws_module *module, uint32_t func, size_t params, size_t results);
 /* The function with that name and shape, or WS_NONE. */

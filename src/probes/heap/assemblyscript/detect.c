@@ -7,7 +7,7 @@
 #define RUNTIME \
     "~lib/rt/tlsf/*|~lib/rt/itcms/*|~lib/rt/tcms/*|~lib/rt/stub/*|~lib/rt/common/BLOCK#*"
 
-enum { MAX_VALIDATION_INSNS = 48 };
+enum { MAX_VALIDATION_INSNS = 48, MAX_SETTER_INSNS = 12, LAST_LINK = 8 };
 
 bool ws_as_has_shape(const ws_module *module, uint32_t func, size_t params, size_t results)
 {
@@ -80,17 +80,39 @@ static bool announces(const ws_as_module *as, const ws_body *body, uint32_t at, 
            (insn[-1].value != 0) == runtime;
 }
 
-bool ws_as_program_stores(const ws_as_module *as, const ws_body *body, uint32_t position)
+static bool program_stores(const ws_as_module *as, const ws_body *body, uint32_t position)
 {
     enum { MAX_DISTANCE = 64 };
     const ws_insn *insns = body->insns.items, *store = &insns[position];
-    if (ws_insn_info(store)->access == WS_ACCESS_READ || store->pops != 2)
+    if (!ws_insn_info(store)->access || store->pops != 2)
         return false;
     /* Its address is what the last instruction to reach that deep left there. */
     for (uint32_t at = position; at-- > 0 && position - at < MAX_DISTANCE;)
         if (insns[at].height - insns[at].pops <= store->height - 2)
             return announces(as, body, at, false);
     return false;
+}
+
+/* All that the runtime reads outside live payloads is a size word or one of two links. */
+static bool may_read_header(const ws_insn *insn)
+{
+    return insn->op == WS_OP_I32_LOAD && insn->value <= LAST_LINK;
+}
+
+bool ws_as_exempts(const ws_as_module *as, const ws_body *body, uint32_t traits, uint32_t position)
+{
+    const ws_insn *insn = &body->insns.items[position];
+    if (!(traits & WS_TRAIT_RUNTIME))
+        return false;
+    if (traits & WS_TRAIT_TRANSPARENT)
+        return true;
+    return ws_insn_info(insn)->access == WS_ACCESS_READ ? may_read_header(insn)
+                                                        : !program_stores(as, body, position);
+}
+
+static bool is_accessor(const ws_body *body)
+{
+    return body->insns.len == 3 && body->insns.items[0].op == WS_OP_LOCAL_GET;
 }
 
 /* checkUsedBlock: aborts unless the pointer is aligned, and the size word before it is in use. */
@@ -107,6 +129,8 @@ static bool validates_pointer(const ws_survey *survey, const ws_body *body)
 typedef struct job {
     const ws_as_module *as;
     ws_survey *survey;
+    uint32_t onload;
+    bool *is_getter; /* by function */
 } job;
 
 static bool mark_inlined(void *context, const ws_body *body, size_t worker, ws_error *err)
@@ -117,17 +141,44 @@ static bool mark_inlined(void *context, const ws_body *body, size_t worker, ws_e
     for (uint32_t at = 0; at < body->insns.len; at++) {
         const ws_insn *insn = &body->insns.items[at];
         if (insn->op == WS_OP_CALL && is_rtrace(body->module, insn->index) &&
+            insn->index != j->onload &&
             (insn->index != j->as->onstore || announces(j->as, body, at, true)))
             *traits |= WS_TRAIT_RUNTIME;
     }
+    j->is_getter[body->func] = is_accessor(body) && may_read_header(&body->insns.items[1]);
     if (validates_pointer(j->survey, body))
         *traits |= WS_TRAIT_RUNTIME | WS_TRAIT_CHECKS_POINTER;
     return true;
 }
 
+/* Without the optimiser, the runtime reads each field through a function of its own. */
+static bool mark_unnamed(const ws_as_module *as, ws_survey *survey, ws_error *err)
+{
+    const ws_module *module = survey->module;
+    job j = {as, survey, find_import(module, "onload", 4, 1),
+             ws_alloc(module->funcs.len, sizeof(bool))};
+    bool ok = ws_module_each_body(module, mark_inlined, &j, err);
+    for (uint32_t func = 0; func < module->funcs.len; func++)
+        WS_EACH (callee, &survey->funcs[func].callees)
+            if (j.is_getter[*callee] && ws_has_trait(survey, func, WS_TRAIT_RUNTIME))
+                survey->funcs[*callee].traits |= WS_TRAIT_RUNTIME;
+    free(j.is_getter);
+    return ok;
+}
+
+/* The compiler makes a getter and a setter for each field: one access, and perhaps a write barrier.
+ * They have no source line, so a finding there belongs to the caller. */
+bool ws_as_is_generated(const ws_body *body, uint32_t traits)
+{
+    const ws_insn *first = body->insns.items;
+    return traits & WS_TRAIT_FIELD && body->insns.len <= MAX_SETTER_INSNS &&
+           first->op == WS_OP_LOCAL_GET && first->index == 0;
+}
+
 static void mark_named(ws_survey *survey)
 {
     ws_survey_tag(survey, RUNTIME "|~lib/rt/common/OBJECT#set:*", WS_TRAIT_RUNTIME);
+    ws_survey_tag(survey, "*#get:*|*#set:*", WS_TRAIT_FIELD);
     for (uint32_t func = 0; func < survey->module->funcs.len; func++)
         if (ws_has_trait(survey, func, WS_TRAIT_RUNTIME))
             survey->funcs[func].traits =
@@ -153,5 +204,5 @@ bool ws_as_detect(ws_as_module *as, ws_survey *survey, const ws_settings *settin
     mark_named(survey);
     if (as->route != WS_AS_RTRACE || as->whole)
         return true;
-    return ws_module_each_body(module, mark_inlined, &(job){as, survey}, err);
+    return mark_unnamed(as, survey, err);
 }

@@ -32,7 +32,7 @@ static const struct wrapped {
     const char *unless; /* an import that does the same */
     bool always;        /* worth wrapping even if some of its calls are inlined */
 } wrapped[] = {
-    {"~lib/rt/tlsf/allocateBlock", 2, 1, "as_request", .value = 1, .always = true},
+    {"~lib/rt/tlsf/allocateBlock", 2, 1, "as_request", .value = 1},
     {"~lib/rt/tlsf/allocateBlock", 2, 1, NULL, "as_onalloc", .unless = "onalloc"},
     {"~lib/rt/tlsf/reallocateBlock", 3, 1, "as_request", "as_after_reallocate_block", 2, 1},
     {"~lib/rt/tlsf/moveBlock", 3, 1, "as_before_move_block", .value = 1, .unless = "onmove"},
@@ -238,9 +238,8 @@ bool ws_as_emit(const ws_heap_func *f, const ws_insn *insn)
     }
     /* The runtime writes an object's size last, and no hook tells of that. */
     uint32_t position = (uint32_t)(insn - f->body->insns.items);
-    if (as->route == WS_AS_WALK || !(f->traits & WS_TRAIT_RUNTIME) || insn->op != WS_OP_I32_STORE ||
-        insn->value != SIZE_OFFSET || insn->index != 0 ||
-        ws_as_program_stores(as, f->body, position))
+    if (as->route == WS_AS_WALK || insn->op != WS_OP_I32_STORE || insn->value != SIZE_OFFSET ||
+        insn->index != 0 || !ws_as_exempts(as, f->body, f->traits, position))
         return false;
     uint32_t chunk = ws_emit_scratch(f->e, WS_I32, 0), size = ws_emit_scratch(f->e, WS_I32, 1);
     ws_emit_set(f->e, size);

@@ -1,0 +1,38 @@
+;; What a broken runtime would tell the rtrace hooks. Each export commits one fault.
+(module
+  (import "rtrace" "oninit" (func $init (param i32)))
+  (import "rtrace" "onalloc" (func $alloc (param i32)))
+  (import "rtrace" "onresize" (func $resize (param i32 i32)))
+  (import "rtrace" "onmove" (func $move (param i32 i32)))
+  (import "rtrace" "onvisit" (func $visit (param i32) (result i32)))
+  (import "rtrace" "onfree" (func $free (param i32)))
+  (import "rtrace" "onload" (func $load (param i32 i32 i32 i32) (result i32)))
+  (import "rtrace" "onstore" (func $store (param i32 i32 i32 i32) (result i32)))
+  (import "env" "abort" (func (param i32 i32 i32 i32)))
+  (memory (export "memory") 1)
+  ;; Chunks of 64 bytes at 2060 and 2124, and the size word of a third inside the first.
+  (data (i32.const 2060) "\3c")
+  (data (i32.const 2092) "\1c")
+  (data (i32.const 2124) "\3c")
+
+  (func $first (call $init (i32.const 1024)) (call $alloc (i32.const 2060)))
+  (func $gone (call $first) (call $free (i32.const 2060)))
+
+  (func (export "duplicateAlloc") (call $first) (call $alloc (i32.const 2060)))
+  (func (export "orphanedResize") (call $gone) (call $resize (i32.const 2060) (i32.const 64)))
+  (func (export "moveFromOrphan") (call $first) (call $move (i32.const 2124) (i32.const 2060)))
+  (func (export "moveToOrphan") (call $first) (call $move (i32.const 2060) (i32.const 2124)))
+  (func (export "orphanedVisit") (result i32) (call $gone) (call $visit (i32.const 2060)))
+  (func (export "doubleFree") (call $gone) (call $free (i32.const 2060)))
+  (func (export "invalidFree") (call $first) (call $free (i32.const 2124)))
+  (func (export "wrongOldSize") (call $first) (call $resize (i32.const 2060) (i32.const 48)))
+  (func (export "overlap") (call $first) (call $alloc (i32.const 2092)))
+  (func $shrink (i32.store (i32.const 2060) (i32.const 28)))
+  (func (export "changedSize") (call $first) (call $shrink) (call $free (i32.const 2060)))
+  (func $touch
+    (i32.store (call $store (i32.const 2080) (i32.const 0) (i32.const 4) (i32.const 0))
+      (i32.const 0)))
+  (func (export "storeFreed") (call $gone) (call $touch))
+  (func $look (result i32)
+    (i32.load (call $load (i32.const 2080) (i32.const 0) (i32.const 4) (i32.const 0))))
+  (func (export "loadFreed") (result i32) (call $gone) (call $look)))
