@@ -1,6 +1,4 @@
 /* Builds the profile of a `count` recording. */
-#include <inttypes.h>
-
 #include "analysis/count/counts.h"
 #include "analysis/hints.h"
 #include "guest/count/layout.h"
@@ -134,12 +132,15 @@ static void warn(ws_recording *recording, const ws_count_module *module)
             "%s: recursion more than %d frames deep, or too varied to keep, is counted with an "
             "earlier call of the same function; every self figure is still exact",
             name, WS_COUNT_MAX_DEPTH);
+    ws_buf unsplit = {0};
+    ws_buf_put_grouped(&unsplit, module->unsplit);
     if (module->unsplit)
         ws_recording_warn(recording,
-                          "%s: there are very many calling contexts, so light ones, with a weight "
-                          "of %" PRIu64 " in all, are not split by line or inlined function; "
-                          "every function's figures are still exact",
-                          name, module->unsplit);
+                          "%s: there are very many calling contexts, so light ones (%s %s in all) "
+                          "are not split by line or inlined function; every function's figures "
+                          "are still exact",
+                          name, ws_buf_text(&unsplit), module->weights.unit);
+    ws_buf_free(&unsplit);
     if (module->overflowed)
         ws_recording_warn(recording,
                           "%s: there was no room for more calling contexts; later ones are under "
