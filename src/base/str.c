@@ -68,9 +68,14 @@ bool ws_str_next_line(ws_str *rest, ws_str *line, size_t *number)
 {
     if (*number == 0 && ws_str_starts(*rest, "\xef\xbb\xbf"))
         *rest = drop(*rest, 3);
-    while (ws_str_split(rest, '\n', line)) {
+    while (rest->len) {
+        size_t len = 0;
+        while (len < rest->len && rest->data[len] != '\n' && rest->data[len] != '\r')
+            len++;
         ++*number;
-        *line = ws_str_trim(*line);
+        *line = ws_str_trim((ws_str){rest->data, len});
+        *rest = drop(*rest, len);
+        *rest = drop(*rest, ws_str_starts(*rest, "\r\n") ? 2 : rest->len > 0);
         if (line->len && line->data[0] != '#')
             return true;
     }

@@ -33,7 +33,8 @@ ws_str ws_str_trim(ws_str s);
 bool ws_str_split(ws_str *rest, char separator, ws_str *field);
 
 /* Reads one of our own text files: skips a BOM, blank lines and `#` comment lines, and trims each
- * line, CR included. Start with `*number` at 0; it ends as the 1-based number of `*line`. */
+ * line. One ends at LF, CRLF or CR. Start with `*number` at 0; it ends as the 1-based number of
+ * `*line`. */
 bool ws_str_next_line(ws_str *rest, ws_str *line, size_t *number);
 
 /* Decimal, or hexadecimal after 0x. False on anything else, or on overflow. */
@@ -51,5 +52,12 @@ size_t ws_utf8_char(ws_str s, uint32_t *code_point);
 bool ws_utf8_valid(ws_str s);
 /* In characters, which for most names is the columns that they take. */
 size_t ws_str_width(ws_str s);
+
+/* Whether a character is a control, a line separator, or changes the direction of text. */
+static inline bool ws_steers_terminal(uint32_t c)
+{
+    return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
+           (c >= 0x2066 && c <= 0x2069);
+}
 
 #endif

@@ -1,3 +1,4 @@
+#include <string.h>
 #include <strings.h>
 
 #include "base/file.h"
@@ -30,6 +31,8 @@ static bool load_weights(const ws_settings *settings, ws_arena *arena, const cha
     ws_str text = {(const char *)file.bytes.data, file.bytes.len};
     ws_weights weights;
     bool ok = ws_weights_parse(&weights, text, err) || ws_fail_in(err, "%s", given);
+    if (ok && strcmp(weights.unit, "instructions") == 0)
+        ok = ws_fail(err, "%s has no costs; write one on each line, as in: i32.add 2", given);
     *table = ws_arena_str(arena, text);
     ws_file_close(&file);
     return ok;

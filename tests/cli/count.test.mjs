@@ -209,12 +209,17 @@ test('a file of costs weighs opcodes, entries and lengths', (t) => {
     gasOf('\ufeffOpcode,Cost\r\nDEFAULT,0\r\n\r\nentry,1000\r\n"Memory.Fill",5,3\r\ni64.*,20'),
     expected,
   );
+  assert.equal(gasOf('# gas\r* 0\rentry 1000.0\rmemory.fill 5 3\ri64.* 20'), expected);
   assert.equal(gasOf('i64.mul = 10'), 11 + 10);
 
   for (const [costs, message] of [
     ['\ni32.ad 1', /costs.txt: line 2: 'i32.ad' matches no instruction.*i32.add/],
     ['i32.add 1.5', /line 1: a cost is a whole number/],
     ['i32.add,1,5', /line 1: 'i32.add' has no length/],
+    ['entry 1,000', /line 1: write a cost with nothing between its digits, as in: 1000/],
+    ['memory.grow 1,200', /as in: 1200/],
+    ['memory.grow,"1,200"', /as in: 1200/],
+    ['# nothing yet\n', /costs.txt has no costs/],
     ['i32.add', /line 1: expected an instruction, its cost/],
   ]) {
     box.write('costs.txt', costs);

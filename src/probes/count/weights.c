@@ -83,6 +83,16 @@ static bool apply_rule(ws_weights *weights, ws_str name, const uint64_t costs[2]
     return true;
 }
 
+/* Whether "1,000" or "1 000" has been taken for two costs. */
+static bool splits_thousands(const ws_str fields[MAX_FIELDS])
+{
+    const char *name_end = fields[0].data + fields[0].len, *cost = fields[1].data;
+    bool has_commas = memchr(name_end, ',', (size_t)(cost - name_end)) != NULL;
+    bool joined = fields[2].data == cost + fields[1].len + 1 && fields[2].data[-1] == ',';
+    return fields[2].len == 3 && isdigit((unsigned char)fields[2].data[0]) &&
+           (fields[2].data[0] == '0' || (joined && (!has_commas || cost[-1] == '"')));
+}
+
 static bool parse_line(ws_weights *weights, ws_str line, bool first, ws_error *err)
 {
     ws_str fields[MAX_FIELDS];
@@ -100,12 +110,18 @@ static bool parse_line(ws_weights *weights, ws_str line, bool first, ws_error *e
     if (first && (ws_str_is(name, "opcode") || ws_str_is(name, "instruction"))) /* a heading */
         return true;
 
+    if (count == 3 && splits_thousands(fields))
+        return ws_fail(err, "write a cost with nothing between its digits, as in: %.*s%.*s",
+                       WS_STR_ARGS(fields[1]), WS_STR_ARGS(fields[2]));
     uint64_t costs[2] = {0, UINT64_MAX};
     for (size_t i = 1; i < count; i++) {
+        if (ws_str_ends(fields[i], ".0"))
+            fields[i].len -= 2;
         if (!ws_str_to_u64(fields[i], &costs[i - 1]) || costs[i - 1] > MAX_COST)
             return ws_fail(err, "a cost is a whole number up to %d, not '%.*s'", MAX_COST,
                            WS_STR_ARGS(fields[i]));
     }
+    weights->unit = "gas";
     return apply_rule(weights, ws_str_is(name, "default") ? ws_str_of("*") : name, costs, err);
 }
 
@@ -116,8 +132,6 @@ bool ws_weights_parse(ws_weights *weights, ws_str table, ws_error *err)
         return true;
     }
     count_instructions(weights);
-    if (table.len)
-        weights->unit = "gas";
     ws_str line;
     size_t number = 0;
     for (bool first = true; ws_str_next_line(&table, &line, &number); first = false) {
