@@ -41,11 +41,27 @@ function cachePath({ cache, key }, args, bytes) {
   return `${cache}/${hash.digest('hex').slice(0, 40)}.wasm`;
 }
 
+/** An entry ends with this, because a damaged one may still be a valid module. */
+const digest = (/** @type {Uint8Array} */ bytes) =>
+  require('node:crypto').createHash('sha256').update(bytes).digest();
+const DIGEST_BYTES = 32;
+
+/** @param {string} path */
+function recall(path) {
+  try {
+    const entry = readFileSync(path);
+    const bytes = entry.subarray(0, -DIGEST_BYTES);
+    return digest(bytes).equals(entry.subarray(-DIGEST_BYTES)) ? bytes : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** @type {(path: string, bytes: Uint8Array) => void} */
 function store(path, bytes) {
   const scratch = `${path}.${process.pid}.${threadId}`;
   try {
-    writeFileSync(scratch, bytes, { mode: 0o600 });
+    writeFileSync(scratch, Buffer.concat([bytes, digest(bytes)]), { mode: 0o600 });
     renameSync(scratch, path);
   } catch {
     // The next run rewrites it again.
@@ -61,11 +77,8 @@ function store(path, bytes) {
 function rewrite(config, bytes, identity) {
   const args = argumentsFor(config, identity);
   const cached = cachePath(config, args, bytes);
-  try {
-    if (cached) return { bytes: readFileSync(cached) };
-  } catch {
-    // It is not there yet.
-  }
+  const known = cached && recall(cached);
+  if (known) return { bytes: known };
   let result;
   try {
     const options = { input: bytes, maxBuffer: Infinity, cwd: config.cwd, env };

@@ -73,18 +73,12 @@ void ws_buf_printf(ws_buf *buf, const char *format, ...)
     va_end(args);
 }
 
-static bool steers_terminal(uint32_t c)
-{
-    return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
-           (c >= 0x2066 && c <= 0x2069);
-}
-
 void ws_buf_put_printable(ws_buf *buf, ws_str text)
 {
     while (text.len) {
         uint32_t c = (uint8_t)text.data[0];
         size_t len = ws_utf8_char(text, &c);
-        if (len && !steers_terminal(c))
+        if (len && !ws_steers_terminal(c))
             ws_buf_put(buf, text.data, len);
         else if (len > 1)
             ws_buf_printf(buf, "\\u{%04" PRIx32 "}", c);

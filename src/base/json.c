@@ -13,8 +13,7 @@ static void put_string(ws_buf *out, ws_str text)
         size_t len = ws_utf8_char(text, &c);
         if (c == '"' || c == '\\' || c == '\n')
             ws_buf_put(out, (char[]){'\\', c == '\n' ? 'n' : (char)c}, 2);
-        else if (!len || c < 0x20 || c == '<' || (c >= 0x7f && c < 0xa0) || c == 0x2028 ||
-                 c == 0x2029)
+        else if (!len || c == '<' || ws_steers_terminal(c))
             ws_buf_printf(out, "\\u%04" PRIx32, c);
         else if (len == 1)
             ws_buf_put_u8(out, (uint8_t)c);

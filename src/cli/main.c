@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,6 +10,12 @@ static void out_of_memory(void)
 {
     fputs("wasmscope: out of memory\n", stderr);
     _exit(WS_EXIT_FAILED);
+}
+
+/* So that a write past `ulimit -f` fails like any other. Unlike SIG_IGN, no child inherits it. */
+static void ignore(int signal_number)
+{
+    (void)signal_number;
 }
 
 static int unknown_command(const char *word)
@@ -62,6 +69,7 @@ static int dispatch(char **words)
 int main(int argc, char **argv)
 {
     ws_on_out_of_memory(out_of_memory);
+    signal(SIGXFSZ, ignore);
     int status = dispatch(argv + (argc > 0));
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == WS_EXIT_OK && errno != EPIPE) {
         ws_say("cannot write the output: %s", strerror(errno));

@@ -118,7 +118,5 @@ int ws_run_tool(const ws_command *command, const ws_args *args, const ws_pass *p
                               command->name, command->name);
     if (ws_runs_command(args))
         return run_node(command, args, pass, hooks ? hooks : &no_hooks);
-    /* A limit on file size then fails a write, like a full disk. */
-    signal(SIGXFSZ, SIG_IGN);
     return ws_run_embedded(command, args, pass, hooks ? hooks : &no_hooks);
 }

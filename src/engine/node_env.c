@@ -30,12 +30,21 @@ static ws_bytes contents_of(const ws_embedded_file *file)
     return (ws_bytes){file->begin, (size_t)(file->end - file->begin)};
 }
 
-/* Writes the file unless it is there. Each appears whole, so runs may do this side by side. */
+static bool holds(const char *path, ws_bytes wanted)
+{
+    ws_file file;
+    ws_error ignored;
+    bool same = ws_file_open(&file, path, &ignored) && file.bytes.len == wanted.len &&
+                memcmp(file.bytes.data, wanted.data, wanted.len) == 0;
+    ws_file_close(&file);
+    return same;
+}
+
+/* Writes the file unless it is there intact. Each appears whole, so runs may do this at once. */
 static bool unpack_script(const char *dir, const ws_embedded_file *file, ws_error *err)
 {
     char *path = ws_format("%s/%s", dir, file->path + strlen(SCRIPTS));
-    struct stat status;
-    bool ok = stat(path, &status) == 0 && (size_t)status.st_size == contents_of(file).len;
+    bool ok = holds(path, contents_of(file));
     if (!ok) {
         for (char *slash = path + strlen(dir); slash; slash = strchr(slash + 1, '/')) {
             *slash = '\0';

@@ -26,7 +26,8 @@ import {
 const guest = () => compile('engine/guest.c');
 const count = (box, ...args) => box.run(['count', '--quiet', ...args]);
 const calls = (report, name) => report.functions.find((f) => f.name === name)?.calls;
-const shell = (box, script, ...args) => box.exec('bash', ['-c', script, wasmscopeBin, ...args]);
+const shell = (box, script, ...args) =>
+  box.exec('bash', ['--norc', '-c', script, wasmscopeBin, ...args]);
 
 async function started(box, verb) {
   const child = box.spawn(['count', guest(), verb]);
