@@ -440,6 +440,7 @@ bool ws_rewriter_encode(ws_rewriter *rw, ws_buf *out, ws_buf *map, ws_error *err
 {
     if (!ws_rewriter_finish_funcs(rw, err) ||
         !check_count(rw->funcs.len, WS_ENGINE_FUNCS, "functions", err) ||
+        !check_count(rw->module->types.len + rw->types.len, WS_ENGINE_TYPES, "types", err) ||
         !check_count(rw->globals.len, WS_ENGINE_GLOBALS, "globals", err) ||
         !check_count(rw->memories.len, WS_ENGINE_MEMORIES, "memories", err))
         return false;

@@ -2,7 +2,7 @@
 #include "analysis/trace/machine.h"
 
 enum { MAX_CONTEXTS = 1 << 21 };
-/* Below this many frames, a function that calls itself stays in one context. */
+/* Below this many frames, recursion goes back to the context of the nearest outer call. */
 enum { DEEP = 1000 };
 
 void ws_step_tree_charge(ws_machine *m)
@@ -12,6 +12,17 @@ void ws_step_tree_charge(ws_machine *m)
         return;
     contexts->nodes.items[WS_LAST(&m->frames).context].steps += m->r.step - contexts->charged;
     contexts->charged = m->r.step;
+}
+
+static uint32_t new_child(ws_step_tree *contexts, uint32_t parent, const ws_activation *frame)
+{
+    uint32_t outer = frame->depth > DEEP ? parent : 0;
+    for (size_t i = 0; outer && i < DEEP; i++, outer = contexts->nodes.items[outer].parent) {
+        if (contexts->nodes.items[outer].func == frame->func)
+            return outer;
+    }
+    WS_PUSH(&contexts->nodes, (ws_step_node){.parent = parent, .func = frame->func});
+    return (uint32_t)contexts->nodes.len - 1;
 }
 
 uint32_t ws_step_tree_enter(ws_step_tree *contexts, const ws_activation *frame, uint32_t site)
@@ -32,9 +43,7 @@ uint32_t ws_step_tree_enter(ws_step_tree *contexts, const ws_activation *frame, 
     }
     bool added;
     uint64_t *child = ws_map_at(&contexts->children, ws_pair(parent, func), &added);
-    if (added) {
-        *child = contexts->nodes.len;
-        WS_PUSH(&contexts->nodes, (ws_step_node){.parent = parent, .func = func});
-    }
+    if (added)
+        *child = new_child(contexts, parent, frame);
     return contexts->nodes.items[parent].last_child = (uint32_t)*child;
 }
