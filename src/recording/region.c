@@ -50,9 +50,9 @@ static ws_u32_vec visible_saves(const ws_recording *recording, uint32_t instance
 bool ws_snapshot_read(ws_recording *recording, uint32_t instance, uint32_t region, size_t size,
                       ws_buf *out)
 {
-    out->len = 0;
-    memset(ws_buf_room(out, size), 0, size);
-    out->len = size;
+    /* Fresh zeros cost nothing until they are written, and a damaged file may ask for many. */
+    ws_buf_free(out);
+    *out = (ws_buf){.data = ws_alloc(size, 1), .len = size, .cap = size};
 
     ws_u32_vec saves = visible_saves(recording, instance, region);
     ws_buf scratch = {0};

@@ -15,6 +15,7 @@ static const struct variant {
     {"trace"},
     {"trace", "all-values"},
     {"calls"},
+    {"calls", "all"},
     {"check"},
     {"heap"},
 };
@@ -52,8 +53,6 @@ static void instrument(const ws_module *module, const struct variant *variant, s
         .module = module,
         .name = "input.wasm",
     };
-    if (!job.pass)
-        return;
     ws_instrument_result result;
     ws_error err;
     if (ws_instrument_cached(&job, &result, &err))

@@ -40,13 +40,17 @@ function made(dir) {
 function fuzz(box, name, args, stdio = 'pipe') {
   const program = [join(build, `fuzz_${name}`), '-timeout=60', '-rss_limit_mb=4096', ...args];
   const env = { ...box.env, WASMSCOPE_JOBS: '1', ASAN_SYMBOLIZER_PATH: tool('llvm-symbolizer') };
-  return spawnSync('bash', ['-c', 'TIMEFORMAT="cpu %U %S"; time "$@"', 'bash', ...program], {
-    cwd: box.dir,
-    env: childEnv(env),
-    encoding: 'utf8',
-    maxBuffer: 1 << 28,
-    stdio,
-  });
+  return spawnSync(
+    'bash',
+    ['--norc', '-c', 'TIMEFORMAT="cpu %U %S"; time "$@"', 'bash', ...program],
+    {
+      cwd: box.dir,
+      env: childEnv(env),
+      encoding: 'utf8',
+      maxBuffer: 1 << 28,
+      stdio,
+    },
+  );
 }
 
 function campaign(box, name) {
@@ -72,7 +76,7 @@ function campaign(box, name) {
     if (status !== 0) {
       total.failures++;
       process.exitCode = 1;
-      console.log(stderr.replace(/^(#\d+\t|INFO:|stat::).*\n/gm, '').slice(-12000));
+      console.log(stderr.replace(/^(#\d+\t|\tNEW_FUNC|INFO:|stat::).*\n/gm, '').slice(-12000));
     }
     again = status !== 0 && options['keep-going'] && elapsed() < options.seconds;
   }

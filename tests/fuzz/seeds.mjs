@@ -19,6 +19,19 @@ const legacy = () =>
          catch $t i32.const 0 i32.const 0 i32.const 0 call $read drop
          catch_all rethrow 0 end)`);
 
+const wasiCalls = () =>
+  wat(`(import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+       (import "wasi_snapshot_preview1" "random_get" (func $random (param i32 i32) (result i32)))
+       (memory (export "memory") 1) (data (i32.const 0) "\\08\\00\\00\\00\\03\\00\\00\\00hi\\n")
+       (tag $t (param f64)) (table 1 funcref) (elem (i32.const 0) $throws) (global $g (mut i64) (i64.const 1))
+       (func $throws (param v128) (throw $t (f64.const 1.5)))
+       (func (export "_start")
+         (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 16)))
+         (global.set $g (i64.extend_i32_u (call $random (i32.const 16) (i32.const 8))))
+         (memory.copy (i32.const 40) (i32.const 0) (memory.grow (i32.const 1)))
+         (block $caught (try_table (catch_all $caught)
+           (call_indirect (param v128) (v128.load (i32.const 8)) (i32.const 0)))))`);
+
 function generated(box, count) {
   return Array.from({ length: count }, (_, seed) => {
     smith(seed, box.path('generated.wasm'));
@@ -67,12 +80,14 @@ function recording(box) {
     ['count'],
     ['count', '--stacks'],
     ['trace'],
-    ['calls'],
+    ['calls', '--all'],
     ['check'],
     ['heap'],
-  ].filter(([tool]) => box.run([tool, '--help']).status === 0);
+  ];
   return record(box, [
     ['profile', ...run('32')],
+    ['calls', '--all', wasiCalls()],
+    ['trace', wasiCalls()],
     ['count', '--weights=fuel', ...run('5')],
     ['trace', '--all-values', ...run('3')],
     ...tools.flatMap((tool) => [
@@ -104,4 +119,9 @@ function jit() {
 
 const costs = () => ['# gas\n* 1\ni64.* = 2\nmemory.copy, 5, 1\r\nentry: 10\n', 'fuel'];
 
-export default { module, debug, maps, recording, jit, costs };
+function suppressions(box) {
+  box.run(['check', '-o', 'findings.wscope', '--invoke', 'run', tiny(), '1']);
+  return ['# ours\nleak:run\r\nheap-*:fi?l < run\n', '*:tiny.c < *\n'];
+}
+
+export default { module, debug, maps, recording, jit, costs, suppressions };

@@ -1,5 +1,5 @@
 /* A little of everything that the tools record, with no libc, so that its recordings are small. */
-#include <stddef.h>
+typedef __SIZE_TYPE__ size_t;
 
 #define APART __attribute__((noinline))
 
