@@ -25,9 +25,11 @@ function findsAllocator({ program, report }) {
   else if (program !== 'sha256') assert.ok(report.heap.allocations > 100 && report.heap.frees > 0);
 }
 
+/** Totals can be compared only where neither threads, the clock nor chance steer the program. */
 function callsLikeCount({ program, report, box }) {
-  box.ok(['count', '-o', 'count.wscope', '--', process.execPath, corpus(`${program}.mjs`)]);
   assert.ok(report.calls > 0);
+  if (!['sha256', 'webp', 'sqlite', 'resvg'].includes(program)) return;
+  box.ok(['count', '-o', 'count.wscope', '--', process.execPath, corpus(`${program}.mjs`)]);
   assert.deepEqual(callTotals(report), callTotals(box.report('count.wscope')));
 }
 
