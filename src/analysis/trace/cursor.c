@@ -242,7 +242,7 @@ const ws_row *ws_trace_next_write(ws_trace *trace, uint32_t memory, uint64_t add
     const ws_row *row = NULL;
     while (!row && run_to_watch(trace, until)) {
         if (stack)
-            ws_trace_stack(trace, stack);
+            ws_trace_stack(trace, SIZE_MAX, stack);
         row = ws_trace_next(trace);
         if (row && !writes_watched(row, &m->watch))
             row = NULL;

@@ -19,12 +19,12 @@ static const ws_code_op *op_of(const ws_machine *m, const ws_activation *activat
     return &m->code[activation->func]->ops.items[activation->op];
 }
 
-void ws_trace_stack(ws_trace *trace, ws_u32_vec *offsets)
+void ws_trace_stack(ws_trace *trace, size_t most, ws_u32_vec *offsets)
 {
     ws_machine *m = &trace->m;
     ws_machine_settle(m);
     offsets->len = 0;
-    for (size_t i = m->frames.len; i-- > 0;)
+    for (size_t i = m->frames.len; offsets->len < most && i-- > 0;)
         if (m->frames.items[i].kind == WS_IN_CODE)
             WS_PUSH(offsets, op_of(m, &m->frames.items[i])->offset);
 }

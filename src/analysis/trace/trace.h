@@ -155,8 +155,8 @@ ws_str ws_trace_global_name(ws_trace *trace, uint32_t global);
 
 /* ---- The state before the next step. After a trap, it is that at the trap. ---- */
 
-/* Replaces `offsets` with each frame's, innermost first. */
-void ws_trace_stack(ws_trace *trace, ws_u32_vec *offsets);
+/* Replaces `offsets` with those of the `most` innermost frames, innermost first. */
+void ws_trace_stack(ws_trace *trace, size_t most, ws_u32_vec *offsets);
 /* Calls `visit` for each frame, innermost first, until it returns false. */
 typedef bool ws_trace_frame_visitor(void *context, const ws_trace_frame *frame);
 void ws_trace_each_frame(ws_trace *trace, ws_trace_frame_visitor *visit, void *context);

@@ -64,7 +64,7 @@ static void print_context(const comparison *c, ws_out *out)
         ws_print_row(&printer, row);
     ws_u32_vec stack = {0};
     ws_stack_frames frames = {0};
-    ws_trace_stack(trace, &stack);
+    ws_trace_stack(trace, SIZE_MAX, &stack);
     ws_frames_at(c->analyses[0], trace, &stack, &frames);
     if (frames.len)
         ws_print_heading(out, "Stack");

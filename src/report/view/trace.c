@@ -63,7 +63,7 @@ static uint32_t find_callers(window *w)
 {
     ws_profile *profile = w->view->profile;
     ws_u32_vec offsets = {0};
-    ws_trace_stack(w->trace, &offsets);
+    ws_trace_stack(w->trace, MAX_CALLERS + 2, &offsets);
     uint32_t stack = WS_NONE;
     if (offsets.len > MAX_CALLERS + 1) {
         uint32_t rest = ws_profile_function(profile, WS_FUNCTION_HOST, "[more callers]", NULL);
