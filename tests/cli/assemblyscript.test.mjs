@@ -188,7 +188,8 @@ for (const [runtime, flags, faults] of [
       const found = report.findings.map((f) => [f.kind, ownLine(f.stack)]);
       assert.deepEqual([name, status, found], [name, 99, [[kind, lineOf(name)]]]);
     }
-    assert.equal(record(box, 'check', module, 'readPinned').status, 0);
+    for (const name of ['readPinned', 'parseZero'])
+      assert.equal(record(box, 'check', module, name).status, 0, name);
   });
 }
 
@@ -253,6 +254,31 @@ test('each fault of a runtime is found, as Rtrace finds it', (t) => {
     assert.ok(report.findings[0].header.size > 0);
     assert.ok(traced(Rtrace, module, name).errors.length > 0);
   }
+});
+
+test('objects that the host allocates are followed, and one that it forgot to pin is found', (t) => {
+  const box = sandbox(t);
+  const module = build('faults', 'minimal', ...DEBUG, '--exportRuntime');
+  box.write(
+    'app.cjs',
+    `const env = { memory: new WebAssembly.Memory({ initial: 1 }), abort() {}, trace() {}, seed() {} };
+    const code = new WebAssembly.Module(require('node:fs').readFileSync(process.argv[2]));
+    const { __new, __pin, __collect, lengthOf } = new WebAssembly.Instance(code, { env }).exports;
+    const [kept, lost] = [__pin(__new(6, 2)), __new(10, 2)];
+    __collect();
+    console.log(lengthOf(kept), lengthOf(lost));`,
+  );
+  assert.equal(box.run(['check', '--', process.execPath, 'app.cjs', module]).stdout, '3 5\n');
+  const { findings, classes } = box.report();
+  const found = findings.map((f) => [
+    f.kind,
+    f.count,
+    ownLine(f.stack),
+    f.header.class,
+    f.header.payload_bytes,
+  ]);
+  assert.deepEqual(found, [['use-after-free', 1, lineOf('lengthOf'), 'String', 10]]);
+  assert.equal(classes.find(({ name }) => name === 'String').live_bytes, 6);
 });
 
 test('the embedded engine supplies trace, seed and abort', (t) => {

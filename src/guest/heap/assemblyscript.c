@@ -231,10 +231,20 @@ static bool is_orphan(const thread *t, uint32_t chunk)
     return checking(t) && heap_start && chunk >= heap_start && !heap_distrusted && !live_at(chunk);
 }
 
+/* Only a live object's header has this pattern in the shadow, which is far smaller than the table.
+ */
+static bool looks_live(uint32_t chunk)
+{
+    uint32_t bits;
+    __builtin_memcpy(&bits, (const uint8_t *)WS_SHADOW + (chunk >> 3), sizeof bits);
+    return chunk % 16 == 16 - SIZE_WORD &&
+           (bits >> (chunk & 7) & ((1u << AT_OBJECT) - 1)) == (1u << AT_CLASS) - 1;
+}
+
 /* (chunk). Gives whether the collector may go on to mark it. */
 HOOK(as_onvisit)
 {
-    if (!is_orphan(t, a))
+    if (!checking(t) || looks_live(a) || !is_orphan(t, a))
         return true;
     as_report(t, top, WS_ORPHANED_VISIT, a, block_at(a), chunk_bytes(a));
     return false;

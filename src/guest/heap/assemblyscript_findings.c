@@ -112,13 +112,16 @@ void as_check_overlap(thread *t, frame *top, const block *own, uint32_t from, ui
         }
 }
 
-/* The standard library's parsers read the code unit after a string's last. */
+/* The standard library's parsers read the code unit after a string's last, and parseFloat goes on
+ * for as long as it finds zeros there. */
 static bool looks_ahead(const ws_heap_finding *finding, const block *b)
 {
-    uint32_t end = payload_of(b) + b->size;
+    uint32_t at = finding->first_bad, end = payload_of(b) + b->size;
+    for (uint32_t skipped = 0; at > end && skipped < NEAR && (uint16_t)peek(at - 2) == '0';
+         skipped += 2)
+        at -= 2;
     return b->state == BLOCK_LIVE && b->managed && b->class_id == CLASS_STRING &&
-           finding->action == WS_READS && finding->bytes <= STRING_LOOKAHEAD &&
-           finding->first_bad == end;
+           finding->action == WS_READS && finding->bytes <= STRING_LOOKAHEAD && at == end;
 }
 
 bool as_attribute(const thread *t, ws_heap_finding *finding)

@@ -94,6 +94,16 @@ export function readAfterReset(): i32 {
   return load<i32>(buffer); // readAfterReset
 }
 
+// parseFloat reads on past the end of "0", through the zeros that the longer string left there.
+export function parseZero(): f64 {
+  const text = '0'.repeat(4);
+  return parseFloat(changetype<string>(__renew(changetype<usize>(text), 2)));
+}
+
+export function lengthOf(text: string): i32 {
+  return text.length; // lengthOf
+}
+
 export function speak(): void {
   trace('numbers', 2, 1.5, 2);
   assert(Math.random() > 1, 'göne wrong');
