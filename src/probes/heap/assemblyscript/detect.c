@@ -83,13 +83,15 @@ static bool announces(const ws_as_module *as, const ws_body *body, uint32_t at, 
 static bool program_stores(const ws_as_module *as, const ws_body *body, uint32_t position)
 {
     enum { MAX_DISTANCE = 64 };
-    const ws_insn *insns = body->insns.items, *store = &insns[position];
+    const ws_insn *store = &body->insns.items[position];
     if (!ws_insn_info(store)->access || store->pops != 2)
         return false;
     /* Its address is what the last instruction to reach that deep left there. */
-    for (uint32_t at = position; at-- > 0 && position - at < MAX_DISTANCE;)
-        if (insns[at].height - insns[at].pops <= store->height - 2)
-            return announces(as, body, at, false);
+    for (uint32_t back = 1; back <= WS_MIN(position, MAX_DISTANCE); back++) {
+        const ws_insn *insn = store - back;
+        if (insn->height - insn->pops <= store->height - 2)
+            return announces(as, body, position - back, false);
+    }
     return false;
 }
 
