@@ -5,6 +5,7 @@
 
 #include <cmocka.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "recording/region.h"
@@ -65,6 +66,21 @@ static void snapshots_overlay_and_streams_join(void **state)
     assert_int_equal(ws_stream_read(&stream, text, 2), 2);
     assert_memory_equal(text, "34", 2);
     ws_stream_close(&stream);
+    ws_recording_close(recording);
+    ws_buf_free(&snapshot);
+    ws_buf_free(&file);
+}
+
+static void what_was_never_saved_takes_no_memory(void **state)
+{
+    (void)state;
+    enum { SIZE = 1 << 30 };
+    ws_buf file = example(), snapshot = {0};
+    ws_recording *recording = opened(&file, file.len);
+    assert_true(ws_snapshot_read(recording, 0, SNAPSHOT, SIZE, &snapshot));
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    assert_true(usage.ru_maxrss * 1024 < SIZE / 2);
     ws_recording_close(recording);
     ws_buf_free(&snapshot);
     ws_buf_free(&file);
@@ -186,6 +202,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(snapshots_overlay_and_streams_join),
+        cmocka_unit_test(what_was_never_saved_takes_no_memory),
         cmocka_unit_test(a_gap_in_a_stream_is_reported),
         cmocka_unit_test(damage_at_any_byte_costs_one_chunk_and_a_cut_is_noticed),
         cmocka_unit_test(joined_recordings_keep_their_instances_apart),
