@@ -26,7 +26,7 @@ const SHORTCUTS = {
     ['Backspace', 'Zoom out by one level'],
   ],
   Calls: [
-    ['+ - 0', 'Zoom in, out, and to the whole run'],
+    ['+ - 0', 'Zoom in, out, and back to the start'],
     ['← →', 'Pan'],
     ['Enter', 'Zoom to the selected call'],
   ],

@@ -49,9 +49,9 @@ export class Sidebar {
     const inputs = [selection, found, state.theme];
     if (inputs.some((input, i) => input !== this.#listed[i])) {
       const { listed, self } = selection.functions;
-      this.#functions = listed
-        .filter((func) => (found ? found[func] : self[func]))
-        .slice(0, TOP_FUNCTIONS);
+      this.#functions = [];
+      for (let i = 0; i < listed.length && this.#functions.length < TOP_FUNCTIONS; i++)
+        if (found ? found[listed[i]] : self[listed[i]]) this.#functions.push(listed[i]);
       fill(this.#top, ...this.#functions.map((func) => this.#topRow(func)));
     }
     this.#listed = inputs;
@@ -97,9 +97,9 @@ export class Sidebar {
     const node = found?.depth === state.node.length ? found : undefined;
     const { self, total } = selection.functions;
     const weights = weightFacts(app, node ?? { self: self[func], total: total[func] });
-    const own = (/** @type {number} */ frame) => data.sites.func[frame] === func;
+
     const ofNode = (node && tree?.lines(node)) ?? [];
-    const lines = ofNode.length ? ofNode : lineHits(selection, own);
+    const lines = ofNode.length ? ofNode : lineHits(selection, { func });
     const counted = data.hasCalls && !selection.filtered && profile.kind(func) !== 'inlined';
     const hint = profile.hints.get(func);
     const focused = state.focus === func;

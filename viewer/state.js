@@ -14,7 +14,7 @@ export const DEFAULTS = {
   /** The selected function, and the path to its selected node, if the panel is a tree. */
   func: -1,
   node: /** @type {number[]} */ ([]),
-  /** The path to the node that fills a flame graph. */
+  /** The path to the node that fills a flame graph, or the two ends of the chart of calls. */
   zoom: /** @type {number[]} */ ([]),
   inverted: false,
   /** The place to show in the source panel. */

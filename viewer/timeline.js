@@ -7,7 +7,7 @@ import { INLINED, KINDS } from './model/profile.js';
 
 /** @import {App} from './app.js' */
 
-const TRACK_HEIGHT = 36;
+const TRACK_HEIGHT = 32;
 const MOST_TRACKS = 64;
 /** Each bar has a layer for each kind of function, and below them one for what is highlighted. */
 const LAYERS = INLINED + 1;
@@ -73,7 +73,8 @@ function placeRange({ state }, element, span) {
 }
 
 /**
- * Averages each bar with its neighbours, since sampling makes steady work look ragged.
+ * Averages each bar with its neighbours, since sampling makes steady work look ragged. What
+ * spills over an end is folded back.
  * @param {Float64Array} weights
  * @param {number} count Of bars in a track.
  */
@@ -83,7 +84,9 @@ function smooth(weights, count) {
     const bar = Math.floor(i / LAYERS) % count;
     for (let by = -BLUR; weight && by <= BLUR; by++) {
       const share = (BLUR + 1 - Math.abs(by)) / (BLUR + 1) ** 2;
-      smoothed[i + (clamp(bar + by, 0, count - 1) - bar) * LAYERS] += weight * share;
+      const inside = bar + by >= 0 && bar + by < count;
+      const to = inside ? bar + by : clamp((by < 0 ? -1 : 2 * count - 1) - bar - by, 0, count - 1);
+      smoothed[i + (to - bar) * LAYERS] += weight * share;
     }
   });
   return smoothed;
@@ -211,6 +214,10 @@ export class Timeline {
     if (!surface.clear()) return;
     const { pen } = surface;
     surface.axis(this.span.from, this.span.to);
+    pen.fillStyle = theme.line;
+    this.threads.forEach((_, i) =>
+      pen.fillRect(0, AXIS_HEIGHT + i * TRACK_HEIGHT, surface.width, 1),
+    );
     let full = this.#sum();
     const { count, weights, width } = this.#bars;
     const tops = new Float64Array(weights.length / LAYERS);

@@ -103,6 +103,21 @@ test(
   },
 );
 
+test('many functions are in the order of the report', chromium, async (t) => {
+  const box = sandbox(t);
+  box.write(
+    'wasmscope.wscope',
+    syntheticProfile({ samples: 20_000, functions: 300, stacks: 900, threads: 1 }),
+  );
+  const page = await view(t, box, [], '#view=callers');
+  const { tree } = box.report('--tree', 'callers', '--depth', '1');
+  assert.deepEqual(
+    (await rowsOf(page)).map((row) => row.total),
+    tree.map((node) => node.total),
+  );
+  await assertFunctions(page, box.report());
+});
+
 test('--from and --to open the page on that range', chromium, async (t) => {
   const box = recorded(t);
   const range = ['--from', '200ms', '--to', '0.5s'];

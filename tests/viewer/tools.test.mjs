@@ -3,7 +3,17 @@ import assert from 'node:assert/strict';
 import { basename, dirname } from 'node:path';
 import { test } from 'node:test';
 import { compile, needs, program, sandbox } from '../support/index.mjs';
-import { assertFunctions, grouped, openTab, rowsOf, tab, tooltipAt, view } from './page.mjs';
+import {
+  assertFunctions,
+  fragmentWith,
+  grouped,
+  open,
+  openTab,
+  rowsOf,
+  tab,
+  tooltipAt,
+  view,
+} from './page.mjs';
 
 const chromium = needs('chromium');
 const build = (name) => compile(name, { flags: ['-g', '-O1'] });
@@ -28,6 +38,12 @@ test('calls are listed and charted with their arguments and results', chromium, 
       await tooltipAt(page, '.chart canvas', x, 29 + 3 * 19),
       new RegExp(`n=${calls[index].args[0]}\n`),
     );
+  await fragmentWith(page, 'zoom');
+  const again = await open(t, page.url());
+  assert.equal(
+    await tooltipAt(again, '.chart canvas', 0.7, 29 + 3 * 19),
+    await page.getByRole('tooltip').innerText(),
+  );
   await page.getByRole('searchbox').fill('n=3');
   assert.equal((await rowsOf(page)).length, calls.filter((call) => call.args[0] === 3).length);
   await page.getByRole('searchbox').fill('');

@@ -90,3 +90,18 @@ export function printable(text) {
     (character) => `\\u{${character.charCodeAt(0).toString(16)}}`,
   );
 }
+
+/**
+ * A name that is too long loses its parameters and template arguments, and then its namespaces.
+ * @param {string} name
+ * @param {number} letters
+ */
+export function shortName(name, letters) {
+  if (name.length <= letters || !/::|\//.test(name)) return name;
+  let short = name.slice(0, 1000);
+  for (let round = 0; round < 8; round++)
+    short = short.replace(/(?<=[\w>])(<[^<>]*>|\([^()]*\))/g, '');
+  const parts = short.split(/(?<=::|\/)/);
+  while (parts.length > 1 && parts.join('').length > letters) parts.shift();
+  return parts.join('');
+}

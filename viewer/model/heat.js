@@ -21,21 +21,24 @@ export function usesCounts(selection) {
  */
 function eachSite(selection, visit) {
   const { counted, stacks, locations } = selection.profile.data;
-  if (usesCounts(selection)) counted.site.forEach((site, i) => visit(site, counted.weight[i]));
-  else
-    selection.stackWeights.forEach((weight, stack) => {
-      if (weight) visit(locations.site[stacks.location[stack]], weight);
-    });
+  const { stackWeights } = selection;
+  if (usesCounts(selection)) {
+    counted.site.forEach((site, i) => visit(site, counted.weight[i]));
+    return;
+  }
+  const weights = new Float64Array(locations.site.length);
+  for (let i = 0; i < stackWeights.length; i++) weights[stacks.location[i]] += stackWeights[i];
+  for (let i = 0; i < weights.length; i++) if (weights[i]) visit(locations.site[i], weights[i]);
 }
 
 /**
- * The lines of the frames that `wanted` accepts. A line's `self` is what ran on it, and its `total`
+ * The lines of a function, of a file, or of the one in the other. A line's `self` is what ran on it, and its `total`
  * adds what it called or had inlined, counting each stack once.
  * @param {Selection} selection
- * @param {(frame: number) => boolean} wanted
+ * @param {{func?: number, file?: number}} wanted
  * @returns {LineHits[]}
  */
-export function lineHits(selection, wanted) {
+export function lineHits(selection, { func, file: onlyFile }) {
   const { sites } = selection.profile.data;
   /** @type {Map<number, Hits>} */
   const lines = new Map();
@@ -46,21 +49,23 @@ export function lineHits(selection, wanted) {
     if (!lines.has(key)) lines.set(key, { file, line, self: 0, total: 0, until: 0 });
     return /** @type {Hits} */ (lines.get(key));
   };
-  /** @param {number} frame */
-  const shown = (frame) => sites.line[frame] > 0 && wanted(frame);
+  const shown = new Uint8Array(sites.line.length);
+  for (let i = 0; i < shown.length; i++)
+    if (sites.line[i] && (func ?? sites.func[i]) === sites.func[i])
+      shown[i] = +((onlyFile ?? sites.file[i]) === sites.file[i]);
   const counts = usesCounts(selection);
   eachSite(selection, (site, weight) => {
     const first = sites.first[site];
-    if (shown(first)) hitsOf(first).self += weight;
+    if (shown[first]) hitsOf(first).self += weight;
     for (let frame = first; counts && frame < sites.first[site + 1]; frame++) {
-      if (!shown(frame) || hitsOf(frame).until === site + 1) continue;
+      if (!shown[frame] || hitsOf(frame).until === site + 1) continue;
       hitsOf(frame).total += weight;
       hitsOf(frame).until = site + 1;
     }
   });
   const { frame, end } = selection.contexts;
   for (let i = 0; !counts && i < frame.length; i++) {
-    if (!selection.totals[i] || !shown(frame[i]) || i < hitsOf(frame[i]).until) continue;
+    if (!selection.totals[i] || !shown[frame[i]] || i < hitsOf(frame[i]).until) continue;
     hitsOf(frame[i]).total += selection.totals[i];
     hitsOf(frame[i]).until = end[i];
   }
@@ -126,7 +131,8 @@ export function instructionHits(selection, func) {
   }
   const self = new Float64Array(rows.count);
   const total = new Float64Array(rows.count);
-  const below = Float64Array.from(stackWeights);
+  if (!rows.count) return { self, total };
+  const below = stackWeights.slice();
   for (let i = below.length - 1; i >= 0; i--)
     if (stacks.parent[i] >= 0) below[stacks.parent[i]] += below[i];
   // The nearest outer frame in this function at another instruction; recursion must count once.

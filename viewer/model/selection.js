@@ -1,5 +1,6 @@
 // The part of a profile that the page shows, weighed as `wasmscope report` weighs it.
 import { INLINED } from './profile.js';
+import { heaviestFirst } from './sorted.js';
 
 /** @import {Profile} from './profile.js' */
 
@@ -15,7 +16,7 @@ import { INLINED } from './profile.js';
 
 export class Selection {
   total = 0;
-  /** @type {{self: Float64Array, total: Float64Array, listed: number[]} | undefined} */
+  /** @type {{self: Float64Array, total: Float64Array, listed: Int32Array} | undefined} */
   #functions;
 
   /**
@@ -45,7 +46,12 @@ export class Selection {
     const { stack, thread, time } = this.profile.data.samples;
     const { stackWeights, filter } = this;
     const { weights } = this.metric;
-    const [from, to] = filter.from < 0 ? [-Infinity, Infinity] : [filter.from, filter.to];
+    if (filter.from < 0 && !filter.threads.length) {
+      for (let i = 0; i < stack.length; i++) stackWeights[stack[i]] += weights[i];
+      return;
+    }
+    const from = filter.from;
+    const to = from < 0 ? Number.MAX_SAFE_INTEGER : filter.to;
     const wanted = new Uint8Array(this.profile.data.threads.length + 1);
     if (!filter.threads.length) wanted.fill(1);
     for (const index of filter.threads) wanted[index + 1] = 1;
@@ -101,11 +107,15 @@ export class Selection {
       total[func[i]] += totals[i];
       countedUntil[func[i]] = end[i];
     }
-    const listed = [];
+    const ids = new Int32Array(kind.length);
+    let count = 0;
     for (let i = 0; i < kind.length; i++)
-      if (kind[i] !== INLINED && (total[i] || (!this.filtered && calls[i]))) listed.push(i);
-    listed.sort((a, b) => self[b] - self[a] || total[b] - total[a] || a - b);
-    return { self, total, listed };
+      if (kind[i] !== INLINED && (total[i] || (!this.filtered && calls[i]))) ids[count++] = i;
+    return {
+      self,
+      total,
+      listed: heaviestFirst(heaviestFirst(ids.subarray(0, count), total), self),
+    };
   }
 
   /**

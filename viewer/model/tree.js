@@ -3,33 +3,37 @@
 // A node stands for a run of adjacent frames, and keeps each place among the contexts where that
 // run occurs: `inner` is the context of its innermost frame, and `newest` that of the frame which
 // the node added. Its total counts each stack once, however often the run recurs in it.
+import { heaviestFirst } from './sorted.js';
 
 /** @import {Selection} from './selection.js' */
 /** @typedef {'top-down' | 'bottom-up' | 'callees' | 'callers'} TreeKind */
 /** @typedef {{inner: Int32Array, newest: Int32Array}} Matches In order of `inner`. */
 /** @typedef {{file: number, line: number, self: number, total: number}} LineHits */
 
-export class TreeNode {
-  self = 0;
-  total = 0;
-  /** Its matches are `count` of them, from `first`. */
-  first = 0;
-  count = 0;
-  countedUntil = 0;
-  /** @type {Matches | undefined} */
-  matches;
-  /** @type {TreeNode[] | undefined} */
-  children;
+const NO_MATCHES = { inner: new Int32Array(), newest: new Int32Array() };
 
+export class TreeNode {
   /**
    * @param {number} func
-   * @param {TreeNode} [parent]
+   * @param {TreeNode | undefined} parent
+   * @param {number} self
+   * @param {number} total
+   * @param {Matches} matches Its own are `count` of them, from `first`.
+   * @param {number} first
+   * @param {number} count
    */
-  constructor(func, parent) {
+  constructor(func, parent, self, total, matches, first, count) {
     this.func = func;
     this.parent = parent;
     /** @type {number} */
     this.depth = parent ? parent.depth + 1 : 0;
+    this.self = self;
+    this.total = total;
+    this.matches = matches;
+    this.first = first;
+    this.count = count;
+    /** @type {TreeNode[] | undefined} */
+    this.children = undefined;
   }
 
   /** The functions from the first level down to this node. */
@@ -41,10 +45,47 @@ export class TreeNode {
   }
 }
 
+/** Adds up the weight of matches by some key. They must come in order. */
+class Sums {
+  /**
+   * @param {Tree} tree
+   * @param {number} keys
+   */
+  constructor({ selection, kind }, keys) {
+    this.selection = selection;
+    this.leavesOnly = kind === 'bottom-up';
+    this.self = new Float64Array(keys);
+    this.total = new Float64Array(keys);
+    this.count = new Int32Array(keys);
+    this.countedUntil = new Int32Array(keys);
+  }
+
+  /**
+   * @param {number} key
+   * @param {number} inner
+   */
+  add(key, inner) {
+    const { selves, totals, contexts } = this.selection;
+    this.count[key]++;
+    this.self[key] += selves[inner];
+    if (this.leavesOnly) {
+      this.total[key] += selves[inner];
+    } else if (inner >= this.countedUntil[key]) {
+      this.total[key] += totals[inner];
+      this.countedUntil[key] = contexts.end[inner];
+    }
+  }
+
+  /** @param {number} key */
+  clear(key) {
+    this.self[key] = this.total[key] = this.count[key] = this.countedUntil[key] = 0;
+  }
+}
+
 export class Tree {
-  root = new TreeNode(-1);
-  /** By function, while matches are grouped: its node's position, plus 1. */
-  #groups;
+  /** These two are by function, and in use only while matches are grouped. */
+  #sums;
+  #starts;
 
   /**
    * @param {Selection} selection
@@ -54,8 +95,9 @@ export class Tree {
     this.selection = selection;
     this.kind = kind;
     this.downwards = kind === 'top-down' || kind === 'callees';
-    this.root.total = selection.total;
-    this.#groups = new Int32Array(selection.profile.names.length);
+    this.#sums = new Sums(this, selection.profile.names.length);
+    this.#starts = new Int32Array(selection.profile.names.length);
+    this.root = new TreeNode(-1, undefined, 0, selection.total, NO_MATCHES, 0, 0);
   }
 
   /**
@@ -85,37 +127,22 @@ export class Tree {
    * @param {TreeNode} node
    * @returns {LineHits[]}
    */
-  lines(node) {
+  lines({ matches, first, count }) {
     const { file, line } = this.selection.profile.data.sites;
-    /** @type {Map<number, LineHits & {countedUntil: number}>} */
-    const lines = new Map();
-    for (let i = node.first; node.matches && i < node.first + node.count; i++) {
-      const frame = this.selection.contexts.frame[node.matches.newest[i]];
+    const sums = new Sums(this, count);
+    /** @type {Map<number, {id: number, file: number, line: number}>} */
+    const places = new Map();
+    for (let i = first; i < first + count; i++) {
+      const frame = this.selection.contexts.frame[matches.newest[i]];
       if (!line[frame]) continue;
       const key = file[frame] * 2 ** 32 + line[frame];
-      let hits = lines.get(key);
-      if (!hits) {
-        hits = { file: file[frame], line: line[frame], self: 0, total: 0, countedUntil: 0 };
-        lines.set(key, hits);
-      }
-      this.#weigh(hits, node.matches.inner[i]);
+      const place = places.get(key) ?? { id: places.size, file: file[frame], line: line[frame] };
+      places.set(key, place);
+      sums.add(place.id, matches.inner[i]);
     }
-    return [...lines.values()].sort((a, b) => b.total - a.total || a.line - b.line);
-  }
-
-  /**
-   * @param {{self: number, total: number, countedUntil: number}} sum
-   * @param {number} inner
-   */
-  #weigh(sum, inner) {
-    const { selves, totals, contexts } = this.selection;
-    sum.self += selves[inner];
-    if (this.kind === 'bottom-up') {
-      sum.total += selves[inner];
-    } else if (inner >= sum.countedUntil) {
-      sum.total += totals[inner];
-      sum.countedUntil = contexts.end[inner];
-    }
+    return [...places.values()]
+      .map(({ id, ...place }) => ({ ...place, self: sums.self[id], total: sums.total[id] }))
+      .sort((a, b) => b.total - a.total || a.line - b.line);
   }
 
   /** @returns {Matches} */
@@ -131,7 +158,8 @@ export class Tree {
       if (weights[i]) found[count++] = i;
       if (outermost) i = contexts.end[i] - 1;
     }
-    return { inner: found.subarray(0, count), newest: found.subarray(0, count) };
+    const inner = found.subarray(0, count);
+    return { inner, newest: inner };
   }
 
   /**
@@ -142,16 +170,16 @@ export class Tree {
   #extend({ matches, first, count }) {
     const { totals, contexts } = this.selection;
     const { parent, end } = contexts;
-    const from = /** @type {Matches} */ (matches);
+
     const inner = [];
     const newest = [];
     for (let i = first; i < first + count; i++) {
-      const context = from.newest[i];
+      const context = matches.newest[i];
       if (this.downwards) {
         for (let child = context + 1; child < end[context]; child = end[child])
           if (totals[child]) inner.push(child);
       } else if (parent[context] >= 0) {
-        inner.push(from.inner[i]);
+        inner.push(matches.inner[i]);
         newest.push(parent[context]);
       }
     }
@@ -165,40 +193,46 @@ export class Tree {
    * @param {TreeNode} parent
    * @param {Matches} found
    */
-  #group(parent, { inner, newest }) {
+  #group(parent, found) {
     const { func } = this.selection.contexts;
-    const groups = this.#groups;
-    /** @type {TreeNode[]} */
-    const nodes = [];
+    const { inner, newest } = found;
+    const [sums, starts] = [this.#sums, this.#starts];
+    const seen = [];
     for (let i = 0; i < inner.length; i++) {
       const key = func[newest[i]];
-      const node = nodes[(groups[key] ||= nodes.push(new TreeNode(key, parent))) - 1];
-      node.count++;
-      this.#weigh(node, inner[i]);
+      if (!sums.count[key]) seen.push(key);
+      sums.add(key, inner[i]);
     }
-    const matches = nodes.length > 1 ? this.#sort(nodes, { inner, newest }) : { inner, newest };
-    for (const node of nodes) {
-      node.matches = matches;
-      groups[node.func] = 0;
+    const keys = new Int32Array(seen).sort();
+    const matches = this.#gather(keys, found);
+    const nodes = [];
+    for (const key of heaviestFirst(keys, sums.total)) {
+      const { self, total, count } = sums;
+      nodes.push(
+        new TreeNode(key, parent, self[key], total[key], matches, starts[key], count[key]),
+      );
+      sums.clear(key);
     }
-    return nodes.sort((a, b) => b.total - a.total || a.func - b.func);
+    return nodes;
   }
 
   /**
-   * Puts each node's matches side by side, in the order that they had.
-   * @param {TreeNode[]} nodes
+   * Puts each function's matches side by side, in the order that they had, and notes their start.
+   * @param {Int32Array} keys
    * @param {Matches} found
    */
-  #sort(nodes, { inner, newest }) {
+  #gather(keys, found) {
     const { func } = this.selection.contexts;
-    const sorted = { inner: new Int32Array(inner.length), newest: new Int32Array(inner.length) };
-    let end = 0;
-    for (const node of nodes) node.first = end += node.count;
+    const starts = this.#starts;
+    const inner = new Int32Array(found.inner.length);
+    const newest = found.newest === found.inner ? inner : new Int32Array(inner.length);
+    for (let i = 0, end = 0; i < keys.length; i++)
+      starts[keys[i]] = end += this.#sums.count[keys[i]];
     for (let i = inner.length - 1; i >= 0; i--) {
-      const at = --nodes[this.#groups[func[newest[i]]] - 1].first;
-      sorted.inner[at] = inner[i];
-      sorted.newest[at] = newest[i];
+      const at = --starts[func[found.newest[i]]];
+      inner[at] = found.inner[i];
+      newest[at] = found.newest[i];
     }
-    return sorted;
+    return { inner, newest };
   }
 }

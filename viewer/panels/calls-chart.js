@@ -54,7 +54,7 @@ export class CallsChart {
     this.label = label;
     const to = calls.start.reduce((end, start, i) => Math.max(end, start + calls.length[i]), 1);
     this.whole = { from: calls.start.reduce((a, b) => Math.min(a, b), to - 1), to };
-    this.span = this.whole;
+
     this.surface = new Surface('Calls over time. The table below lists them.', () => this.draw());
     const canvas = this.surface.element;
     this.element = h('div.chart', { tabindex: 0, scroll: () => this.draw() }, canvas, this.#spacer);
@@ -82,8 +82,14 @@ export class CallsChart {
     const { whole } = this;
     length = Math.min(Math.max(length, SHORTEST_SPAN), whole.to - whole.from);
     from = clamp(from, whole.from, whole.to - length);
-    this.span = { from, to: from + length };
-    this.draw();
+    this.app.set({ zoom: [Math.round(from), Math.round(from + length)] });
+  }
+
+  /** What the width stands for: the zoom, or else the selected range, or else every call. */
+  get span() {
+    const { zoom, from, to } = this.app.state;
+    if (zoom[0] < zoom[1]) return { from: zoom[0], to: zoom[1] };
+    return from < 0 ? this.whole : { from, to };
   }
 
   /**

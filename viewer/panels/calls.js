@@ -1,6 +1,6 @@
 // The chart of calls, over a table of the same calls with their arguments and results.
 import { CallsChart } from './calls-chart.js';
-import { button, facts, h, link, toolbar } from '../widgets/dom.js';
+import { button, clamp, facts, h, link, toolbar } from '../widgets/dom.js';
 import { splitter } from '../widgets/splitter.js';
 import { Table, amountCell, cell, row } from '../widgets/table.js';
 import { TIME, grouped, moment, printable, quantity } from '../model/format.js';
@@ -32,17 +32,18 @@ export class CallsPanel {
       select: (index) => app.set({ item: this.#rows[index] }),
       open: (index) => this.chart.zoomTo(this.#rows[index]),
     });
+    const longest = calls.results.reduce((most, id) => Math.max(most, calls.texts[id].length), 0);
     this.table.setColumns([
       { title: calls.timed ? 'Start' : 'Number', width: '14ch', number: true },
       { title: calls.timed ? 'Duration' : 'Calls in it', width: '11ch', number: true },
       { title: 'Call', width: 'minmax(200px, 2fr)' },
-      { title: 'Result', width: 'minmax(0, 1fr)' },
-      { title: 'Called from', width: 'minmax(0, 170px)', number: true },
+      { title: 'Result', width: `minmax(0, ${clamp(longest + 5, 14, 36)}ch)` },
+      { title: 'Called from', width: 'minmax(0, 200px)', number: true },
     ]);
     const bar = toolbar(
       button('Zoom in', () => this.press('+'), '+'),
       button('Zoom out', () => this.press('-'), '-'),
-      button('Whole run', () => this.press('0'), '0'),
+      button('Reset zoom', () => this.press('0'), '0'),
       this.#count,
       h('span.advice', {}, 'Drag to pan, Ctrl and the wheel to zoom, double-click to fit a call'),
     );
@@ -65,7 +66,7 @@ export class CallsPanel {
     const { chart } = this;
     if (key === '+' || key === '=') chart.zoom(0.5);
     else if (key === '-') chart.zoom(2);
-    else if (key === '0') chart.show(0, Infinity);
+    else if (key === '0') this.app.set({ zoom: [] });
     else if (key === 'ArrowLeft') chart.pan(-0.2);
     else if (key === 'ArrowRight') chart.pan(0.2);
     else if (key === 'Enter' && document.activeElement === chart.element)
@@ -76,16 +77,18 @@ export class CallsPanel {
   }
 
   update() {
-    const { from, to, threads, search, item, focus } = this.app.state;
+    const { from, to, threads, search, item, focus, zoom } = this.app.state;
     const range = `${from} ${to}`;
+    if (this.#shown.range && range !== this.#shown.range && zoom.length)
+      return this.app.set({ zoom: [] });
     const filter = `${range} ${threads} ${focus} ${search}`;
     if (filter !== this.#shown.filter) this.#filter();
-    if (range !== this.#shown.range) this.chart.show(from, from < 0 ? Infinity : to - from);
-    if (item !== this.#shown.item && item in this.calls.func) this.chart.reveal(item);
+    const moved = item !== this.#shown.item;
     this.#shown = { filter, range, item };
     this.#count.textContent = quantity(this.#rows.length, 'calls');
     this.table.setRows(this.#rows.length, this.#rows.indexOf(item));
     this.chart.draw();
+    if (moved && item in this.calls.func) this.chart.reveal(item);
   }
 
   /** The search also looks in arguments and results. */

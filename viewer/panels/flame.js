@@ -6,7 +6,17 @@ import { functionColor, theme } from '../widgets/theme.js';
 import { quantity } from '../model/format.js';
 
 /** @import {App, Panel} from '../app.js' */
-/** @import {TreeNode} from '../model/tree.js' */
+/** @import {Tree, TreeNode} from '../model/tree.js' */
+
+/**
+ * Where the hottest path enters wasm, or 0. Under a JavaScript engine that is far down.
+ * @param {Tree} tree
+ */
+function firstWasmDepth(tree) {
+  let node = tree.children(tree.root)[0];
+  while (node && tree.selection.profile.kind(node.func) !== 'wasm') node = tree.children(node)[0];
+  return node?.depth ?? 0;
+}
 
 /**
  * @param {App} app
@@ -26,6 +36,8 @@ export function flamePanel(app) {
   );
   const reset = button('Reset zoom', () => app.set({ zoom: [] }), 'Esc');
   const tree = () => app.tree(app.state.inverted ? 'bottom-up' : 'top-down');
+
+  let opened = false;
 
   function update() {
     const { state, found, selection } = app;
@@ -49,6 +61,8 @@ export function flamePanel(app) {
       select: (node) => app.select(node.func, node.path()),
       zoomTo: (node) => app.set({ zoom: node.path() }),
     });
+    if (!opened) graph.reveal(state.node.length || state.zoom.length || firstWasmDepth(shown));
+    opened = true;
   }
 
   const advice = h('span.advice', {}, 'Click to select, double-click to zoom');

@@ -3,6 +3,7 @@ import { fill, h, toolbar } from '../widgets/dom.js';
 import { functionName } from '../widgets/names.js';
 import { Table, amountCell, cell, figureWidth, row, shareCell } from '../widgets/table.js';
 import { quantity } from '../model/format.js';
+import { heaviestFirst } from '../model/sorted.js';
 
 /** @import {App, Panel} from '../app.js' */
 
@@ -12,8 +13,8 @@ import { quantity } from '../model/format.js';
  */
 export function functionsPanel(app) {
   const { profile, data } = app;
-  /** @type {number[]} */
-  let rows = [];
+  /** @type {Int32Array} */
+  let rows = new Int32Array();
   /** @type {'self' | 'total' | 'calls'} */
   let order = 'self';
   const showsCalls = () => data.hasCalls && !app.selection.filtered;
@@ -57,7 +58,7 @@ export function functionsPanel(app) {
     if (order === 'calls' && !showsCalls()) order = 'self';
     rows = listed.filter((func) => !found || found[func]);
     const figures = order === 'total' ? total : data.functions.calls;
-    if (order !== 'self') rows.sort((a, b) => figures[b] - figures[a]);
+    if (order !== 'self') rows = heaviestFirst(rows, figures);
     const width = figureWidth(selection.total, selection.unit);
     const share = { title: '%', width: '100px', number: true };
     table.setColumns([

@@ -65,7 +65,11 @@ export class HeapChart {
     this.#most = memory.reduce((a, b) => Math.max(a, b), Math.max(heap.peakBytes, 1));
     surface.axis(this.span.from, this.span.to);
     this.#area(theme.dim, 0.1, (i) => [memory[Math.max(i - 1, 0)], memory[i]]);
-    this.#area(theme.accent, 0.25, (i) => [Math.max(most[i], live[i]), live[i]]);
+    this.#area(theme.accent, 0.25, (i) => [
+      live[Math.max(i - 1, 0)],
+      Math.max(most[i], live[i]),
+      live[i],
+    ]);
     this.#scale();
     this.#pauses();
     for (const { name, time } of heap.marks)
@@ -77,7 +81,7 @@ export class HeapChart {
   /**
    * @param {string} color
    * @param {number} alpha
-   * @param {(point: number) => number[]} values Just before a point, and at it.
+   * @param {(point: number) => number[]} values The heights that the line goes through at a point.
    */
   #area(color, alpha, values) {
     const { pen } = this.surface;

@@ -66,7 +66,7 @@ export class LinesPane {
     const { selection, data, profile } = this.app;
     this.#file = file;
     this.#selection = selection;
-    const hits = lineHits(selection, (frame) => data.sites.file[frame] === file);
+    const hits = lineHits(selection, { file });
     this.#hits = new Map(hits.map((each) => [each.line, each]));
     this.#coverage = lineCoverage(data, file);
     this.#text = profile.lines(file);
@@ -91,10 +91,7 @@ export class LinesPane {
 
   /** @param {number} func */
   nextHottest(func) {
-    const { sites } = this.app.data;
-    const wanted = (/** @type {number} */ frame) =>
-      sites.func[frame] === func && sites.file[frame] === this.#file;
-    const hits = lineHits(this.app.selection, wanted);
+    const hits = lineHits(this.app.selection, { func, file: this.#file });
     const next = hits[(hits.findIndex(({ line }) => line === this.#line) + 1) % hits.length];
     if (next) this.choose(next.file, next.line);
   }

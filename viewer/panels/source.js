@@ -15,7 +15,7 @@ import { hottestContainer, lineHits, usesCounts } from '../model/heat.js';
  * @param {number} func
  */
 function startingPlace({ selection, data, profile }, func) {
-  const hits = lineHits(selection, (frame) => data.sites.func[frame] === func);
+  const hits = lineHits(selection, { func });
   const declared = { file: data.functions.file[func] ?? -1, line: data.functions.line[func] ?? 0 };
   const places = [...hits, declared];
   return places.find(({ file }) => profile.sources.has(file)) ?? places[0];

@@ -135,6 +135,7 @@ export class StepsPanel {
     this.table.setRows(rows, index);
     if (index === this.#row) return;
     this.#row = index;
+    this.table.reveal(index);
     this.slider.value = String(index);
     this.memory.show(index);
     const frames = app.profile.framesAt(trace.location[index]);

@@ -74,7 +74,8 @@ export class TreePanel {
     if (found !== lastFound) this.#folds.searching = newFold();
     if (state.focus !== lastFocus && (this.kind === 'top-down' || state.focus >= 0))
       this.#unfold(this.#hottest(tree.root, this.kind === 'top-down' ? 16 : 2));
-    const wanted = tree.find(state.node.length ? state.node : [state.func]);
+    const wanted =
+      state.func < 0 ? tree.root : tree.find(state.node.length ? state.node : [state.func]);
     const node = wanted.parent && wanted.func === state.func ? wanted : undefined;
     if (state.node !== lastPath && node) this.#unfold(node);
     if (tree !== lastTree || found !== lastFound || (node && !this.#rows.includes(node)))
@@ -96,8 +97,9 @@ export class TreePanel {
   press(key) {
     const tree = this.tree();
     const node = this.#rows[this.table.selected] ?? tree.root;
+    if (!this.#rows.length) return false;
     if (key === 'h') {
-      this.#select(this.#hottest(node, Infinity));
+      this.#select(this.#hottest(node.parent ? node : (this.#rows[0] ?? node), Infinity));
     } else if (key === '*') {
       const queue = [node];
       for (let i = 0; i < Math.min(queue.length, MOST_OPENED); i++) {
@@ -180,20 +182,27 @@ export class TreePanel {
     const leads = found && this.kind === 'top-down' ? leadsTo(tree, found) : () => false;
     this.#rows = [];
     this.#opened.clear();
-    /** @type {{node: TreeNode, fold?: Fold, inside: boolean}[]} */
-    const pending = [{ node: tree.root, fold: this.#fold(tree.root), inside: !found }];
-    for (let next; (next = pending.pop());) {
-      const { node, fold, inside } = next;
-      if (node.parent) this.#rows.push(node);
-      const open = !node.parent || (fold?.open ?? (!inside && this.#opened.size < MOST_OPENED));
-      const children = open ? tree.children(node) : [];
-      if (children.length) this.#opened.add(node);
-      for (let i = children.length - 1; i >= 0; i--) {
-        const child = children[i];
-        const matched = inside || !!found?.[child.func];
-        if (matched || leads(child))
-          pending.push({ node: child, fold: fold?.below.get(child.func), inside: matched });
-      }
+    // `inside` is true at and under a match, where every node shows.
+    const levels = [
+      {
+        nodes: tree.children(tree.root),
+        at: 0,
+        fold: /** @type {Fold | undefined} */ (this.#fold(tree.root)),
+        inside: !found,
+      },
+    ];
+    while (levels.length) {
+      const level = levels[levels.length - 1];
+      const node = level.nodes[level.at++];
+      if (!node) levels.pop();
+      const inside = level.inside || (!!node && !!found?.[node.func]);
+      if (!node || !(inside || leads(node))) continue;
+      this.#rows.push(node);
+      const fold = level.fold?.below.get(node.func);
+      const open = fold?.open ?? (!inside && this.#opened.size < MOST_OPENED);
+      if (!open || !tree.children(node).length) continue;
+      this.#opened.add(node);
+      levels.push({ nodes: tree.children(node), at: 0, fold, inside });
     }
   }
 
@@ -243,7 +252,7 @@ function leadsTo({ selection }, found) {
     if (parent[i] >= 0 && (above[i] || (found[func[i]] && selection.totals[i])))
       above[parent[i]] = 1;
   return (/** @type {TreeNode} */ { matches, first, count }) => {
-    for (let i = first; matches && i < first + count; i++) if (above[matches.inner[i]]) return true;
+    for (let i = first; i < first + count; i++) if (above[matches.inner[i]]) return true;
     return false;
   };
 }

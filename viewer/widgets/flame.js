@@ -2,11 +2,13 @@
 import { Surface, hideTooltip, showTooltip } from './canvas.js';
 import { h } from './dom.js';
 import { theme } from './theme.js';
+import { shortName } from '../model/format.js';
 
 /** @import {Child} from './dom.js' */
 
 const LEVEL_HEIGHT = 19;
 const NARROWEST = 1;
+const LETTER_WIDTH = 6.5;
 /** Levels that are laid out below the visible ones, so that there is room to scroll. */
 const LEVELS_AHEAD = 12;
 
@@ -58,6 +60,15 @@ export class FlameGraph {
   /** @param {FlameSource<N>} source */
   show(source) {
     this.#source = source;
+    this.#draw();
+  }
+
+  /** @param {number} depth Is scrolled near the top, unless it is in the upper half already. */
+  reveal(depth) {
+    const top = (depth - 2) * LEVEL_HEIGHT;
+    if (top < this.element.clientHeight / 2) return;
+    this.#spacer.style.height = `${top}px`;
+    this.element.scrollTop = top;
     this.#draw();
   }
 
@@ -124,7 +135,13 @@ export class FlameGraph {
     pen.fillRect(x, y, inner, LEVEL_HEIGHT - 1);
     pen.globalAlpha = faded ? 0.6 : 1;
     pen.fillStyle = selected ? theme.paper : theme.ink;
-    if (width > 20) this.surface.label(source.label(node), x, y + LEVEL_HEIGHT / 2, inner);
+    if (width > 20)
+      this.surface.label(
+        shortName(source.label(node), width / LETTER_WIDTH),
+        x,
+        y + LEVEL_HEIGHT / 2,
+        inner,
+      );
   }
 
   /** @param {KeyboardEvent} event */

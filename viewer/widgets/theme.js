@@ -28,21 +28,22 @@ export function onSystemTheme(listener) {
 }
 
 /**
- * The hue of each kind of function, and how far names spread round it.
- * @type {Record<string, [number, number]>}
+ * For each kind of function: its hue, how far names spread round that, and how vivid it is. The
+ * engine's own code is muted, so that the program stands out.
+ * @type {Record<string, [number, number, number]>}
  */
 const HUES = {
-  wasm: [268, 110],
-  inlined: [268, 110],
-  host: [158, 24],
-  js: [96, 20],
-  native: [58, 20],
-  kernel: [22, 16],
+  wasm: [268, 110, 1],
+  inlined: [268, 110, 0.5],
+  host: [158, 24, 1],
+  js: [92, 20, 1.25],
+  native: [62, 30, 0.35],
+  kernel: [25, 16, 1],
 };
 
 /** @param {string} kind */
 export function kindColor(kind) {
-  return `oklch(${theme.dark ? 0.64 : 0.68} 0.13 ${HUES[kind][0]})`;
+  return `oklch(${theme.dark ? 0.64 : 0.68} ${0.13 * HUES[kind === 'inlined' ? 'wasm' : kind][2]} ${HUES[kind][0]})`;
 }
 
 /**
@@ -57,7 +58,7 @@ export function functionColor(kind, name) {
   const hue = HUES[kind][0] + ((hash >>> 24) / 255 - 0.5) * HUES[kind][1];
   const pale = kind === 'inlined' ? 0.07 : 0;
   const shade = (((hash >>> 16) & 255) / 255) * 0.04 + pale;
-  return `oklch(${theme.dark ? 0.47 - shade : 0.8 + shade} ${0.085 - pale * 0.6} ${hue})`;
+  return `oklch(${theme.dark ? 0.47 - shade : 0.8 + shade} ${0.085 * HUES[kind][2]} ${hue})`;
 }
 
 /** @param {number} change From -1, which is gone, to 1, which is new. */
