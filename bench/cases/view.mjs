@@ -102,7 +102,7 @@ export const tables = [
     async measure({ box, quick }) {
       const rows = [['What', 'Time', 'Slowest']];
       if (needs('chromium').skip) return [...rows, ['not measured: needs Chromium', '', '']];
-      /** @type {(what: string, times: number[]) => void} */
+      /** @type {(what: string, times: number[]) => unknown} */
       const add = (what, times) =>
         rows.push([what, withSpread(times, ' ms'), `${rounded(Math.max(...times))} ms`]);
       box.write('large.wscope', syntheticProfile(SIZE));

@@ -27,8 +27,8 @@ static ws_str embedded_text(const char *path)
 
 static void drop_last_part(ws_buf *path)
 {
-    while (path->len && path->data[--path->len] != '/')
-        continue;
+    const uint8_t *slash = memrchr(path->data, '/', path->len);
+    path->len = slash ? (size_t)(slash - path->data) : 0;
 }
 
 static uint32_t add_module(bundle *b, const char *path);
