@@ -70,7 +70,8 @@ typedef enum ws_route {
  * calls and references before the bodies are rewritten. */
 void ws_redirect(ws_rewriter *rw, uint32_t func, uint32_t to, unsigned routes);
 uint32_t ws_redirected(const ws_rewriter *rw, uint32_t func, ws_route route);
-/* Calls `func`, of type () -> (), ahead of each original `unreachable`. Set it before the bodies. */
+/* Calls `func`, of type () -> (), ahead of each original `unreachable`. Set it before the bodies.
+ */
 void ws_call_before_unreachable(ws_rewriter *rw, uint32_t func);
 
 /* Emits the new form of one function: each instruction, the last `end` included, through

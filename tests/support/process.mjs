@@ -47,7 +47,9 @@ export function runOk(command, args = [], options = {}) {
   const result = run(command, args, options);
   if (result.status !== 0) {
     const end = result.signal ?? `status ${result.status}`;
-    throw new Error(`${command} ${args.join(' ')} ended with ${end}\n${result.stderr || result.stdout.slice(-4000)}`);
+    throw new Error(
+      `${command} ${args.join(' ')} ended with ${end}\n${result.stderr || result.stdout.slice(-4000)}`,
+    );
   }
   return result;
 }

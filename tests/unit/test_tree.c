@@ -99,10 +99,10 @@ static void check_tree(ws_profile *profile, const ws_tree *tree, ws_tree_kind ki
     for (size_t i = 0; i < tree->nodes.len; i++) {
         const ws_tree_node *node = &tree->nodes.items[i];
         size_t len = strlen(runs[i]), children = 0;
-        for (char letter = 'a'; letter <= 'c'; letter++) {
+        for (int letter = 'a'; letter <= 'c'; letter++) {
             char run[DEPTH + 2] = {0};
             memcpy(run + upwards, runs[i], len);
-            run[upwards ? 0 : len] = letter;
+            run[upwards ? 0 : len] = (char)letter;
             ws_function_total expected = search(kind, run);
             children += expected.total > 0;
             for (uint32_t at = node->first_child; at < node->first_child + node->child_count;
