@@ -72,6 +72,12 @@ static json_t *instantiate(const script *s, const wasmtime_module_t *module, boo
         error = wasmtime_linker_instantiate(s->linker, s->context, module, &into->instance, &trap);
     if (!error && !trap && into->probed)
         error = probed_start(into->probed, &into->instance, &trap);
+    /* The start function threw. If the exception stayed, a later trap would be taken for it. */
+    wasmtime_exnref_t exception;
+    if (error && wasmtime_context_take_exception(s->context, &exception)) {
+        wasmtime_error_delete(error);
+        return outcome("exception", NULL);
+    }
     if (error)
         return error_outcome("unlinkable", error);
     if (trap)
