@@ -114,8 +114,9 @@ for (const words of tools) {
 
   test(`${name}: when the disk fills, the guest finishes and what was saved opens`, (t) => {
     const box = sandbox(t);
-    const args = [...words, worker(), '3000'];
-    box.ok(args);
+    box.ok([...words, worker(), '3000']);
+    // A recording's size varies from run to run, so the next one gets far more to hold.
+    const args = [...words, worker(), '30000'];
     const kilobytes = Math.floor(statSync(box.path('wasmscope.wscope')).size / 1024) - 2;
     const { status, stdout, stderr } = shell(box, `ulimit -f ${kilobytes}; "$0" "$@"`, ...args);
     assert.deepEqual([status, stdout], [125, 'done\n']);

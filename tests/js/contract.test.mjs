@@ -1,11 +1,10 @@
 // The host's side of src/wasm/layout.h, with hand-written modules in place of any tool's.
 import assert from 'node:assert/strict';
-import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { crc32, zstdDecompressSync } from 'node:zlib';
 import { wat } from '../support/index.mjs';
-import { COUNT_APP, project } from './fixtures.mjs';
+import { COUNT_APP, plantInCache, project } from './fixtures.mjs';
 
 const ENTRY = 0x120;
 const MEMORY = '(import "wasmscope" "memory" (memory $probe 2 100 shared))';
@@ -37,8 +36,7 @@ function* chunksOf(file) {
 function runWith(t, text, script) {
   const box = project(t, `if (!process.argv[2]) { make(); process.exit(); } ${script}`);
   box.ok(COUNT_APP);
-  const cache = join(box.cache, 'wasmscope/node-modules');
-  writeFileSync(join(cache, readdirSync(cache)[0]), readFileSync(wat(text)));
+  plantInCache(box, readFileSync(wat(text)));
   const result = box.run([...COUNT_APP, 'go']);
   const chunks = [...chunksOf(readFileSync(box.path('wasmscope.wscope')))];
   return { ...result, ofType: (wanted) => chunks.filter(({ type }) => type === wanted) };

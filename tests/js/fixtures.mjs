@@ -1,7 +1,9 @@
 // Small modules whose instruction counts are known, and ways to run scripts that load them.
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { sandbox, wat } from '../support/index.mjs';
 
 /** `spin(n)` runs five instructions a turn. `boom(0)` traps at its third, before four more. */
@@ -47,4 +49,13 @@ export async function started(box, args) {
   const ended = once(child, 'close').then(([status, signal]) => ({ status, signal, ...output }));
   await Promise.race([once(child.stdout, 'data'), ended]);
   return { pid: child.pid, ended };
+}
+
+/** Makes `bytes` the instrumented form of the one module in the preload's cache. */
+export function plantInCache(box, bytes) {
+  const cache = join(box.cache, 'wasmscope/node-modules');
+  const [entry, ...others] = readdirSync(cache);
+  assert.deepEqual(others, []);
+  const digest = createHash('sha256').update(bytes).digest();
+  writeFileSync(join(cache, entry), Buffer.concat([bytes, digest]));
 }

@@ -1,11 +1,10 @@
 // The preload sees a module by whichever route it is compiled.
 import assert from 'node:assert/strict';
-import { readFileSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { compileText, needs, tool, wat } from '../support/index.mjs';
 import { stripped } from '../support/symbols.mjs';
-import { COUNT_APP, PRELUDE, assertTurns, project } from './fixtures.mjs';
+import { COUNT_APP, PRELUDE, assertTurns, project, plantInCache } from './fixtures.mjs';
 
 const names = (box) => box.report().modules.map(({ name }) => name);
 
@@ -160,10 +159,7 @@ test('a cached module that Node rejects gives way to the original', (t) => {
     `make().spin(1); WebAssembly.instantiate(bytes).then(() => console.log('ran'));`,
   );
   box.ok(COUNT_APP);
-  const cache = join(box.cache, 'wasmscope/node-modules');
-  const [entry, ...others] = readdirSync(cache);
-  assert.deepEqual(others, []);
-  box.write(join('..', 'cache/wasmscope/node-modules', entry), 'damaged');
+  plantInCache(box, Buffer.from('no module'));
   assert.equal(box.ok(COUNT_APP).stdout, 'ran\n');
   assert.match(box.report().warnings.join(), /spin\.wasm ran as it is.*Node rejected/);
 });
