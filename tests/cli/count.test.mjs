@@ -299,26 +299,32 @@ test('--stacks starts each call from JavaScript at the root, also after an excep
   ]);
 });
 
-test('Yosys writes the same netlist, and its fuel is exact', needs('corpus'), (t) => {
-  if (!process.env.CI) return t.skip('it compiles 28 MB of code twice; CI runs it');
-  const box = sandbox(t);
-  copyFileSync(yosys.input, box.path('yosys.v'));
-  const { fuel } = wasmtimeFuel(yosys.module, yosys.args, { dirs: ['.'], cwd: box.dir });
-  const netlist = box.read(yosys.output);
-  box.write(yosys.output, '');
-  const { stderr } = box.ok([
-    'count',
-    '--weights',
-    'fuel',
-    '--dir',
-    '.',
-    yosys.module,
-    ...yosys.args,
-  ]);
-  assert.equal(box.read(yosys.output), netlist);
-  assert.match(stderr, /func\[\d+\]/);
-  assert.equal(box.report().total, fuel);
-});
+test(
+  'Yosys writes the same netlist, and uses the fuel that it does on Wasmtime',
+  needs('corpus'),
+  (t) => {
+    if (!process.env.CI) return t.skip('it compiles 28 MB of code twice; CI runs it');
+    const box = sandbox(t);
+    copyFileSync(yosys.input, box.path('yosys.v'));
+    const { fuel } = wasmtimeFuel(yosys.module, yosys.args, { dirs: ['.'], cwd: box.dir });
+    const netlist = box.read(yosys.output);
+    box.write(yosys.output, '');
+    const { stderr } = box.ok([
+      'count',
+      '--weights',
+      'fuel',
+      '--dir',
+      '.',
+      yosys.module,
+      ...yosys.args,
+    ]);
+    assert.equal(box.read(yosys.output), netlist);
+    assert.match(stderr, /func\[\d+\]/);
+    // It times its passes, so Wasmtime's own figure moves by some hundreds in a billion.
+    const { total } = box.report();
+    assert.ok(Math.abs(total - fuel) < 10_000, `${total} against ${fuel}`);
+  },
+);
 
 test('a trap that JavaScript swallows is noticed, and an exception from an import is not', (t) => {
   const module = wat(`(module
