@@ -307,3 +307,19 @@ test("libc's list of exit handlers is no leak, with names and without", (t) => {
     assert.equal(box.report().heap.live_bytes, 3 * 260);
   }
 });
+
+test('waking a futex in a freed block is no access, and loading it is', (t) => {
+  const source = `#include <stdlib.h>
+    int main(int argc, char **argv) {
+      int *volatile word = malloc(sizeof *word);
+      free(word);
+      if (argc > 1) __atomic_load_n(word, __ATOMIC_SEQ_CST);
+      else __builtin_wasm_memory_atomic_notify(word, 1);
+    }`;
+  const box = sandbox(t);
+  const module = compileText('wake.c', source, {
+    flags: ['-g', '-O1', '-matomics', '-mbulk-memory'],
+  });
+  assert.deepEqual(outcome(box, module), [0]);
+  assert.deepEqual(outcome(box, module, 'load'), [99, 'use-after-free']);
+});

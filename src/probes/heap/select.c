@@ -238,7 +238,9 @@ void ws_select_checks(const ws_heap_func *f)
             select_inlined(&s, insn, check);
         bool exempt = ws_as_exempts(&f->pass->as, f->body, f->traits, s.v->position);
         if (!insn->dead && checked && !exempt && check->kind == WS_CHECK_NONE) {
-            if (ws_insn_info(insn)->access && insn->index == 0)
+            /* A notify only names an address: a futex may be woken after its waiter freed it. */
+            bool touches = ws_insn_info(insn)->access && insn->op != WS_OP_MEMORY_ATOMIC_NOTIFY;
+            if (touches && insn->index == 0)
                 select_access(&s, insn, check);
             else if (lowers_stack(&s, insn))
                 check->kind = WS_CHECK_STACK;
