@@ -25,10 +25,13 @@ function findsAllocator({ program, report }) {
   else if (program !== 'sha256') assert.ok(report.heap.allocations > 100 && report.heap.frees > 0);
 }
 
-/** Totals can be compared only where neither threads, the clock nor chance steer the program. */
+/**
+ * Totals of two runs can be compared only where neither threads, the clock nor chance steer the
+ * program. sql.js picks a random file name, and resvg frees objects when the collector finds them.
+ */
 function callsLikeCount({ program, report, box }) {
   assert.ok(report.calls > 0);
-  if (!['sha256', 'webp', 'sqlite', 'resvg'].includes(program)) return;
+  if (!['sha256', 'webp'].includes(program)) return;
   box.ok(['count', '-o', 'count.wscope', '--', process.execPath, corpus(`${program}.mjs`)]);
   assert.deepEqual(callTotals(report), callTotals(box.report('count.wscope')));
 }
@@ -42,7 +45,7 @@ function decodesLikeCount({ program, report, box }) {
   assert.ok(
     report.sequences.some(({ steps, final_state_checked }) => steps && final_state_checked),
   );
-  if (!['resvg', 'sha256', 'swc', 'webp'].includes(program)) return;
+  if (!['sha256', 'swc', 'webp'].includes(program)) return;
   box.ok(['count', '--', process.execPath, corpus(`${program}.mjs`)]);
   assert.equal(report.total, box.report().total);
 }
