@@ -67,7 +67,9 @@ async function loadCases(wanted) {
     };
     const cases = module.default?.filter(chosen) ?? [];
     if (cases.length) jobs.set(job, cases);
-    tables.push(...(module.tables?.filter(chosen) ?? []));
+    // Tables choose their own programs, so --program leaves out those that are not named.
+    const asked = (/** @type {Table} */ { name }) => !options.program || wanted?.includes(name);
+    tables.push(...(module.tables?.filter(chosen).filter(asked) ?? []));
   }
   const unknown = wanted?.find((name) => !known.has(name));
   if (unknown) refuse(`no case '${unknown}'; there are: ${[...known].join(', ')}`);
