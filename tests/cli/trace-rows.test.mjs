@@ -108,9 +108,11 @@ test('modules from wasm-smith decode as they ran', (t) => {
   const box = sandbox(t);
   const script = box.write(
     'call-all.cjs',
-    `for (const file of process.argv.slice(2)) {
+    `globalThis.kept = []; // an instance that is collected leaves no final state to compare
+    for (const file of process.argv.slice(2)) {
       try {
-        const { exports } = new WebAssembly.Instance(new WebAssembly.Module(require('fs').readFileSync(file)));
+        kept.push(new WebAssembly.Instance(new WebAssembly.Module(require('fs').readFileSync(file))));
+        const { exports } = kept.at(-1);
         for (const func of Object.values(exports)) {
           for (const arg of [0, 3n, null]) try { func(...Array(func.length).fill(arg)); } catch {}
         }
