@@ -1,18 +1,10 @@
 // How time and memory grow with a module that is extreme in one way, at ten times the size.
 import { rmSync } from 'node:fs';
-import { runaway, shapes } from '../../tests/support/big-modules.mjs';
+import { runaway, shapes, passes } from '../../tests/support/big-modules.mjs';
 import { wasmscopeBin } from '../../tests/support/index.mjs';
 
 /** @import {Sandbox} from '../../tests/support/index.mjs' */
 
-const passes = [
-  ['count'],
-  ['count', '--stacks'],
-  ['calls', '--all'],
-  ['check'],
-  ['heap'],
-  ['trace'],
-];
 const tools = [['profile'], ...passes];
 
 /**

@@ -11,17 +11,9 @@ import {
   shapes,
   times,
   vector,
+  passes,
 } from '../support/big-modules.mjs';
 import { sandbox, tool, wasmscopeBin } from '../support/index.mjs';
-
-const passes = [
-  ['count'],
-  ['count', '--stacks'],
-  ['calls', '--all'],
-  ['check'],
-  ['heap'],
-  ['trace'],
-];
 
 /** Only what is written to counts as data, so a mapped file and a guest's guard pages are free. */
 function capped(box, { seconds, megabytes }, ...args) {

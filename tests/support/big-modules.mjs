@@ -110,3 +110,13 @@ export const runaway = () =>
     functions: vector(2, [0]),
     code: vector(2, (i) => body([0x10, 1 - i, ...load, 0x1a])),
   });
+
+/** The tools that rewrite these modules, each with its options. */
+export const passes = [
+  ['count'],
+  ['count', '--stacks'],
+  ['calls', '--all'],
+  ['check'],
+  ['heap'],
+  ['trace'],
+];
