@@ -103,11 +103,6 @@ static bool scan_body(void *context, const ws_body *body, size_t worker, ws_erro
     return true;
 }
 
-static int compare_u64(const void *a, const void *b)
-{
-    return WS_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static void scan_module(ws_hints *hints)
 {
     hints->is_scanned = true;
@@ -124,21 +119,13 @@ static void scan_module(ws_hints *hints)
         ws_map_free(&s.calls[worker]);
         ws_map_free(&s.users[worker]);
     }
-    WS_SORT(&hints->calls, compare_u64);
+    WS_SORT(&hints->calls, ws_compare_u64);
 }
 
 /* Where the calls to `callee` start; they end where those to the next function do. */
 static size_t calls_to(const ws_hints *hints, uint32_t callee)
 {
-    size_t low = 0, high = hints->calls.len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (hints->calls.items[middle] >> 32 < callee)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return WS_COUNT_WHILE(call, hints->calls.items, hints->calls.len, *call >> 32 < callee);
 }
 
 static size_t caller_count(const ws_hints *hints, uint32_t func)

@@ -115,9 +115,7 @@ static bool function_matches(ws_profile *profile, uint32_t function, ws_str text
     case BY_SHORT_NAME:
         return ws_str_equal(ws_name_without_params(name), text);
     case BY_INDEX:
-        if (ws_str_starts(text, "func[") && ws_str_ends(text, "]"))
-            text = (ws_str){text.data + strlen("func["), text.len - strlen("func[]")};
-        return index != WS_NONE && ws_str_to_u64(text, &number) && number == index;
+        return index != WS_NONE && ws_parse_func_index(text, &number) && number == index;
     case BY_STEM:
         return ws_name_answers_to(name, text);
     default:

@@ -33,13 +33,6 @@ bool ws_str_ends(ws_str s, const char *suffix)
     return len == 0 || (s.len >= len && ws_str_is((ws_str){s.data + s.len - len, len}, suffix));
 }
 
-int ws_str_compare(ws_str a, ws_str b)
-{
-    size_t common = WS_MIN(a.len, b.len);
-    int order = common ? memcmp(a.data, b.data, common) : 0;
-    return order ? order : (a.len > b.len) - (a.len < b.len);
-}
-
 static ws_str drop(ws_str s, size_t count)
 {
     return (ws_str){s.data + count, s.len - count};

@@ -17,3 +17,8 @@ void *ws_vec_set_len(void *items, size_t *len, size_t *cap, size_t wanted, size_
     *len = wanted;
     return items;
 }
+
+int ws_compare_u64(const void *a, const void *b)
+{
+    return WS_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}

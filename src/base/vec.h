@@ -49,6 +49,24 @@ void *ws_vec_set_len(void *items, size_t *len, size_t *cap, size_t wanted, size_
     for (__typeof__(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->len; \
          item++)
 
+/* Binary search. `test` is an expression in `item`, which points at one of the `count` items; it
+ * must hold for some first ones and for none after them. The value is the number of those. */
+#define WS_COUNT_WHILE(item, items, count, test)                    \
+    __extension__({                                                 \
+        size_t ws_low = 0, ws_high = (count);                       \
+        while (ws_low < ws_high) {                                  \
+            size_t ws_middle = ws_low + (ws_high - ws_low) / 2;     \
+            const __typeof__(*(items)) *item = &(items)[ws_middle]; \
+            if (test)                                               \
+                ws_low = ws_middle + 1;                             \
+            else                                                    \
+                ws_high = ws_middle;                                \
+        }                                                           \
+        ws_low;                                                     \
+    })
+
+int ws_compare_u64(const void *a, const void *b);
+
 /* -1, 0 or 1, for comparison functions. */
 #define WS_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 

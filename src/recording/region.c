@@ -114,16 +114,7 @@ void ws_stream_seek(ws_stream *stream, uint64_t position)
 /* The first part that ends after the cursor. */
 static size_t part_at_cursor(const ws_stream *stream)
 {
-    size_t low = 0;
-    size_t high = stream->parts.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (stream->parts.items[middle].end <= stream->position)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return WS_COUNT_WHILE(at, stream->parts.items, stream->parts.len, at->end <= stream->position);
 }
 
 /* Lets the kernel take back the file's pages that the cursor has left. */

@@ -14,8 +14,6 @@ typedef struct ws_writer ws_writer;
  * start. If another run is still writing `path`, this one takes a free name beside it
  * (wasmscope-2.wscope), so always ask ws_writer_path. Returns NULL on failure. */
 ws_writer *ws_writer_create(const char *path, ws_error *err);
-/* Joins a recording that another process created. */
-ws_writer *ws_writer_append(const char *path, ws_error *err);
 const char *ws_writer_path(const ws_writer *writer);
 
 /* These free the writer. Closing returns false if any write failed. Discarding is for a run that
@@ -31,8 +29,6 @@ bool ws_writer_put_chunks(ws_writer *writer, ws_bytes chunks);
 /* Bytes of a region, in as many chunks as they need. */
 bool ws_writer_data(ws_writer *writer, ws_origin origin, uint32_t region, uint64_t position,
                     ws_bytes bytes);
-/* The bytes that this writer has put in the file. */
-uint64_t ws_writer_size(ws_writer *writer);
 
 /* The first chunk. `command` ends with NULL. `engine` is "wasmtime", "node", "native" or such. */
 void ws_writer_run(ws_writer *writer, const char *tool, const char *engine, char *const *command,

@@ -5,15 +5,7 @@
 /* The index of the first mapping that ends after `address`. */
 static size_t first_after(const ws_space *space, uint64_t address)
 {
-    size_t low = 0, high = space->mappings.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (space->mappings.items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return WS_COUNT_WHILE(at, space->mappings.items, space->mappings.len, at->end <= address);
 }
 
 const ws_mapping *ws_space_find(const ws_space *space, uint64_t address)

@@ -185,21 +185,6 @@ void ws_elf_close(ws_elf *elf)
     free(elf);
 }
 
-/* How many of `count` items, each of which begins with its address, start at or before `address`.
- */
-static size_t count_up_to(const void *items, size_t count, size_t item_size, uint64_t address)
-{
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (*(const uint64_t *)((const char *)items + middle * item_size) <= address)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
 static bool is_in_plt(ws_elf *elf, uint64_t address, uint64_t *start)
 {
     static const char *const sections[] = {".plt", ".plt.sec", ".plt.got"};
@@ -216,9 +201,9 @@ static bool is_in_plt(ws_elf *elf, uint64_t address, uint64_t *start)
 
 const char *ws_elf_function(ws_elf *elf, uint64_t address, uint64_t *start)
 {
-    size_t before = count_up_to(elf->symbols.items, elf->symbols.len, sizeof(symbol), address);
+    size_t before = WS_COUNT_WHILE(at, elf->symbols.items, elf->symbols.len, at->start <= address);
     const symbol *found = before ? &elf->symbols.items[before - 1] : NULL;
-    before = count_up_to(elf->starts.items, elf->starts.len, sizeof(uint64_t), address);
+    before = WS_COUNT_WHILE(at, elf->starts.items, elf->starts.len, *at <= address);
     *start = before ? elf->starts.items[before - 1] : 0;
 
     const char *file = ws_path_base(elf->path);

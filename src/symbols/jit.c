@@ -69,15 +69,9 @@ uint32_t ws_jit_find(const ws_jit *jit, uint64_t address, uint64_t time)
 ws_source_line ws_jit_line_at(const ws_jit *jit, uint32_t code, uint64_t address)
 {
     const ws_jit_code *in = &jit->codes.items[code];
-    size_t low = 0, high = in->line_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (jit->lines.items[in->first_line + middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? jit->lines.items[in->first_line + low - 1].at : (ws_source_line){0};
+    size_t count = WS_COUNT_WHILE(line, jit->lines.items + in->first_line, in->line_count,
+                                  line->address <= address);
+    return count ? jit->lines.items[in->first_line + count - 1].at : (ws_source_line){0};
 }
 
 static const char *keep(ws_jit *jit, ws_str text)

@@ -285,16 +285,9 @@ const ws_line_row *ws_line_table_find(const ws_line_table *table, uint64_t addre
     const ws_range *sequence = ws_ranges_find(&table->sequences, address);
     if (!sequence)
         return NULL;
-    uint32_t low = table->starts.items[sequence->value];
-    uint32_t high = table->starts.items[sequence->value + 1];
-    while (high - low > 1) {
-        uint32_t middle = low + (high - low) / 2;
-        if (table->rows.items[middle].address <= address)
-            low = middle;
-        else
-            high = middle;
-    }
-    return &table->rows.items[low];
+    const ws_line_row *first = &table->rows.items[table->starts.items[sequence->value]];
+    size_t count = table->starts.items[sequence->value + 1] - table->starts.items[sequence->value];
+    return first + WS_COUNT_WHILE(row, first + 1, count - 1, row->address <= address);
 }
 
 const char *ws_line_table_path(ws_line_table *table, uint64_t file, ws_interner *strings)

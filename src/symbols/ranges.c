@@ -36,13 +36,6 @@ void ws_ranges_flatten(ws_ranges *ranges)
 
 const ws_range *ws_ranges_find(const ws_ranges *ranges, uint64_t address)
 {
-    size_t low = 0, high = ranges->len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges->items[middle].high <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < ranges->len && ranges->items[low].low <= address ? &ranges->items[low] : NULL;
+    size_t i = WS_COUNT_WHILE(range, ranges->items, ranges->len, range->high <= address);
+    return i < ranges->len && ranges->items[i].low <= address ? &ranges->items[i] : NULL;
 }

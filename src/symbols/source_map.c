@@ -155,15 +155,7 @@ static bool read_mappings(ws_source_map *map, ws_error *err)
 /* How many mappings lie before an offset. */
 static size_t count_before(const ws_source_map *map, uint32_t offset)
 {
-    size_t low = 0, high = map->mappings.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (map->mappings.items[middle].offset < offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return WS_COUNT_WHILE(at, map->mappings.items, map->mappings.len, at->offset < offset);
 }
 
 /* A map names no module, but one left from another build points into the middle of instructions

@@ -42,13 +42,6 @@ bool ws_calls_next_pattern(ws_str *rest, ws_str *pattern)
     return any;
 }
 
-static bool read_index(ws_str pattern, uint64_t *index)
-{
-    if (ws_str_starts(pattern, "func[") && ws_str_ends(pattern, "]"))
-        pattern = (ws_str){pattern.data + strlen("func["), pattern.len - strlen("func[]")};
-    return ws_str_to_u64(pattern, index);
-}
-
 static bool matches_import(const ws_import *import, ws_str pattern)
 {
     if (ws_str_glob(pattern, import->name))
@@ -65,7 +58,7 @@ static bool matches_import(const ws_import *import, ws_str pattern)
 bool ws_calls_matches(const ws_module *module, ws_symbols *symbols, uint32_t func, ws_str pattern)
 {
     uint64_t index;
-    if (read_index(pattern, &index))
+    if (ws_parse_func_index(pattern, &index))
         return index == func;
     ws_str name = ws_str_of(ws_symbols_name(symbols, func));
     uint32_t import = module->funcs.items[func].import;

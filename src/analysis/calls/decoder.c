@@ -131,15 +131,7 @@ static void foresee(ws_calls_decoder *d)
 
 static size_t frames_up_to(const ws_calls_decoder *d, uint32_t level)
 {
-    size_t low = 0, high = d->frames.len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (d->frames.items[middle].level <= level)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return WS_COUNT_WHILE(at, d->frames.items, d->frames.len, at->level <= level);
 }
 
 static void cut(ws_calls_decoder *d, size_t keep, ws_call_outcome cause)

@@ -26,16 +26,10 @@ typedef struct cut_range {
 /* The first cut that is not before this owner and offset. */
 static const ws_count_cut *find_cut(const ws_count_cuts *cuts, uint64_t owner, uint32_t offset)
 {
-    size_t low = 0, high = cuts->len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const ws_count_cut *cut = &cuts->items[middle];
-        if (cut->owner < owner || (cut->owner == owner && cut->offset < offset))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return cuts->items ? cuts->items + low : NULL;
+    size_t before =
+        WS_COUNT_WHILE(cut, cuts->items, cuts->len,
+                       cut->owner < owner || (cut->owner == owner && cut->offset < offset));
+    return cuts->items ? cuts->items + before : NULL;
 }
 
 /* Fills in reader->flows for each edge, and reader->inflows for each node. */

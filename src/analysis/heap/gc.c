@@ -124,11 +124,6 @@ void ws_warn_of_assemblyscript(const ws_replay *r, const ws_replayed_heap *heap)
                           module);
 }
 
-static int compare_u64(const void *a, const void *b)
-{
-    return WS_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* By nearest rank. */
 static uint64_t percentile(const ws_u64_vec *sorted, size_t percent)
 {
@@ -150,7 +145,7 @@ ws_pause_summary ws_summarize_pauses(const ws_gc *gc)
         summary.total += length;
         WS_PUSH(&lengths, length);
     }
-    WS_SORT(&lengths, compare_u64);
+    WS_SORT(&lengths, ws_compare_u64);
     summary.count = lengths.len;
     summary.median = percentile(&lengths, 50);
     summary.p90 = percentile(&lengths, 90);

@@ -276,18 +276,10 @@ void ws_code_free(ws_code *code)
 
 const ws_code_handler *ws_code_handler_at(const ws_code *code, uint64_t site, uint64_t clause)
 {
-    size_t low = 0, high = code->handlers.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const ws_code_handler *handler = &code->handlers.items[middle];
-        if (handler->site == site && handler->clause == clause)
-            return handler;
-        if (handler->site < site || (handler->site == site && handler->clause < clause))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NULL;
+    size_t i = WS_COUNT_WHILE(at, code->handlers.items, code->handlers.len,
+                              at->site < site || (at->site == site && at->clause < clause));
+    const ws_code_handler *handler = i < code->handlers.len ? &code->handlers.items[i] : NULL;
+    return handler && handler->site == site && handler->clause == clause ? handler : NULL;
 }
 
 bool ws_code_guards(const ws_code *code, const ws_code_handler *handler, uint32_t offset)

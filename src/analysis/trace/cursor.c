@@ -290,11 +290,6 @@ const char *ws_trace_trap(const ws_trace *trace)
     return trace->m.trap_step == trace->m.r.step ? trace->m.trap : NULL;
 }
 
-bool ws_trace_confirmed(const ws_trace *trace)
-{
-    return trace->m.confirmed;
-}
-
 bool ws_trace_is_threaded(const ws_trace *trace)
 {
     WS_EACH (limits, &trace->m.module->memories)

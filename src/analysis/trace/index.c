@@ -280,15 +280,8 @@ static bool restore(ws_index *index, ws_machine *m, const checkpoint *first, con
 /* The number of checkpoints at or before a step. */
 static size_t count_until(const ws_index *index, uint64_t step)
 {
-    size_t low = 0, high = index->checkpoints.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (index->checkpoints.items[middle].head.step <= step)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return WS_COUNT_WHILE(at, index->checkpoints.items, index->checkpoints.len,
+                          at->head.step <= step);
 }
 
 void ws_index_approach(ws_index *index, ws_machine *m, uint64_t step)

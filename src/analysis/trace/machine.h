@@ -248,11 +248,6 @@ static inline ws_value ws_slot_value(ws_slot slot, ws_type type)
     return (ws_value){type, slot.bits, type == WS_V128 ? slot.high : 0};
 }
 
-static inline ws_ref_kind ws_ref_kind_of(uint64_t ref)
-{
-    return (ws_ref_kind)(ref >> 32);
-}
-
 static inline ws_code *ws_machine_running(const ws_machine *m)
 {
     return m->code[WS_LAST(&m->frames).func];

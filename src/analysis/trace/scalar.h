@@ -6,20 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 
-static inline float ws_as_f32(uint64_t bits)
-{
-    uint32_t narrow = (uint32_t)bits;
-    float value;
-    memcpy(&value, &narrow, sizeof value);
-    return value;
-}
-
-static inline double ws_as_f64(uint64_t bits)
-{
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
+#include "analysis/value.h"
 
 static inline uint64_t ws_f32_bits(float value)
 {

@@ -13,27 +13,11 @@
 #define WS_ANALYSIS_TRACE_TRACE_H
 
 #include "analysis/analysis.h"
+#include "analysis/value.h"
 #include "wasm/body.h"
 #include "wasm/disasm.h"
 
 typedef struct ws_trace ws_trace;
-
-/* A reference's bits are ws_pair(kind, payload). */
-typedef enum ws_ref_kind {
-    WS_REF_IS_NULL,
-    WS_REF_IS_FUNC,    /* the payload is its index */
-    WS_REF_IS_I31,     /* the payload is its 31 bits */
-    WS_REF_IS_OBJECT,  /* anything else that is not null */
-    WS_REF_IS_UNKNOWN, /* only in tables: an entry that the host provided and no one has read */
-} ws_ref_kind;
-
-/* Narrow numbers are zero-extended, and `high` is 0 but in a vector. */
-typedef struct ws_value {
-    ws_type type;
-    uint64_t bits, high;
-} ws_value;
-
-typedef WS_VEC(ws_value) ws_values;
 
 typedef enum ws_effect_kind {
     WS_EFFECT_MEMORY_READ,  /* index, address, size; bytes in `after` */
@@ -139,8 +123,6 @@ bool ws_trace_failed(const ws_trace *trace, ws_error *err);
 void ws_trace_warn(const ws_trace *trace);
 /* At the end: why the last step trapped, or NULL. */
 const char *ws_trace_trap(const ws_trace *trace);
-/* At the end: whether the final memory and globals were found equal to the engine's. */
-bool ws_trace_confirmed(const ws_trace *trace);
 /* Whether the instance has a shared memory. */
 bool ws_trace_is_threaded(const ws_trace *trace);
 

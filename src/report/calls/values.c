@@ -5,7 +5,7 @@
 #include "analysis/calls/decoder.h"
 #include "report/calls/text.h"
 #include "report/calls/wasi.h"
-#include "report/trace/rows.h"
+#include "report/values.h"
 
 /* Walks the arguments or the results. */
 typedef struct walk {

@@ -9,11 +9,15 @@
 void ws_json_heap(const ws_report *report, ws_json *json, bool brief);
 /* One line of totals. */
 void ws_print_heap_totals(const ws_report *report);
-/* The stacks with the most of a metric, if any has some. */
+
+/* sites.c: the stacks with the most of a metric, if any has some. */
 void ws_print_heap_sites(const ws_report *report, ws_heap_metric metric, const char *title,
                          size_t rows);
+void ws_json_heap_sites(const ws_report *report, ws_json *json, const char *key,
+                        ws_heap_metric metric);
 /* What was allocated between the marks and is still live, if there are marks. */
 void ws_print_between_marks(const ws_report *report, size_t rows);
+void ws_json_between_marks(const ws_report *report, ws_json *json, const char *key);
 
 /* gc.c: each of these gives nothing unless the heap is AssemblyScript's. */
 void ws_print_block_header(ws_out *out, const ws_finding *finding);

@@ -1,7 +1,7 @@
-#include <inttypes.h>
+#include "report/values.h"
 
-#include "analysis/trace/scalar.h"
-#include "report/trace/rows.h"
+#include <inttypes.h>
+#include <math.h>
 
 static int64_t signed_value(ws_value value)
 {
@@ -11,7 +11,7 @@ static int64_t signed_value(ws_value value)
 static void put_ref(ws_buf *out, uint64_t ref)
 {
     uint32_t payload = (uint32_t)ref;
-    ws_ref_kind kind = (ws_ref_kind)(ref >> 32);
+    ws_ref_kind kind = ws_ref_kind_of(ref);
     if (kind == WS_REF_IS_FUNC)
         ws_buf_printf(out, "func[%u]", payload);
     else if (kind == WS_REF_IS_I31)
