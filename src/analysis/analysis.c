@@ -101,6 +101,15 @@ const ws_text_vec *ws_analysis_warnings(ws_analysis *analysis)
     return &analysis->recording->warnings;
 }
 
+void ws_warn_of_folding(ws_recording *recording, const char *module, unsigned depth)
+{
+    ws_recording_warn(recording,
+                      "%s: recursion more than %u frames deep, or too varied to keep, is counted "
+                      "with an earlier call of the same function; calls and self figures are still "
+                      "exact",
+                      module, depth);
+}
+
 const char *ws_analysis_hint(ws_analysis *analysis, uint32_t function)
 {
     const ws_loaded_module *loaded = ws_function_module(&analysis->profile, function);

@@ -160,6 +160,8 @@ for (const words of [['profile'], ...passes]) {
     const { status, stderr } = capped(box, cap, ...words, 'big.wasm');
     assert.match(stderr, /call stack exhausted/);
     assert.equal(status, 134);
+    const folding = box.report().warnings.filter((text) => /recursion more than/.test(text));
+    assert.equal(folding.length, /--stacks|calls|trace/.test(words.join(' ')) ? 1 : 0);
     const readers = [
       ['report'],
       ['report', '--json'],

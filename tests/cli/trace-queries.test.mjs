@@ -245,3 +245,33 @@ test('verify rejects altered records, and names the step', (t) => {
   assert.match(verify((all) => all[second].addresses.pop()).error, /leaves out/);
   assert.equal(box.run(['query', box.write('other.txt', '{}'), 'verify']).status, 1);
 });
+
+test('a deep recursion is folded in the tree and cut in writes, and both say so', (t) => {
+  const box = sandbox(t);
+  const module = wat(`(module (memory 1)
+    (func $down (export "down") (param i32)
+      (i32.store8 (i32.const 8) (local.get 0))
+      (if (local.get 0) (then (call $down (i32.sub (local.get 0) (i32.const 1)))))))`);
+  const warnings = (depth) => {
+    box.ok(['trace', '--invoke=down', module, `${depth}`]);
+    return box.report().warnings.join();
+  };
+  assert.equal(warnings(1000), '');
+  assert.match(warnings(1001), /recursion more than 1000 frames deep/);
+
+  const rows = box.query('writes', '8');
+  assert.deepEqual(
+    [255, 256, 1001].map((depth) => [rows[depth].stack.length, rows[depth].stack_cut]),
+    [
+      [256, undefined],
+      [256, true],
+      [256, true],
+    ],
+  );
+  const { step } = rows[1001];
+  assert.match(
+    box.ok(['query', 'writes', '8', '--last=1']).stdout,
+    new RegExp(`746 outer frames; .state ${step}. has them all`),
+  );
+  assert.equal(box.query('state', `${step}`)[0].stack.length, 1002);
+});

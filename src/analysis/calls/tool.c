@@ -26,7 +26,8 @@ typedef struct builder {
     ws_profile *profile;
     ws_recording *recording;
     ws_calls_summary *summary;
-    bool timed, folded, overflowed;
+    bool timed, overflowed;
+    const char *folded; /* the first module whose recursion was, or NULL */
     WS_VEC(node) nodes; /* by stack */
     ws_u32_vec dirty;
     ws_map children, edges;
@@ -64,7 +65,8 @@ static uint32_t find_node(builder *b, uint32_t parent, uint32_t function, uint32
         (b->nodes.items[parent].depth >= MAX_DEPTH || b->nodes.len >= MAX_NODES / 2)) {
         for (found = parent; found != WS_NONE && b->nodes.items[found].func != func;)
             found = b->profile->stacks.items[found].parent;
-        b->folded |= found != WS_NONE;
+        if (found != WS_NONE && !b->folded)
+            b->folded = b->decoder.module->loaded->name;
     }
     if (found == WS_NONE && parent != WS_NONE && b->nodes.len >= MAX_NODES) {
         uint32_t other = ws_profile_function(b->profile, WS_FUNCTION_HOST, "[other callers]", NULL);
@@ -223,11 +225,7 @@ static void settle_calls(const builder *b)
 static void warn(const builder *b)
 {
     if (b->folded)
-        ws_recording_warn(b->recording,
-                          "in the trees, recursion more than %d calls deep, or too varied to keep, "
-                          "is counted with an earlier call of the same function; calls and self "
-                          "figures are still exact",
-                          MAX_DEPTH);
+        ws_warn_of_folding(b->recording, b->folded, MAX_DEPTH);
     if (b->overflowed)
         ws_recording_warn(
             b->recording,

@@ -127,11 +127,7 @@ static void warn(ws_recording *recording, const ws_count_module *module)
                           "resumes counts as a new call",
                           name, switcher);
     if (module->folded)
-        ws_recording_warn(
-            recording,
-            "%s: recursion more than %d frames deep, or too varied to keep, is counted with an "
-            "earlier call of the same function; every self figure is still exact",
-            name, WS_COUNT_MAX_DEPTH);
+        ws_warn_of_folding(recording, name, WS_COUNT_MAX_DEPTH);
     ws_buf unsplit = {0};
     ws_buf_put_grouped(&unsplit, module->unsplit);
     if (module->unsplit)

@@ -2,8 +2,6 @@
 #include "analysis/trace/machine.h"
 
 enum { MAX_CONTEXTS = 1 << 21 };
-/* Below this many frames, recursion goes back to the context of the nearest outer call. */
-enum { DEEP = 1000 };
 
 void ws_step_tree_charge(ws_machine *m)
 {
@@ -16,10 +14,13 @@ void ws_step_tree_charge(ws_machine *m)
 
 static uint32_t new_child(ws_step_tree *contexts, uint32_t parent, const ws_activation *frame)
 {
-    uint32_t outer = frame->depth > DEEP ? parent : 0;
-    for (size_t i = 0; outer && i < DEEP; i++, outer = contexts->nodes.items[outer].parent) {
-        if (contexts->nodes.items[outer].func == frame->func)
+    uint32_t outer = frame->depth > WS_STEP_TREE_DEPTH ? parent : 0;
+    for (size_t i = 0; outer && i < WS_STEP_TREE_DEPTH;
+         i++, outer = contexts->nodes.items[outer].parent) {
+        if (contexts->nodes.items[outer].func == frame->func) {
+            contexts->folded = true;
             return outer;
+        }
     }
     WS_PUSH(&contexts->nodes, (ws_step_node){.parent = parent, .func = frame->func});
     return (uint32_t)contexts->nodes.len - 1;
@@ -30,8 +31,10 @@ uint32_t ws_step_tree_enter(ws_step_tree *contexts, const ws_activation *frame, 
     uint32_t parent = frame->context, func = frame->func;
     if (site != WS_NONE)
         ++*ws_map_at(&contexts->edges, ws_pair(site, func), NULL);
-    if (frame->depth > DEEP && contexts->nodes.items[parent].func == func)
+    if (frame->depth > WS_STEP_TREE_DEPTH && contexts->nodes.items[parent].func == func) {
+        contexts->folded = true;
         return parent;
+    }
     uint32_t last = contexts->nodes.items[parent].last_child;
     if (last && contexts->nodes.items[last].func == func)
         return last;

@@ -5,7 +5,7 @@
 #include "base/cache.h"
 
 /* Raise it when the decoder's ops or state change, or the form of a tally. */
-enum { CACHE_VERSION = 3 };
+enum { CACHE_VERSION = 4 };
 #define CACHE_BYTES (UINT64_C(2) << 30)
 
 uint64_t ws_trace_ticks(ws_analysis *analysis, uint32_t instance)
@@ -242,7 +242,7 @@ const ws_row *ws_trace_next_write(ws_trace *trace, uint32_t memory, uint64_t add
     const ws_row *row = NULL;
     while (!row && run_to_watch(trace, until)) {
         if (stack)
-            ws_trace_stack(trace, SIZE_MAX, stack);
+            ws_trace_stack(trace, WS_WRITE_FRAMES, stack);
         row = ws_trace_next(trace);
         if (row && !writes_watched(row, &m->watch))
             row = NULL;

@@ -64,12 +64,15 @@ typedef struct ws_step_node {
     uint64_t steps;
 } ws_step_node;
 
+/* Past this many frames, recursion goes back to the context of the nearest outer call. */
+enum { WS_STEP_TREE_DEPTH = 1000 };
+
 typedef struct ws_step_tree {
     WS_VEC(ws_step_node) nodes;
     ws_map children;
     ws_map edges;     /* from ws_pair(offset of a call, callee) to a count */
     uint64_t charged; /* the steps that nodes have been given */
-    bool full;
+    bool full, folded;
 } ws_step_tree;
 
 typedef struct ws_watch {

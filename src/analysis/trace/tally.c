@@ -59,6 +59,8 @@ static void decode(ws_trace *trace, ws_buf *out)
         put(out, WS_TALLY_CONTEXT, node->parent, node->func, node->steps, 0);
     if (tree.full)
         put(out, WS_TALLY_OVERFLOW, 0, 0, 0, 0);
+    if (tree.folded)
+        put(out, WS_TALLY_FOLDED, 0, 0, 0, 0);
     WS_FREE(&tree.nodes);
     ws_map_free(&tree.children);
     ws_map_free(&tree.edges);

@@ -15,6 +15,7 @@ typedef enum ws_tally_kind {
     WS_TALLY_EDGE,     /* offset, callee, count */
     WS_TALLY_CONTEXT,  /* parent, function, steps; they are numbered from 1 */
     WS_TALLY_OVERFLOW, /* there were more contexts than were kept */
+    WS_TALLY_FOLDED,   /* some recursion was deeper than WS_STEP_TREE_DEPTH */
 } ws_tally_kind;
 
 enum { WS_TALLY_FIELDS = 4 }; /* every kind has this many, the unused ones 0 */

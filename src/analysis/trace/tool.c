@@ -70,6 +70,10 @@ static void add_item(reader *r, ws_tally_kind kind, const uint64_t *field)
     case WS_TALLY_CONTEXT:
         add_context(r, field[0], field[1], field[2]);
         break;
+    case WS_TALLY_FOLDED:
+        ws_warn_of_folding(r->trace->analysis->recording, r->trace->loaded->name,
+                           WS_STEP_TREE_DEPTH);
+        break;
     case WS_TALLY_OVERFLOW:
         ws_recording_warn(r->trace->analysis->recording,
                           "there are too many different call stacks to keep, so totals are too "

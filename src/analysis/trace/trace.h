@@ -111,8 +111,11 @@ uint64_t ws_trace_length(ws_trace *trace);
 const ws_row *ws_trace_next(ws_trace *trace);
 /* Skips to the next step below `until` that is in a function whose entry in `funcs` is true. */
 bool ws_trace_skip_to_function(ws_trace *trace, const bool *funcs, uint64_t until);
+/* With every frame, the writes of a deep recursion would grow with the square of its depth. */
+enum { WS_WRITE_FRAMES = 256 };
 /* The next row below `until` that writes any of these bytes, or NULL. `stack` may be NULL; it is
- * replaced with the offsets of the row and of its callers, innermost first. */
+ * replaced with the offsets of the row and of its callers: the WS_WRITE_FRAMES innermost at most,
+ * innermost first. */
 const ws_row *ws_trace_next_write(ws_trace *trace, uint32_t memory, uint64_t address, uint64_t size,
                                   uint64_t until, ws_u32_vec *stack);
 

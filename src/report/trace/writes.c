@@ -40,10 +40,14 @@ static void print_target(const search *s, const ws_row *row, ws_out *out)
 static void print_write(const search *s, const ws_row *row, const ws_stack_frames *frames,
                         ws_out *out)
 {
+    bool cut = row->depth >= WS_WRITE_FRAMES;
     if (!ws_settings_has(s->analysis->settings, "json")) {
         ws_print_row(&(ws_row_printer){out, s->trace}, row);
         print_target(s, row, out);
         ws_print_frames(out, frames);
+        if (cut)
+            ws_print(out, WS_DIM, "  ... and %s; `state %" PRIu64 "` has them all\n",
+                     ws_quantity(row->depth + 1 - WS_WRITE_FRAMES, "outer frames").text, row->step);
         ws_print(out, WS_PLAIN, "\n");
         return;
     }
@@ -51,6 +55,8 @@ static void print_write(const search *s, const ws_row *row, const ws_stack_frame
     ws_json_object(&json, NULL);
     ws_json_row(&json, s->trace, row);
     ws_json_frames(&json, "stack", frames);
+    if (cut)
+        ws_json_bool(&json, "stack_cut", true);
     ws_json_object_end(&json);
     ws_json_newline(&json);
 }
