@@ -14,7 +14,8 @@
  *
  * @typedef {object} Codec What a platform may do better than plain JavaScript.
  * @property {(bytes: Uint8Array) => number} [crc32]
- * @property {(bytes: Uint8Array) => Uint8Array | undefined} [compress] Gives one zstd frame.
+ * @property {(bytes: Uint8Array) => Uint8Array | undefined} [compress] Gives one zstd frame, which
+ *   is valid until the next call.
  * @property {(bytes: Uint8Array) => Uint8Array | undefined} [decompress]
  */
 

@@ -68,19 +68,26 @@ function writeDirectory(memory, base, regions) {
 }
 
 /**
- * Empties a stream, on the guest's thread. `bytes` is valid until the guest goes on.
+ * What a stream holds, on the guest's thread. `bytes` is valid until the guest goes on.
  * @param {WebAssembly.Memory} memory
  * @param {number} address Of its directory entry.
  */
-function takeStream(memory, address) {
+function peekStream(memory, address) {
   const entry = entryAt(memory, address >>> 0);
-  const position = positionOf(entry);
-  const bytes = contentsOf(memory, entry);
+  return { region: entry[ID], position: positionOf(entry), bytes: contentsOf(memory, entry) };
+}
+
+/**
+ * @param {WebAssembly.Memory} memory
+ * @param {number} address Of the stream's directory entry.
+ * @param {number} length Of the bytes that `peekStream` gave.
+ */
+function emptyStream(memory, address, length) {
+  const entry = entryAt(memory, address >>> 0);
   // In this order, so that no other thread finds the old bytes at the new position.
   Atomics.store(entry, END, entry[BEGIN]);
   const wide = new BigUint64Array(entry.buffer, entry.byteOffset + 4 * POSITION_LOW, 1);
-  Atomics.add(wide, 0, BigInt(bytes.length));
-  return { region: entry[ID], position, bytes };
+  Atomics.add(wide, 0, BigInt(length));
 }
 
 /**
@@ -185,8 +192,9 @@ class MemorySaver {
 
   /** @param {number} entry */
   drain(entry) {
-    const { region, position, bytes } = takeStream(this.memory, entry);
+    const { region, position, bytes } = peekStream(this.memory, entry);
     this.writer.data(region, position, bytes);
+    emptyStream(this.memory, entry, bytes.length);
   }
 
   save() {
@@ -240,4 +248,4 @@ class DumpSaver {
   }
 }
 
-module.exports = { DumpSaver, MemorySaver, takeStream, writeDirectory };
+module.exports = { DumpSaver, MemorySaver, emptyStream, peekStream, writeDirectory };

@@ -5,10 +5,11 @@ const { customSections, exportIndices, hasCode } = require('../core/binary.cjs')
 const { encodeChunk } = require('../core/chunks.cjs');
 const { LAYOUT_SECTION } = require('../core/instrumented.cjs');
 const { callingScript, identify, isForeign } = require('./origins.cjs');
-const { codec, hasZstd, now } = require('./recording-file.cjs');
+const { now } = require('./recording-file.cjs');
 const { rewrite } = require('./rewriter.cjs');
 const { claimModule } = require('./shared.cjs');
 const { watcherReady } = require('./watcher-link.cjs');
+const { codec, hasZstd } = require('./zlib-codec.cjs');
 
 /** @import {Compiler, Substitute} from '../core/api.cjs' */
 /** @import {Host} from '../core/host.cjs' */

@@ -3,24 +3,9 @@
 
 const { constants, openSync, writeSync } = require('node:fs');
 const { encodeChunk } = require('../core/chunks.cjs');
+const { codec } = require('./zlib-codec.cjs');
 
-/** @import {Codec, Put} from '../core/chunks.cjs' */
-
-/** @type {any} */
-let loadedZlib;
-const zlib = () => (loadedZlib ??= require('node:zlib'));
-const hasZstd = 'zstd' in process.versions;
-const ZSTD_LEVEL = 100; // ZSTD_c_compressionLevel
-
-/** Node has zstd from 22.15, and CRC-32 from 20.15. @type {Codec} */
-const codec = {
-  get crc32() {
-    return zlib().crc32;
-  },
-  compress: (bytes) =>
-    zlib().zstdCompressSync?.(bytes, { params: { [ZSTD_LEVEL]: 1 }, chunkSize: 1 << 18 }),
-  decompress: (bytes) => zlib().zstdDecompressSync?.(bytes, { chunkSize: 1 << 20 }),
-};
+/** @import {Put} from '../core/chunks.cjs' */
 
 // Taken now, before a test framework can put a fake clock in its place.
 const readClock = process.hrtime;
@@ -70,4 +55,4 @@ class RecordingFile {
   put = (head, payload) => this.write(encodeChunk({ time: now(), ...head }, payload, codec));
 }
 
-module.exports = { RecordingFile, codec, hasZstd, now, say };
+module.exports = { RecordingFile, now, say };

@@ -15,12 +15,14 @@ const { patchDescendants } = require('./descendants.cjs');
 const { awaitDeath, patchEndings } = require('./endings.cjs');
 const { collectGarbage, releaseWeakRefs } = require('./garbage.cjs');
 const { watchReads } = require('./origins.cjs');
-const { RecordingFile, codec, now, say } = require('./recording-file.cjs');
+const { RecordingFile, now, say } = require('./recording-file.cjs');
+const { saveElsewhere, share } = require('./remote-saver.cjs');
 const { hasMultiMemory } = require('./rewriter.cjs');
 const { LAST_SAVE, Word, claimModule, words } = require('./shared.cjs');
 const { patchStackTraces } = require('./stacks.cjs');
 const { wasiImports } = require('./wasi.cjs');
 const watcher = require('./watcher-link.cjs');
+const { codec } = require('./zlib-codec.cjs');
 
 /** @import {Compiler} from '../core/api.cjs' */
 /** @import {Instrumented} from '../core/instrumented.cjs' */
@@ -54,8 +56,8 @@ class Session {
       },
       halt: () => this.#halt(),
       starting: (info) => this.#starting(info),
-      saveElsewhere: watcher.saveElsewhere,
-      share: watcher.share,
+      saveElsewhere,
+      share,
       replaceImport: wasiImports({
         thrown: (error) => this.noteError(error, false),
         exiting: () => this.endProcess(),

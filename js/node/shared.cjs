@@ -3,7 +3,7 @@
 
 const threads = require('node:worker_threads');
 
-const { BroadcastChannel, receiveMessageOnPort } = threads;
+const { BroadcastChannel, MessagePort, receiveMessageOnPort } = threads;
 const KEY = 'wasmscope.shared';
 
 /** The signals at which a process saves before it dies, by number. */
@@ -13,7 +13,7 @@ const HELD_SIGNALS = { SIGHUP: 1, SIGINT: 2, SIGQUIT: 3, SIGTERM: 15 };
 const Word = {
   watcher: 0, // a WatcherState
   answers: 1, // counts the watcher's answers, to wait on
-  backlog: 2, // KiB of drained bytes that the watcher has yet to write
+  closing: 2, // whether the watcher is making the final saves
   marks: 3,
   named: 4, // whether any thread has had an instance, and so named the process
   inGlobals: 5, // whether the main thread has counters that only it can read
@@ -61,6 +61,22 @@ function sendOnce(name, message) {
   channel.close();
 }
 
+/**
+ * Opens a channel, whose messages go to `handle` from the event loop.
+ * @param {string} name
+ * @param {(message: any) => void} handle
+ */
+function listen(name, handle) {
+  const channel = new BroadcastChannel(name);
+  // Node takes MessageEvent from undici, which takes longer to load than a thread takes to start.
+  // The channel's port gives the messages bare.
+  const members = Object.getOwnPropertySymbols(channel).map((key) => Reflect.get(channel, key));
+  const port = members.find((member) => member instanceof MessagePort);
+  if (port) port.removeAllListeners('message').on('message', handle);
+  else channel.onmessage = (/** @type {any} */ { data }) => handle(data);
+  return channel;
+}
+
 /** @param {unknown} channel A BroadcastChannel. */
 const receive = (channel) => receiveMessageOnPort(/** @type {any} */ (channel))?.message;
 
@@ -72,14 +88,15 @@ const PATIENCE = 300;
  * Blocks until `done`, which is tried whenever the word changes.
  * @param {number} word
  * @param {() => unknown} done
+ * @param {Int32Array} [array] That holds the word.
  * @returns {boolean} False if the watcher is gone, or does not get there.
  */
-function waitUntil(word, done) {
+function waitUntil(word, done, array = words) {
   for (let idle = 0; idle < PATIENCE;) {
-    const before = Atomics.load(words, word);
+    const before = Atomics.load(array, word);
     if (done()) return true;
     if (Atomics.load(words, Word.watcher) === WatcherState.gone) return false;
-    if (Atomics.wait(words, word, before, WAIT_SLICE_MS) === 'timed-out') idle++;
+    if (Atomics.wait(array, word, before, WAIT_SLICE_MS) === 'timed-out') idle++;
   }
   Atomics.store(words, Word.watcher, WatcherState.gone);
   return false;
@@ -99,6 +116,7 @@ module.exports = {
   Word,
   addAndNotify,
   claimModule,
+  listen,
   receive,
   sendOnce,
   waitUntil,

@@ -3,11 +3,13 @@
 // their streams, and takes the signals that would kill the process unsaved.
 'use strict';
 
-const { BroadcastChannel, workerData } = require('node:worker_threads');
+const { workerData } = require('node:worker_threads');
 const { MemorySaver } = require('../core/regions.cjs');
 const { RecordingFile, now } = require('./recording-file.cjs');
+const { MAX_PIECES, readPiece } = require('./ring.cjs');
 const shared = require('./shared.cjs');
 
+/** @import {BroadcastChannel} from 'node:worker_threads' */
 /** @import {Source} from '../core/regions.cjs' */
 
 const { Channel, HELD_SIGNALS, WatcherState, Word, addAndNotify, receive, words } = shared;
@@ -16,13 +18,15 @@ const SAVE_INTERVAL_MS = 1000;
 /** How long a thread gets to begin its own final save. One that is busy does not answer. */
 const ANSWER_MS = 250;
 const FINISH_MS = 10_000;
-/** More drained pieces than a thread can have waiting: it stops when it gets too far ahead. */
-const MAX_QUEUED = 1024;
+/** More messages than a thread can have waiting: it stops when it gets too far ahead. */
+const MAX_QUEUED = 2 * MAX_PIECES;
 const CLOSES_PER_COLLECTION = 128;
 
 const file = new RecordingFile(workerData.recording);
 /** @type {Map<number, BroadcastChannel>} By thread. */
 const links = new Map();
+/** @type {Map<number, SharedArrayBuffer>} By thread. */
+const rings = new Map();
 
 /** @typedef {{guest: WebAssembly.Memory, probe: WebAssembly.Memory}} Pair */
 /** @type {Map<string, {thread: number, saver: MemorySaver, pair?: Pair}>} */
@@ -82,8 +86,11 @@ function finishThreads(threads, dying) {
 function endProcess() {
   readInbox();
   finishThreads([...needed.keys()], true);
+  // A guest that is still running now stops at its next drain, so that its stream has no gap.
+  addAndNotify(Word.closing, 1);
   readInbox();
   for (const key of instances.keys()) close(key);
+  addAndNotify(Word.closing, -1);
 }
 
 /** @type {Record<string, (message: any) => unknown>} */
@@ -93,9 +100,11 @@ const handlers = {
     const saver = new MemorySaver(source, file.put);
     instances.set(key, { thread: source.origin.thread ?? 0, saver, pair: guest && pairOf(guest) });
   },
-  data({ key, region, position, bytes, weight }) {
-    instances.get(key)?.saver.writer.data(region, position, bytes);
-    addAndNotify(Word.backlog, -weight);
+  ring: ({ thread, buffer }) => void rings.set(thread, buffer),
+  data({ thread, key, region, position, place }) {
+    const ring = /** @type {SharedArrayBuffer} */ (rings.get(thread));
+    const writer = instances.get(key)?.saver.writer;
+    readPiece(ring, place, (bytes) => writer?.data(region, position, bytes));
   },
   close: ({ key }) => close(key),
   share({ guest, probe }) {
@@ -119,6 +128,7 @@ const handlers = {
     if (link) readChannel(link, Infinity);
     link?.close();
     links.delete(thread);
+    rings.delete(thread);
     needed.delete(thread);
     for (const [key, instance] of instances) if (instance.thread === thread) close(key);
   },
@@ -139,13 +149,11 @@ function handle(message) {
 
 /** @param {string} name */
 function listen(name) {
-  const channel = new BroadcastChannel(name);
-  channel.onmessage = (/** @type {any} */ { data }) => {
-    handle(data);
+  return shared.listen(name, (message) => {
+    handle(message);
     // A steady flow of messages keeps timers waiting.
     if (now() - lastSave > 2 * SAVE_INTERVAL_MS * 1e6) saveAll();
-  };
-  return channel;
+  });
 }
 
 /** @type {(channel: BroadcastChannel, limit: number) => boolean} Whether there was anything. */

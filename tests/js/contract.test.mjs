@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { crc32, zstdDecompressSync } from 'node:zlib';
 import { wat } from '../support/index.mjs';
-import { COUNT_APP, plantInCache, project } from './fixtures.mjs';
+import { COUNT_APP, plantInCache, project, started } from './fixtures.mjs';
 
 const ENTRY = 0x120;
 const MEMORY = '(import "wasmscope" "memory" (memory $probe 2 100 shared))';
@@ -25,6 +25,7 @@ function* chunksOf(file) {
     const stored = file.subarray(at + 64, end);
     yield {
       type: file.toString('latin1', at + 8, at + 12),
+      thread: file.readUInt32LE(at + 28),
       position: Number(file.readBigUInt64LE(at + 48)),
       payload: file[at + 12] & 1 ? zstdDecompressSync(stored) : stored,
     };
@@ -32,14 +33,22 @@ function* chunksOf(file) {
   }
 }
 
-/** Runs `script` with `text` as the cached instrumented form of spin.wasm. */
-function runWith(t, text, script) {
+function recordingIn(box) {
+  const chunks = [...chunksOf(readFileSync(box.path('wasmscope.wscope')))];
+  return { ofType: (wanted) => chunks.filter(({ type }) => type === wanted) };
+}
+
+/** With `text` as the cached instrumented form of spin.wasm. An argument makes `script` run. */
+function projectWith(t, text, script) {
   const box = project(t, `if (!process.argv[2]) { make(); process.exit(); } ${script}`);
   box.ok(COUNT_APP);
   plantInCache(box, readFileSync(wat(text)));
-  const result = box.run([...COUNT_APP, 'go']);
-  const chunks = [...chunksOf(readFileSync(box.path('wasmscope.wscope')))];
-  return { ...result, ofType: (wanted) => chunks.filter(({ type }) => type === wanted) };
+  return box;
+}
+
+function runWith(t, text, script) {
+  const box = projectWith(t, text, script);
+  return { ...box.run([...COUNT_APP, 'go']), ...recordingIn(box) };
 }
 
 /** `write(n)` appends the words n down to 1 to a stream; `finish` appends its argument. */
@@ -58,14 +67,15 @@ const STREAMING = `(module
   (func (export "halt") (call $halt))
   ${layoutSection({ regions: [{ id: 1, kind: 'stream', begin: 0x10000, end: 0x10000 }] })})`;
 
-function streamOf({ ofType }) {
-  const parts = ofType('DATA');
+function joined(parts) {
   const bytes = new Uint8Array(
     Math.max(...parts.map((part) => part.position + part.payload.length)),
   );
   for (const { position, payload } of parts) bytes.set(payload, position);
-  return new Uint32Array(bytes.buffer);
+  return bytes;
 }
+
+const streamOf = ({ ofType }) => new Uint32Array(joined(ofType('DATA')).buffer);
 
 test('a stream is saved whole, and then what `finish` adds', (t) => {
   const words = 12e6;
@@ -121,4 +131,58 @@ test('instances with one guest memory have one probe memory, on every thread', (
   );
   // Each pair is the visits before this one, and the page of the instance's own block.
   assert.equal(stdout, '0,2 1,3 0,2 2,4 1,3\n');
+});
+
+test('a stream that is being drained at full speed has no gap after Ctrl-C', async (t) => {
+  const box = projectWith(
+    t,
+    STREAMING,
+    `const { write } = make();
+    write(1e6);
+    require('fs').writeSync(1, 'ready\\n');
+    for (;;) write(1e3);`,
+  );
+  const { pid, ended } = await started(box, [...COUNT_APP, 'go']);
+  process.kill(-pid, 'SIGINT');
+  assert.equal((await ended).signal, 'SIGINT');
+  const parts = recordingIn(box).ofType('DATA');
+  let saved = 0;
+  for (const { position, payload } of parts.sort((a, b) => a.position - b.position)) {
+    assert.ok(position <= saved, `${position - saved} bytes are missing`);
+    saved = Math.max(saved, position + payload.length);
+  }
+  assert.ok(saved >= 4e6);
+});
+
+test('pieces of any size and alignment pass through a full ring, from several threads', (t) => {
+  const sizes = [1, 7, 4099, 3_000_001, 65_537, 999_999];
+  const turns = 12;
+  const { ofType } = runWith(
+    t,
+    `(module
+      (import "wasmscope" "drain" (func $drain (param i32)))
+      ${MEMORY}
+      (func (export "piece") (param $begin i32) (param $size i32) (param $byte i32)
+        (drop (memory.grow (i32.sub (i32.const 64) (memory.size))))
+        (memory.fill (local.get $begin) (local.get $byte) (local.get $size))
+        (i32.store (i32.const ${ENTRY + 12}) (i32.const 0))
+        (i32.store (i32.const ${ENTRY + 8}) (local.get $begin))
+        (i32.store (i32.const ${ENTRY + 12}) (i32.add (local.get $begin) (local.get $size)))
+        (call $drain (i32.const ${ENTRY})))
+      ${layoutSection({ regions: [{ id: 1, kind: 'stream', begin: 0x10000, end: 0x10000 }] })})`,
+    `const { Worker, isMainThread } = require('worker_threads');
+    const { piece } = make();
+    if (isMainThread) new Worker(__filename, { argv: ['go'] });
+    let n = 0;
+    for (let turn = 0; turn < ${turns}; turn++) {
+      for (const size of [${sizes}]) piece(0x10000 + n, size, ++n);
+    }
+    for (let i = 0; i < 2000; i++) piece(0x10000, 1, i);`,
+  );
+  const all = Array(turns).fill(sizes).flat();
+  const small = Uint8Array.from({ length: 2000 }, (_, i) => i);
+  const expected = Buffer.concat([...all.map((size, i) => Buffer.alloc(size, i + 1)), small]);
+  const threads = Map.groupBy(ofType('DATA'), ({ thread }) => thread);
+  assert.equal(threads.size, 2);
+  for (const parts of threads.values()) assert.ok(expected.equals(joined(parts)));
 });
