@@ -40,6 +40,9 @@ function crc32(bytes) {
   return ~crc >>> 0;
 }
 
+/** @type {(bytes: Uint8Array, codec: Codec) => number} CRC-32. */
+const checksum = (bytes, codec) => ((bytes.length >= SMALL && codec.crc32) || crc32)(bytes);
+
 /**
  * A whole chunk, in memory of its own.
  * @param {Head} head
@@ -48,8 +51,7 @@ function crc32(bytes) {
  */
 function encodeChunk(head, payload = '', codec = {}) {
   const plain = typeof payload === 'string' ? new TextEncoder().encode(payload) : payload;
-  const large = plain.length >= SMALL;
-  const packed = large ? codec.compress?.(plain) : undefined;
+  const packed = plain.length >= SMALL ? codec.compress?.(plain) : undefined;
   const stored = packed && packed.length < plain.length ? packed : plain;
 
   const chunk = new Uint8Array(HEADER_SIZE + stored.length);
@@ -63,7 +65,7 @@ function encodeChunk(head, payload = '', codec = {}) {
   view.setBigUint64(48, BigInt(head.position ?? 0), true);
   view.setBigUint64(56, BigInt(Math.round(head.time ?? 0)), true);
   chunk.set(stored, HEADER_SIZE);
-  view.setUint32(4, ((large && codec.crc32) || crc32)(chunk.subarray(8)), true);
+  view.setUint32(4, checksum(chunk.subarray(8), codec), true);
   return chunk;
 }
 
@@ -97,4 +99,4 @@ function concat(parts) {
   return whole;
 }
 
-module.exports = { FILE_HEADER, concat, encodeChunk, findPayload };
+module.exports = { FILE_HEADER, checksum, concat, encodeChunk, findPayload };

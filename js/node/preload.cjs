@@ -4,8 +4,12 @@
 try {
   const config = require('./config.cjs').takeConfig();
   // There is no WebAssembly under --jitless.
-  if (config && typeof WebAssembly === 'object') require('./session.cjs').start(config);
-  else if (config?.tool === 'profile') require('./sampler.cjs')(config);
+  if (config && typeof WebAssembly === 'object') {
+    require('./head-start.cjs').startWatcherIfLikely(config);
+    require('./session.cjs').start(config);
+  } else if (config?.tool === 'profile') {
+    require('./sampler.cjs')(config);
+  }
 } catch (error) {
   // As under --permission. The application comes first.
   require('node:fs').writeSync(2, `wasmscope: process ${process.pid} is not watched: ${error}\n`);

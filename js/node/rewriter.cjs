@@ -2,15 +2,14 @@
 'use strict';
 
 const { spawnSync } = require('node:child_process');
-const { readFileSync, renameSync, writeFileSync } = require('node:fs');
-const { threadId } = require('node:worker_threads');
 const { customSections } = require('../core/binary.cjs');
+const { CacheEntry } = require('./cache.cjs');
 
 /** @import {Config} from './config.cjs' */
 /** @import {Identity} from './origins.cjs' */
 
 /** Above this size, starting the program costs little beside the rest, and it has its own cache. */
-const SMALL = 1 << 20;
+const SMALL = 8 << 20;
 const DEBUG_FILE_SECTIONS = ['sourceMappingURL', 'external_debug_info'];
 
 /** Two empty memories. */
@@ -31,41 +30,12 @@ function argumentsFor({ tool, settings }, { name, path }) {
 
 /**
  * Where the result is kept, unless it depends on files that only the program would look at.
- * @type {(config: Config, args: string[], bytes: Uint8Array) => string | undefined}
+ * @type {(config: Config, args: string[], bytes: Uint8Array) => CacheEntry | undefined}
  */
-function cachePath({ cache, key }, args, bytes) {
+function cacheEntry({ cache, key }, args, bytes) {
   if (bytes.length > SMALL) return undefined;
   if (DEBUG_FILE_SECTIONS.some((name) => customSections(bytes, name).length > 0)) return undefined;
-  const hash = require('node:crypto').createHash('sha256');
-  hash.update(JSON.stringify([key, args])).update(bytes);
-  return `${cache}/${hash.digest('hex').slice(0, 40)}.wasm`;
-}
-
-/** An entry ends with this, because a damaged one may still be a valid module. */
-const digest = (/** @type {Uint8Array} */ bytes) =>
-  require('node:crypto').createHash('sha256').update(bytes).digest();
-const DIGEST_BYTES = 32;
-
-/** @param {string} path */
-function recall(path) {
-  try {
-    const entry = readFileSync(path);
-    const bytes = entry.subarray(0, -DIGEST_BYTES);
-    return digest(bytes).equals(entry.subarray(-DIGEST_BYTES)) ? bytes : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-/** @type {(path: string, bytes: Uint8Array) => void} */
-function store(path, bytes) {
-  const scratch = `${path}.${process.pid}.${threadId}`;
-  try {
-    writeFileSync(scratch, Buffer.concat([bytes, digest(bytes)]), { mode: 0o600 });
-    renameSync(scratch, path);
-  } catch {
-    // The next run rewrites it again.
-  }
+  return new CacheEntry(cache, 'module', [Buffer.from(JSON.stringify([key, args])), bytes]);
 }
 
 /**
@@ -76,8 +46,8 @@ function store(path, bytes) {
  */
 function rewrite(config, bytes, identity) {
   const args = argumentsFor(config, identity);
-  const cached = cachePath(config, args, bytes);
-  const known = cached && recall(cached);
+  const cached = cacheEntry(config, args, bytes);
+  const known = cached?.read();
   if (known) return { bytes: known };
   let result;
   try {
@@ -92,7 +62,7 @@ function rewrite(config, bytes, identity) {
     const said = line.replace(/^wasmscope: /, '').replace(`${identity.name}: `, '');
     return { refusal: said || error?.message || `the rewriter ended with ${signal ?? status}` };
   }
-  if (cached) store(cached, stdout);
+  cached?.write(stdout);
   return { bytes: stdout };
 }
 

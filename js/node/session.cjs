@@ -1,8 +1,7 @@
 // Puts the pieces of the preload together, for one thread.
 'use strict';
 
-const { existsSync } = require('node:fs');
-const { basename, join } = require('node:path');
+const { basename } = require('node:path');
 // Taken before the application, or its fake timers, can replace it.
 const { setInterval } = require('node:timers');
 const { isMainThread, threadId } = require('node:worker_threads');
@@ -14,6 +13,7 @@ const { patchContexts } = require('./contexts.cjs');
 const { patchDescendants } = require('./descendants.cjs');
 const { awaitDeath, patchEndings } = require('./endings.cjs');
 const { collectGarbage, releaseWeakRefs } = require('./garbage.cjs');
+const { noteThatWasmRuns } = require('./head-start.cjs');
 const { watchReads } = require('./origins.cjs');
 const { RecordingFile, now, say } = require('./recording-file.cjs');
 const { saveElsewhere, share } = require('./remote-saver.cjs');
@@ -115,6 +115,7 @@ class Session {
     if (!this.#running) {
       this.#running = true;
       this.#introduce();
+      noteThatWasmRuns();
       // From here on a signal must find the watcher in place.
       watcher.startWatcher(this.config.recording);
       watcher.watcherReady();
@@ -195,8 +196,7 @@ function listModules(session) {
   const { config } = session;
   patchRealms(session, listingCompiler(config, session.file));
   patchDescendants(config);
-  const sampler = join(__dirname, 'sampler.cjs');
-  if (existsSync(sampler)) require(sampler)(config);
+  require('./sampler.cjs')(config);
 }
 
 /**

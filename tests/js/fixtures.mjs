@@ -1,9 +1,9 @@
 // Small modules whose instruction counts are known, and ways to run scripts that load them.
 import assert from 'node:assert/strict';
-import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { crc32 } from 'node:zlib';
 import { sandbox, wat } from '../support/index.mjs';
 
 /** `spin(n)` runs five instructions a turn. `boom(0)` traps at its third, before four more. */
@@ -51,11 +51,18 @@ export async function started(box, args) {
   return { pid: child.pid, ended };
 }
 
-/** Makes `bytes` the instrumented form of the one module in the preload's cache. */
-export function plantInCache(box, bytes) {
+/** The path of the one module in the preload's cache. */
+export function cachedModule(box) {
   const cache = join(box.cache, 'wasmscope/node-modules');
-  const [entry, ...others] = readdirSync(cache);
+  const [entry, ...others] = readdirSync(cache).filter((name) => name.endsWith('.module'));
   assert.deepEqual(others, []);
-  const digest = createHash('sha256').update(bytes).digest();
-  writeFileSync(join(cache, entry), Buffer.concat([bytes, digest]));
+  return join(cache, entry);
+}
+
+/** Makes `bytes` the instrumented form of that module. */
+export function plantInCache(box, bytes) {
+  const entry = readFileSync(cachedModule(box));
+  const head = entry.subarray(0, 4 + entry.readUInt32LE() + 4);
+  head.writeUInt32LE(crc32(bytes), head.length - 4);
+  writeFileSync(cachedModule(box), Buffer.concat([head, bytes]));
 }

@@ -1,10 +1,17 @@
 // The preload sees a module by whichever route it is compiled.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { compileText, needs, tool, wat } from '../support/index.mjs';
 import { stripped } from '../support/symbols.mjs';
-import { COUNT_APP, PRELUDE, assertTurns, project, plantInCache } from './fixtures.mjs';
+import {
+  COUNT_APP,
+  PRELUDE,
+  assertTurns,
+  cachedModule,
+  project,
+  plantInCache,
+} from './fixtures.mjs';
 
 const names = (box) => box.report().modules.map(({ name }) => name);
 
@@ -162,6 +169,30 @@ test('a cached module that Node rejects gives way to the original', (t) => {
   plantInCache(box, Buffer.from('no module'));
   assert.equal(box.ok(COUNT_APP).stdout, 'ran\n');
   assert.match(box.report().warnings.join(), /spin\.wasm ran as it is.*Node rejected/);
+});
+
+test('a cache entry that is damaged, or is for other bytes, is made again', (t) => {
+  const box = project(t, 'make().spin(3);');
+  box.ok(COUNT_APP);
+  const path = cachedModule(box);
+  const entry = readFileSync(path);
+  const keyEnd = 4 + entry.readUInt32LE();
+  const flipped = (at) => entry.with(at, entry[at] ^ 1);
+  for (const damaged of [flipped(keyEnd - 1), flipped(entry.length - 1), entry.subarray(0, 2)]) {
+    writeFileSync(path, damaged);
+    box.ok(COUNT_APP);
+    assertTurns(box, 3);
+    assert.ok(entry.equals(readFileSync(path)));
+  }
+});
+
+test('a script that ran wasm last time may end at once the next', (t) => {
+  const box = project(t, `if (process.argv[2]) process.exit(7); make().spin(3);`);
+  box.ok(COUNT_APP);
+  assert.equal(box.run([...COUNT_APP, 'early']).status, 7);
+  assert.match(box.report().warnings.join(), /ran no WebAssembly/);
+  box.ok(COUNT_APP);
+  assertTurns(box, 3);
 });
 
 test('a command that does not exist is an error, and costs no recording', (t) => {
