@@ -48,10 +48,7 @@ export class Sidebar {
     const { selection, found, state } = this.app;
     const inputs = [selection, found, state.theme];
     if (inputs.some((input, i) => input !== this.#listed[i])) {
-      const { listed, self } = selection.functions;
-      this.#functions = [];
-      for (let i = 0; i < listed.length && this.#functions.length < TOP_FUNCTIONS; i++)
-        if (found ? found[listed[i]] : self[listed[i]]) this.#functions.push(listed[i]);
+      this.#functions = selection.heaviest(TOP_FUNCTIONS, found ?? selection.functions.self);
       fill(this.#top, ...this.#functions.map((func) => this.#topRow(func)));
     }
     this.#listed = inputs;

@@ -74,12 +74,16 @@ class Builder {
 
 /** Nodes are numbered in preorder, so those under `i` are `i + 1` up to `end[i]`. */
 export class Contexts {
+  /** @type {{first: Int32Array, nodes: Int32Array} | undefined} */
+  #byFunction;
+
   /**
    * @param {Recording} data
    * @param {boolean} inlined Whether inlined functions get nodes.
    */
   constructor(data, inlined) {
     const { stacks, locations, sites, counted } = data;
+    this.functionCount = data.functions.kind.length;
     const siteOfStack = Int32Array.from(stacks.location);
     for (let i = 0; i < siteOfStack.length; i++) siteOfStack[i] = locations.site[siteOfStack[i]];
     const siteOfCounted = Int32Array.from(data.hasStacks ? [] : counted.site);
@@ -110,6 +114,25 @@ export class Contexts {
       this.frame[place[i]] = builder.frame[i];
       this.func[place[i]] = sites.func[builder.frame[i]];
     }
+  }
+
+  /**
+   * A function's nodes, in order.
+   * @param {number} func
+   */
+  of(func) {
+    const { first, nodes } = (this.#byFunction ??= this.#index());
+    return nodes.subarray(first[func], first[func + 1]);
+  }
+
+  #index() {
+    const { func, count } = this;
+    const first = new Int32Array(this.functionCount + 1);
+    const nodes = new Int32Array(count);
+    for (let i = 0; i < count; i++) first[func[i]]++;
+    for (let i = 1; i < first.length; i++) first[i] += first[i - 1];
+    for (let i = count - 1; i >= 0; i--) nodes[--first[func[i]]] = i;
+    return { first, nodes };
   }
 
   /**

@@ -54,8 +54,8 @@ export class Comparison {
   #changes() {
     /** @type {Map<string, {name: string, self: number[], change: number}>} */
     const byName = new Map();
-    this.selections.forEach(({ functions, profile }, side) => {
-      for (const func of functions.listed) {
+    this.selections.forEach(({ functions, listed, profile }, side) => {
+      for (const func of listed) {
         const name = profile.names[func];
         const sums = byName.get(name) ?? { name, self: [0, 0], change: 0 };
         sums.self[side] += functions.self[func];
@@ -74,7 +74,7 @@ export class Comparison {
     /** @type {Map<string, DiffNode>} */
     const byName = new Map();
     this.trees.forEach((tree, side) => {
-      for (const node of parent.nodes[side].flatMap((each) => tree.children(each))) {
+      for (const node of parent.nodes[side].flatMap((each) => [...tree.children(each)])) {
         const name = tree.selection.profile.names[node.func];
         const pair = byName.get(name) ?? this.#node(name, parent);
         byName.set(name, pair);

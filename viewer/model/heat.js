@@ -20,15 +20,27 @@ export function usesCounts(selection) {
  * @param {(site: number, weight: number) => void} visit
  */
 function eachSite(selection, visit) {
-  const { counted, stacks, locations } = selection.profile.data;
-  const { stackWeights } = selection;
+  const { counted, locations } = selection.profile.data;
   if (usesCounts(selection)) {
     counted.site.forEach((site, i) => visit(site, counted.weight[i]));
     return;
   }
-  const weights = new Float64Array(locations.site.length);
-  for (let i = 0; i < stackWeights.length; i++) weights[stacks.location[i]] += stackWeights[i];
+  const weights = selection.locationWeights;
   for (let i = 0; i < weights.length; i++) if (weights[i]) visit(locations.site[i], weights[i]);
+}
+
+/**
+ * 1 for each frame that has a line, and is of the function and the file that are given.
+ * @param {Profile['data']['sites']} sites
+ * @param {number} [onlyFunc]
+ * @param {number} [onlyFile]
+ */
+function framesWithLines({ func, file, line }, onlyFunc, onlyFile) {
+  const marks = new Uint8Array(line.length);
+  const [column, wanted] = onlyFunc === undefined ? [file, onlyFile ?? -1] : [func, onlyFunc];
+  for (let i = column.indexOf(wanted); i >= 0; i = column.indexOf(wanted, i + 1))
+    if (line[i] && (onlyFile ?? file[i]) === file[i]) marks[i] = 1;
+  return marks;
 }
 
 /**
@@ -49,10 +61,7 @@ export function lineHits(selection, { func, file: onlyFile }) {
     if (!lines.has(key)) lines.set(key, { file, line, self: 0, total: 0, until: 0 });
     return /** @type {Hits} */ (lines.get(key));
   };
-  const shown = new Uint8Array(sites.line.length);
-  for (let i = 0; i < shown.length; i++)
-    if (sites.line[i] && (func ?? sites.func[i]) === sites.func[i])
-      shown[i] = +((onlyFile ?? sites.file[i]) === sites.file[i]);
+  const shown = framesWithLines(sites, func, onlyFile);
   const counts = usesCounts(selection);
   eachSite(selection, (site, weight) => {
     const first = sites.first[site];
@@ -65,7 +74,7 @@ export function lineHits(selection, { func, file: onlyFile }) {
   });
   const { frame, end } = selection.contexts;
   for (let i = 0; !counts && i < frame.length; i++) {
-    if (!selection.totals[i] || !shown[frame[i]] || i < hitsOf(frame[i]).until) continue;
+    if (!shown[frame[i]] || !selection.totals[i] || i < hitsOf(frame[i]).until) continue;
     hitsOf(frame[i]).total += selection.totals[i];
     hitsOf(frame[i]).until = end[i];
   }

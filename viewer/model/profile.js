@@ -1,6 +1,7 @@
 // A recording's names, and what is worked out from it once.
 import { Contexts } from './contexts.js';
 import { printable } from './format.js';
+import { Weigher } from './weigher.js';
 
 /** @import {Recording} from './data.js' */
 
@@ -29,6 +30,7 @@ export class Profile {
   /** @param {Recording} data */
   constructor(data) {
     this.data = data;
+    this.weigher = new Weigher(data);
     this.names = data.functions.name.map(printable);
     this.files = data.files.map(printable);
     this.hints = new Map(data.functions.hints);

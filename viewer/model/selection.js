@@ -16,8 +16,12 @@ import { heaviestFirst } from './sorted.js';
 
 export class Selection {
   total = 0;
-  /** @type {{self: Float64Array, total: Float64Array, listed: Int32Array} | undefined} */
+  /** @type {{self: Float64Array, total: Float64Array, innermost: Float64Array} | undefined} */
   #functions;
+  /** @type {Int32Array | undefined} */
+  #listed;
+  /** @type {Float64Array | undefined} */
+  #locationWeights;
 
   /**
    * @param {Profile} profile
@@ -33,31 +37,12 @@ export class Selection {
     /** Whether the figures of each instruction describe just what is selected. */
     this.hasCounts = data.hasCounts && !this.filtered && filter.metric === 0;
     this.contexts = profile.contexts(filter.inline);
-    this.stackWeights = new Float64Array(data.stacks.parent.length);
+    this.stackWeights = profile.weigher.weigh(filter);
     /** These two are by context. */
     this.selves = new Float64Array(this.contexts.count);
     this.totals = new Float64Array(this.contexts.count);
-    this.#weighStacks();
     if (filter.focus >= 0) this.#keepFocus();
     this.#weighContexts();
-  }
-
-  #weighStacks() {
-    const { stack, thread, time } = this.profile.data.samples;
-    const { stackWeights, filter } = this;
-    const { weights } = this.metric;
-    if (filter.from < 0 && !filter.threads.length) {
-      for (let i = 0; i < stack.length; i++) stackWeights[stack[i]] += weights[i];
-      return;
-    }
-    const from = filter.from;
-    const to = from < 0 ? Number.MAX_SAFE_INTEGER : filter.to;
-    const wanted = new Uint8Array(this.profile.data.threads.length + 1);
-    if (!filter.threads.length) wanted.fill(1);
-    for (const index of filter.threads) wanted[index + 1] = 1;
-    for (let i = 0; i < stack.length; i++)
-      if (time[i] >= from && time[i] < to && wanted[thread[i] + 1])
-        stackWeights[stack[i]] += weights[i];
   }
 
   #keepFocus() {
@@ -83,9 +68,21 @@ export class Selection {
     this.total = total;
   }
 
+  get locationWeights() {
+    return (this.#locationWeights ??= this.#weighLocations());
+  }
+
+  #weighLocations() {
+    const { stacks, locations } = this.profile.data;
+    const { stackWeights } = this;
+    const weights = new Float64Array(locations.site.length);
+    for (let i = 0; i < stackWeights.length; i++) weights[stacks.location[i]] += stackWeights[i];
+    return weights;
+  }
+
   /**
-   * Figures by function. `listed` has those of `report`, heaviest first; it leaves out the inlined
-   * ones, whose weight is also their containers'.
+   * Figures by function. `self` includes the code that was inlined into it, and `innermost` does
+   * not, where inlined functions have frames.
    */
   get functions() {
     return (this.#functions ??= this.#sumFunctions());
@@ -93,29 +90,65 @@ export class Selection {
 
   #sumFunctions() {
     const { stackOwner, data } = this.profile;
-    const { kind, calls } = data.functions;
+    const { kind } = data.functions;
     const { stackWeights, selves, totals } = this;
     const { func, end } = this.contexts;
     const self = new Float64Array(kind.length);
     const total = new Float64Array(kind.length);
+    const innermost = new Float64Array(kind.length);
     const countedUntil = new Int32Array(kind.length);
     for (let i = 0; i < stackWeights.length; i++) self[stackOwner[i]] += stackWeights[i];
     for (let i = 0; i < func.length; i++) {
       if (!totals[i]) continue;
-      if (kind[func[i]] === INLINED) self[func[i]] += selves[i];
+      innermost[func[i]] += selves[i];
       if (i < countedUntil[func[i]]) continue;
       total[func[i]] += totals[i];
       countedUntil[func[i]] = end[i];
     }
+    for (let i = 0; i < kind.length; i++) if (kind[i] === INLINED) self[i] += innermost[i];
+    return { self, total, innermost };
+  }
+
+  /**
+   * The functions of `report`, heaviest first. It leaves out the inlined ones, whose weight is also
+   * their containers'.
+   */
+  get listed() {
+    const { self, total } = this.functions;
+    return (this.#listed ??= heaviestFirst(heaviestFirst(this.#unsorted(), total), self));
+  }
+
+  #unsorted() {
+    const { kind, calls } = this.profile.data.functions;
+    const { total } = this.functions;
     const ids = new Int32Array(kind.length);
     let count = 0;
     for (let i = 0; i < kind.length; i++)
       if (kind[i] !== INLINED && (total[i] || (!this.filtered && calls[i]))) ids[count++] = i;
-    return {
-      self,
-      total,
-      listed: heaviestFirst(heaviestFirst(ids.subarray(0, count), total), self),
-    };
+    return ids.subarray(0, count);
+  }
+
+  /**
+   * The first few of `listed`, found without sorting the rest.
+   * @param {number} count
+   * @param {ArrayLike<number>} [wanted] By function: 0 for those to pass over.
+   */
+  heaviest(count, wanted) {
+    const { self, total } = this.functions;
+    /** @type {(a: number, b: number) => boolean} */
+    const outweighs = (a, b) => (self[a] === self[b] ? total[a] > total[b] : self[a] > self[b]);
+    const ids = this.#unsorted();
+    /** @type {number[]} */
+    const best = [];
+    for (let i = 0; i < ids.length; i++) {
+      if (wanted && !wanted[ids[i]]) continue;
+      let at = best.length;
+      while (at > 0 && outweighs(ids[i], best[at - 1])) at--;
+      if (at === count) continue;
+      best.splice(at, 0, ids[i]);
+      if (best.length > count) best.pop();
+    }
+    return best;
   }
 
   /**

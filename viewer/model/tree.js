@@ -32,7 +32,7 @@ export class TreeNode {
     this.matches = matches;
     this.first = first;
     this.count = count;
-    /** @type {TreeNode[] | undefined} */
+    /** @type {Children | undefined} */
     this.children = undefined;
   }
 
@@ -42,6 +42,33 @@ export class TreeNode {
     for (let node = /** @type {TreeNode} */ (this); node.parent; node = node.parent)
       path.push(node.func);
     return path.reverse();
+  }
+}
+
+/** A node's children, heaviest first. There may be one for every function, so each is made late. */
+export class Children {
+  /** @type {Map<number, TreeNode>} */
+  #made = new Map();
+  #make;
+
+  /**
+   * @param {Int32Array} funcs
+   * @param {(rank: number) => TreeNode} make
+   */
+  constructor(funcs, make) {
+    this.funcs = funcs;
+    this.#make = make;
+  }
+
+  /** @param {number} rank Of a child that there is. */
+  at(rank) {
+    const node = this.#made.get(rank) ?? this.#make(rank);
+    this.#made.set(rank, node);
+    return node;
+  }
+
+  *[Symbol.iterator]() {
+    for (let rank = 0; rank < this.funcs.length; rank++) yield this.at(rank);
   }
 }
 
@@ -100,12 +127,24 @@ export class Tree {
     this.root = new TreeNode(-1, undefined, 0, selection.total, NO_MATCHES, 0, 0);
   }
 
-  /**
-   * Heaviest first.
-   * @param {TreeNode} node
-   */
+  /** @param {TreeNode} node */
   children(node) {
-    return (node.children ??= this.#group(node, node.parent ? this.#extend(node) : this.#roots()));
+    return (node.children ??= node.parent ? this.#group(node, this.#extend(node)) : this.#roots());
+  }
+
+  /**
+   * Says so without making them.
+   * @param {TreeNode} node Not the root.
+   */
+  hasChildren({ matches, first, count }) {
+    const { totals, contexts } = this.selection;
+    const { parent, end } = contexts;
+    return matches.newest.subarray(first, first + count).some((context) => {
+      if (!this.downwards) return parent[context] >= 0;
+      for (let child = context + 1; child < end[context]; child = end[child])
+        if (totals[child]) return true;
+      return false;
+    });
   }
 
   /**
@@ -115,9 +154,10 @@ export class Tree {
   find(path) {
     let node = this.root;
     for (const func of path) {
-      const child = this.children(node).find((each) => each.func === func);
-      if (!child) break;
-      node = child;
+      const children = this.children(node);
+      const rank = children.funcs.indexOf(func);
+      if (rank < 0) break;
+      node = children.at(rank);
     }
     return node;
   }
@@ -145,21 +185,36 @@ export class Tree {
       .sort((a, b) => b.total - a.total || a.line - b.line);
   }
 
-  /** @returns {Matches} */
   #roots() {
-    const { selves, totals, contexts, filter } = this.selection;
-    const weights = this.kind === 'bottom-up' ? selves : totals;
-    const only = this.kind === 'bottom-up' ? -1 : filter.focus;
-    const outermost = this.kind === 'top-down';
-    const found = new Int32Array(contexts.count);
-    let count = 0;
+    const { totals, contexts, filter } = this.selection;
+    if (this.kind === 'bottom-up' || (this.kind !== 'top-down' && filter.focus < 0))
+      return this.#everyFunction();
+    const found = [];
     for (let i = 0; i < contexts.count; i++) {
-      if (only >= 0 && contexts.func[i] !== only) continue;
-      if (weights[i]) found[count++] = i;
-      if (outermost) i = contexts.end[i] - 1;
+      if (filter.focus >= 0 && contexts.func[i] !== filter.focus) continue;
+      if (totals[i]) found.push(i);
+      if (this.kind === 'top-down') i = contexts.end[i] - 1;
     }
-    const inner = found.subarray(0, count);
-    return { inner, newest: inner };
+    const inner = new Int32Array(found);
+    return this.#group(this.root, { inner, newest: inner });
+  }
+
+  /** A first level whose figures the selection has already. */
+  #everyFunction() {
+    const { selves, totals, contexts, functions } = this.selection;
+    const { innermost } = functions;
+    const [weights, total] =
+      this.kind === 'bottom-up' ? [selves, innermost] : [totals, functions.total];
+    const ids = new Int32Array(total.length);
+    let count = 0;
+    for (let i = 0; i < total.length; i++) if (total[i]) ids[count++] = i;
+    const funcs = heaviestFirst(ids.subarray(0, count), total);
+    return new Children(funcs, (rank) => {
+      const func = funcs[rank];
+      const inner = contexts.of(func).filter((context) => weights[context]);
+      const matches = { inner, newest: inner };
+      return new TreeNode(func, this.root, innermost[func], total[func], matches, 0, inner.length);
+    });
   }
 
   /**
@@ -205,15 +260,19 @@ export class Tree {
     }
     const keys = new Int32Array(seen).sort();
     const matches = this.#gather(keys, found);
-    const nodes = [];
-    for (const key of heaviestFirst(keys, sums.total)) {
-      const { self, total, count } = sums;
-      nodes.push(
-        new TreeNode(key, parent, self[key], total[key], matches, starts[key], count[key]),
-      );
+    const funcs = heaviestFirst(keys, sums.total);
+    const figures = new Float64Array(4 * funcs.length);
+    funcs.forEach((key, rank) => {
+      figures[4 * rank] = sums.self[key];
+      figures[4 * rank + 1] = sums.total[key];
+      figures[4 * rank + 2] = starts[key];
+      figures[4 * rank + 3] = sums.count[key];
       sums.clear(key);
-    }
-    return nodes;
+    });
+    return new Children(funcs, (rank) => {
+      const [self, total, first, count] = figures.subarray(4 * rank);
+      return new TreeNode(funcs[rank], parent, self, total, matches, first | 0, count | 0);
+    });
   }
 
   /**

@@ -13,8 +13,8 @@ import { quantity } from '../model/format.js';
  * @param {Tree} tree
  */
 function firstWasmDepth(tree) {
-  let node = tree.children(tree.root)[0];
-  while (node && tree.selection.profile.kind(node.func) !== 'wasm') node = tree.children(node)[0];
+  let [node] = tree.children(tree.root);
+  while (node && tree.selection.profile.kind(node.func) !== 'wasm') [node] = tree.children(node);
   return node?.depth ?? 0;
 }
 

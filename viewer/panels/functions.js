@@ -54,10 +54,10 @@ export function functionsPanel(app) {
 
   function update() {
     const { found, selection } = app;
-    const { listed, total } = selection.functions;
+    const { listed, functions } = selection;
     if (order === 'calls' && !showsCalls()) order = 'self';
-    rows = listed.filter((func) => !found || found[func]);
-    const figures = order === 'total' ? total : data.functions.calls;
+    rows = found ? listed.filter((func) => found[func]) : listed.slice();
+    const figures = order === 'total' ? functions.total : data.functions.calls;
     if (order !== 'self') rows = heaviestFirst(rows, figures);
     const width = figureWidth(selection.total, selection.unit);
     const share = { title: '%', width: '100px', number: true };

@@ -57,7 +57,7 @@ export function sourcePanel(app) {
 
   function update() {
     const { state, selection } = app;
-    func = state.func < 0 && state.file < 0 ? (selection.functions.listed[0] ?? -1) : state.func;
+    func = state.func < 0 && state.file < 0 ? (selection.heaviest(1)[0] ?? -1) : state.func;
     const inlined = func >= 0 && profile.kind(func) === 'inlined';
     const owner = inlined ? hottestContainer(selection, func) : func;
     const place = state.file < 0 && state.offset < 0 ? startingPlace(app, func) : state;

@@ -4,7 +4,7 @@ import { functionName } from '../widgets/names.js';
 import { Table, amountCell, cell, figureWidth, row, shareCell } from '../widgets/table.js';
 
 /** @import {App} from '../app.js' */
-/** @import {Tree, TreeKind, TreeNode} from '../model/tree.js' */
+/** @import {Children, Tree, TreeKind, TreeNode} from '../model/tree.js' */
 /** @typedef {{open?: boolean, below: Map<number, Fold>}} Fold What the reader opened or closed. */
 
 const EXPLANATIONS = {
@@ -21,9 +21,38 @@ const DEEPEST_INDENT = 26;
 /** @returns {Fold} */
 const newFold = () => ({ below: new Map() });
 
+/** The nodes that have a row. Each is made only when it is asked for. */
+class Rows {
+  /** @type {Children[]} */
+  #siblings = [];
+  /** @type {number[]} */
+  #ranks = [];
+
+  get length() {
+    return this.#ranks.length;
+  }
+
+  /** @type {(siblings: Children, rank: number) => void} */
+  push(siblings, rank) {
+    this.#siblings.push(siblings);
+    this.#ranks.push(rank);
+  }
+
+  /** @param {number} index */
+  at(index) {
+    return this.#siblings[index]?.at(this.#ranks[index]);
+  }
+
+  /** @param {TreeNode} node */
+  indexOf({ parent, func }) {
+    return this.#siblings.findIndex(
+      (siblings, i) => siblings === parent?.children && siblings.funcs[this.#ranks[i]] === func,
+    );
+  }
+}
+
 export class TreePanel {
-  /** @type {TreeNode[]} */
-  #rows = [];
+  #rows = new Rows();
   /** @type {Set<TreeNode>} */
   #opened = new Set();
   /** Kept by function, so that they outlast a change of range. A search has its own. */
@@ -42,13 +71,13 @@ export class TreePanel {
     this.table = new Table({
       label: EXPLANATIONS[kind],
       role: 'treegrid',
-      row: (index) => this.#row(this.#rows[index]),
+      row: (index) => this.#row(this.#rows.at(index)),
       select: (index, event) => {
-        const node = this.#rows[index];
+        const node = this.#rows.at(index);
         if (/** @type {Element} */ (event?.target)?.closest('.twisty')) this.#toggle(node);
         else this.#select(node);
       },
-      open: (index) => this.#toggle(this.#rows[index]),
+      open: (index) => this.#toggle(this.#rows.at(index)),
       press: (key) => this.#step(key),
     });
     const bar = toolbar(
@@ -78,7 +107,7 @@ export class TreePanel {
       state.func < 0 ? tree.root : tree.find(state.node.length ? state.node : [state.func]);
     const node = wanted.parent && wanted.func === state.func ? wanted : undefined;
     if (state.node !== lastPath && node) this.#unfold(node);
-    if (tree !== lastTree || found !== lastFound || (node && !this.#rows.includes(node)))
+    if (tree !== lastTree || found !== lastFound || (node && this.#rows.indexOf(node) < 0))
       this.#flatten(tree);
     this.#shown = [tree, found, state.node, state.focus];
     this.#indentFrom = Math.max((node?.depth ?? 0) - DEEPEST_INDENT, 1);
@@ -96,10 +125,10 @@ export class TreePanel {
   /** @param {string} key */
   press(key) {
     const tree = this.tree();
-    const node = this.#rows[this.table.selected] ?? tree.root;
+    const node = this.#rows.at(this.table.selected) ?? tree.root;
     if (!this.#rows.length) return false;
     if (key === 'h') {
-      this.#select(this.#hottest(node.parent ? node : (this.#rows[0] ?? node), Infinity));
+      this.#select(this.#hottest(node.parent ? node : (this.#rows.at(0) ?? node), Infinity));
     } else if (key === '*') {
       const queue = [node];
       for (let i = 0; i < Math.min(queue.length, MOST_OPENED); i++) {
@@ -121,10 +150,10 @@ export class TreePanel {
 
   /** @param {string} key */
   #step(key) {
-    const node = this.#rows[this.table.selected];
+    const node = this.#rows.at(this.table.selected);
     if (!node || (key !== 'ArrowLeft' && key !== 'ArrowRight')) return false;
     const open = this.#opened.has(node);
-    const next = this.#rows[this.table.selected + 1];
+    const next = this.#rows.at(this.table.selected + 1);
     if (open === (key === 'ArrowLeft')) this.#toggle(node);
     else if (open && next?.parent === node) this.#select(next);
     else if (!open && node.parent?.parent) this.#select(node.parent);
@@ -179,8 +208,8 @@ export class TreePanel {
   /** @param {Tree} tree */
   #flatten(tree) {
     const { found } = this.app;
-    const leads = found && this.kind === 'top-down' ? leadsTo(tree, found) : () => false;
-    this.#rows = [];
+    const leads = found && this.kind === 'top-down' ? leadsTo(tree, found) : undefined;
+    this.#rows = new Rows();
     this.#opened.clear();
     // `inside` is true at and under a match, where every node shows.
     const levels = [
@@ -193,14 +222,19 @@ export class TreePanel {
     ];
     while (levels.length) {
       const level = levels[levels.length - 1];
-      const node = level.nodes[level.at++];
-      if (!node) levels.pop();
-      const inside = level.inside || (!!node && !!found?.[node.func]);
-      if (!node || !(inside || leads(node))) continue;
-      this.#rows.push(node);
-      const fold = level.fold?.below.get(node.func);
+      const rank = level.at++;
+      if (rank === level.nodes.funcs.length) {
+        levels.pop();
+        continue;
+      }
+      const func = level.nodes.funcs[rank];
+      const inside = level.inside || !!found?.[func];
+      if (!inside && !leads?.(level.nodes.at(rank))) continue;
+      this.#rows.push(level.nodes, rank);
+      const fold = level.fold?.below.get(func);
       const open = fold?.open ?? (!inside && this.#opened.size < MOST_OPENED);
-      if (!open || !tree.children(node).length) continue;
+      const node = open && level.nodes.at(rank);
+      if (!node || !tree.hasChildren(node)) continue;
       this.#opened.add(node);
       levels.push({ nodes: tree.children(node), at: 0, fold, inside });
     }
@@ -210,7 +244,7 @@ export class TreePanel {
   #row(node) {
     const { app } = this;
     const { unit, total } = app.selection;
-    const parent = this.tree().children(node).length > 0;
+    const parent = this.tree().hasChildren(node);
     const name = cell(
       '.name',
       h(parent ? 'span.twisty' : 'span.leaf'),

@@ -17,7 +17,7 @@ const LEVELS_AHEAD = 12;
  * @typedef {object} FlameSource
  * @property {N} zoom The node that fills the width.
  * @property {N | undefined} selected
- * @property {(node: N) => N[]} children Heaviest first.
+ * @property {(node: N) => Iterable<N>} children Heaviest first.
  * @property {(node: N) => number} weight
  * @property {(node: N) => string} label
  * @property {(node: N) => string} color
@@ -150,11 +150,12 @@ export class FlameGraph {
     if (!source || event.ctrlKey || event.metaKey || event.altKey) return;
     const node = source.selected ?? source.zoom;
     const level = this.#levels[node.depth] ?? [];
+    const [heaviest] = source.children(node);
     const at = level.findIndex((box) => box.node === node);
     /** @type {Record<string, N | undefined>} */
     const moves = {
       ArrowUp: node.parent,
-      ArrowDown: source.children(node)[0],
+      ArrowDown: heaviest,
       ArrowLeft: level[at - 1]?.node,
       ArrowRight: level[at + 1]?.node,
     };
