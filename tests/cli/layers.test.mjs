@@ -1,0 +1,38 @@
+// The linter's check of the layers: it can fail, and it allows what docs/architecture.md does.
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import test from 'node:test';
+import { root, sandbox } from '../support/index.mjs';
+
+/** Checks files, given as an object from path to text. */
+function check(box, files) {
+  for (const [path, text] of Object.entries(files)) box.write(path, text);
+  return box.exec(join(root, 'scripts/check-layers'), Object.keys(files));
+}
+
+test('each layer may use just what the architecture page says', (t) => {
+  const page = readFileSync(join(root, 'docs/architecture.md'), 'utf8');
+  const rows = [...page.matchAll(/^\| `src\/(\w+)` \|.*\| (.*) \|$/gm)];
+  const layers = rows.map(([, layer]) => layer);
+  const files = {};
+  const expected = rows.flatMap(([, layer, uses]) => {
+    const file = `src/${layer}/all.c`;
+    files[file] = layers.map((used) => `#include "${used}/any.h"\n`).join('');
+    const allowed = [layer, ...uses.split(', ')];
+    return layers.flatMap((used, line) =>
+      allowed.includes(used) ? [] : [`${file}:${line + 1}: src/${layer} may not use src/${used}`],
+    );
+  });
+  const { status, stderr } = check(sandbox(t), files);
+  assert.deepEqual([status, stderr.trimEnd().split('\n')], [1, expected]);
+});
+
+test('there is no way round it', (t) => {
+  const box = sandbox(t);
+  const status = (path, text) => check(box, { [path]: text }).status;
+  assert.equal(status('src/wasm/a.c', '#include <sys/stat.h>\n#include "base/vec.h"\n'), 0);
+  for (const include of ['<cli/command.h>', '"../cli/command.h"', '"base/../cli/command.h"'])
+    assert.equal(status('src/wasm/deep/a.c', ` #  include ${include}\n`), 1, include);
+  assert.equal(status('src/unlisted/a.c', 'int a;\n'), 1);
+});
