@@ -28,7 +28,7 @@ struct ws_analysis {
     void (*progress)(const char *work, double done);
 
     bool built;
-    bool total_unknown; /* a brief build left the profile empty */
+    bool total_unknown; /* the profile is empty because nothing was measured or decoded */
     ws_profile profile;
     void *results;   /* the tool's own */
     size_t findings; /* if not 0, the run exits with 99 */

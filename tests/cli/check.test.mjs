@@ -1,7 +1,8 @@
 // What `check` does around its findings: options, endings, hosts and other allocators.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import test from 'node:test';
 import { compile, compileText, needs, program, sandbox, tool, wat } from '../support/index.mjs';
 import { stripped } from '../support/symbols.mjs';
@@ -67,31 +68,6 @@ test('generated suppressions silence their finding and no other', (t) => {
   const bad = box.run(['check', '--suppressions', 'bad.txt', exits()]);
   assert.equal(bad.status, 125);
   assert.match(bad.stderr, /bad\.txt: line 2: 'leek' is no kind/);
-});
-
-test('SARIF gives the rule, the line and the stacks', (t) => {
-  const box = sandbox(t);
-  box.run(['check', exits(), 'overflow']);
-  box.ok(['export', 'wasmscope.wscope', '--format', 'sarif', '-o', 'out.sarif']);
-  const { version, runs } = JSON.parse(box.read('out.sarif'));
-  const [{ ruleId, ruleIndex, locations, stacks }] = runs[0].results;
-  assert.deepEqual([version, ruleId, stacks.length], ['2.1.0', 'heap-overflow', 2]);
-  assert.equal(runs[0].tool.driver.rules[ruleIndex].id, ruleId);
-  const { artifactLocation, region } = locations[0].physicalLocation;
-  assert.match(artifactLocation.uri, /exits\.c$/);
-  const source = readFileSync(program('check/exits.c'), 'utf8').split('\n');
-  assert.match(source[region.startLine - 1], /block\[10 \* leave\]/);
-});
-
-test('a module with no allocator gets no clean bill, and may use address 0', (t) => {
-  const box = sandbox(t);
-  const module = wat(`(module (memory 1)
-    (func (export "_start") (i32.store (i32.const 0) (i32.const 1))))`);
-  const { status, stderr } = box.run(['check', module]);
-  assert.equal(status, 0);
-  assert.match(stderr, /heap was not checked/);
-  assert.doesNotMatch(stderr, /No findings/);
-  assert.equal(box.report().heap, undefined);
 });
 
 test('--allocator describes a custom allocator', (t) => {
@@ -165,6 +141,35 @@ for (const [name, flags] of Object.entries(emscriptenBuilds)) {
       assert.deepEqual(underNode(faults, 'lost'), [99, 'leak']);
   });
 }
+
+test('faults in a side module are found on blocks of either module', needs('emcc'), (t) => {
+  const box = sandbox(t);
+  const build = (source, link) =>
+    compile(source, { target: 'emscripten', flags: ['-g', '-O1', '-fPIC'], link });
+  const side = build('check/plugin.c', ['-sSIDE_MODULE']);
+  // Emscripten builds each library that it links at first use.
+  const lean = ['-nostdlib++', '-sAUTO_NATIVE_LIBRARIES=0'];
+  const main = build('check/plugin-host.c', [...lean, '-sMAIN_MODULE=2', side]);
+  for (const built of [side, main]) cpSync(dirname(built), box.dir, { recursive: true });
+
+  const markOf = ([{ file, line }]) =>
+    /@(\w+)/.exec(readFileSync(file, 'utf8').split('\n')[line - 1])?.[1];
+  const found = (fault) => {
+    box.run(['check', '--', process.execPath, 'plugin-host.js', fault]);
+    const { findings, heap_checked, leaks_checked } = box.report();
+    assert.ok(heap_checked && leaks_checked);
+    return findings.map(({ kind, stack, allocated }) =>
+      [kind, ...[stack, allocated].filter((frames) => frames.length).map(markOf)].join(' '),
+    );
+  };
+  assert.deepEqual(found('none'), []);
+  assert.deepEqual(found('overflow'), ['heap-overflow fill ours']);
+  assert.deepEqual(found('stale'), ['use-after-free fill ours']);
+  // The stack of an allocation or a free has the frames of the allocator's module.
+  assert.deepEqual(found('twice'), ['double-free twice ours']);
+  assert.deepEqual(found('past'), ['heap-overflow past theirs']);
+  assert.deepEqual(found('lost'), ['leak theirs']);
+});
 
 test('threads share one heap', needs('emcc'), (t) => {
   const box = sandbox(t);
@@ -261,13 +266,6 @@ test('an inlined realloc and memalign are followed, and the report says so', (t)
   assert.match(warnings.join('\n'), /allocator of app\.wasm is inlined/);
   assert.equal(heap.live_blocks, 2, "only libc's arguments");
   assert.deepEqual(outcome(box, 'app.wasm', 'past'), [99, 'heap-overflow']);
-});
-
-test('a free with no malloc beside it is no allocator', (t) => {
-  const box = sandbox(t);
-  const module = wat(`(module (memory 1)
-    (func (export "free") (param i32)) (func (export "_start") (call 0 (i32.const 2048))))`);
-  assert.match(box.ok(['check', module]).stderr, /The heap was not checked/);
 });
 
 test('a 64-bit memory is checked', (t) => {

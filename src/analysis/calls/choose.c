@@ -239,9 +239,10 @@ static void apply_signature(chooser *c, const signature *s)
         if (s->params.len > type->params.len || s->results.len > type->results.len)
             ws_settings_add(c->settings, WS_CALLS_WARNING,
                             ws_arena_format(c->arena,
-                                            "--arg: %s has only %zu parameter(s) and %zu result(s)",
+                                            "--arg: %s has only %zu parameter%s and %zu result%s",
                                             ws_symbols_name(c->symbols, *func), type->params.len,
-                                            type->results.len));
+                                            type->params.len == 1 ? "" : "s", type->results.len,
+                                            type->results.len == 1 ? "" : "s"));
     }
 }
 

@@ -6,9 +6,8 @@
 enum { MAX_POINTS = 4096 };
 
 static const char *const notes[WS_NOTE_COUNT] = {
-    [WS_NOTE_WRONG_GUESS] =
-        "what looked like dlmalloc did not behave like it, so the heap was not "
-        "checked and its figures are wrong; name the allocator with --allocator",
+    [WS_NOTE_WRONG_GUESS] = "what looked like dlmalloc did not behave like it, so the heap was not "
+                            "checked or profiled; name the allocator with --allocator",
     [WS_NOTE_UNKNOWN_FREE] = "some freed pointers came from no known call to the allocator, so "
                              "their blocks were not checked",
     [WS_NOTE_FINDINGS_FULL] = "there were more than 4,096 distinct findings; the rest are left out",
@@ -340,10 +339,34 @@ static void on_collected_heap(ws_replay *r, ws_replayed_heap *heap, const ws_hea
     }
 }
 
+/* A guess is tested on the first block, which by then has been logged. */
+static void on_wrong_guess(ws_replay *r, ws_replayed_heap *heap)
+{
+    heap->distrusted = true;
+    uint64_t info = take_block(r, heap, heap->newest);
+    if (!info)
+        return;
+    uint32_t bytes = (uint32_t)info;
+    uint64_t *weights = site_in(r, info)->weights;
+    weights[WS_METRIC_BYTES] -= bytes;
+    weights[WS_METRIC_PEAK] -= WS_MIN(weights[WS_METRIC_PEAK], bytes);
+    weights[WS_METRIC_ALLOCATIONS]--;
+    r->out->bytes -= bytes;
+    r->out->allocations--;
+}
+
+static bool is_allocator_call(uint32_t kind)
+{
+    return kind == WS_EVENT_ALLOC || kind == WS_EVENT_FREE || kind == WS_EVENT_RESIZE_FROM ||
+           kind == WS_EVENT_RESIZE_TO || kind == WS_EVENT_ADJUST || kind == WS_EVENT_FAILED;
+}
+
 void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
 {
     const ws_heap_event *event = &log->event;
     const uint64_t *info;
+    if (heap->distrusted && is_allocator_call(event->head & 0xff))
+        return;
     switch (event->head & 0xff) {
     case WS_EVENT_START:
         on_start(r, heap);
@@ -393,7 +416,8 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
         heap->exit_stack = ws_replay_stack(r, heap, event->head >> 8);
         break;
     case WS_EVENT_NOTE:
-        heap->distrusted |= event->address == WS_NOTE_WRONG_GUESS;
+        if (event->address == WS_NOTE_WRONG_GUESS)
+            on_wrong_guess(r, heap);
         if (event->address < WS_NOTE_COUNT)
             ws_recording_warn(r->analysis->recording, "%s", notes[event->address]);
         break;

@@ -163,6 +163,7 @@ bool ws_heap_replay(ws_analysis *analysis, ws_heap_visitor *visit, void *context
     ws_replay_open(&r);
     ws_replay_run(&r);
     describe_heaps(&r);
+    analysis->total_unknown = !out->watched;
     ws_replay_finish_gc(&r);
     fill_profile(&r);
     bool ok = !is_check(analysis) || r.stopped || settle_findings(&r, err);

@@ -1,0 +1,76 @@
+// Heaps that `check` and `heap` cannot follow: they say so, and give no figures or clean bill.
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import test from 'node:test';
+import { compileText, sandbox, tool, wat } from '../support/index.mjs';
+import { stripped } from '../support/symbols.mjs';
+
+/** Runs both tools on a command that prints `output`. `reason` is to be in their warnings. */
+function assertUnwatched(box, command, output, reason) {
+  const checked = box.ok(['check', ...command]);
+  assert.equal(checked.stdout, output);
+  assert.match(checked.stderr, /The heap was not checked\./);
+  assert.doesNotMatch(checked.stderr, /No findings/);
+  const { findings, heap_checked, leaks_checked, heap, warnings } = box.report();
+  assert.deepEqual([findings, heap_checked, leaks_checked, heap], [[], false, false, undefined]);
+  assert.match(warnings.join(), reason);
+
+  const profiled = box.ok(['heap', ...command]);
+  assert.equal(profiled.stdout, output);
+  assert.match(profiled.stderr, /^Memory: /m);
+  assert.doesNotMatch(profiled.stderr, /^Heap: |^wasmscope heap .*: \d|Live at|self +%/m);
+  assert.match(box.report().warnings.join(), reason);
+  assert.equal(box.report().heap, undefined);
+}
+
+test('TinyGo has a collector, though its modules export malloc and free', (t) => {
+  const box = sandbox(t);
+  box.write(
+    'format.mjs',
+    `import { print } from '${import.meta.resolve('sh-syntax')}';
+     process.stdout.write(await print('if true;then echo   hi;fi'));`,
+  );
+  const command = ['--', process.execPath, 'format.mjs'];
+  assertUnwatched(box, command, 'if true; then echo hi; fi\n', /TinyGo has a collector/);
+});
+
+test('what has the shape of dlmalloc but not its headers is left alone', (t) => {
+  const box = sandbox(t);
+  const named = compileText(
+    'shifted.c',
+    `#include <stdio.h>
+     #include <stdlib.h>
+     int main(void) {
+       char *volatile first = malloc(100), *volatile second = malloc(100);
+       first[0] = second[0] = 1;
+       printf("%td\\n", second - first);
+     }`,
+  );
+  const strip = (module) => box.write('app.wasm', stripped(readFileSync(module)));
+  assert.equal(box.run(['check', strip(named)]).status, 99);
+  assert.match(box.report().allocators.join(), /dlmalloc, known by its shape/);
+
+  // The same code, but each block starts 16 bytes after its header.
+  const text = box.exec(tool('wasm-tools'), ['print', named]).stdout;
+  const shifted = text.replace(/\(func \$dlmalloc .*?(?=\n {2}\))/s, '$& i32.const 16 i32.add');
+  const module = strip(wat(shifted, 'shifted'));
+  assertUnwatched(box, [module], box.ok(['count', module]).stdout, /did not behave like it/);
+});
+
+test('a module with no allocator gets no clean bill, and may use address 0', (t) => {
+  const box = sandbox(t);
+  const module = wat(`(module (memory 1)
+    (func (export "_start") (i32.store (i32.const 0) (i32.const 1))))`);
+  const { status, stderr } = box.run(['check', module]);
+  assert.equal(status, 0);
+  assert.match(stderr, /heap was not checked/);
+  assert.doesNotMatch(stderr, /No findings/);
+  assert.equal(box.report().heap, undefined);
+});
+
+test('a free with no malloc beside it is no allocator', (t) => {
+  const box = sandbox(t);
+  const module = wat(`(module (memory 1)
+    (func (export "free") (param i32)) (func (export "_start") (call 0 (i32.const 2048))))`);
+  assert.match(box.ok(['check', module]).stderr, /The heap was not checked/);
+});
