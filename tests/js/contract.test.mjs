@@ -154,22 +154,25 @@ test('a stream that is being drained at full speed has no gap after Ctrl-C', asy
   assert.ok(saved >= 4e6);
 });
 
+/** `piece(begin, size, byte)` drains that many of the byte, from that address. */
+const PIECES = `(module
+  (import "wasmscope" "drain" (func $drain (param i32)))
+  ${MEMORY}
+  (func (export "piece") (param $begin i32) (param $size i32) (param $byte i32)
+    (drop (memory.grow (i32.sub (i32.const 64) (memory.size))))
+    (memory.fill (local.get $begin) (local.get $byte) (local.get $size))
+    (i32.store (i32.const ${ENTRY + 12}) (i32.const 0))
+    (i32.store (i32.const ${ENTRY + 8}) (local.get $begin))
+    (i32.store (i32.const ${ENTRY + 12}) (i32.add (local.get $begin) (local.get $size)))
+    (call $drain (i32.const ${ENTRY})))
+  ${layoutSection({ regions: [{ id: 1, kind: 'stream', begin: 0x10000, end: 0x10000 }] })})`;
+
 test('pieces of any size and alignment pass through a full ring, from several threads', (t) => {
   const sizes = [1, 7, 4099, 3_000_001, 65_537, 999_999];
   const turns = 12;
   const { ofType } = runWith(
     t,
-    `(module
-      (import "wasmscope" "drain" (func $drain (param i32)))
-      ${MEMORY}
-      (func (export "piece") (param $begin i32) (param $size i32) (param $byte i32)
-        (drop (memory.grow (i32.sub (i32.const 64) (memory.size))))
-        (memory.fill (local.get $begin) (local.get $byte) (local.get $size))
-        (i32.store (i32.const ${ENTRY + 12}) (i32.const 0))
-        (i32.store (i32.const ${ENTRY + 8}) (local.get $begin))
-        (i32.store (i32.const ${ENTRY + 12}) (i32.add (local.get $begin) (local.get $size)))
-        (call $drain (i32.const ${ENTRY})))
-      ${layoutSection({ regions: [{ id: 1, kind: 'stream', begin: 0x10000, end: 0x10000 }] })})`,
+    PIECES,
     `const { Worker, isMainThread } = require('worker_threads');
     const { piece } = make();
     if (isMainThread) new Worker(__filename, { argv: ['go'] });
@@ -185,4 +188,17 @@ test('pieces of any size and alignment pass through a full ring, from several th
   const threads = Map.groupBy(ofType('DATA'), ({ thread }) => thread);
   assert.equal(threads.size, 2);
   for (const parts of threads.values()) assert.ok(expected.equals(joined(parts)));
+});
+
+test('a stream that outruns compression takes bounded memory', (t) => {
+  const box = projectWith(
+    t,
+    PIECES,
+    `const { piece } = make();
+    const before = process.memoryUsage.rss();
+    for (let i = 0; i < 4096; i++) piece(0x10000, 256 << 10, i);
+    console.log(process.resourceUsage().maxRSS * 1024 - before);`,
+  );
+  const { stdout } = box.ok([...COUNT_APP, 'go']);
+  assert.ok(parseInt(stdout) < 64 << 20, `a gigabyte took ${stdout} more bytes of memory`);
 });
