@@ -1,22 +1,36 @@
 // The entry point that NODE_OPTIONS names, for every process and worker of the command.
+//
+// It loads our other files itself. That takes half the time that `require` would, and keeps them
+// from an application that looks through its loaded modules, or reloads them all. They get
+// `module`, `__dirname` and a bare `require`, and no more.
 'use strict';
 
-try {
-  const config = require('./config.cjs').takeConfig();
-  // There is no WebAssembly under --jitless.
-  if (config && typeof WebAssembly === 'object') {
-    require('./head-start.cjs').startWatcherIfLikely(config);
-    require('./session.cjs').start(config);
-  } else if (config?.tool === 'profile') {
-    require('./sampler.cjs')(config);
+const { readFileSync, writeSync } = require('node:fs');
+const { dirname, join } = require('node:path');
+const { compileFunction } = require('node:vm');
+
+/** @type {Map<string, {exports: unknown}>} */
+const modules = new Map();
+
+/** @param {string} filename */
+function load(filename) {
+  let loaded = modules.get(filename);
+  if (!loaded) {
+    const folder = dirname(filename);
+    const source = readFileSync(filename, 'utf8');
+    const run = compileFunction(source, ['module', 'require', '__dirname'], { filename });
+    modules.set(filename, (loaded = { exports: {} }));
+    /** @param {string} name */
+    const find = (name) => (name.startsWith('.') ? load(join(folder, name)) : require(name));
+    run(loaded, find, folder);
   }
-} catch (error) {
-  // As under --permission. The application comes first.
-  require('node:fs').writeSync(2, `wasmscope: process ${process.pid} is not watched: ${error}\n`);
+  return loaded.exports;
 }
 
-// The application may look through the loaded modules, or reload them all.
-const ours = require('node:path').dirname(__dirname);
-for (const file of Object.keys(require.cache)) {
-  if (file.startsWith(ours)) delete require.cache[file];
+try {
+  load(join(__dirname, 'main.cjs'));
+} catch (error) {
+  // As under --permission. The application comes first.
+  writeSync(2, `wasmscope: process ${process.pid} is not watched: ${error}\n`);
 }
+delete require.cache[__filename];

@@ -28,25 +28,11 @@ function append(recording, profile) {
 }
 
 /**
- * A process that a signal ends runs no exit handler, and a busy one runs no timer. So a worker
- * interrupts the main thread each second, to have it save its samples.
- */
-function remind() {
-  setInterval(() => {
-    // At exit, Node prints a notice if another thread is connected.
-    const session = new Session();
-    session.connectToMainThread();
-    session.post('Runtime.evaluate', { expression: SAVE, silent: true });
-    session.disconnect();
-  }, SAVE_EVERY_MS);
-}
-
-/**
  * @param {string} recording
  * @param {number} period In nanoseconds.
  */
 function start(recording, period) {
-  if (workerData === SAVE) return;
+  if (workerData?.expression === SAVE) return;
   const session = new Session();
   session.connect();
   session.post('Profiler.enable');
@@ -76,10 +62,12 @@ function start(recording, period) {
     return;
   }
   Object.defineProperty(globalThis, Symbol.for('wasmscope.saveSamples'), { value: save });
-  const reminder = new Worker(__filename, { workerData: SAVE, execArgv: [], env: {} });
+  const reminder = new Worker(`${__dirname}/v8-reminder.cjs`, {
+    workerData: { expression: SAVE, interval: SAVE_EVERY_MS },
+    execArgv: [],
+    env: {},
+  });
   reminder.on('error', () => {}).unref();
 }
-
-if (require.main === module) remind();
 
 module.exports = { start };
