@@ -2,7 +2,7 @@
 'use strict';
 
 const { customSections, exportIndices, hasCode } = require('../core/binary.cjs');
-const { encodeChunk } = require('../core/chunks.cjs');
+const { checksum, encodeChunk } = require('../core/chunks.cjs');
 const { LAYOUT_SECTION } = require('../core/instrumented.cjs');
 const { callingScript, identify, isForeign } = require('./origins.cjs');
 const { now } = require('./recording-file.cjs');
@@ -105,13 +105,14 @@ function rewritingCompiler(config, host, compiling) {
 }
 
 /**
- * Only puts the modules in the recording, each under an id of our own making.
+ * Only puts the modules in the recording, each under an id made of its size and its CRC. Loading
+ * node:crypto for a better one would show in the profile.
  * @param {Config} config
  * @param {RecordingFile} file
  */
 function listingCompiler(config, file) {
   return choosingCompiler(config, (bytes, identity) => {
-    const id = require('node:crypto').createHash('sha256').update(bytes).digest().readBigUInt64LE();
+    const id = (BigInt(bytes.length) << 32n) | BigInt(checksum(bytes, codec));
     if (!claimModule(id)) return undefined;
     const origin = { process: process.pid, module: id, time: now() };
     // Not compressed, since the time would go into the profile.
