@@ -114,6 +114,20 @@ export class Contexts {
       this.frame[place[i]] = builder.frame[i];
       this.func[place[i]] = sites.func[builder.frame[i]];
     }
+    /** 1 for a node whose function is not further out in its stack too. */
+    this.outermost = this.#findOutermost();
+  }
+
+  #findOutermost() {
+    const { func, end, count } = this;
+    const marks = new Uint8Array(count);
+    const until = new Int32Array(this.functionCount);
+    for (let i = 0; i < count; i++) {
+      if (i < until[func[i]]) continue;
+      marks[i] = 1;
+      until[func[i]] = end[i];
+    }
+    return marks;
   }
 
   /**

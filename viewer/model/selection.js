@@ -92,18 +92,14 @@ export class Selection {
     const { stackOwner, data } = this.profile;
     const { kind } = data.functions;
     const { stackWeights, selves, totals } = this;
-    const { func, end } = this.contexts;
+    const { func, outermost } = this.contexts;
     const self = new Float64Array(kind.length);
     const total = new Float64Array(kind.length);
     const innermost = new Float64Array(kind.length);
-    const countedUntil = new Int32Array(kind.length);
     for (let i = 0; i < stackWeights.length; i++) self[stackOwner[i]] += stackWeights[i];
     for (let i = 0; i < func.length; i++) {
-      if (!totals[i]) continue;
       innermost[func[i]] += selves[i];
-      if (i < countedUntil[func[i]]) continue;
-      total[func[i]] += totals[i];
-      countedUntil[func[i]] = end[i];
+      total[func[i]] += totals[i] * outermost[i];
     }
     for (let i = 0; i < kind.length; i++) if (kind[i] === INLINED) self[i] += innermost[i];
     return { self, total, innermost };

@@ -16,6 +16,7 @@ export function lowerBound(sorted, wanted) {
 }
 
 const DIGIT_BITS = 11;
+const RADIX = 1 << DIGIT_BITS;
 const FEW = 128;
 
 /**
@@ -26,22 +27,28 @@ const FEW = 128;
  */
 export function heaviestFirst(ids, weights) {
   if (ids.length <= FEW) return ids.sort((a, b) => weights[b] - weights[a]);
-  const radix = 1 << DIGIT_BITS;
   const digits = new Uint16Array(ids.length);
-  const starts = new Int32Array(radix + 1);
   /** @type {Int32Array} */
   let spare = new Int32Array(ids.length);
   let most = 0;
-  for (let i = 0; i < ids.length; i++) most = Math.max(most, weights[ids[i]]);
-  for (let scale = 1; scale <= most; scale *= radix) {
-    starts.fill(0);
-    for (let i = 0; i < ids.length; i++) {
-      digits[i] = ~(weights[ids[i]] / scale) & (radix - 1);
-      starts[digits[i] + 1]++;
-    }
-    for (let digit = 1; digit < radix; digit++) starts[digit] += starts[digit - 1];
-    for (let i = 0; i < ids.length; i++) spare[starts[digits[i]]++] = ids[i];
+  for (let i = 0; i < ids.length; i++) if (weights[ids[i]] > most) most = weights[ids[i]];
+  for (let scale = 1; scale <= most; scale *= RADIX) {
+    takeDigits(ids, weights, 1 / scale, digits);
+    distribute(ids, digits, spare);
     [ids, spare] = [spare, ids];
   }
   return ids;
+}
+
+/** @type {(ids: Int32Array, weights: Float64Array, factor: number, digits: Uint16Array) => void} */
+function takeDigits(ids, weights, factor, digits) {
+  for (let i = 0; i < ids.length; i++) digits[i] = ~(weights[ids[i]] * factor) & (RADIX - 1);
+}
+
+/** @type {(ids: Int32Array, digits: Uint16Array, sorted: Int32Array) => void} */
+function distribute(ids, digits, sorted) {
+  const starts = new Int32Array(RADIX + 1);
+  for (let i = 0; i < ids.length; i++) starts[digits[i] + 1]++;
+  for (let digit = 1; digit < RADIX; digit++) starts[digit] += starts[digit - 1];
+  for (let i = 0; i < ids.length; i++) sorted[starts[digits[i]]++] = ids[i];
 }

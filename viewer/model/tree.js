@@ -45,10 +45,21 @@ export class TreeNode {
   }
 }
 
+/**
+ * @param {Int32Array} ids
+ * @param {Float64Array} weights By id.
+ */
+function withWeight(ids, weights) {
+  const kept = new Int32Array(ids.length);
+  let count = 0;
+  for (let i = 0; i < ids.length; i++) if (weights[ids[i]]) kept[count++] = ids[i];
+  return kept.subarray(0, count);
+}
+
 /** A node's children, heaviest first. There may be one for every function, so each is made late. */
 export class Children {
-  /** @type {Map<number, TreeNode>} */
-  #made = new Map();
+  /** @type {TreeNode[]} By rank. */
+  #made = [];
   #make;
 
   /**
@@ -62,9 +73,7 @@ export class Children {
 
   /** @param {number} rank Of a child that there is. */
   at(rank) {
-    const node = this.#made.get(rank) ?? this.#make(rank);
-    this.#made.set(rank, node);
-    return node;
+    return (this.#made[rank] ??= this.#make(rank));
   }
 
   *[Symbol.iterator]() {
@@ -211,7 +220,7 @@ export class Tree {
     const funcs = heaviestFirst(ids.subarray(0, count), total);
     return new Children(funcs, (rank) => {
       const func = funcs[rank];
-      const inner = contexts.of(func).filter((context) => weights[context]);
+      const inner = withWeight(contexts.of(func), weights);
       const matches = { inner, newest: inner };
       return new TreeNode(func, this.root, innermost[func], total[func], matches, 0, inner.length);
     });
@@ -261,16 +270,15 @@ export class Tree {
     const keys = new Int32Array(seen).sort();
     const matches = this.#gather(keys, found);
     const funcs = heaviestFirst(keys, sums.total);
-    const figures = new Float64Array(4 * funcs.length);
-    funcs.forEach((key, rank) => {
-      figures[4 * rank] = sums.self[key];
-      figures[4 * rank + 1] = sums.total[key];
-      figures[4 * rank + 2] = starts[key];
-      figures[4 * rank + 3] = sums.count[key];
+    /** @type {number[]} */
+    const figures = [];
+    for (let rank = 0; rank < funcs.length; rank++) {
+      const key = funcs[rank];
+      figures.push(sums.self[key], sums.total[key], starts[key], sums.count[key]);
       sums.clear(key);
-    });
+    }
     return new Children(funcs, (rank) => {
-      const [self, total, first, count] = figures.subarray(4 * rank);
+      const [self, total, first, count] = figures.slice(4 * rank, 4 * rank + 4);
       return new TreeNode(funcs[rank], parent, self, total, matches, first | 0, count | 0);
     });
   }
