@@ -60,11 +60,19 @@ test('every tool runs after a clone is installed and deleted', (t) => {
   useEveryTool(box.path('installed'));
 });
 
-test('a program builds against the library with pkg-config, and reads what report does', () => {
+function libraryFlags() {
   const env = { PKG_CONFIG_PATH: box.path('linked/lib/pkgconfig') };
-  ok('ln', ['-s', prefix, 'linked']); // pkg-config quotes other characters for a shell
-  const flags = ok('pkg-config', ['--cflags', '--libs', 'wasmscope'], { env }).trim().split(' ');
-  ok('cc', [join(prefix, 'share/doc/wasmscope/examples/hottest.c'), ...flags, '-o', 'hottest']);
+  ok('ln', ['-sfn', prefix, 'linked']); // pkg-config quotes other characters for a shell
+  return ok('pkg-config', ['--cflags', '--libs', 'wasmscope'], { env }).trim().split(' ');
+}
+
+test('a program builds against the library with pkg-config, and reads what report does', () => {
+  ok('cc', [
+    join(prefix, 'share/doc/wasmscope/examples/hottest.c'),
+    ...libraryFlags(),
+    '-o',
+    'hottest',
+  ]);
   box.ok(['count', compile(join(root, 'examples/sudoku.c'))]);
   const { total, functions } = box.report();
   for (const example of ['./hottest', join(prefix, 'lib/wasmscope/examples/hottest')]) {
@@ -79,6 +87,25 @@ test('a program builds against the library with pkg-config, and reads what repor
   assert.match(box.exec('./hottest', ['missing']).stderr, /^missing: /);
   const symbols = ok('nm', ['-D', '--defined-only', join(prefix, 'lib/libwasmscope.so')]);
   assert.deepEqual(symbols.match(/ T (?!ws_results_|ws_version).*/g), null);
+});
+
+test('the rest of the library gives what report --json does', () => {
+  const source = box.write(
+    'rest.c',
+    `#include <stdio.h>
+     #include <wasmscope.h>
+     int main(void) {
+       char error[200];
+       ws_results *r = ws_results_open("wasmscope.wscope", error, sizeof error);
+       printf("[\\"%s\\", %d, %zu, %s]", ws_version(), ws_results_complete(r),
+              ws_results_findings(r), ws_results_json(r));
+       ws_results_close(r);
+     }`,
+  );
+  ok('cc', [source, ...libraryFlags(), '-o', 'rest']);
+  box.run(['check', compile('check/exits.c'), 'overflow']);
+  const version = /[\d.]+/.exec(box.ok(['--version']).stdout)[0];
+  assert.deepEqual(JSON.parse(ok('./rest', [])), [version, 1, 1, box.report()]);
 });
 
 test('the man page, the notices and the completions are there, and work', () => {
