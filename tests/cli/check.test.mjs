@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { cpSync, readFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import test from 'node:test';
 import { compile, compileText, needs, program, sandbox, tool, wat } from '../support/index.mjs';
 import { stripped } from '../support/symbols.mjs';
@@ -69,6 +69,40 @@ test('generated suppressions silence their finding and no other', (t) => {
   assert.equal(bad.status, 125);
   assert.match(bad.stderr, /bad\.txt: line 2: 'leek' is no kind/);
 });
+
+for (const target of ['wasi', 'emscripten']) {
+  const options = needs(target === 'wasi' ? 'clang' : 'emcc');
+  test(
+    `faults inside the toolchain's headers are at the program's lines: ${target}`,
+    options,
+    (t) => {
+      const module = compileText(
+        'headers.cpp',
+        `#include <numeric>
+       #include <vector>
+       #include <wasm_simd128.h>
+       volatile int sum, past = 1;
+       int main(int argc, char **) {
+         std::vector<int> v(argc + 2);
+         sum = std::accumulate(v.begin(), v.end() + past, 0);
+         sum = std::accumulate(v.begin(), v.end() + past, 1);
+         sum = wasm_v128_any_true(wasm_v128_load(v.data() + past));
+       }`,
+        { target, flags: ['-g', '-O1', '-msimd128'] },
+      );
+      const box = sandbox(t);
+      const command = target === 'wasi' ? [module] : ['--', process.execPath, module];
+      assert.equal(box.run(['check', ...command]).status, 99);
+      const { results } = JSON.parse(box.ok(['export', '--format=sarif']).stdout).runs[0];
+      const places = results.map(({ locations: [{ physicalLocation: at }] }) =>
+        [basename(at.artifactLocation.uri), at.region.startLine].join(':'),
+      );
+      assert.deepEqual(places, ['headers.cpp:7', 'headers.cpp:8', 'headers.cpp:9']);
+      box.ok(['heap', ...command]);
+      assert.match(box.ok(['report']).stdout, /12 B .* main .*headers\.cpp:6\n/);
+    },
+  );
+}
 
 test('--allocator describes a custom allocator', (t) => {
   const box = sandbox(t);

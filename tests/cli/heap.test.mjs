@@ -48,6 +48,20 @@ test('heap changes no address', (t) => {
   assert.equal(box.ok(['heap', module]).stdout, box.ok(['count', module]).stdout);
 });
 
+test('rows of one line are told apart by the library function that allocated', (t) => {
+  const module = compileText(
+    'copies.c',
+    `#include <string.h>
+     #include <wchar.h>
+     void *volatile a, *volatile b;
+     int main(void) { a = strdup("narrow"), b = wcsdup(L"wide"); }`,
+    { flags: ['-g', '-O0'] },
+  );
+  const { stderr } = sandbox(t).ok(['heap', module]);
+  assert.match(stderr, /20 B .*copies\.c:4\n +through wcsdup; < /);
+  assert.match(stderr, /7 B .*copies\.c:4\n +through (__)?strdup; < /);
+});
+
 test('marks show what was allocated between them and is still live', (t) => {
   const box = sandbox(t);
   const library = compileText(

@@ -128,13 +128,23 @@ void ws_finding_describe(const ws_finding *f, ws_buf *out)
     }
 }
 
+/* Whether a source file is the toolchain's: its libraries, or the headers that programs inline. */
 static bool is_library(const char *file)
 {
+    // clang-format off
     static const char *const marks[] = {
-        "libc-top-half/", "libc-bottom-half/", "wasi-libc", "/system/lib/",      "system/lib/libc",
-        "/include/c++/",  "/rustc/",           "/rustlib/", "/rustc-1.",         "library/core/",
-        "library/alloc/", "library/std/",      "/libcxx",   "compiler_builtins", "~lib/",
+        /* libc: wasi-libc, the WASI SDK and Emscripten */
+        "libc-top-half/", "libc-bottom-half/", "wasi-libc", "dlmalloc/src/", "wasisdk://",
+        "/system/lib/", "system/lib/libc", "sysroot/include/", "/include/wasm32-",
+        /* C++, and the compiler's own */
+        "/c++/v1/", "/include/c++/", "/libcxx", "/compiler-rt/", "/lib/clang/",
+        /* Rust */
+        "/rustc/", "/rustlib/", "/rustc-1.", "/rust/deps/", "library/core/", "library/alloc/",
+        "library/std/", "compiler_builtins",
+        /* AssemblyScript */
+        "~lib/",
     };
+    // clang-format on
     for (size_t i = 0; i < WS_COUNT_OF(marks); i++)
         if (strstr(file, marks[i]))
             return true;

@@ -1,8 +1,9 @@
 /* The allocation stacks that weigh most, as tables and as JSON. */
+#include "analysis/abbreviate.h"
 #include "report/heap/parts.h"
 #include "report/sections.h"
 
-enum { CALLERS_SHOWN = 3, JSON_SITES = 200 };
+enum { CALLERS_SHOWN = 3, NAME_WIDTH = 40, JSON_SITES = 200 };
 
 /* A metric, or this for the bytes between the marks. */
 enum { BETWEEN = WS_HEAP_METRICS };
@@ -31,18 +32,27 @@ static ranking rank(const ws_heap *heap, unsigned metric)
     return all;
 }
 
-/* The program's own innermost frame, with its callers on a line below. */
+/* The program's own innermost frame. A line below has the library function that it called, which
+ * may be all that tells two rows apart, and its callers. */
 static void grid_stack(ws_grid *grid, ws_profile *profile, uint32_t stack)
 {
     ws_stack_frames frames = {0};
     size_t own =
         ws_finding_frames(profile, &(ws_finding){.kind = WS_LEAK, .allocated = stack}, &frames);
     const ws_source_frame *frame = own < frames.len ? &frames.items[own].source : NULL;
-    ws_grid_cell(grid, WS_PLAIN, "%s", frame ? frame->function : "[unknown]");
-    ws_grid_place(grid, frame ? frame->at.file : NULL, frame ? frame->at.line : 0);
+    ws_grid_name(grid, WS_PLAIN, "", frame ? frame->function : "[unknown]", "");
+    ws_grid_place(grid, frame && frame->at.file ? ws_short_path(frame->at.file) : NULL,
+                  frame ? frame->at.line : 0);
     ws_buf callers = {0};
-    for (size_t i = own + 1; i < frames.len && i <= own + CALLERS_SHOWN; i++)
-        ws_buf_printf(&callers, "%s< %s", callers.len ? " " : "", frames.items[i].source.function);
+    if (own) {
+        ws_buf_put_text(&callers, "through ");
+        ws_name_abbreviate(&callers, ws_str_of(frames.items[own - 1].source.function), NAME_WIDTH);
+        ws_buf_put_text(&callers, own + 1 < frames.len ? ";" : "");
+    }
+    for (size_t i = own + 1; i < frames.len && i <= own + CALLERS_SHOWN; i++) {
+        ws_buf_put_text(&callers, callers.len ? " < " : "< ");
+        ws_name_abbreviate(&callers, ws_str_of(frames.items[i].source.function), NAME_WIDTH);
+    }
     if (callers.len)
         ws_grid_remark(grid, "%s", ws_buf_text(&callers));
     ws_buf_free(&callers);
