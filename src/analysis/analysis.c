@@ -110,6 +110,17 @@ void ws_warn_of_folding(ws_recording *recording, const char *module, unsigned de
                       module, depth);
 }
 
+bool ws_warn_of_unwinding(ws_recording *recording, const ws_loaded_module *loaded)
+{
+    const char *switcher = ws_stack_switcher(loaded->module);
+    if (switcher)
+        ws_recording_warn(recording,
+                          "%s: %s unwinds the stack to suspend a function, so each time that one "
+                          "resumes counts as a new call",
+                          loaded->name, switcher);
+    return switcher != NULL;
+}
+
 const char *ws_analysis_hint(ws_analysis *analysis, uint32_t function)
 {
     const ws_loaded_module *loaded = ws_function_module(&analysis->profile, function);

@@ -53,6 +53,8 @@ void ws_analysis_close(ws_analysis *analysis);
 const ws_text_vec *ws_analysis_warnings(ws_analysis *analysis);
 /* For a tool that has folded recursion past `depth` frames of a module into outer calls. */
 void ws_warn_of_folding(ws_recording *recording, const char *module, unsigned depth);
+/* Warns if the module suspends functions by unwinding its stack, and returns whether it does. */
+bool ws_warn_of_unwinding(ws_recording *recording, const ws_loaded_module *loaded);
 
 /* "guess: ..." for a function whose name says nothing, or NULL. The first one for a module reads
  * all its code, so ask only for functions that are shown. */

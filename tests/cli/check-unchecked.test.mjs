@@ -34,6 +34,13 @@ test('TinyGo has a collector, though its modules export malloc and free', (t) =>
   assertUnwatched(box, command, 'if true; then echo hi; fi\n', /TinyGo has a collector/);
 });
 
+test('Go has a collector', (t) => {
+  const module = wat(`(module (@custom "go:buildid" "") (memory 1) (func (export "_start"))
+    (func (export "malloc") (param i32) (result i32) (i32.const 2048))
+    (func (export "free") (param i32)))`);
+  assertUnwatched(sandbox(t), [module], '', /: Go has a collector/);
+});
+
 test('what has the shape of dlmalloc but not its headers is left alone', (t) => {
   const box = sandbox(t);
   const named = compileText(

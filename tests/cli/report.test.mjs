@@ -159,8 +159,19 @@ test('a module that names a few of its functions is not called nameless', (t) =>
 
 test('a module whose stack is unwound to suspend it says so', (t) => {
   const box = sandbox(t);
-  box.ok(['count', wat('(module (func (export "_start") (export "asyncify_start_unwind")))')]);
-  assert.match(box.report().warnings.join(), /Asyncify unwinds the stack.*a new call/);
+  const modules = {
+    Asyncify: '(module (func (export "_start") (export "asyncify_start_unwind")))',
+    Go: '(module (@custom "go:buildid" "") (func (export "_start")))',
+  };
+  for (const [name, text] of Object.entries(modules)) {
+    for (const tool of [['count'], ['calls', '--all'], ['trace']]) {
+      box.ok([...tool, wat(text)]);
+      assert.match(
+        box.report().warnings.join(),
+        new RegExp(`${name} unwinds the stack.*a new call`),
+      );
+    }
+  }
 });
 
 test('a library whose start function is all that ran points to --invoke', (t) => {

@@ -29,10 +29,10 @@ static void open_module(ws_analysis *analysis, ws_calls_module *module, uint32_t
         module->args_sizes[func] = ws_calls_values_size(ws_func_type(wasm, func)->params);
         module->results_sizes[func] = ws_calls_values_size(ws_func_type(wasm, func)->results);
     }
-    if (ws_module_export(wasm, WS_FUNC, "asyncify_start_unwind") != WS_NONE)
+    if (ws_warn_of_unwinding(analysis->recording, loaded))
         ws_recording_warn(analysis->recording,
-                          "%s uses Asyncify: a function that sleeps is shown as returning, and as "
-                          "a new call when it resumes; the values at those two points mean nothing",
+                          "%s: the results of a call that is suspended, and the arguments of one "
+                          "that resumes, mean nothing",
                           loaded->name);
 }
 

@@ -1,6 +1,5 @@
 /* Builds the profile of a `count` recording. */
 #include "analysis/count/counts.h"
-#include "analysis/hints.h"
 #include "guest/count/layout.h"
 #include "recording/region.h"
 
@@ -120,12 +119,7 @@ static void warn(ws_recording *recording, const ws_count_module *module)
             "thread, or a trap that JavaScript caught); counts along that one path may be off by "
             "one",
             name);
-    const char *switcher = ws_stack_switcher(module->loaded->module);
-    if (switcher)
-        ws_recording_warn(recording,
-                          "%s: %s unwinds the stack to suspend a function, so each time that one "
-                          "resumes counts as a new call",
-                          name, switcher);
+    ws_warn_of_unwinding(recording, module->loaded);
     if (module->folded)
         ws_warn_of_folding(recording, name, WS_COUNT_MAX_DEPTH);
     ws_buf unsplit = {0};
