@@ -75,23 +75,33 @@ bool ws_write_all(int fd, const void *data, size_t len)
     return true;
 }
 
-static bool write_to(const char *path, int flags, unsigned mode, ws_bytes bytes)
+static bool write_to(const char *path, int flags, unsigned mode, const ws_bytes *parts,
+                     size_t count)
 {
     int fd = open(path, O_WRONLY | O_CLOEXEC | flags, mode);
     if (fd < 0)
         return false;
-    bool written = ws_write_all(fd, bytes.data, bytes.len);
+    bool written = true;
+    for (size_t i = 0; written && i < count; i++)
+        written = ws_write_all(fd, parts[i].data, parts[i].len);
     return close(fd) == 0 && written;
 }
 
 bool ws_file_write(const char *path, ws_bytes bytes, unsigned mode, ws_error *err)
 {
+    return ws_file_write_parts(path, &bytes, 1, mode, err);
+}
+
+bool ws_file_write_parts(const char *path, const ws_bytes *parts, size_t count, unsigned mode,
+                         ws_error *err)
+{
     static atomic_uint serial;
     struct stat info;
     if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode))
-        return write_to(path, O_CREAT | O_TRUNC, mode, bytes) || fail_errno(err, path, "write");
+        return write_to(path, O_CREAT | O_TRUNC, mode, parts, count) ||
+               fail_errno(err, path, "write");
     char *partial = ws_format("%s.%ld-%u.partial", path, (long)getpid(), serial++);
-    bool ok = write_to(partial, O_CREAT | O_EXCL, mode, bytes) && rename(partial, path) == 0;
+    bool ok = write_to(partial, O_CREAT | O_EXCL, mode, parts, count) && rename(partial, path) == 0;
     if (!ok) {
         fail_errno(err, path, "write");
         unlink(partial);

@@ -18,6 +18,8 @@ void ws_file_close(ws_file *file);
 /* Replaces `path` in one step, so that no reader sees half of it and a failure leaves the old one.
  * A device or a pipe is written in place. `mode` is reduced by the umask. */
 bool ws_file_write(const char *path, ws_bytes bytes, unsigned mode, ws_error *err);
+bool ws_file_write_parts(const char *path, const ws_bytes *parts, size_t count, unsigned mode,
+                         ws_error *err);
 
 /* Retries short and interrupted writes. On failure errno says why. */
 bool ws_write_all(int fd, const void *data, size_t len);

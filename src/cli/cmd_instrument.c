@@ -81,6 +81,8 @@ static int read_job(const ws_command *command, const ws_settings *settings, ws_i
 static bool instrument_input(ws_instrument_job job, const ws_input *input, ws_buf *out,
                              ws_error *err)
 {
+    /* The output, its pieces and the decoded form of the largest function. */
+    ws_expect_allocations(12 * input->module->bytes.len);
     if (!job.tool)
         return ws_trace_calls(input->module, job.path, job.settings, out, err);
     job.module = input->module;
@@ -131,6 +133,7 @@ static int run_instrument(const ws_command *command, const ws_args *args)
         return status;
     if (!output)
         return ws_usage_error(command, "say where to write the new module, as in: -o out.wasm");
+    job.once = true;
     job.path = args->operands[0];
     job.name = ws_path_base(job.path);
     if (is_same_file(job.path, output))

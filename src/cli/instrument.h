@@ -22,6 +22,7 @@ typedef struct ws_instrument_job {
     ws_host host;
     bool single_memory, shared_memory; /* as in ws_probe_request; embedded is always shared */
     bool one_of_many;                  /* so a --symbols file may be another module's */
+    bool once;                         /* so the result is not worth caching */
     const ws_module *module;
     const char *name; /* for reports */
     const char *path; /* where its debug files are sought, or NULL */

@@ -86,13 +86,9 @@ void ws_cache_put(const char *shelf, ws_cache_key key, ws_bytes bytes)
         return;
     char *path = entry_path(dir, key);
     uint64_t checksum = ws_hash(bytes.data, bytes.len, key.low);
-    ws_buf file = {0};
-    ws_buf_room(&file, bytes.len + CHECKSUM_SIZE);
-    ws_buf_put(&file, bytes.data, bytes.len);
-    ws_buf_put(&file, &checksum, CHECKSUM_SIZE);
-    if (ws_file_write(path, ws_buf_bytes(&file), 0600, &ignored))
+    ws_bytes parts[] = {bytes, {(const uint8_t *)&checksum, CHECKSUM_SIZE}};
+    if (ws_file_write_parts(path, parts, WS_COUNT_OF(parts), 0600, &ignored))
         ws_cache_trim(dir, size_limit());
-    ws_buf_free(&file);
     free(path);
     free(dir);
 }

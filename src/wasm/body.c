@@ -50,6 +50,7 @@ void ws_body_free(ws_body *body)
     WS_FREE(&body->insns);
     WS_FREE(&body->branches);
     WS_FREE(&body->types);
+    WS_FREE(&body->landmarks);
     *body = (ws_body){0};
 }
 
@@ -77,6 +78,7 @@ typedef struct walker {
 
 typedef struct walk {
     const ws_module *module;
+    ws_body_reader *read;
     ws_body_visitor *visit;
     void *context;
     ws_u32_vec batches; /* the first function of each, then the number of functions */
@@ -94,18 +96,22 @@ static void walk_batch(void *context, size_t batch, size_t worker)
     walker *own = w->walkers[worker];
     for (uint32_t f = w->batches.items[batch]; f < w->batches.items[batch + 1] && !own->failed;
          f++) {
-        own->failed = !ws_body_read(&own->body, w->module, f, &own->error) ||
+        own->failed = !w->read(&own->body, w->module, f, &own->error) ||
                       (w->visit && !w->visit(w->context, &own->body, worker, &own->error));
         if (own->failed)
             w->failed_batch = batch;
     }
 }
 
-bool ws_module_each_body(const ws_module *module, ws_body_visitor *visit, void *context,
-                         ws_error *err)
+bool ws_module_walk(const ws_module *module, ws_body_reader *read, ws_body_visitor *visit,
+                    void *context, ws_error *err)
 {
     enum { BATCH_BYTES = 64 << 10 };
-    walk w = {.module = module, .visit = visit, .context = context, .failed_batch = SIZE_MAX};
+    walk w = {.module = module,
+              .read = read,
+              .visit = visit,
+              .context = context,
+              .failed_batch = SIZE_MAX};
     size_t bytes = BATCH_BYTES;
     for (uint32_t f = module->imported[WS_FUNC]; f < module->funcs.len; f++) {
         if (bytes >= BATCH_BYTES) {

@@ -13,6 +13,9 @@ typedef struct ws_body {
     WS_VEC(ws_insn) insns; /* up to and including the last `end` */
     ws_branch_vec branches;
     ws_u32_vec types;
+    /* Ascending positions. All that lies between two is plain: locals, constants, `drop`, `select`,
+     * arithmetic, and loads and stores of memory 0. */
+    ws_u32_vec landmarks;
     uint32_t max_height; /* of the operand stack */
     uint32_t features;   /* 1 << ws_feature, for each that its instructions use */
     struct ws_validator *validator;
@@ -41,8 +44,15 @@ uint32_t ws_body_find(const ws_body *body, uint32_t offset);
 /* Reads every body and calls `visit` (which may be NULL), on all cores: see ws_parallel for
  * `worker`. The body lasts until `visit` returns. The error is that of the first bad function. */
 typedef bool ws_body_visitor(void *context, const ws_body *body, size_t worker, ws_error *err);
-bool ws_module_each_body(const ws_module *module, ws_body_visitor *visit, void *context,
-                         ws_error *err);
+typedef bool ws_body_reader(ws_body *body, const ws_module *module, uint32_t func, ws_error *err);
+bool ws_module_walk(const ws_module *module, ws_body_reader *read, ws_body_visitor *visit,
+                    void *context, ws_error *err);
+
+static inline bool ws_module_each_body(const ws_module *module, ws_body_visitor *visit,
+                                       void *context, ws_error *err)
+{
+    return ws_module_walk(module, ws_body_read, visit, context, err);
+}
 
 static inline bool ws_module_validate(const ws_module *module, ws_error *err)
 {

@@ -15,6 +15,8 @@ typedef uint32_t ws_label;
 void ws_emit_original(ws_emitter *e, const ws_insn *insn);
 /* The same for a run of the body's own instructions, and quicker. */
 void ws_emit_originals(ws_emitter *e, const ws_insn *first, size_t count);
+/* Quicker still, for a run that has none of the body's landmarks. */
+void ws_emit_plain(ws_emitter *e, const ws_insn *first, size_t count);
 /* The label that the next original instruction would reach with this depth. */
 ws_label ws_original_label(const ws_emitter *e, uint32_t depth);
 /* Opens a block that takes the place of the function's own label, before the first original

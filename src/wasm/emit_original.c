@@ -126,19 +126,31 @@ static inline bool copies_as_is(const ws_emitter *e, const ws_insn *insn)
     }
 }
 
+static void copy_bytes(ws_emitter *e, const ws_insn *first, const ws_insn *last)
+{
+    map_original(e, first->offset);
+    e->copied_offset = last->offset + last->size;
+    ws_buf_put(&e->code, e->rw->module->bytes.data + first->offset,
+               e->copied_offset - first->offset);
+    e->copied_at = (uint32_t)e->code.len;
+}
+
+void ws_emit_plain(ws_emitter *e, const ws_insn *first, size_t count)
+{
+    if (ws_final_index(e->rw, WS_MEMORY, 0) != 0)
+        ws_emit_originals(e, first, count);
+    else if (count)
+        copy_bytes(e, first, first + count - 1);
+}
+
 void ws_emit_originals(ws_emitter *e, const ws_insn *first, size_t count)
 {
     for (const ws_insn *end = first + count; first < end;) {
         const ws_insn *stop = first;
         while (stop < end && copies_as_is(e, stop))
             stop++;
-        if (stop > first) {
-            map_original(e, first->offset);
-            e->copied_offset = stop[-1].offset + stop[-1].size;
-            ws_buf_put(&e->code, e->rw->module->bytes.data + first->offset,
-                       e->copied_offset - first->offset);
-            e->copied_at = (uint32_t)e->code.len;
-        }
+        if (stop > first)
+            copy_bytes(e, first, stop - 1);
         if (stop < end)
             ws_emit_original(e, stop++);
         first = stop;

@@ -174,9 +174,12 @@ void ws_flow_build(ws_flow *flow, const ws_body *body, const bool *returns)
     start_node(&b, WS_FLOW_OUTSIDE, WS_EDGE_ENTRY);
     flow->edges.items[0].site_kind = WS_SITE_ENTRY;
 
-    for (; b.at < body->insns.len; b.at++) {
+    uint32_t placed = 0;
+    WS_EACH (landmark, &body->landmarks) {
+        b.at = *landmark;
         const ws_insn *insn = &body->insns.items[b.at];
-        flow->nodes.items[b.at] = b.node;
+        while (placed <= b.at)
+            flow->nodes.items[placed++] = b.node;
         if (!ws_op_has(insn->op, LEAVES | WS_FLAG_OPENS | WS_FLAG_FREE))
             continue;
         if (ws_op_has(insn->op, WS_FLAG_OPENS))

@@ -274,7 +274,7 @@ static ws_validator *start(ws_body *body, ws_cursor *c, size_t param_count, ws_t
     WS_RESIZE(&v->unset, body->locals.len);
     for (size_t i = 0; i < body->locals.len; i++)
         v->unset.items[i] = i >= param_count && !ws_type_has_default(body->locals.items[i]);
-    body->insns.len = body->branches.len = body->types.len = 0;
+    body->insns.len = body->branches.len = body->types.len = body->landmarks.len = 0;
     body->max_height = body->features = 0;
     WS_RESERVE(&body->types, 1); /* so that an empty list of types still points somewhere */
     return v;
@@ -287,6 +287,7 @@ void ws_validate_code(ws_body *body, ws_cursor *c, size_t param_count, ws_types 
     while (v->controls.len && !c->error) {
         if (v->quick)
             ws_validate_quick(v);
+        WS_PUSH(&body->landmarks, (uint32_t)body->insns.len);
         WS_RESERVE(&body->insns, body->insns.len + 1);
         ws_insn *insn = v->insn = &body->insns.items[body->insns.len++];
         ws_insn_read(c, insn, &body->branches);

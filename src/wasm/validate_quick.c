@@ -8,9 +8,18 @@
 
 #include "wasm/validate.h"
 
-enum { BATCH = 64, LONGEST = 8 };
+enum { BATCH = 256, LONGEST = 8 };
 
-typedef enum quick_kind { SLOW, LOCAL_GET, LOCAL_SET, CONSTANT, ACCESS, ARITHMETIC } quick_kind;
+typedef enum quick_kind {
+    SLOW,
+    LOCAL_GET,
+    LOCAL_SET,
+    CONSTANT,
+    ACCESS,
+    ARITHMETIC,
+    DROP,
+    SELECT
+} quick_kind;
 
 typedef struct quick_op {
     uint16_t op;
@@ -35,8 +44,11 @@ static quick_op describe(ws_op op)
     if (info->imm == WS_IMM_LOCAL) {
         q.kind = op == WS_OP_LOCAL_GET ? LOCAL_GET : LOCAL_SET;
         q.pushes = op != WS_OP_LOCAL_SET;
-    } else if (op == WS_OP_I32_CONST) {
+    } else if (op == WS_OP_I32_CONST || op == WS_OP_I64_CONST) {
         q.kind = CONSTANT;
+        q.result = plain_type(info->signature[1]);
+    } else if (op == WS_OP_DROP || op == WS_OP_SELECT) {
+        q.kind = op == WS_OP_DROP ? DROP : SELECT;
     } else if (info->signature[0] && info->feature == WS_FEATURE_CORE &&
                (info->imm == WS_IMM_MEMARG || info->imm == WS_IMM_NONE)) {
         const char *colon = strchr(info->signature, ':');
@@ -110,15 +122,15 @@ static inline uint32_t take_local(state *s, const quick_op *q, ws_insn *insn, bo
     return size + 1;
 }
 
-static inline uint32_t take_constant(state *s, ws_insn *insn)
+static inline uint32_t take_constant(state *s, const quick_op *q, ws_insn *insn)
 {
     uint32_t number = 0, size = read_number(s->at + 1, &number);
     if (!size)
         return 0;
-    uint32_t sign = 1U << (7 * size - 1);
-    insn->value = (number ^ sign) - sign;
+    uint64_t sign = 1U << (7 * size - 1), value = (number ^ sign) - sign;
+    insn->value = q->result == WS_I32 ? (uint32_t)value : value;
     insn->pushes = 1;
-    *s->noted++ = *s->top++ = WS_I32;
+    *s->noted++ = *s->top++ = q->result;
     return size + 1;
 }
 
@@ -145,17 +157,44 @@ static inline uint32_t take_access(state *s, const quick_op *q, ws_insn *insn)
                                                                                          : 0;
 }
 
+static inline bool take_drop(state *s, ws_insn *insn)
+{
+    if (s->top == s->floor)
+        return false;
+    insn->pops = 1;
+    *s->noted++ = *--s->top;
+    return true;
+}
+
+static inline bool take_select(state *s, ws_insn *insn)
+{
+    if (s->top - s->floor < 3 || s->top[-1] != WS_I32 || s->top[-2] != s->top[-3] ||
+        ws_type_is_ref(s->top[-2]))
+        return false;
+    insn->pops = 3;
+    insn->pushes = 1;
+    s->noted[0] = s->noted[1] = s->noted[3] = s->top[-2];
+    s->noted[2] = WS_I32;
+    s->noted += 4;
+    s->top -= 2;
+    return true;
+}
+
 static inline uint32_t take(state *s, const quick_op *q, ws_insn *insn)
 {
     if (q->kind == LOCAL_GET)
         return take_local(s, q, insn, false);
     if (q->kind == CONSTANT)
-        return take_constant(s, insn);
+        return take_constant(s, q, insn);
     if (q->kind == ARITHMETIC)
         return take_operands(s, q, insn);
     if (q->kind == LOCAL_SET)
         return take_local(s, q, insn, true);
-    return q->kind == ACCESS ? take_access(s, q, insn) : 0;
+    if (q->kind == ACCESS)
+        return take_access(s, q, insn);
+    if (q->kind == SLOW)
+        return 0;
+    return q->kind == DROP ? take_drop(s, insn) : take_select(s, insn);
 }
 
 void ws_validate_quick(ws_validator *v)
@@ -165,7 +204,7 @@ void ws_validate_quick(ws_validator *v)
     if (ws_cursor_left(c) < LONGEST || quick_ops[c->data[c->pos]].kind == SLOW)
         return;
     WS_RESERVE(&body->insns, body->insns.len + BATCH);
-    WS_RESERVE(&body->types, body->types.len + 3 * (size_t)BATCH);
+    WS_RESERVE(&body->types, body->types.len + 4 * (size_t)BATCH);
     WS_RESERVE(&v->stack, v->stack.len + BATCH);
     ws_type *const stack = v->stack.items, *const types = body->types.items;
     const ws_u32_vec locals = body->locals;

@@ -135,3 +135,14 @@ test('the disassembler prints the spec suite as wasm-tools does', needs('spec'),
   }
   assert.ok(seen.size > 520, `only ${seen.size} instructions were compared`);
 });
+
+test('every pass names the first bad function, whichever fault is the easier to see', (t) => {
+  const box = sandbox(t);
+  box.write('bad.wat', '(module (memory 1) (func i64.const 0 i32.eqz drop) (func call 99))');
+  wasmTools('parse', box.path('bad.wat'), '-o', box.path('bad.wasm'));
+  for (const name of ['count', 'calls', 'trace', 'check']) {
+    const { status, stderr } = box.run(['instrument', '--tool', name, 'bad.wasm', '-o', 'o.wasm']);
+    assert.notEqual(status, 0);
+    assert.match(stderr, /bad\.wasm: offset 0x\w+: type mismatch: .* in function 0/, name);
+  }
+});

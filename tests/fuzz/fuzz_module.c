@@ -5,6 +5,7 @@
 #include "support.h"
 #include "wasm/body.h"
 #include "wasm/disasm.h"
+#include "wasm/skim.h"
 
 static const struct variant {
     const char *tool, *flag;
@@ -20,9 +21,29 @@ static const struct variant {
     {"heap"},
 };
 
+static void must_skim_alike(const ws_body *body, ws_error *err)
+{
+    ws_body skimmed = {0};
+    if (!ws_body_skim(&skimmed, body->module, body->func, err) ||
+        skimmed.features != body->features)
+        fuzz_fail("skim", "it refuses a valid function, or finds other features");
+    size_t found = 0;
+    WS_EACH (insn, &body->insns) {
+        const ws_insn *seen = &skimmed.insns.items[found];
+        bool kept = found < skimmed.insns.len && seen->offset == insn->offset;
+        if (kept ? seen->dead != insn->dead : ws_op_has(insn->op, ~(unsigned)WS_FLAG_TRAPS))
+            fuzz_fail("skim", "it misses an instruction, or whether one is dead");
+        found += kept;
+    }
+    if (found != skimmed.insns.len)
+        fuzz_fail("skim", "it finds an instruction where there is none");
+    ws_body_free(&skimmed);
+}
+
 static bool disassemble(void *context, const ws_body *body, size_t worker, ws_error *err)
 {
-    (void)context, (void)worker, (void)err;
+    (void)context, (void)worker;
+    must_skim_alike(body, err);
     ws_buf text = {0};
     WS_EACH (insn, &body->insns)
         ws_insn_print(&text, insn, body->branches.items);
@@ -68,6 +89,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (module && ws_module_each_body(module, disassemble, NULL, &err)) {
         for (size_t i = 0; i < WS_COUNT_OF(variants); i++)
             instrument(module, &variants[i], size + i);
+    } else if (module) { /* a pass may skim bad code before it validates it */
+        instrument(module, &variants[size % WS_COUNT_OF(variants)], size / WS_COUNT_OF(variants));
     }
     ws_module_free(module);
     return 0;

@@ -3,6 +3,7 @@
 
 #include "probes/calls/tracer.h"
 #include "wasm/limits.h"
+#include "wasm/skim.h"
 
 enum { DEFAULT_TEXT = 128 };
 
@@ -97,7 +98,7 @@ static bool survey_module(ws_calls_tracer *t, ws_error *err)
 {
     const ws_module *module = t->probe->module;
     survey s = {.taken = ws_alloc(module->funcs.len, sizeof *s.taken)};
-    bool ok = ws_module_each_body(module, survey_body, &s, err);
+    bool ok = ws_module_skim(module, survey_body, &s, err);
     t->handler = choose_handler(t->probe, &s);
     for (uint32_t func = 0; func < module->funcs.len; func++) {
         const ws_func *it = &module->funcs.items[func];

@@ -230,14 +230,6 @@ static void write_insn(writer *w, const ws_insn *insn, const ws_count_marks *mar
     bump(w, marks->after);
 }
 
-static inline bool is_plain(const ws_insn *insn)
-{
-    enum {
-        NOT_PLAIN = WS_FLAG_FREE | WS_FLAG_OPENS | WS_FLAG_BRANCHES | WS_FLAG_STOPS | WS_FLAG_CALLS
-    };
-    return !ws_op_has(insn->op, NOT_PLAIN) && !ws_has_length(insn->op);
-}
-
 static void write_body(writer *w)
 {
     const ws_body *body = w->body;
@@ -253,12 +245,11 @@ static void write_body(writer *w)
     }
     bump(w, w->placement->counters.items[0]);
     const ws_insn *insns = body->insns.items;
-    for (size_t at = 0; at < body->insns.len; at++) {
-        size_t start = at;
-        while (is_plain(&insns[at])) /* the last `end` is not */
-            at++;
-        ws_emit_originals(w->e, &insns[start], at - start);
-        write_insn(w, &insns[at], &w->marks[at]);
+    uint32_t next = 0;
+    WS_EACH (at, &body->landmarks) {
+        ws_emit_plain(w->e, &insns[next], *at - next);
+        write_insn(w, &insns[*at], &w->marks[*at]);
+        next = *at + 1;
     }
     if (w->count->plan.stacks)
         ws_count_frame_close(&w->frame, w->count, w->e);

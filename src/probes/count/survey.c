@@ -3,6 +3,7 @@
  * A call of a function that always returns needs no counter of its own. A trap below such calls is
  * put right from the trap's stack, so they may only nest a few frames deep. */
 #include "probes/count/count.h"
+#include "wasm/skim.h"
 
 enum { MAX_RETURNING_DEPTH = 4 }; /* well within the 10 frames that V8 reports */
 
@@ -64,14 +65,9 @@ static bool survey_body(void *context, const ws_body *body, size_t worker, ws_er
     callees->len = 0;
     uint32_t open_blocks = 1, counters = 1;
     WS_EACH (insn, &body->insns) {
-        if (!ws_insn_info(insn)->flags || ws_insn_info(insn)->imm == WS_IMM_MEMARG) {
-            calls->may_not_return |= may_not_return(insn);
-            counters += ws_count_has_length(insn);
-            continue;
-        }
         open_blocks += ws_op_has(insn->op, WS_FLAG_OPENS);
         open_blocks -= insn->op == WS_OP_END || insn->op == WS_OP_DELEGATE;
-        counters += cycles_added(insn, open_blocks) + ws_count_has_length(insn);
+        counters += cycles_added(insn, open_blocks) + ws_has_length(insn->op);
         if (insn->dead)
             continue;
         survey->indirects += ws_count_is_indirect(insn);
@@ -115,7 +111,7 @@ bool ws_count_survey_module(ws_count *count, ws_error *err)
 {
     const ws_module *module = count->probe->module;
     surveyor s = {.count = count, .calls = ws_alloc(module->funcs.len, sizeof *s.calls)};
-    bool ok = ws_module_each_body(module, survey_body, &s, err);
+    bool ok = ws_module_skim(module, survey_body, &s, err);
     if (ok)
         find_returning(&s, module);
     for (size_t i = 0; i < WS_MAX_WORKERS; i++) {

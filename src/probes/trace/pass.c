@@ -3,6 +3,7 @@
 
 #include "base/parallel.h"
 #include "probes/trace/tracer.h"
+#include "wasm/skim.h"
 #include "wasm/wasi.h"
 
 static bool any_ref(ws_types types)
@@ -82,7 +83,7 @@ static bool survey_body(void *context, const ws_body *body, size_t worker, ws_er
 static bool survey_code(ws_tracer *t, ws_error *err)
 {
     survey s = {.tail_calls = ws_alloc(t->module->funcs.len, sizeof(bool))};
-    bool ok = ws_module_each_body(t->module, survey_body, &s, err);
+    bool ok = ws_module_skim(t->module, survey_body, &s, err);
     for (size_t i = 0; i < WS_MAX_WORKERS; i++)
         t->features |= s.features[i];
     for (size_t func = 0; func < t->module->funcs.len; func++)
