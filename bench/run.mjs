@@ -12,16 +12,17 @@ import { programs } from './lib/programs.mjs';
 /** @import {Case, Table} from './lib/commands.mjs' */
 /** @import {Results} from './lib/markdown.mjs' */
 
-const usage = `usage: node bench/run.mjs [--quick] [--rounds N] [--case NAME]... [--program NAME]...
+const usage = `usage: node bench/run.mjs [--quick] [--steady] [--rounds N] [--case NAME]... [--program NAME]...
 
-  --quick          fewer and shorter rounds, and no Yosys unless it is named
-  --rounds N       rounds of the steady state
+  --quick          fewer rounds, and no Yosys unless it is named
+  --steady         only the steady state, not the whole commands
+  --rounds N       rounds of the steady state, in each launch
   --case NAME      a file of bench/cases/ (count), or one case or table in it ("count --stacks")
   --program NAME   one of: ${programs.map(({ name }) => name).join(', ')}`;
 
 const plans = {
-  full: { rounds: 9, wholeRounds: 5, coldRounds: 3, laps: 5 },
-  quick: { rounds: 3, wholeRounds: 2, coldRounds: 1, laps: 3 },
+  full: { launches: 3, rounds: 5, wholeRounds: 5, coldRounds: 2 },
+  quick: { launches: 1, rounds: 5, wholeRounds: 2, coldRounds: 1 },
 };
 
 /**
@@ -38,6 +39,7 @@ function parseOptions() {
     return parseArgs({
       options: {
         quick: { type: 'boolean', default: false },
+        steady: { type: 'boolean', default: false },
         rounds: { type: 'string' },
         case: { type: 'string', multiple: true },
         program: { type: 'string', multiple: true },
@@ -82,6 +84,7 @@ if (options.help) {
   process.exit(0);
 }
 const plan = { ...plans[options.quick ? 'quick' : 'full'] };
+if (options.steady) plan.wholeRounds = plan.coldRounds = 0;
 if (options.rounds) plan.rounds = Number(options.rounds);
 if (!Number.isInteger(plan.rounds) || plan.rounds < 1) refuse('--rounds takes a positive integer');
 const stray = options.program?.find((name) => !programs.some((each) => each.name === name));
@@ -137,7 +140,7 @@ progress('done');
 const command = ['node bench/run.mjs', ...process.argv.slice(2)].join(' ');
 console.log(
   `\`${command}\` on ${cpus()[0].model} (${arch()}, ${availableParallelism()} cores), Node ${process.version}.\n` +
-    `Slowdowns are medians of ${plan.rounds} interleaved rounds. ± is half the interquartile range ` +
+    `Slowdowns are medians of ${plan.launches * plan.rounds} interleaved rounds. ± is half the interquartile range ` +
     'or, of under five samples, half the range.\n',
 );
 console.log(sections.join('\n'));

@@ -1,7 +1,7 @@
 // One allocation-heavy AssemblyScript program, under the real Rtrace and under `check`.
 import { DEBUG, assemblyScript } from '../../tests/support/assemblyscript.mjs';
 import { program, wasmscopeBin } from '../../tests/support/index.mjs';
-import { timed } from '../lib/measure.mjs';
+import { timed } from '../lib/process.mjs';
 import { withSpread } from '../lib/stats.mjs';
 
 /** @import {Sandbox} from '../../tests/support/index.mjs' */

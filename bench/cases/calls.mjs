@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { compile, runOk, tool, wasmscopeBin } from '../../tests/support/index.mjs';
 import { binaryen, binaryenFeatures, wasmscope } from '../lib/commands.mjs';
-import { timed } from '../lib/measure.mjs';
+import { timed } from '../lib/process.mjs';
 
 /** @import {Case, Command, Observed, Table} from '../lib/commands.mjs' */
 
@@ -12,12 +12,15 @@ import { timed } from '../lib/measure.mjs';
  * @param {Observed} run
  * @param {number} calls
  */
-const nanosecondsEach = ({ laps, lapSeconds, baselineLapSeconds }, calls) =>
-  ((lapSeconds - baselineLapSeconds) * laps * 1e9) / calls;
+const nanosecondsEach = ({ laps, addedSeconds }, calls) => (addedSeconds * laps * 1e9) / calls;
+
+/** With fewer calls in a lap, what they cost is lost in the noise. */
+const FEWEST_CALLS = 100_000;
 
 /** @type {NonNullable<Case['figures']>} */
 function ourFigures(run) {
   const { calls } = run.box.report();
+  if (calls < FEWEST_CALLS * run.laps) return /** @type {Record<string, number>} */ ({});
   const { size } = statSync(run.box.path('wasmscope.wscope'));
   const bytes = size / calls;
   return { 'ns a call': nanosecondsEach(run, calls), 'bytes a call, with the module': bytes };
@@ -59,7 +62,11 @@ export default [
     name: 'Binaryen --trace-calls',
     peer: true,
     command: traceEveryFunction,
-    figures: (run) => ({ 'ns a call': nanosecondsEach(run, Number(run.box.read('calls.txt'))) }),
+    figures(run) {
+      const calls = Number(run.box.read('calls.txt'));
+      if (calls < FEWEST_CALLS * run.laps) return /** @type {Record<string, number>} */ ({});
+      return { 'ns a call': nanosecondsEach(run, calls) };
+    },
   },
 ];
 

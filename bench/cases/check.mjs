@@ -1,6 +1,6 @@
 import { needs } from '../../tests/support/index.mjs';
 import { binaryen, plain, wasmscope } from '../lib/commands.mjs';
-import { timed } from '../lib/measure.mjs';
+import { timed } from '../lib/process.mjs';
 import { programs } from '../lib/programs.mjs';
 
 /** @import {Case, Command, Table} from '../lib/commands.mjs' */
@@ -44,7 +44,7 @@ export default [
     // The pass crashes on sha256, whose start function calls an import.
     command: (program, mode) => (program.name === 'sha256' ? undefined : safeHeap(program, mode)),
   },
-  { name: "Emscripten's ASan", peer: true, baseline: plainEmscripten, command: asan },
+  { name: "Emscripten's ASan", peer: true, slow: true, baseline: plainEmscripten, command: asan },
 ];
 
 /** @type {Table[]} */

@@ -16,6 +16,7 @@ export default [
   {
     name: 'callgrind, native',
     peer: true,
+    slow: true,
     baseline: native,
     command: under(['valgrind', '--quiet', '--tool=callgrind'], native),
   },

@@ -3,7 +3,7 @@ import { readFileSync, rmSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { corpus, duktape, needs, tool, wasmscopeBin, yosys } from '../../tests/support/index.mjs';
 import { binaryenFeatures } from '../lib/commands.mjs';
-import { timed } from '../lib/measure.mjs';
+import { timed } from '../lib/process.mjs';
 import { withSpread } from '../lib/stats.mjs';
 
 /** @import {Sandbox} from '../../tests/support/index.mjs' */

@@ -1,6 +1,6 @@
 import { compile, needs, tool, wasmscopeBin } from '../../tests/support/index.mjs';
 import { binaryen, wasmscope } from '../lib/commands.mjs';
-import { timed } from '../lib/measure.mjs';
+import { timed } from '../lib/process.mjs';
 
 /** @import {Sandbox} from '../../tests/support/index.mjs' */
 
@@ -8,13 +8,12 @@ import { timed } from '../lib/measure.mjs';
 const rounded = (value) => `${Number(value.toPrecision(3))}`;
 
 /**
- * Decodes the sandbox's recording with an empty cache, as a first `report` does.
+ * Decodes the sandbox's recording, of which this must be the first `report`: later ones are cached.
  * @param {Sandbox} box
  */
 function decode(box) {
   const start = performance.now();
-  const options = { env: { WASMSCOPE_CACHE: box.path(`cache-${start}`) } };
-  const { total, sequences } = JSON.parse(box.ok(['report', '--json', '--top=1'], options).stdout);
+  const { total, sequences } = JSON.parse(box.ok(['report', '--json', '--top=1']).stdout);
   const seconds = (performance.now() - start) / 1000;
   let bytes = 0;
   for (const { end, log_bytes } of sequences) {
@@ -41,6 +40,7 @@ export default [
   {
     name: 'Binaryen --instrument-memory',
     peer: true,
+    slow: true,
     command: binaryen(
       ['--instrument-memory'],
       `(name) => {

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { launchChromium, needs, wasmscopeBin } from '../../tests/support/index.mjs';
 import { syntheticProfile } from '../../tests/viewer/synthetic.mjs';
-import { timed } from '../lib/measure.mjs';
+import { timed } from '../lib/process.mjs';
 import { rounded, withSpread } from '../lib/stats.mjs';
 
 /** @import {Page} from 'playwright-core' */

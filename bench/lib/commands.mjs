@@ -26,6 +26,7 @@ import { runOk, tool, wasmscopeBin, wasmtimeRunner } from '../../tests/support/i
  * @property {string} [target] Shown beside the result.
  * @property {boolean} [peer] Someone else's tool: it leaves no recording, and only its steady
  *   state is measured.
+ * @property {boolean} [slow] Tens of times slower than its baseline, so it gets fewer rounds.
  * @property {number[]} [statuses] The exit statuses that mean success; only 0 by default.
  * @property {(run: Observed) => Record<string, number>} [figures] Further figures, by their
  *   heading. Called after the last round, with that round's files still in the sandbox.
@@ -36,8 +37,7 @@ import { runOk, tool, wasmscopeBin, wasmtimeRunner } from '../../tests/support/i
  * @property {Sandbox} box
  * @property {Program} program
  * @property {number} laps How many the run had, the warm-up included.
- * @property {number} lapSeconds The median lap.
- * @property {number} baselineLapSeconds
+ * @property {number} addedSeconds What the case adds to a lap.
  */
 
 /**

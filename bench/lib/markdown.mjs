@@ -41,7 +41,7 @@ function summaryRow(spec, results) {
   const runs = [];
   for (const [program, byCase] of results) {
     const result = byCase.get(spec);
-    if (result && !program.tiny) runs.push([program, result]);
+    if (result && !program.extreme) runs.push([program, result]);
   }
   const [worst] = runs
     .filter(([, { error }]) => !error)
@@ -64,8 +64,8 @@ function summaryRow(spec, results) {
  * @param {(result: Result, spec: Case) => string} cell
  */
 function byProgram(cases, results, cell) {
-  const rows = [...results].map(([{ name, engine, tiny }, byCase]) => [
-    `${name} (${tiny ? 'tiny recursive function' : engine})`,
+  const rows = [...results].map(([{ name, engine, extreme }, byCase]) => [
+    `${name} (${extreme ?? engine})`,
     ...cases.map((spec) => {
       const result = byCase.get(spec);
       return !result ? '' : result.error ? 'FAILED' : cell(result, spec);
@@ -89,7 +89,7 @@ function jobTables(job, cases, results) {
   const tables = [table(`${job}: steady state`, steady)];
 
   const ours = cases.filter(({ peer }) => !peer);
-  if (ours.length) {
+  if (ours.length && [...results.values()].some((byCase) => byCase.get(plainCase)?.cached.length)) {
     const whole = byProgram(
       [plainCase, ...ours],
       results,
@@ -104,7 +104,18 @@ function jobTables(job, cases, results) {
     const having = cases.filter((spec) => figuresOf(spec).includes(heading));
     const cell = (/** @type {Result} */ { figures }) =>
       heading in figures ? rounded(figures[heading]) : '';
-    tables.push(table(`${job}: ${heading}`, byProgram(having, results, cell)));
+    const means = having.map((spec) => {
+      const real = [...results].filter(([{ extreme }]) => !extreme);
+      const values = real.flatMap(([, byCase]) => byCase.get(spec)?.figures[heading] ?? []);
+      return values.length && values.every((each) => each > 0)
+        ? rounded(geometricMean(values))
+        : '';
+    });
+    const rows = [
+      ...byProgram(having, results, cell),
+      ['geometric mean of the real ones', ...means],
+    ];
+    tables.push(table(`${job}: ${heading}`, rows));
   }
   return tables;
 }

@@ -1,9 +1,8 @@
-// Timing commands, and the rounds in which all the cases of one program take turns.
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
+// The rounds in which all the cases of one program take turns.
 import { mkdirSync, rmSync } from 'node:fs';
-import { Sandbox, childEnv } from '../../tests/support/index.mjs';
+import { Sandbox } from '../../tests/support/index.mjs';
 import { plain } from './commands.mjs';
+import { Run } from './process.mjs';
 import { median } from './stats.mjs';
 
 /** @import {Case, Command, Mode} from './commands.mjs' */
@@ -23,56 +22,25 @@ import { median } from './stats.mjs';
 
 /**
  * @typedef {object} Plan
- * @property {number} rounds
+ * @property {number} launches Each has new processes, whose code may lie more or less luckily.
+ * @property {number} rounds In each launch. A lap to warm up comes first.
  * @property {number} wholeRounds
  * @property {number} coldRounds
- * @property {number} laps Timed ones; a lap to warm up comes first.
  */
 
-const HANG_MS = 20 * 60_000;
-const seconds = () => performance.now() / 1000;
-
-/**
- * Runs a command in a sandbox. Gives its wall time, and the times between its `@lap` marks as they
- * arrive here, so that every engine and tool is timed by one clock that it cannot affect.
- * @param {Sandbox} box
- * @param {string[]} argv
- * @param {number[]} [statuses] Any other exit status throws.
- */
-export async function timed(box, [command, ...args], statuses = [0]) {
-  const start = seconds();
-  const child = spawn(command, args, {
-    cwd: box.dir,
-    env: childEnv(box.env),
-    stdio: ['ignore', 'pipe', 'pipe'],
-    timeout: HANG_MS,
-  });
-  /** @type {number[]} */
-  const marks = [];
-  let stdout = '';
-  let stderr = '';
-  let line = '';
-  child.stdout.setEncoding('utf8').on('data', (text) => (stdout += text));
-  child.stderr.setEncoding('utf8').on('data', (text) => {
-    const now = seconds();
-    const lines = (line + text).split('\n');
-    line = lines.pop() ?? '';
-    for (const each of lines) if (each === '@lap') marks.push(now);
-    stderr = (stderr + text).slice(-2000);
-  });
-  const [status, signal] = await once(child, 'close');
-  const wall = seconds() - start;
-  if (!statuses.includes(status)) {
-    throw new Error(`${command} ended with ${signal ?? `status ${status}`}\n${stderr}`);
-  }
-  return { wall, laps: marks.slice(1).map((mark, i) => mark - marks[i]), stdout };
-}
+/** In each launch, for a peer that is tens of times slower than its baseline. */
+const SLOW_ROUNDS = 1;
 
 /** One case of one program, with a sandbox, and so a cache, of its own. */
 class Subject {
   box = new Sandbox();
   /** @type {Result} */
   result = { laps: [], ratios: [], cold: [], cached: [], figures: {}, warnings: [] };
+  /** @type {Run | undefined} */
+  run;
+  /** Of that run: how many it has, and how many it has done. */
+  laps = 0;
+  done = 0;
 
   /**
    * @param {Case} spec
@@ -85,28 +53,29 @@ class Subject {
     this.expected = expected;
   }
 
-  /**
-   * Runs once and checks the output.
-   * @param {Mode} mode
-   */
-  async run(mode) {
+  /** Otherwise each run would pay for setting aside, or deleting, the last one's files. */
+  #clear() {
+    rmSync(this.box.dir, { recursive: true });
+    mkdirSync(this.box.dir);
+    this.program.prepare?.(this.box);
+  }
+
+  /** @param {Mode} mode */
+  #argv(mode) {
+    this.laps = mode.laps;
+    return this.spec.command(this.program, mode) ?? [];
+  }
+
+  /** @param {string} stdout */
+  #check(stdout) {
     const { box, program, spec, expected } = this;
-    const argv = spec.command(program, mode) ?? [];
-    // Otherwise each run would pay for setting aside, or deleting, the last one's files.
-    rmSync(box.dir, { recursive: true });
-    mkdirSync(box.dir);
-    program.prepare?.(box);
-    const run = await timed(box, argv, spec.statuses);
     // Wrappers such as heaptrack print lines of their own around the program's.
-    const output = run.stdout + (program.written?.(box) ?? '');
+    const output = stdout + (program.written?.(box) ?? '');
     expected.output ??= output;
     if (!output || !(spec.peer ? output.includes(expected.output) : output === expected.output)) {
       throw new Error(`its output differs from the plain run's:\n${output.slice(0, 500)}`);
     }
-    if (run.laps.length !== mode.laps) {
-      throw new Error(`${run.laps.length} laps were marked, not ${mode.laps}`);
-    }
-    return run;
+    if (this.run?.marks !== this.laps + 1) throw new Error(`it did not mark ${this.laps} laps`);
   }
 
   /** @param {boolean} cold */
@@ -115,14 +84,30 @@ class Subject {
       rmSync(this.box.cache, { recursive: true });
       mkdirSync(this.box.cache, { mode: 0o700 });
     }
-    const { wall } = await this.run({ laps: 1, steady: false });
-    this.result[cold ? 'cold' : 'cached'].push(wall);
+    const argv = this.#argv({ laps: 1, steady: false });
+    this.#clear();
+    const start = performance.now();
+    this.run = new Run(this.box, argv);
+    const stdout = await this.run.finish(this.spec.statuses);
+    this.result[cold ? 'cold' : 'cached'].push((performance.now() - start) / 1000);
+    this.#check(stdout);
   }
 
-  /** @param {number} count */
-  async steady(count) {
-    const { laps } = await this.run({ laps: count, steady: true });
-    this.result.laps.push(median(count > 1 ? laps.slice(1) : laps));
+  /** @param {number} turns Timed laps, which follow one to warm up. */
+  async launch(turns) {
+    const argv = this.#argv({ laps: turns + 1, steady: true });
+    this.#clear();
+    this.run = new Run(this.box, argv);
+    this.done = 0;
+    await this.lap();
+  }
+
+  async lap() {
+    return /** @type {Run} */ (this.run).advance(++this.done + 1);
+  }
+
+  async land() {
+    this.#check(await /** @type {Run} */ (this.run).finish(this.spec.statuses));
   }
 
   /** A tool that left the module alone would look fast, so its report must know of one. */
@@ -134,14 +119,17 @@ class Subject {
 
   /**
    * Does a step unless an earlier one failed. One failing case must not cost the others their run.
-   * @param {() => unknown} step
+   * @template T
+   * @param {() => T} step
    */
   async attempt(step) {
-    if (this.result.error) return;
+    if (this.result.error) return undefined;
     try {
-      await step();
+      return await step();
     } catch (error) {
       this.result.error = error instanceof Error ? error.message : String(error);
+      this.run?.kill();
+      return undefined;
     }
   }
 }
@@ -157,11 +145,55 @@ function shuffled(items) {
     .map(({ item }) => item);
 }
 
+/**
+ * One launch of some subjects and their baseline. All are stopped but the one whose lap it is, and
+ * each lap lies between two of the baseline's, so the machine has no time to change its speed.
+ * @param {Subject} baseline
+ * @param {Subject[]} subjects
+ * @param {number} rounds
+ */
+async function takeTurns(baseline, subjects, rounds) {
+  const turns = Array.from({ length: rounds }, (_, round) =>
+    shuffled(subjects.filter(({ spec }) => !spec.slow || round < SLOW_ROUNDS)),
+  ).flat();
+  for (const subject of subjects) {
+    await subject.attempt(() => subject.launch(turns.filter((each) => each === subject).length));
+  }
+  await baseline.attempt(() => baseline.launch(turns.length + 1));
+  let before = await baseline.attempt(() => baseline.lap());
+  for (const subject of turns) {
+    const lap = await subject.attempt(() => subject.lap());
+    const after = await baseline.attempt(() => baseline.lap());
+    if (lap && before && after) {
+      baseline.result.laps.push(after);
+      subject.result.laps.push(lap);
+      subject.result.ratios.push((2 * lap) / (before + after));
+    }
+    before = after;
+  }
+  for (const subject of [baseline, ...subjects]) await subject.attempt(() => subject.land());
+}
+
+/**
+ * @param {Subject[]} subjects The plain run is first, since its output is the one to match.
+ * @param {Plan} plan
+ * @param {Program} program
+ */
+async function wholeCommands(subjects, plan, program) {
+  await subjects[0].whole(true);
+  const coldRounds = program.large ? Math.min(plan.coldRounds, 1) : plan.coldRounds;
+  for (let round = 0; round < coldRounds + plan.wholeRounds; round++) {
+    for (const subject of shuffled(round ? subjects : subjects.slice(1))) {
+      await subject.attempt(() => subject.whole(round < coldRounds));
+    }
+  }
+}
+
 /** @type {Case} */
 export const plainCase = { name: 'plain', command: plain };
 
 /**
- * Runs the cases that apply to a program, and their baselines, in shuffled turns.
+ * Runs the cases that apply to a program, and their baselines.
  * @param {Program} program
  * @param {Case[]} cases
  * @param {Plan} plan
@@ -169,54 +201,44 @@ export const plainCase = { name: 'plain', command: plain };
  */
 export async function measureProgram(program, cases, plan) {
   const expected = {};
-  const laps = program.large ? 1 : plan.laps + 1;
   const first = new Subject(plainCase, program, expected);
-  /** @type {Map<Command, Subject>} */
-  const baselines = new Map([[plain, first]]);
-  /** @type {Map<Subject, Subject>} Each case's baseline. */
-  const pairs = new Map();
-  for (const spec of cases.filter(({ command }) => command(program, { laps, steady: true }))) {
+  /** @type {Map<Command, {baseline: Subject, subjects: Subject[]}>} */
+  const groups = new Map([[plain, { baseline: first, subjects: [] }]]);
+  for (const spec of cases.filter(({ command }) => command(program, { laps: 1, steady: true }))) {
     const command = spec.baseline ?? plain;
-    const baseline =
-      baselines.get(command) ??
-      new Subject({ name: 'baseline', command, peer: true }, program, expected);
-    baselines.set(command, baseline);
-    pairs.set(new Subject(spec, program, expected), baseline);
+    const group = groups.get(command) ?? {
+      baseline: new Subject({ name: 'baseline', command, peer: true }, program, expected),
+      subjects: [],
+    };
+    group.subjects.push(new Subject(spec, program, expected));
+    groups.set(command, group);
   }
-  const subjects = [...baselines.values(), ...pairs.keys()];
-  const ours = subjects.filter(({ spec }) => !spec.peer);
+  const all = [...groups.values()].flatMap(({ subjects }) => subjects);
+  // Plain Wasmtime then compiles a program once for all that run it.
+  for (const { box, spec } of all) if (spec.peer) box.env.XDG_CACHE_HOME = first.box.cache;
 
   try {
-    // The plain run goes first, since its output is the one to match.
-    await first.whole(true);
-    const coldRounds = program.large ? 1 : plan.coldRounds;
-    for (let round = 0; round < coldRounds + plan.wholeRounds; round++) {
-      for (const subject of shuffled(round ? ours : ours.slice(1))) {
-        await subject.attempt(() => subject.whole(round < coldRounds));
-      }
+    await wholeCommands([first, ...all.filter(({ spec }) => !spec.peer)], plan, program);
+    for (const { baseline, subjects } of groups.values()) {
+      for (let i = 0; i < plan.launches; i++) await takeTurns(baseline, subjects, plan.rounds);
+      for (const subject of subjects) await subject.attempt(() => conclude(subject, baseline));
     }
-    for (let round = 0; round < plan.rounds; round++) {
-      for (const subject of shuffled(subjects)) await subject.attempt(() => subject.steady(laps));
-    }
-    for (const [subject, baseline] of pairs) {
-      await subject.attempt(() => conclude(subject, baseline.result, laps));
-    }
-    return new Map([first, ...pairs.keys()].map(({ spec, result }) => [spec, result]));
+    return new Map([first, ...all].map(({ spec, result }) => [spec, result]));
   } finally {
-    for (const { box } of subjects) box.remove();
+    for (const { box } of [...all, ...[...groups.values()].map(({ baseline }) => baseline)]) {
+      box.remove();
+    }
   }
 }
 
 /**
  * @param {Subject} subject
- * @param {Result} baseline
- * @param {number} laps
+ * @param {Subject} baseline
  */
-function conclude(subject, baseline, laps) {
-  const { box, program, result, spec } = subject;
-  if (baseline.error) throw new Error(`its baseline failed: ${baseline.error}`);
+function conclude(subject, baseline) {
+  const { box, program, result, spec, laps } = subject;
+  if (baseline.result.error) throw new Error(`its baseline failed: ${baseline.result.error}`);
+  const addedSeconds = (median(result.ratios) - 1) * median(baseline.result.laps);
+  result.figures = spec.figures?.({ box, program, laps, addedSeconds }) ?? {};
   if (!spec.peer) subject.checkRecording();
-  result.ratios = result.laps.map((lap, round) => lap / baseline.laps[round]);
-  const times = { lapSeconds: median(result.laps), baselineLapSeconds: median(baseline.laps) };
-  result.figures = spec.figures?.({ box, program, laps, ...times }) ?? {};
 }

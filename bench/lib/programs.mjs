@@ -1,5 +1,5 @@
 // The programs. Each repeats a short workload, a lap, and writes `@lap` to stderr between laps.
-import { copyFileSync, readFileSync, rmSync } from 'node:fs';
+import { copyFileSync, readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { compile, corpus, duktape, needs, stb, yosys } from '../../tests/support/index.mjs';
 
@@ -16,8 +16,8 @@ import { compile, corpus, duktape, needs, stb, yosys } from '../../tests/support
  * @property {(box: Sandbox) => void} [prepare] Before each run.
  * @property {(box: Sandbox) => string} [written] Output other than stdout, to be checked too.
  * @property {string | false} [skip] Why it cannot run here.
- * @property {boolean} [tiny] Not a real program: it stays out of the means.
- * @property {boolean} [large] It has one long lap and takes about a minute to compile.
+ * @property {string} [extreme] The worst case that it is. It stays out of the means.
+ * @property {boolean} [large] It takes about a minute to compile.
  */
 
 const workload = (/** @type {string} */ name) => join(import.meta.dirname, '../workloads', name);
@@ -47,8 +47,25 @@ function fromSource(name, build, args = (laps) => [`${laps}`]) {
   return { name, engine: 'embedded', module: () => build(), build, args };
 }
 
+const fromFile = (/** @type {string} */ name) =>
+  fromSource(name, (options) => compile(workload(`${name}.c`), options));
+
 const duktapeScript = readFileSync(workload('duktape.js'), 'utf8');
-const mark = 'log -stderr @lap';
+
+/** Each lap writes a netlist of its own. They differ only in the numbers of their wires. */
+function yosysScript(/** @type {number} */ laps) {
+  const mark = 'log -stderr @lap';
+  const lap = (/** @type {number} */ i) =>
+    `${yosys.args.at(-1)?.replace(yosys.output, `lap-${i}.v`)}; design -reset; ${mark}`;
+  return [mark, ...Array.from({ length: laps }, (_, i) => lap(i))].join('; ');
+}
+
+/** @param {Sandbox} box */
+function yosysNetlists(box) {
+  const files = readdirSync(box.dir).filter((name) => name.startsWith('lap-'));
+  const lines = new Set(files.map((name) => box.read(name).split('\n').length));
+  return `${box.read('lap-0.v')}${[...lines]} lines in each`;
+}
 
 /** @type {Program[]} */
 export const programs = [
@@ -61,18 +78,15 @@ export const programs = [
     engine: 'embedded',
     large: true,
     module: () => yosys.module,
-    args: () => yosys.args.with(-1, `${mark}; ${yosys.args.at(-1)}; ${mark}`),
+    args: (laps) => yosys.args.with(-1, yosysScript(laps)),
     dirs: ['.'],
-    prepare(box) {
-      copyFileSync(yosys.input, box.path('yosys.v'));
-      rmSync(box.path(yosys.output), { force: true });
-    },
-    written: (box) => box.read(yosys.output),
+    prepare: (box) => copyFileSync(yosys.input, box.path('yosys.v')),
+    written: yosysNetlists,
     ...needs('corpus'),
   },
   fromSource('duktape', duktape, (laps) => [`var LAPS = ${laps};${duktapeScript}`]),
   fromSource('stb', stb, (laps) => ['384', `${laps}`]),
-  fromSource('gemm', (options) => compile(workload('gemm.c'), options)),
-  { ...fromSource('fib', (options) => compile(workload('fib.c'), options)), tiny: true },
-  { ...fromSource('churn', (options) => compile(workload('churn.c'), options)), tiny: true },
+  fromFile('gemm'),
+  { ...fromFile('fib'), extreme: 'tiny recursive function' },
+  { ...fromFile('churn'), extreme: 'only malloc and free' },
 ];
