@@ -74,12 +74,18 @@ HOT void block_remove(block *b)
     }
 }
 
+/* Each step along a chain is a cache miss. With a bucket for each 32 bytes there are few. */
+static inline bool is_crowded(void)
+{
+    return count >= bucket_count / 4 && (count >= bucket_count || bucket_count < guest_size() / 32);
+}
+
 HOT block *block_add(thread *t, uint32_t address, uint32_t size, uint32_t family)
 {
     block *b = block_find(address, family);
     if (b)
         block_remove(b);
-    if (count >= bucket_count && !grow_buckets(t))
+    if (is_crowded() && !grow_buckets(t))
         return NULL;
     b = new_block(t);
     if (!b)
@@ -163,6 +169,16 @@ uint64_t quarantine_bytes(void)
     return quarantined;
 }
 
+/* Blocks leave the quarantine long after they left the cache. Reading what the next one will need
+ * lets those misses overlap. */
+static inline void warm_up(const block *next)
+{
+    (void)*(block *volatile *)bucket_of(next->address);
+    (void)*((volatile uint8_t *)WS_SHADOW + next->address / 8);
+    if (next->later)
+        (void)*(volatile uint32_t *)&next->later->address;
+}
+
 block *quarantine_pop(uint32_t limit)
 {
     /* The newest stays even if it is larger than the limit. */
@@ -172,6 +188,8 @@ block *quarantine_pop(uint32_t limit)
         b->later = NULL;
         if (!oldest)
             newest = NULL;
+        else
+            warm_up(oldest);
         quarantined -= (uint64_t)b->size + BLOCK_OVERHEAD;
         if (b->state == BLOCK_FREED)
             return b;
