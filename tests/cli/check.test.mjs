@@ -98,6 +98,11 @@ for (const target of ['wasi', 'emscripten']) {
         [basename(at.artifactLocation.uri), at.region.startLine].join(':'),
       );
       assert.deepEqual(places, ['headers.cpp:7', 'headers.cpp:8', 'headers.cpp:9']);
+      const rules = box.ok(['report', '--gen-suppressions']).stdout.match(/^heap-overflow:\S.*/gm);
+      assert.deepEqual(
+        rules.filter((rule) => rule.endsWith(':main')),
+        ['heap-overflow:main'],
+      );
       box.ok(['heap', ...command]);
       assert.match(box.ok(['report']).stdout, /12 B .* main .*headers\.cpp:6\n/);
     },

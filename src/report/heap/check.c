@@ -49,11 +49,15 @@ static void print_suppressions(const ws_report *report)
         return;
     ws_print_heading(report->out, "# For a file to give to --suppressions");
     ws_buf rule = {0};
+    ws_interner printed = {0};
     WS_EACH (finding, &heap->findings) {
         rule.len = 0;
         ws_suppression_for(&report->analysis->profile, finding, &rule);
-        ws_print(report->out, WS_PLAIN, "%s\n", ws_buf_text(&rule));
+        size_t known = printed.strings.len;
+        if (ws_intern(&printed, ws_str_of(ws_buf_text(&rule))) == known)
+            ws_print(report->out, WS_PLAIN, "%s\n", ws_buf_text(&rule));
     }
+    ws_interner_free(&printed);
     ws_buf_free(&rule);
 }
 
