@@ -2,7 +2,16 @@
 import assert from 'node:assert/strict';
 import { copyFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { compile, needs, program, sandbox, tool, wasmtimeFuel, wat } from '../support/index.mjs';
+import {
+  compile,
+  compileText,
+  needs,
+  program,
+  sandbox,
+  tool,
+  wasmtimeFuel,
+  wat,
+} from '../support/index.mjs';
 
 const guest = () => compile('engine/guest.c');
 const NODE = ['--no-warnings', program('engine/wasi.mjs')];
@@ -132,5 +141,60 @@ for (const name of ['count', 'trace']) {
     wasmtimeFuel('guest.wasm', ['descend', '50'], { dirs: ['.'], cwd: box.dir });
     assert.equal(box.report('wasmscope.wscope.old').total, total);
     assert.deepEqual([box.report().complete, box.report().total], [true, total]);
+  });
+}
+
+// The module writes chunks of 8 KiB, which end in the middle of events and of long strings.
+const longRuns = {
+  calls: [
+    ['--all', '--max-bytes=64K'],
+    (box) =>
+      box
+        .query('calls')
+        .map((row) => [row.function, row.depth, row.outcome, row.results, row.decoded?.[0]]),
+  ],
+  heap: [
+    [],
+    (box) => box.query('heap').map(({ event, address, bytes }) => [event, address, bytes]),
+  ],
+  trace: [['--all-values'], (box) => box.query('steps', '--last=2000')],
+};
+for (const [name, [options, read]] of Object.entries(longRuns)) {
+  test(`${name} with --host wasi loses nothing of a run that fills many chunks`, (t) => {
+    const module = compileText(
+      'long.c',
+      `#include <stdlib.h>
+       #include <string.h>
+       __attribute__((noinline)) size_t measure(const char *text) { return strlen(text); }
+       int main(void) {
+         size_t sum = 0;
+         for (int i = 0; i < 600; i++) {
+           size_t size = i % 50 ? i % 61 : 30000;
+           char *volatile text = calloc(size + 1, 1);
+           sum += measure(memset(text, 'a' + i % 26, size));
+           free(text);
+         }
+         return !sum;
+       }`,
+    );
+    const box = sandbox(t);
+    box.ok([name, ...options, module]);
+    const expected = read(box);
+    box.ok([
+      'instrument',
+      '--tool',
+      name,
+      ...options,
+      '--host',
+      'wasi',
+      module,
+      '-o',
+      'guest.wasm',
+    ]);
+    wasmtimeFuel('guest.wasm', [], { dirs: ['.'], cwd: box.dir });
+    const { complete, warnings } = box.report();
+    assert.deepEqual([complete, warnings], [true, []]);
+    assert.ok(expected.length > 1000);
+    assert.deepEqual(read(box), expected);
   });
 }

@@ -47,12 +47,18 @@ static inline uint32_t callee_at(const ws_module *module, uint32_t site)
     return func;
 }
 
-/* False if no whole, possible record starts at `at`, which is below `end`. */
-static inline bool parse(const ws_calls_module *module, const uint8_t *at, const uint8_t *end,
-                         record *r)
+static const uint8_t head_sizes[] = {4, 8, 1, WS_CALLS_NOTE_HEAD};
+
+static inline uint32_t form_at(const uint8_t *at)
 {
-    static const uint8_t head_sizes[] = {4, 8, 1, WS_CALLS_NOTE_HEAD};
-    r->form = *at & ((1 << WS_CALLS_FORM_BITS) - 1);
+    return *at & ((1 << WS_CALLS_FORM_BITS) - 1);
+}
+
+/* False if no whole, possible head starts at `at`, which is below `end`. */
+static inline bool parse_head(const ws_calls_module *module, const uint8_t *at, const uint8_t *end,
+                              record *r)
+{
+    r->form = form_at(at);
     r->note = *at >> WS_CALLS_FORM_BITS;
     if (end - at < head_sizes[r->form])
         return false;
@@ -71,7 +77,38 @@ static inline bool parse(const ws_calls_module *module, const uint8_t *at, const
             return false;
         r->size = (module->plan.timed ? sizeof(double) : 0) + module->args_sizes[r->func];
     }
-    return r->size <= (size_t)(end - r->payload);
+    return true;
+}
+
+/* The same for the whole record. */
+static inline bool parse(const ws_calls_module *module, const uint8_t *at, const uint8_t *end,
+                         record *r)
+{
+    return parse_head(module, at, end, r) && r->size <= (size_t)(end - r->payload);
+}
+
+static bool read_up_to(ws_stream *stream, ws_buf *buf, size_t len)
+{
+    if (buf->len < len)
+        buf->len += ws_stream_read(stream, ws_buf_room(buf, len - buf->len), len - buf->len);
+    return buf->len >= len;
+}
+
+/* A chunk may end inside a record. Given the part that the stream last gave, this puts the whole
+ * record in `joined`. If there is none, the stream stays where it was. */
+static bool join(const ws_calls_module *module, ws_stream *stream, ws_bytes start, ws_buf *joined)
+{
+    uint64_t position = stream->position;
+    size_t head = head_sizes[form_at(start.data)];
+    record r = {0};
+    joined->len = 0;
+    ws_buf_put(joined, start.data, start.len);
+    if (read_up_to(stream, joined, head) &&
+        parse_head(module, joined->data, joined->data + head, &r) && r.size <= WS_CALLS_SLACK &&
+        read_up_to(stream, joined, head + r.size))
+        return true;
+    ws_stream_seek(stream, position);
+    return false;
 }
 
 typedef WS_VEC(ws_calls_survivors) arrival_runs;
@@ -110,20 +147,25 @@ static void foresee(ws_calls_decoder *d)
     uint64_t arrivals = 0;
     uint32_t level = 0;
     record r = {0};
-    for (ws_bytes piece; ws_stream_next(&stream, &piece);) {
+    ws_buf joined = {0};
+    for (ws_bytes piece = {0}; piece.len || ws_stream_next(&stream, &piece);) {
         const uint8_t *end = piece.data + piece.len;
-        for (const uint8_t *at = piece.data; at < end && parse(d->module, at, end, &r);
-             at = r.payload + r.size) {
-            if (r.form == WS_CALLS_RETURN)
-                note_survivor(d, &waiting, --level);
-            else if (r.form != WS_CALLS_NOTE)
-                level++;
-            else if (r.note <= WS_NOTE_TAIL)
-                note_survivor(d, &waiting, level = r.operand);
-            else if (r.note == WS_NOTE_ARRIVAL)
-                note_arrival(&waiting, arrivals++, level = r.operand);
+        if (!parse(d->module, piece.data, end, &r)) {
+            piece =
+                join(d->module, &stream, piece, &joined) ? ws_buf_bytes(&joined) : (ws_bytes){0};
+            continue;
         }
+        piece = (ws_bytes){r.payload + r.size, (size_t)(end - r.payload) - r.size};
+        if (r.form == WS_CALLS_RETURN)
+            note_survivor(d, &waiting, --level);
+        else if (r.form != WS_CALLS_NOTE)
+            level++;
+        else if (r.note <= WS_NOTE_TAIL)
+            note_survivor(d, &waiting, level = r.operand);
+        else if (r.note == WS_NOTE_ARRIVAL)
+            note_arrival(&waiting, arrivals++, level = r.operand);
     }
+    ws_buf_free(&joined);
     WS_SORT(&d->survivors, by_first_descending);
     WS_FREE(&waiting);
     ws_stream_close(&stream);
@@ -304,6 +346,17 @@ static void skip_damage(ws_calls_decoder *d)
     d->at = d->end;
 }
 
+static void join_or_skip(ws_calls_decoder *d)
+{
+    ws_bytes start = {d->at, (size_t)(d->end - d->at)};
+    if (d->instance == WS_NONE || !join(d->module, &d->stream, start, &d->joined)) {
+        skip_damage(d);
+        return;
+    }
+    d->at = d->joined.data;
+    d->end = d->at + d->joined.len;
+}
+
 __attribute__((noinline)) static bool next_event(ws_calls_decoder *d, ws_call_event *event)
 {
     for (record r = {0};;) {
@@ -315,7 +368,9 @@ __attribute__((noinline)) static bool next_event(ws_calls_decoder *d, ws_call_ev
         if (d->at == d->end) {
             if (!refill(d))
                 return false;
-        } else if (!parse(d->module, d->at, d->end, &r) || d->frames.len >= MAX_FRAMES) {
+        } else if (!parse(d->module, d->at, d->end, &r)) {
+            join_or_skip(d);
+        } else if (d->frames.len >= MAX_FRAMES) {
             skip_damage(d);
         } else if (r.form == WS_CALLS_RETURN) {
             if (leave(d, &r, WS_NOTE_RETURN, d->level - 1, event))
@@ -386,7 +441,7 @@ void ws_calls_decoder_copy(ws_calls_decoder *d, const ws_calls_decoder *from)
     d->at = d->end = NULL;
     d->frames = (__typeof__(d->frames)){0};
     d->survivors = (__typeof__(d->survivors)){0};
-    d->texts = (ws_buf){0};
+    d->texts = d->joined = (ws_buf){0};
     WS_EACH (frame, &from->frames)
         WS_PUSH(&d->frames, *frame);
     WS_EACH (run, &from->survivors)
@@ -401,4 +456,5 @@ void ws_calls_decoder_close(ws_calls_decoder *d)
     WS_FREE(&d->frames);
     WS_FREE(&d->survivors);
     ws_buf_free(&d->texts);
+    ws_buf_free(&d->joined);
 }

@@ -48,7 +48,8 @@ typedef struct ws_calls_decoder {
     ws_recording *recording;
     uint32_t instance; /* WS_NONE if the stream is fed by hand */
     ws_stream stream;
-    const uint8_t *at, *end; /* what is left of a run of whole records */
+    const uint8_t *at, *end; /* what is left of a chunk, or of `joined` */
+    ws_buf joined;           /* a record that lay in several chunks */
     bool finished;
 
     WS_VEC(ws_call_frame) frames;
