@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/instrument.h"
 #include "cli/run_embedded.h"
@@ -43,7 +44,11 @@ int ws_run_end(const ws_args *args, ws_writer *writer, int status, const char *r
     char *path = ws_strdup(ws_writer_path(writer));
     ws_error err;
     bool found = false;
-    if (!ws_writer_close(writer, &err) || !ws_report_summary(path, &args->settings, &found, &err)) {
+    ws_out out = ws_out_to(STDERR_FILENO);
+    bool ok = ws_writer_close(writer, &err) &&
+              ws_report_summary(path, &args->settings, &out, &found, &err);
+    ws_out_finish(&out);
+    if (!ok) {
         ws_say("%s", err.message);
         status = WS_EXIT_FAILED;
     }

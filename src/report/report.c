@@ -1,7 +1,6 @@
 /* Puts `report` and the end-of-run summary together. */
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "report/sections.h"
 
@@ -167,7 +166,8 @@ static bool summarize(ws_analysis *analysis, bool quiet, ws_out *out, ws_error *
     return ok;
 }
 
-bool ws_report_summary(const char *path, const ws_settings *settings, bool *found, ws_error *err)
+bool ws_report_summary(const char *path, const ws_settings *settings, ws_out *out, bool *found,
+                       ws_error *err)
 {
     *found = false;
     /* What went to a pipe or to /dev/null cannot be read back. */
@@ -178,10 +178,8 @@ bool ws_report_summary(const char *path, const ws_settings *settings, bool *foun
     if (!analysis)
         return false;
     analysis->brief = analysis->coarse = true;
-    ws_out out = ws_out_to(STDERR_FILENO);
-    bool ok = summarize(analysis, ws_settings_has(settings, "quiet"), &out, err);
+    bool ok = summarize(analysis, ws_settings_has(settings, "quiet"), out, err);
     *found = analysis->findings > 0;
-    ws_out_finish(&out);
     ws_analysis_close(analysis);
     return ok;
 }

@@ -47,10 +47,11 @@ const ws_reporter *ws_reporter_of(const ws_analysis *analysis);
 /* The whole of `wasmscope report`, as the analysis's settings ask. */
 ws_verdict ws_report_write(ws_analysis *analysis, ws_out *out, ws_error *err);
 
-/* Prints the one-screen summary of a closed recording on stderr, and sets `*found` if the run
+/* Prints the one-screen summary of a closed recording, and sets `*found` if the run
  * should exit with 99. It includes a fatal trap and its stack. `settings` are the run's: with
  * --quiet it prints only that trap, and the tool's own summary if there are findings. */
-bool ws_report_summary(const char *path, const ws_settings *settings, bool *found, ws_error *err);
+bool ws_report_summary(const char *path, const ws_settings *settings, ws_out *out, bool *found,
+                       ws_error *err);
 
 /* ---- Pieces for the hooks. ---- */
 

@@ -159,12 +159,6 @@ ws_insn ws_constant_insn(ws_type type, uint64_t bits)
     return (ws_insn){.op = numbers[type - WS_V128], .value = bits};
 }
 
-void ws_emit_zero(ws_emitter *e, ws_type type)
-{
-    ws_insn zero = ws_constant_insn(type, 0);
-    ws_emit_insn(e, &zero, NULL);
-}
-
 ws_label ws_emit_block(ws_emitter *e, ws_op op, ws_block_type type)
 {
     ws_emit_insn(e, &(ws_insn){.op = (uint16_t)op, .value = type}, NULL);

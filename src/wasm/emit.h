@@ -35,8 +35,6 @@ void ws_emit_index2(ws_emitter *e, ws_op op, uint32_t index, uint32_t index2);
 void ws_emit_mem(ws_emitter *e, ws_op op, uint32_t memory, uint64_t offset);
 void ws_emit_i32(ws_emitter *e, uint32_t bits);
 void ws_emit_i64(ws_emitter *e, uint64_t bits);
-/* A zero or a null of a type that has a default. */
-void ws_emit_zero(ws_emitter *e, ws_type type);
 /* Any instruction. Its depths count every open block; `branches` may be NULL if it has no list. */
 void ws_emit_insn(ws_emitter *e, const ws_insn *insn, const ws_branch *branches);
 

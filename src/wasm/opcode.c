@@ -1,8 +1,5 @@
 #include "wasm/opcode.h"
 
-#include <string.h>
-#include <strings.h>
-
 enum {
     FREE = WS_FLAG_FREE,
     OPENS = WS_FLAG_OPENS,
@@ -27,13 +24,3 @@ const uint16_t ws_op_codes[WS_OP_PAGES][WS_OP_CODES] = {
 #include "wasm/opcodes.def"
 #undef WS_OP
 };
-
-ws_op ws_op_by_text(ws_str text)
-{
-    for (ws_op op = 0; op < WS_OP_COUNT; op++) {
-        const char *name = ws_ops[op].text;
-        if (strlen(name) == text.len && strncasecmp(name, text.data, text.len) == 0)
-            return op;
-    }
-    return WS_OP_COUNT;
-}

@@ -113,7 +113,7 @@ static inline bool ws_op_is_prefix(uint8_t byte)
     return byte > WS_OP_PREFIX_BASE && byte < WS_OP_PREFIX_BASE + WS_OP_PAGES;
 }
 
-/* These give WS_OP_COUNT where there is no such instruction. A ws_op is not stable across releases:
+/* Gives WS_OP_COUNT where there is no such instruction. A ws_op is not stable across releases:
  * files hold the prefix and code, or the text. */
 static inline ws_op ws_op_by_code(uint8_t prefix, uint32_t code)
 {
@@ -122,8 +122,5 @@ static inline ws_op ws_op_by_code(uint8_t prefix, uint32_t code)
     unsigned found = ws_op_codes[prefix ? prefix - WS_OP_PREFIX_BASE : 0][code];
     return found ? (ws_op)(found - 1) : WS_OP_COUNT;
 }
-
-/* Ignores case. Where encodings share a text, as `select`'s do, this is the first. */
-ws_op ws_op_by_text(ws_str text);
 
 #endif

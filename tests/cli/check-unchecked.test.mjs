@@ -34,6 +34,14 @@ test('TinyGo has a collector, though its modules export malloc and free', (t) =>
   assertUnwatched(box, command, 'if true; then echo hi; fi\n', /TinyGo has a collector/);
 });
 
+test('a stripped TinyGo module is known by its messages', (t) => {
+  const module = wat(`(module (memory 1) (func (export "_start"))
+    (data (i32.const 1024) "nil pointer dereferencepanic: runtime error: ")
+    (func (export "malloc") (param i32) (result i32) (i32.const 2048))
+    (func (export "free") (param i32)))`);
+  assertUnwatched(sandbox(t), [module], '', /TinyGo has a collector/);
+});
+
 test('Go has a collector', (t) => {
   const module = wat(`(module (@custom "go:buildid" "") (memory 1) (func (export "_start"))
     (func (export "malloc") (param i32) (result i32) (i32.const 2048))

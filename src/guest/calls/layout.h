@@ -4,8 +4,7 @@
 
 enum {
     WS_CALLS_REGION = 0,
-    /* A record is begun only below the first mark, and the slack holds the largest. Together they
-     * are less than any host puts in a chunk, so chunks hold whole records. */
+    /* A record is begun only below the first mark, and the slack holds the largest. */
     WS_CALLS_BUFFER = 256 << 10,
     WS_CALLS_SLACK = 128 << 10,
     WS_CALLS_MAX_TEXT = 64 << 10,

@@ -118,6 +118,15 @@ static void close_over_callees(ws_survey *survey)
     free(inside);
 }
 
+static bool data_holds(const ws_module *module, const char *text)
+{
+    WS_EACH (data, &module->datas) {
+        if (memmem(module->bytes.data + data->bytes.offset, data->bytes.size, text, strlen(text)))
+            return true;
+    }
+    return false;
+}
+
 static const char *find_collector(const ws_survey *survey)
 {
     const ws_module *module = survey->module;
@@ -131,8 +140,13 @@ static const char *find_collector(const ws_survey *survey)
     if (producers && memmem(module->bytes.data + producers->payload.offset, producers->payload.size,
                             "TinyGo", 6))
         return "TinyGo";
-    return ws_module_custom(module, "go:buildid") || ws_module_custom(module, "go.buildid") ? "Go"
-                                                                                            : NULL;
+    if (ws_module_custom(module, "go:buildid") || ws_module_custom(module, "go.buildid"))
+        return "Go";
+    /* A stripped module still has its run-time's messages. */
+    return data_holds(module, "panic: runtime error: ") &&
+                   data_holds(module, "nil pointer dereference")
+               ? "TinyGo"
+               : NULL;
 }
 
 static void pick_entries(ws_allocators *found, uint32_t index)

@@ -394,7 +394,7 @@ static bool run(ws_probe *probe, bool check, ws_error *err)
                                           : ws_rewriter_bodies(probe->rw, NULL, NULL, err);
     ws_heap_plan_write(&plan, &probe->plan);
     for (ws_heap_worker *w = pass->workers; w < pass->workers + WS_MAX_WORKERS; w++) {
-        ws_values_free(&w->values);
+        ws_operands_free(&w->values);
         WS_FREE(&w->checks);
         WS_FREE(&w->exempt);
     }

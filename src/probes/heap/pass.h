@@ -17,7 +17,7 @@ typedef struct ws_check {
 } ws_check;
 
 typedef struct ws_heap_worker {
-    ws_values values;
+    ws_operands values;
     WS_VEC(ws_check) checks; /* by position */
     WS_VEC(bool) exempt;     /* by position: may be inlined allocator code */
 } ws_heap_worker;

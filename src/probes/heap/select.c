@@ -22,7 +22,7 @@ typedef struct fact {
 typedef struct selector {
     const ws_heap_func *f;
     const ws_survey *survey;
-    ws_values *v;
+    ws_operands *v;
     group groups[MAX_GROUPS];
     fact facts[MAX_FACTS];
     uint32_t group_count, fact_count;
@@ -93,16 +93,16 @@ static uint32_t site_flags(const selector *s, const ws_insn *insn)
     return flags;
 }
 
-static bool is_safe(const selector *s, ws_value base, const ws_insn *insn, uint32_t flags)
+static bool is_safe(const selector *s, ws_operand base, const ws_insn *insn, uint32_t flags)
 {
     const ws_heap_job *pass = s->f->pass;
     uint64_t at = base.addend + insn->value;
-    if (base.kind == WS_VALUE_STACK)
+    if (base.kind == WS_OPERAND_STACK)
         return at + FRAME_MOST < 2 * (uint64_t)FRAME_MOST;
-    if (base.kind == WS_VALUE_CONSTANT || base.kind == WS_VALUE_RELOCATED)
+    if (base.kind == WS_OPERAND_CONSTANT || base.kind == WS_OPERAND_RELOCATED)
         /* No compiler knows the address of a block, unless the heap is a static array. */
         return !pass->config.families[1].flags &&
-               (base.kind == WS_VALUE_RELOCATED || at >= s->survey->null_end);
+               (base.kind == WS_OPERAND_RELOCATED || at >= s->survey->null_end);
     if (flags & WS_SITE_SIZE && pass->allocators.validates && at == (uint64_t)-4)
         return true;
     /* An inlined realloc reads the size of its block, and goes on to copy all of it. */
@@ -114,7 +114,7 @@ static bool is_covered(const selector *s, const fact *wanted)
     for (const fact *known = s->facts; known < s->facts + WS_MIN(s->fact_count, MAX_FACTS); known++)
         if (known->id == wanted->id && known->bytes >= wanted->bytes &&
             wanted->at - known->at <= known->bytes - wanted->bytes &&
-            (known->writes || !wanted->writes) && ws_values_within(s->v, known->region))
+            (known->writes || !wanted->writes) && ws_operands_within(s->v, known->region))
             return true;
     return false;
 }
@@ -139,7 +139,7 @@ static bool join_group(selector *s, const fact *access, ws_check *check)
 
 static void select_access(selector *s, const ws_insn *insn, ws_check *check)
 {
-    ws_value base = ws_values_operand(s->v, 0);
+    ws_operand base = ws_operands_at(s->v, 0);
     check->flags = site_flags(s, insn);
     fact access = {base.id, s->v->region, check->flags & WS_SITE_BYTES, base.addend + insn->value,
                    (check->flags & WS_SITE_WRITES) != 0};
@@ -150,7 +150,7 @@ static void select_access(selector *s, const ws_insn *insn, ws_check *check)
     if (join_group(s, &access, check))
         return;
     check->kind = WS_CHECK_GROUP;
-    check->local = ws_values_local(s->v, base);
+    check->local = ws_operands_local(s->v, base);
     s->groups[s->group_count++ % MAX_GROUPS] =
         (group){base.id, s->v->position, 1, access.at, 0, access.bytes};
 }
@@ -162,13 +162,13 @@ static bool lowers_stack(const selector *s, const ws_insn *insn)
     bool subtracts = insn->op == WS_OP_I32_SUB || insn->op == WS_OP_I64_SUB;
     if (!s->survey->stack_top || !(subtracts || insn->op == WS_OP_I32_ADD))
         return false;
-    ws_value from = ws_values_operand(s->v, 0), by = ws_values_operand(s->v, 1);
-    if (from.kind != WS_VALUE_STACK || (int64_t)from.addend > 0)
+    ws_operand from = ws_operands_at(s->v, 0), by = ws_operands_at(s->v, 1);
+    if (from.kind != WS_OPERAND_STACK || (int64_t)from.addend > 0)
         return false;
-    if (by.kind == WS_VALUE_ROUNDED)
+    if (by.kind == WS_OPERAND_ROUNDED)
         return subtracts;
     int64_t lowered = subtracts ? (int64_t)by.addend : -(int64_t)by.addend;
-    return by.kind == WS_VALUE_CONSTANT && lowered > 0 && lowered % 16 == 0;
+    return by.kind == WS_OPERAND_CONSTANT && lowered > 0 && lowered % 16 == 0;
 }
 
 /* Inlined allocator code has no marked ends, so all that is near a sign of it counts. */
@@ -177,8 +177,8 @@ static void find_inlined(const ws_heap_func *f)
     ws_heap_worker *w = f->worker;
     w->exempt.len = 0;
     WS_RESIZE(&w->exempt, f->body->insns.len);
-    ws_values_start(&w->values, f->body, WS_NONE);
-    for (uint32_t at = 0; at < f->body->insns.len; at++, ws_values_step(&w->values)) {
+    ws_operands_start(&w->values, f->body, WS_NONE);
+    for (uint32_t at = 0; at < f->body->insns.len; at++, ws_operands_step(&w->values)) {
         const ws_insn *insn = &f->body->insns.items[at];
         bool sign =
             !insn->dead &&
@@ -216,7 +216,7 @@ static void pass_over(selector *s, const ws_insn *insn)
         s->fact_count = s->group_count = 0;
     if (info->flags & (WS_FLAG_FREE | WS_FLAG_OPENS | WS_FLAG_BRANCHES | WS_FLAG_STOPS))
         s->group_count = 0;
-    ws_values_step(s->v);
+    ws_operands_step(s->v);
 }
 
 void ws_select_checks(const ws_heap_func *f)
@@ -231,7 +231,7 @@ void ws_select_checks(const ws_heap_func *f)
         return;
     selector s = {
         .f = f, .survey = &f->pass->survey, .v = &w->values, .shifts_words = shifts_words(f)};
-    ws_values_start(s.v, f->body, s.survey->stack_pointer);
+    ws_operands_start(s.v, f->body, s.survey->stack_pointer);
     WS_EACH (insn, &f->body->insns) {
         ws_check *check = &w->checks.items[s.v->position];
         if (!insn->dead && f->traits & WS_TRAIT_INLINES)

@@ -8,7 +8,7 @@
 enum { USUAL_DATA_START = 1024, NULL_PAGE = 4096, WASI_ENOMEM = 48 };
 
 typedef struct worker_state {
-    ws_values values;
+    ws_operands values;
     uint32_t static_end, passive_start;
     bool lowers_stack, statics_above;
 } worker_state;
@@ -50,19 +50,19 @@ bool ws_rounds_request(const ws_body *body, uint32_t at)
     return compares_below(body, at, 11);
 }
 
-uint32_t ws_fixed_address(const ws_values *v)
+uint32_t ws_fixed_address(const ws_operands *v)
 {
     const ws_insn *insn = &v->body->insns.items[v->position];
-    ws_value base = ws_values_operand(v, 0);
-    bool fixed = base.kind == WS_VALUE_CONSTANT || base.kind == WS_VALUE_RELOCATED;
+    ws_operand base = ws_operands_at(v, 0);
+    bool fixed = base.kind == WS_OPERAND_CONSTANT || base.kind == WS_OPERAND_RELOCATED;
     return fixed && base.addend + insn->value < INT32_MAX ? (uint32_t)(base.addend + insn->value)
                                                           : WS_NONE;
 }
 
 static void note_access(job *j, worker_state *w, ws_func_survey *f, const ws_insn *insn)
 {
-    const ws_values *v = &w->values;
-    ws_value base = ws_values_operand(v, 0);
+    const ws_operands *v = &w->values;
+    ws_operand base = ws_operands_at(v, 0);
     if (base.addend + insn->value == (uint64_t)-4 && insn->op == WS_OP_I32_LOAD) {
         if (base.id == 1 && !(f->traits & WS_TRAIT_ACCESSES))
             f->traits |= WS_TRAIT_HEADER_FIRST;
@@ -79,11 +79,11 @@ static void note_access(job *j, worker_state *w, ws_func_survey *f, const ws_ins
     }
     if (address < NULL_PAGE)
         f->traits |= WS_TRAIT_NEEDS_STACK;
-    if (base.kind == WS_VALUE_CONSTANT && address < j->first_stack_pointer)
+    if (base.kind == WS_OPERAND_CONSTANT && address < j->first_stack_pointer)
         w->static_end = WS_MAX(w->static_end, address + ws_insn_info(insn)->bytes);
-    else if (base.kind == WS_VALUE_CONSTANT)
+    else if (base.kind == WS_OPERAND_CONSTANT)
         w->statics_above = true;
-    if (insn->op == WS_OP_I32_STORE && ws_values_operand(v, 1).kind != WS_VALUE_CONSTANT)
+    if (insn->op == WS_OP_I32_STORE && ws_operands_at(v, 1).kind != WS_OPERAND_CONSTANT)
         WS_PUSH(&f->stores, address);
 }
 
@@ -103,7 +103,7 @@ static void note_local(ws_func_survey *f, const ws_body *body, uint32_t at)
 
 static void note_insn(job *j, worker_state *w, ws_func_survey *f, const ws_insn *insn)
 {
-    const ws_values *v = &w->values;
+    const ws_operands *v = &w->values;
     switch (insn->op) {
     case WS_OP_RETURN_CALL:
         WS_PUSH(&f->tail_callees, insn->index);
@@ -123,9 +123,9 @@ static void note_insn(job *j, worker_state *w, ws_func_survey *f, const ws_insn 
         break;
     case WS_OP_I32_SUB:
     case WS_OP_I64_SUB:
-        w->lowers_stack |= ws_values_operand(v, 0).kind == WS_VALUE_STACK &&
-                           ws_values_operand(v, 1).kind == WS_VALUE_CONSTANT &&
-                           ws_values_operand(v, 1).addend % 16 == 0;
+        w->lowers_stack |= ws_operands_at(v, 0).kind == WS_OPERAND_STACK &&
+                           ws_operands_at(v, 1).kind == WS_OPERAND_CONSTANT &&
+                           ws_operands_at(v, 1).addend % 16 == 0;
         break;
     case WS_OP_I32_ROTL:
         f->traits |= WS_TRAIT_ROTATES;
@@ -134,8 +134,8 @@ static void note_insn(job *j, worker_state *w, ws_func_survey *f, const ws_insn 
         f->traits |= WS_TRAIT_GROWS;
         break;
     case WS_OP_MEMORY_INIT:
-        if (ws_values_operand(v, 0).kind == WS_VALUE_CONSTANT)
-            w->passive_start = WS_MIN(w->passive_start, (uint32_t)ws_values_operand(v, 0).addend);
+        if (ws_operands_at(v, 0).kind == WS_OPERAND_CONSTANT)
+            w->passive_start = WS_MIN(w->passive_start, (uint32_t)ws_operands_at(v, 0).addend);
         f->traits |= WS_TRAIT_ACCESSES;
         break;
     case WS_OP_MEMORY_COPY:
@@ -163,11 +163,11 @@ static bool survey_body(void *context, const ws_body *body, size_t worker, ws_er
     ws_func_survey *f = &j->survey->funcs[body->func];
     *f = (ws_func_survey){
         .insns = (uint32_t)body->insns.len, .size_param = WS_NONE, .align_param = WS_NONE};
-    ws_values_start(&w->values, body, j->survey->stack_pointer);
+    ws_operands_start(&w->values, body, j->survey->stack_pointer);
     WS_EACH (insn, &body->insns) {
         if (!insn->dead)
             note_insn(j, w, f, insn);
-        ws_values_step(&w->values);
+        ws_operands_step(&w->values);
     }
     WS_SORT(&f->stores, compare_u32);
     WS_SORT(&f->callees, compare_u32);
@@ -284,7 +284,7 @@ bool ws_survey_module(ws_survey *survey, const ws_probe *probe, ws_error *err)
         data_start = WS_MIN(data_start, w->passive_start);
         statics_above |= w->statics_above;
         certain |= usual && w->lowers_stack;
-        ws_values_free(&w->values);
+        ws_operands_free(&w->values);
     }
     if (!certain)
         survey->stack_pointer = WS_NONE;

@@ -2,7 +2,7 @@
 #ifndef WS_PROBES_HEAP_SURVEY_H
 #define WS_PROBES_HEAP_SURVEY_H
 
-#include "probes/heap/values.h"
+#include "probes/heap/operands.h"
 #include "probes/probe.h"
 
 typedef enum ws_trait {
@@ -86,6 +86,6 @@ bool ws_constant_follows(const ws_body *body, uint32_t at, uint32_t window, int3
 /* Whether the instructions at `at` compare a local with dlmalloc's smallest request. */
 bool ws_rounds_request(const ws_body *body, uint32_t at);
 /* The address of the next instruction's access if it is a static one, or else WS_NONE. */
-uint32_t ws_fixed_address(const ws_values *v);
+uint32_t ws_fixed_address(const ws_operands *v);
 
 #endif

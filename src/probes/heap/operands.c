@@ -1,30 +1,30 @@
-#include "probes/heap/values.h"
+#include "probes/heap/operands.h"
 
 typedef struct ws_local_value {
-    ws_value value;
+    ws_operand value;
     uint32_t region, since; /* where the value became known */
     uint32_t next_set;      /* position, or WS_NONE */
 } local_value;
 
-static ws_value unknown(ws_values *v)
+static ws_operand unknown(ws_operands *v)
 {
-    return (ws_value){.id = ++v->last_id, .local = WS_NONE};
+    return (ws_operand){.id = ++v->last_id, .local = WS_NONE};
 }
 
-static void open_region(ws_values *v)
+static void open_region(ws_operands *v)
 {
     v->region = (uint32_t)v->open.len;
     WS_PUSH(&v->open, true);
     WS_PUSH(&v->regions, v->region);
 }
 
-static void close_region(ws_values *v)
+static void close_region(ws_operands *v)
 {
     v->open.items[WS_POP(&v->regions)] = false;
     v->region = v->regions.len ? WS_LAST(&v->regions) : 0;
 }
 
-void ws_values_start(ws_values *v, const ws_body *body, uint32_t stack_pointer)
+void ws_operands_start(ws_operands *v, const ws_body *body, uint32_t stack_pointer)
 {
     v->body = body;
     v->stack_pointer = stack_pointer;
@@ -45,7 +45,7 @@ void ws_values_start(ws_values *v, const ws_body *body, uint32_t stack_pointer)
     }
 }
 
-void ws_values_free(ws_values *v)
+void ws_operands_free(ws_operands *v)
 {
     WS_FREE(&v->stack);
     WS_FREE(&v->locals);
@@ -56,61 +56,61 @@ void ws_values_free(ws_values *v)
 }
 
 /* What is known of a local lapses when its region ends, and in a loop that may set it later. */
-static ws_value read_local(ws_values *v, uint32_t index)
+static ws_operand read_local(ws_operands *v, uint32_t index)
 {
     local_value *local = &v->locals.items[index];
     bool looped = v->loops.len && local->since <= WS_LAST(&v->loops) &&
                   local->next_set < v->body->insns.items[v->loops.items[0]].target;
-    if (looped || !ws_values_within(v, local->region))
+    if (looped || !ws_operands_within(v, local->region))
         *local = (local_value){unknown(v), v->region, v->position, local->next_set};
-    ws_value value = local->value;
+    ws_operand value = local->value;
     value.local = index;
     return value;
 }
 
-uint32_t ws_values_local(ws_values *v, ws_value value)
+uint32_t ws_operands_local(ws_operands *v, ws_operand value)
 {
     if (value.local == WS_NONE)
         return WS_NONE;
-    ws_value now = read_local(v, value.local);
+    ws_operand now = read_local(v, value.local);
     return now.id == value.id && now.addend == value.addend ? value.local : WS_NONE;
 }
 
-ws_value ws_values_operand(const ws_values *v, uint32_t which)
+ws_operand ws_operands_at(const ws_operands *v, uint32_t which)
 {
     const ws_insn *insn = &v->body->insns.items[v->position];
     return v->stack.items[insn->height - insn->pops + which];
 }
 
-static ws_value moved(ws_value value, uint64_t by, bool wide)
+static ws_operand moved(ws_operand value, uint64_t by, bool wide)
 {
     value.addend += by;
     if (!wide)
         value.addend = (uint64_t)(int64_t)(int32_t)(uint32_t)value.addend;
     value.local = WS_NONE;
-    if (value.kind == WS_VALUE_ROUNDED && by % 16)
-        value.kind = WS_VALUE_OTHER;
+    if (value.kind == WS_OPERAND_ROUNDED && by % 16)
+        value.kind = WS_OPERAND_OTHER;
     return value;
 }
 
-static ws_value of_kind(ws_values *v, ws_value_kind kind)
+static ws_operand of_kind(ws_operands *v, ws_operand_kind kind)
 {
-    ws_value value = unknown(v);
+    ws_operand value = unknown(v);
     value.kind = kind;
     return value;
 }
 
-static ws_value global_value(ws_values *v, uint32_t global)
+static ws_operand global_value(ws_operands *v, uint32_t global)
 {
     if (global == v->stack_pointer)
-        return of_kind(v, WS_VALUE_STACK);
+        return of_kind(v, WS_OPERAND_STACK);
     const ws_global *about = &v->body->module->globals.items[global];
-    return of_kind(v, about->is_mutable ? WS_VALUE_OTHER : WS_VALUE_RELOCATED);
+    return of_kind(v, about->is_mutable ? WS_OPERAND_OTHER : WS_OPERAND_RELOCATED);
 }
 
-static ws_value result_of(ws_values *v, const ws_insn *insn, const ws_value *in)
+static ws_operand result_of(ws_operands *v, const ws_insn *insn, const ws_operand *in)
 {
-    const ws_value zero = {.local = WS_NONE, .kind = WS_VALUE_CONSTANT};
+    const ws_operand zero = {.local = WS_NONE, .kind = WS_OPERAND_CONSTANT};
     switch (insn->op) {
     case WS_OP_I32_CONST:
     case WS_OP_I64_CONST:
@@ -122,27 +122,30 @@ static ws_value result_of(ws_values *v, const ws_insn *insn, const ws_value *in)
         return global_value(v, insn->index);
     case WS_OP_I32_ADD:
     case WS_OP_I64_ADD:
-        if (in[0].kind == WS_VALUE_CONSTANT)
+        if (in[0].kind == WS_OPERAND_CONSTANT)
             return moved(in[1], in[0].addend, insn->op == WS_OP_I64_ADD);
-        if (in[1].kind == WS_VALUE_CONSTANT)
+        if (in[1].kind == WS_OPERAND_CONSTANT)
             return moved(in[0], in[1].addend, insn->op == WS_OP_I64_ADD);
         return unknown(v);
     case WS_OP_I32_SUB:
     case WS_OP_I64_SUB:
-        if (in[1].kind == WS_VALUE_CONSTANT)
+        if (in[1].kind == WS_OPERAND_CONSTANT)
             return moved(in[0], -in[1].addend, insn->op == WS_OP_I64_SUB);
-        return in[0].kind == WS_VALUE_STACK && in[1].kind == WS_VALUE_ROUNDED
-                   ? of_kind(v, WS_VALUE_STACK)
+        return in[0].kind == WS_OPERAND_STACK && in[1].kind == WS_OPERAND_ROUNDED
+                   ? of_kind(v, WS_OPERAND_STACK)
                    : unknown(v);
     case WS_OP_I32_AND:
     case WS_OP_I64_AND:
-        if (in[1].kind == WS_VALUE_CONSTANT && in[1].addend % 16 == 0 && (int64_t)in[1].addend < 0)
-            return of_kind(v, in[0].kind == WS_VALUE_STACK ? WS_VALUE_STACK : WS_VALUE_ROUNDED);
+        if (in[1].kind == WS_OPERAND_CONSTANT && in[1].addend % 16 == 0 &&
+            (int64_t)in[1].addend < 0)
+            return of_kind(v,
+                           in[0].kind == WS_OPERAND_STACK ? WS_OPERAND_STACK : WS_OPERAND_ROUNDED);
         return unknown(v);
     case WS_OP_I32_SHL:
     case WS_OP_I64_SHL:
-        return in[1].kind == WS_VALUE_CONSTANT && in[1].addend >= 4 ? of_kind(v, WS_VALUE_ROUNDED)
-                                                                    : unknown(v);
+        return in[1].kind == WS_OPERAND_CONSTANT && in[1].addend >= 4
+                   ? of_kind(v, WS_OPERAND_ROUNDED)
+                   : unknown(v);
     default:
         return unknown(v);
     }
@@ -153,7 +156,7 @@ static bool starts_arm(unsigned op)
     return op == WS_OP_ELSE || op == WS_OP_CATCH || op == WS_OP_CATCH_ALL;
 }
 
-static bool step_control(ws_values *v, const ws_insn *insn)
+static bool step_control(ws_operands *v, const ws_insn *insn)
 {
     bool closes = insn->op == WS_OP_END || insn->op == WS_OP_DELEGATE;
     bool opens = ws_op_has(insn->op, WS_FLAG_OPENS) || starts_arm(insn->op);
@@ -168,11 +171,11 @@ static bool step_control(ws_values *v, const ws_insn *insn)
     return closes || opens;
 }
 
-void ws_values_step(ws_values *v)
+void ws_operands_step(ws_operands *v)
 {
     const ws_insn *insn = &v->body->insns.items[v->position];
     bool control = step_control(v, insn);
-    ws_value *in = insn->dead ? NULL : v->stack.items + insn->height - insn->pops;
+    ws_operand *in = insn->dead ? NULL : v->stack.items + insn->height - insn->pops;
     if (insn->op == WS_OP_LOCAL_SET || insn->op == WS_OP_LOCAL_TEE)
         v->locals.items[insn->index] = (local_value){in ? in[0] : unknown(v), v->region,
                                                      v->position, v->next_sets.items[v->position]};
