@@ -137,6 +137,22 @@ test('checkpoints change no answer, and a damaged index is rebuilt', (t) => {
   assert.deepEqual(ask(), expected);
 });
 
+test('a state that takes longer to save than to reach gets no checkpoint', (t) => {
+  const indexBytes = (entries) => {
+    const box = sandbox(t);
+    const module = wat(`(module (table ${entries} funcref) (func (export "f") (local $i i32)
+      (loop $again (br_if $again (i32.ne (i32.const 3000000)
+        (local.tee $i (i32.add (local.get $i) (i32.const 1))))))))`);
+    box.ok(['trace', '--quiet', '--invoke', 'f', module]);
+    assert.equal(box.report().total, 21_000_000);
+    const dir = join(box.cache, 'wasmscope/traces');
+    const index = readdirSync(dir).find((name) => name.endsWith('.index'));
+    return statSync(join(dir, index)).size;
+  };
+  assert.ok(indexBytes(10) > 0);
+  assert.equal(indexBytes(2_000_000), 0);
+});
+
 test('diff finds the step at which another input first shows', (t) => {
   const box = sandbox(t);
   const rounds = 200_000;

@@ -132,6 +132,16 @@ static void put_state(const ws_machine *m, ws_buf *out)
         ws_buf_put_uleb(out, m->memories[i].size / WS_PAGE);
 }
 
+/* Of the parts that can be large. */
+static uint64_t state_bytes(const ws_machine *m)
+{
+    uint64_t bytes = m->frames.len * sizeof *m->frames.items + m->r.top * sizeof *m->slots.items +
+                     m->module->globals.len * sizeof *m->globals;
+    for (size_t i = 0; i < m->module->tables.len; i++)
+        bytes += m->tables[i].len * sizeof(uint64_t);
+    return bytes;
+}
+
 /* Writes the data, compressed, at `*position`, and moves that on. Returns the hash. */
 static uint64_t pack(ws_index *index, const void *data, size_t len, uint64_t *position)
 {
@@ -188,8 +198,8 @@ void ws_index_offer(ws_index *index, ws_machine *m)
     WS_RESERVE(&index->blocks, index->blocks.len + 1);
     list_changed_blocks(index, m);
     point.head.block_count = index->blocks.len - point.first_block;
-    if (point.head.block_count * WS_BLOCK_BYTES * STEPS_PER_BYTE > m->r.step - last ||
-        !save(index, m, &point)) {
+    uint64_t bytes = point.head.block_count * WS_BLOCK_BYTES + state_bytes(m);
+    if (bytes * STEPS_PER_BYTE > m->r.step - last || !save(index, m, &point)) {
         index->blocks.len = point.first_block;
         return;
     }
