@@ -65,7 +65,8 @@ export class Weigher {
     }
     this.#range = range;
     // What was rounded cannot be taken away again.
-    this.#key = (this.#exact[metric] ??= addsExactly(weights)) ? key : '';
+    this.#exact[metric] ??= addsExactly(weights);
+    this.#key = this.#exact[metric] ? key : '';
     return this.#sums.slice();
   }
 
