@@ -21,7 +21,7 @@ const usage = `usage: node bench/run.mjs [--quick] [--steady] [--rounds N] [--ca
   --program NAME   one of: ${programs.map(({ name }) => name).join(', ')}`;
 
 const plans = {
-  full: { launches: 3, rounds: 5, wholeRounds: 5, coldRounds: 2 },
+  full: { launches: 2, rounds: 5, wholeRounds: 3, coldRounds: 1 },
   quick: { launches: 1, rounds: 5, wholeRounds: 2, coldRounds: 1 },
 };
 

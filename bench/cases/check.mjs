@@ -32,7 +32,9 @@ const safeHeap = binaryen(
 );
 const check = wasmscope('check');
 const plainEmscripten = emscripten();
-const asan = emscripten('-fsanitize=address');
+/** @type {Command} It takes a JavaScript stack at each malloc, so a lap of churn would take minutes. */
+const asan = (program, mode) =>
+  program.name === 'churn' ? undefined : emscripten('-fsanitize=address')(program, mode);
 
 /** @type {Case[]} */
 export default [

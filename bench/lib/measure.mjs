@@ -28,8 +28,8 @@ import { median } from './stats.mjs';
  * @property {number} coldRounds
  */
 
-/** In each launch, for a peer that is tens of times slower than its baseline. */
-const SLOW_ROUNDS = 1;
+/** For a peer that is tens of times slower than its baseline. It has one launch. */
+const SLOW_ROUNDS = 2;
 
 /** One case of one program, with a sandbox, and so a cache, of its own. */
 class Subject {
@@ -220,7 +220,10 @@ export async function measureProgram(program, cases, plan) {
   try {
     await wholeCommands([first, ...all.filter(({ spec }) => !spec.peer)], plan, program);
     for (const { baseline, subjects } of groups.values()) {
-      for (let i = 0; i < plan.launches; i++) await takeTurns(baseline, subjects, plan.rounds);
+      for (let launch = 0; launch < plan.launches; launch++) {
+        const taking = subjects.filter(({ spec }) => !spec.slow || !launch);
+        if (taking.length) await takeTurns(baseline, taking, plan.rounds);
+      }
       for (const subject of subjects) await subject.attempt(() => conclude(subject, baseline));
     }
     return new Map([first, ...all].map(({ spec, result }) => [spec, result]));
