@@ -1,5 +1,5 @@
 // The programs. Each repeats a short workload, a lap, and writes `@lap` to stderr between laps.
-import { copyFileSync, readFileSync, readdirSync } from 'node:fs';
+import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { compile, corpus, duktape, needs, stb, yosys } from '../../tests/support/index.mjs';
 
@@ -52,19 +52,12 @@ const fromFile = (/** @type {string} */ name) =>
 
 const duktapeScript = readFileSync(workload('duktape.js'), 'utf8');
 
-/** Each lap writes a netlist of its own. They differ only in the numbers of their wires. */
+/** Each lap writes a netlist of its own. Later ones differ, since Yosys goes on numbering its wires. */
 function yosysScript(/** @type {number} */ laps) {
   const mark = 'log -stderr @lap';
   const lap = (/** @type {number} */ i) =>
     `${yosys.args.at(-1)?.replace(yosys.output, `lap-${i}.v`)}; design -reset; ${mark}`;
   return [mark, ...Array.from({ length: laps }, (_, i) => lap(i))].join('; ');
-}
-
-/** @param {Sandbox} box */
-function yosysNetlists(box) {
-  const files = readdirSync(box.dir).filter((name) => name.startsWith('lap-'));
-  const lines = new Set(files.map((name) => box.read(name).split('\n').length));
-  return `${box.read('lap-0.v')}${[...lines]} lines in each`;
 }
 
 /** @type {Program[]} */
@@ -81,7 +74,7 @@ export const programs = [
     args: (laps) => yosys.args.with(-1, yosysScript(laps)),
     dirs: ['.'],
     prepare: (box) => copyFileSync(yosys.input, box.path('yosys.v')),
-    written: yosysNetlists,
+    written: (box) => box.read('lap-0.v'),
     ...needs('corpus'),
   },
   fromSource('duktape', duktape, (laps) => [`var LAPS = ${laps};${duktapeScript}`]),
