@@ -16,16 +16,20 @@ export const overflows = (file) =>
   /(^|\/)(call|call_indirect|fac|skip-stack-guard-page)(64)?\.wast$/.test(file);
 
 /** The decoder follows the log to its end, and arrives at the engine's memory and globals. */
-export async function decodes({ recording }) {
+export async function decodes({ recording, file }) {
   const report = await json('report', recording);
-  assert.deepEqual(report.warnings, []);
+  const expected = (warning) => overflows(file) && /recursion more than 1000 frames/.test(warning);
+  assert.deepEqual(
+    report.warnings.filter((warning) => !expected(warning)),
+    [],
+  );
   assert.ok(report.sequences.every((sequence) => sequence.final_state_checked));
   return report;
 }
 
 /** It also has as many steps as `count` counts, and its memory records verify. */
 export async function decodesLikeCount({ recording, twin, file }) {
-  const { total } = await decodes({ recording });
+  const { total } = await decodes({ recording, file });
   if (!overflows(file)) {
     assert.equal(total, (await json('report', twin)).total, 'steps, against count');
   }
