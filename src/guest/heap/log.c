@@ -1,9 +1,9 @@
-/* The event log, and the stacks that it names. */
+/* The event log. */
 #include "guest/heap/runtime.h"
 
-enum { FIRST_STACK_SLOTS = 1 << 12, MAX_TIME_STRIDE = 1024, PATIENCE = 1 << 28 };
+enum { MAX_TIME_STRIDE = 1024, PATIENCE = 1 << 28 };
 
-static uint32_t heap_id, instances, last_order, last_stack, known_pages, locked;
+static uint32_t heap_id, instances, last_order, known_pages, locked;
 
 COLD static void take_lock(void)
 {
@@ -103,68 +103,6 @@ HOT void log_memory(thread *t, uint32_t stack)
     log_event(t, WS_EVENT_MEMORY, stack, before, pages);
 }
 
-static inline stack_slot *slot_of(const thread *t, uint32_t parent, uint32_t site)
-{
-    for (uint32_t at = (parent * 0x9e3779b1u + site * 0x85ebca6bu) >> 8;; at++) {
-        stack_slot *slot = &t->stacks[at & t->stack_mask];
-        if (!slot->id || (slot->parent == parent && slot->site == site))
-            return slot;
-    }
-}
-
-static bool grow_stacks(thread *t)
-{
-    stack_slot *old = t->stacks;
-    uint32_t old_slots = old ? t->stack_mask + 1 : 0;
-    uint32_t slots = old ? old_slots * 2 : FIRST_STACK_SLOTS;
-    stack_slot *larger = take_memory(t, slots * sizeof *larger);
-    if (!larger)
-        return false;
-    t->stacks = larger;
-    t->stack_mask = slots - 1;
-    for (uint32_t i = 0; i < old_slots; i++)
-        if (old[i].id)
-            *slot_of(t, old[i].parent, old[i].site) = old[i];
-    return true;
-}
-
-COLD static uint32_t add_stack(thread *t, uint32_t parent, uint32_t site)
-{
-    /* When there are too many, a new stack keeps only its innermost frame. */
-    if (last_stack >= WS_HEAP_MAX_STACKS && parent != t->root) {
-        log_note(t, WS_NOTE_STACKS_FULL);
-        parent = t->root;
-        if (slot_of(t, parent, site)->id)
-            return slot_of(t, parent, site)->id;
-    }
-    if (last_stack >= 2 * WS_HEAP_MAX_STACKS ||
-        (t->stack_count >= t->stack_mask / 4 * 3 && !grow_stacks(t)))
-        return parent;
-    uint32_t id = __atomic_add_fetch(&last_stack, 1, __ATOMIC_RELAXED);
-    *slot_of(t, parent, site) = (stack_slot){parent, site, id};
-    t->stack_count++;
-    log_event(t, WS_EVENT_STACK, id, parent, site);
-    return id;
-}
-
-HOT uint32_t stack_child(thread *t, uint32_t parent, uint32_t site)
-{
-    uint32_t id = slot_of(t, parent, site)->id;
-    return id ? id : add_stack(t, parent, site);
-}
-
-/* Only the frames that have made a call since the last time are looked up. */
-HOT uint32_t stack_below(thread *t, frame *top)
-{
-    frame *known = top - 1;
-    while (!known->stack)
-        known--;
-    uint32_t id = known->stack;
-    while (++known < top)
-        known->stack = id = known->site > ALLOCATOR_MARK ? stack_child(t, id, known->site) : id;
-    return id;
-}
-
 WS_GUEST_EXPORT void heap_start(thread *t, ws_guest_region *events);
 void heap_start(thread *t, ws_guest_region *events)
 {
@@ -174,11 +112,9 @@ void heap_start(thread *t, ws_guest_region *events)
     t->first = __atomic_fetch_add(&instances, 1, __ATOMIC_SEQ_CST) == 0;
     if (t->first && t->config.mode & WS_MODE_SHARED)
         heap_id = (uint32_t)(uint64_t)host_now() | 1;
-    t->root = __atomic_add_fetch(&last_stack, 1, __ATOMIC_RELAXED);
-    first_frame(t)[-1].stack = t->root;
-    log_event(t, WS_EVENT_START, t->root, heap_id, t->config.module_tag);
-    if (!grow_stacks(t))
+    if (!stacks_start(t))
         __builtin_trap();
+    log_event(t, WS_EVENT_START, t->root, heap_id, t->config.module_tag);
     log_memory(t, 0);
     if (t->first && t->config.mode & WS_MODE_CHECK)
         shadow_set(0, t->config.null_end, true);

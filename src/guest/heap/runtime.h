@@ -12,9 +12,10 @@
 
 typedef ws_heap_frame frame;
 
-typedef struct stack_slot {
+typedef struct stack_node {
     uint32_t parent, site, id;
-} stack_slot;
+    struct stack_node *next; /* the one that was asked for after it, last time */
+} stack_node;
 
 typedef struct seen_finding {
     uint32_t stack;
@@ -27,7 +28,7 @@ typedef struct thread {
     ws_guest_region *events;
     uint32_t root;
     frame *busy; /* the frame that marks the allocator call under way */
-    stack_slot *stacks;
+    stack_node **stacks, *last_asked, *spare_stack;
     uint32_t stack_mask, stack_count;
     double time;
     uint32_t time_stride, time_due;
@@ -76,9 +77,6 @@ void log_note(thread *t, ws_heap_note note);
 void log_time(thread *t);
 /* Logs the memory's size if it changed, and blames `stack`. */
 void log_memory(thread *t, uint32_t stack);
-/* The id of the stack whose frames lie below `top`, and of `parent` with one more. */
-uint32_t stack_below(thread *t, frame *top);
-uint32_t stack_child(thread *t, uint32_t parent, uint32_t site);
 /* Zeroed probe memory that is never given back, or NULL. */
 void *take_memory(thread *t, uint32_t bytes);
 /* These guard the blocks and the shadow. Never call the guest in between. */
@@ -103,6 +101,14 @@ static inline bool in_allocator(const thread *t, const frame *top)
 {
     return t->busy && t->busy < top && t->busy->site == ALLOCATOR_MARK;
 }
+
+/* ---- stacks.c ---- */
+
+/* Gives the instance its root and its table. False without memory. */
+bool stacks_start(thread *t);
+/* The id of the stack whose frames lie below `top`, and of `parent` with one more. */
+uint32_t stack_below(thread *t, frame *top);
+uint32_t stack_child(thread *t, uint32_t parent, uint32_t site);
 
 /* ---- shadow.c ---- */
 
