@@ -310,7 +310,7 @@ static HOT void retire(const call *c, uint32_t free_entry)
             b->free_entry = (uint8_t)index_of(free_entry);
             if (c->entry & WS_ENTRY_SIZED && c->align)
                 b->align_log = (uint8_t)__builtin_ctzll(c->align);
-            quarantine_push(b);
+            quarantine_push(c->t, b);
         }
     }
     unlock(c->t);

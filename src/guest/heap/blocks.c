@@ -1,11 +1,10 @@
-/* The table of blocks, live and freed, and the quarantine. */
+/* The table of blocks, live and freed. */
 #include "guest/heap/runtime.h"
 
-enum { FIRST_BUCKETS = 1 << 14, POOL_BYTES = 1 << 20, NEAR = 4096, BLOCK_OVERHEAD = 64 };
+enum { FIRST_BUCKETS = 1 << 14, POOL_BYTES = 1 << 20, NEAR = 4096 };
 
-static block **buckets, *unused, *pool, *pool_end, *oldest, *newest;
+static block **buckets, *unused, *pool, *pool_end;
 static uint32_t bucket_count, count;
-static uint64_t quarantined;
 
 /* Neighbours in memory are neighbours in the table, which keeps it in the cache. */
 static inline block **bucket_of(uint32_t address)
@@ -68,10 +67,19 @@ HOT void block_remove(block *b)
     *link = b->chain;
     count--;
     b->state = BLOCK_UNUSED;
-    if (!b->later && b != newest) {
-        b->chain = unused;
-        unused = b;
-    }
+    if (!b->waiting)
+        block_recycle(b);
+}
+
+HOT void block_recycle(block *b)
+{
+    b->chain = unused;
+    unused = b;
+}
+
+HOT void block_warm_up(const block *b)
+{
+    (void)*(block *volatile *)bucket_of(b->address);
 }
 
 /* Each step along a chain is a cache miss. With a bucket for each 32 bytes there are few. */
@@ -90,7 +98,7 @@ HOT block *block_add(thread *t, uint32_t address, uint32_t size, uint32_t family
     b = new_block(t);
     if (!b)
         return NULL;
-    *b = (block){.address = address, .size = size, .state = BLOCK_LIVE, .family = (uint8_t)family};
+    *b = (block){.address = address, .size = size, .state = BLOCK_LIVE, .family = family != 0};
     link_block(b);
     count++;
     return b;
@@ -155,46 +163,4 @@ COLD block *block_near(uint32_t address)
         for (block *b = block_next(NULL); b; b = block_next(b))
             before = nearer(before, b, address);
     return last = nearer(before, after, address);
-}
-
-void quarantine_push(block *b)
-{
-    *(newest ? &newest->later : &oldest) = b;
-    newest = b;
-    quarantined += (uint64_t)b->size + BLOCK_OVERHEAD;
-}
-
-uint64_t quarantine_bytes(void)
-{
-    return quarantined;
-}
-
-/* Blocks leave the quarantine long after they left the cache. Reading what the next one will need
- * lets those misses overlap. */
-static inline void warm_up(const block *next)
-{
-    (void)*(block *volatile *)bucket_of(next->address);
-    (void)*((volatile uint8_t *)WS_SHADOW + next->address / 8);
-    if (next->later)
-        (void)*(volatile uint32_t *)&next->later->address;
-}
-
-block *quarantine_pop(uint32_t limit)
-{
-    /* The newest stays even if it is larger than the limit. */
-    while (quarantined > limit && (oldest != newest || !limit)) {
-        block *b = oldest;
-        oldest = b->later;
-        b->later = NULL;
-        if (!oldest)
-            newest = NULL;
-        else
-            warm_up(oldest);
-        quarantined -= (uint64_t)b->size + BLOCK_OVERHEAD;
-        if (b->state == BLOCK_FREED)
-            return b;
-        b->chain = unused;
-        unused = b;
-    }
-    return NULL;
 }

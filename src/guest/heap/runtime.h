@@ -46,19 +46,26 @@ typedef struct block {
     uint32_t allocated, freed; /* stacks */
     struct block *chain;       /* in its bucket, or among the unused */
     union {
-        struct block *later; /* in the quarantine */
-        uint32_t serial;     /* AssemblyScript, which has none: the order of allocation */
+        struct {
+            uint8_t align_log, free_entry;
+        };
+        uint32_t serial; /* AssemblyScript: the order of allocation */
     };
     uint32_t extent; /* AssemblyScript: the bytes of its chunk */
     union {
         uint16_t red_zone;
         uint16_t class_id; /* AssemblyScript, if `managed` */
     };
-    bool managed;
-    uint8_t state, family, align_log, free_entry;
-    bool held;    /* by the host or by libc, so no leak */
-    bool damaged; /* its chunk's header may be overwritten: the allocator never gets it back */
+    uint8_t state;
+    uint8_t family : 1;
+    bool managed : 1;
+    bool waiting : 1; /* in the quarantine */
+    bool held : 1;    /* by the host or by libc, so no leak */
+    bool damaged : 1; /* its chunk's header may be overwritten: the allocator never gets it back */
 } block;
+
+_Static_assert(sizeof(block) == 32, "two fill a cache line");
+_Static_assert(WS_MAX_FAMILIES == 2, "a block's family is one bit");
 
 /* Calls an entry point of the guest's allocator, which takes what it needs of these. */
 uint64_t WS_GUEST_IMPORT(call_entry)(uint32_t index, uint64_t pointer, uint64_t size,
@@ -132,7 +139,15 @@ block *block_near(uint32_t address);
 /* Each block in turn. Start with NULL. */
 block *block_next(const block *b);
 uint32_t block_count(void);
-void quarantine_push(block *b);
+/* Makes a record that has left both the table and the quarantine ready for another block. */
+void block_recycle(block *b);
+/* Reads a block's place in the table into the cache. */
+void block_warm_up(const block *b);
+
+/* ---- quarantine.c ---- */
+
+/* Without memory, the block stays freed for ever. */
+void quarantine_push(thread *t, block *b);
 uint64_t quarantine_bytes(void);
 /* The oldest freed block, once they exceed `limit` bytes. It stays in the table. */
 block *quarantine_pop(uint32_t limit);
