@@ -1,6 +1,6 @@
 // The top of the page: what was run, the controls that apply everywhere, and the warnings.
 import { stackList } from './widgets/code.js';
-import { button, fill, h } from './widgets/dom.js';
+import { button, h, patch } from './widgets/dom.js';
 import { theme } from './widgets/theme.js';
 import { TIME, amount, moment, percent, printable, quantity } from './model/format.js';
 import { INLINED } from './model/profile.js';
@@ -83,7 +83,7 @@ export function header(app, showHelp) {
     const { selection, state, found } = app;
     total.textContent = quantity(selection.total, selection.unit);
     total.title = `${selection.total} ${selection.unit}`;
-    fill(filters, ...chips(app));
+    patch(filters, ...chips(app));
     if (search.value !== state.search) search.value = state.search;
     matched.textContent = found
       ? `${percent(selection.weightOf(found), selection.total)} match`

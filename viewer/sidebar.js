@@ -1,5 +1,5 @@
 // The top functions as a plain table, and the details of what is selected.
-import { button, facts, fill, h, link } from './widgets/dom.js';
+import { button, facts, h, link, patch } from './widgets/dom.js';
 import { functionName, weightFacts } from './widgets/names.js';
 import { amount, grouped, percent, printable } from './model/format.js';
 import { lineHits } from './model/heat.js';
@@ -49,7 +49,7 @@ export class Sidebar {
     const inputs = [selection, found, state.theme];
     if (inputs.some((input, i) => input !== this.#listed[i])) {
       this.#functions = selection.heaviest(TOP_FUNCTIONS, found ?? selection.functions.self);
-      fill(this.#top, ...this.#functions.map((func) => this.#topRow(func)));
+      patch(this.#top, ...this.#functions.map((func) => this.#topRow(func)));
     }
     this.#listed = inputs;
     this.#functions.forEach((func, i) =>
@@ -100,7 +100,7 @@ export class Sidebar {
     const counted = data.hasCalls && !selection.filtered && profile.kind(func) !== 'inlined';
     const hint = profile.hints.get(func);
     const focused = state.focus === func;
-    fill(
+    patch(
       this.#details,
       h('h2', {}, node ? 'Selected node' : 'Selected function'),
       h('p.selected-name', {}, profile.names[func]),

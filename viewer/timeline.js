@@ -2,7 +2,8 @@
 import { AXIS_HEIGHT, Surface, hideTooltip, onDrag, showTooltip } from './widgets/canvas.js';
 import { button, clamp, h, swatch } from './widgets/dom.js';
 import { kindColor, theme } from './widgets/theme.js';
-import { TIME, moment, percent } from './model/format.js';
+import { Bars } from './model/bars.js';
+import { moment, percent } from './model/format.js';
 import { INLINED, KINDS } from './model/profile.js';
 
 /** @import {App} from './app.js' */
@@ -97,6 +98,8 @@ export class Timeline {
   /** @type {unknown[]} */
   #drawn = [];
   #bars = { width: 1, count: 0, weights: new Float64Array() };
+  /** @type {{key: string, bars: Bars} | undefined} */
+  #sorted;
 
   /** @param {App} app */
   constructor(app) {
@@ -179,34 +182,18 @@ export class Timeline {
     return layers;
   }
 
-  /** A sample of time is spread over the time before it, so that steady work draws level. */
+  /** Returns the weight of a full bar, if there is such a thing. */
   #sum() {
     const { data, state } = this.app;
-    const { stack, thread, time } = data.samples;
-    const { weights: sampled, unit } = data.metrics[state.metric];
-    const count = Math.ceil(this.surface.width / 2);
-    const weights = new Float64Array(this.threads.length * count * LAYERS);
-    const trackOf = new Int32Array(data.threads.length + 1).fill(-1);
-    this.threads.forEach((index, track) => (trackOf[index + 1] = track));
-    const layers = this.#layers();
-    const { from } = this.span;
-    const scale = count / (this.span.to - from);
-    const lasting = unit === TIME;
-    for (let i = 0; i < stack.length; i++) {
-      const track = trackOf[thread[i] + 1];
-      if (track < 0 || time[i] < 0) continue;
-      const end = (time[i] - from) * scale;
-      const first = track * count * LAYERS + layers[stack[i]];
-      const start = lasting ? end - sampled[i] * scale : end;
-      if (Math.floor(start) === Math.floor(end)) {
-        if (end >= 0 && end < count) weights[first + Math.floor(end) * LAYERS] += sampled[i];
-        continue;
-      }
-      for (let bar = Math.max(Math.floor(start), 0); bar < Math.min(end, count); bar++)
-        weights[first + bar * LAYERS] += (Math.min(end, bar + 1) - Math.max(start, bar)) / scale;
-    }
-    this.#bars = { count, weights: smooth(weights, count), width: this.surface.width / count };
-    return lasting ? 1 / scale : 0;
+    const { span, threads, surface } = this;
+    const count = Math.ceil(surface.width / 2);
+    const key = `${state.metric} ${span.from} ${span.to} ${count}`;
+    if (this.#sorted?.key !== key)
+      this.#sorted = { key, bars: new Bars(data, state.metric, threads, span, count) };
+    const { bars } = this.#sorted;
+    const weights = smooth(bars.sum(this.#layers(), LAYERS), count);
+    this.#bars = { count, weights, width: surface.width / count };
+    return bars.full;
   }
 
   #draw() {

@@ -14,6 +14,13 @@ import { heaviestFirst } from './sorted.js';
  * @property {boolean} inline
  */
 
+/**
+ * Zeros to add to. A fresh page of memory that is first read and then written faults twice, which
+ * takes longer than the adding.
+ * @param {number} length
+ */
+const sums = (length) => new Float64Array(length).fill(0);
+
 export class Selection {
   total = 0;
   /** @type {{self: Float64Array, total: Float64Array, innermost: Float64Array} | undefined} */
@@ -39,8 +46,8 @@ export class Selection {
     this.contexts = profile.contexts(filter.inline);
     this.stackWeights = profile.weigher.weigh(filter);
     /** These two are by context. */
-    this.selves = new Float64Array(this.contexts.count);
-    this.totals = new Float64Array(this.contexts.count);
+    this.selves = sums(this.contexts.count);
+    this.totals = sums(this.contexts.count);
     if (filter.focus >= 0) this.#keepFocus();
     this.#weighContexts();
   }
@@ -75,7 +82,7 @@ export class Selection {
   #weighLocations() {
     const { stacks, locations } = this.profile.data;
     const { stackWeights } = this;
-    const weights = new Float64Array(locations.site.length);
+    const weights = sums(locations.site.length);
     for (let i = 0; i < stackWeights.length; i++) weights[stacks.location[i]] += stackWeights[i];
     return weights;
   }
@@ -93,9 +100,9 @@ export class Selection {
     const { kind } = data.functions;
     const { stackWeights, selves, totals } = this;
     const { func, outermost } = this.contexts;
-    const self = new Float64Array(kind.length);
-    const total = new Float64Array(kind.length);
-    const innermost = new Float64Array(kind.length);
+    const self = sums(kind.length);
+    const total = sums(kind.length);
+    const innermost = sums(kind.length);
     for (let i = 0; i < stackWeights.length; i++) self[stackOwner[i]] += stackWeights[i];
     for (let i = 0; i < func.length; i++) {
       innermost[func[i]] += selves[i];

@@ -133,15 +133,11 @@ export class FlameGraph {
     pen.globalAlpha = faded ? 0.28 : 1;
     pen.fillStyle = selected ? theme.accent : source.color(node);
     pen.fillRect(x, y, inner, LEVEL_HEIGHT - 1);
+    if (width <= 20) return;
     pen.globalAlpha = faded ? 0.6 : 1;
     pen.fillStyle = selected ? theme.paper : theme.ink;
-    if (width > 20)
-      this.surface.label(
-        shortName(source.label(node), width / LETTER_WIDTH),
-        x,
-        y + LEVEL_HEIGHT / 2,
-        inner,
-      );
+    const label = shortName(source.label(node), width / LETTER_WIDTH);
+    this.surface.label(label, x, y + LEVEL_HEIGHT / 2, inner);
   }
 
   /** @param {KeyboardEvent} event */

@@ -1,5 +1,5 @@
 // A table of any length that keeps only its visible rows in the document.
-import { clamp, fill, h } from './dom.js';
+import { clamp, h, patch } from './dom.js';
 import { amount, percent } from '../model/format.js';
 
 /** @import {Child} from './dom.js' */
@@ -65,7 +65,7 @@ export class Table {
         sort ? h('button.link', { click: sort }, title) : title,
       ),
     );
-    fill(this.#head, ...cells);
+    patch(this.#head, ...cells);
   }
 
   /**
@@ -124,7 +124,7 @@ export class Table {
       rows.push(row);
     }
     this.#body.style.paddingTop = `${Math.min(first, this.count) * ROW_HEIGHT}px`;
-    fill(this.#body, ...rows);
+    patch(this.#body, ...rows);
     this.element.setAttribute('aria-activedescendant', `${this.#id}-${this.selected}`);
   }
 
