@@ -2,7 +2,7 @@
 import { Profile } from './model/profile.js';
 import { Selection } from './model/selection.js';
 import { Tree } from './model/tree.js';
-import { DEFAULTS, fromFragment, toFragment } from './state.js';
+import { DEFAULTS, fromFragment, panelFields, toFragment } from './state.js';
 
 /** @import {Payload} from './model/data.js' */
 /** @import {TreeKind} from './model/tree.js' */
@@ -15,6 +15,13 @@ import { DEFAULTS, fromFragment, toFragment } from './state.js';
  * @property {() => void} [focus]
  * @property {(key: string) => boolean} [press] Takes a key that nothing else did, or declines it.
  * @property {() => Tree} [tree] The one that `state.node` is a path in.
+ * @property {() => Subject | undefined} [subject] What its selected row is about, if choosing a
+ *   row selects no function.
+ */
+
+/**
+ * A function, or a place in one.
+ * @typedef {{func: number, owner?: number, file?: number, line?: number, offset?: number}} Subject
  */
 
 const SAVE_DELAY_MS = 150;
@@ -28,6 +35,10 @@ export class App {
   #selection;
   #search = { text: '', found: /** @type {Uint8Array | undefined} */ (undefined) };
   #saveTimer = 0;
+  /** @type {Map<string, State>} For each panel, the state in which it was left. */
+  #left = new Map();
+  /** The panel that shows if the state names none. */
+  firstView = '';
 
   /** @param {Payload} payload */
   constructor(payload) {
@@ -36,13 +47,14 @@ export class App {
     this.profile = new Profile(payload.recording);
     this.before = payload.before && new Profile(payload.before);
     const { from = -1, to = -1 } = this.data;
-    if (!location.hash && from >= 0) {
+    if (!location.href.includes('#') && from >= 0) {
       const range = { from, to: Math.min(to, this.profile.duration) };
       history.replaceState(null, '', toFragment({ ...DEFAULTS, ...range }));
     }
     this.state = this.#read();
     addEventListener('popstate', () => {
       clearTimeout(this.#saveTimer);
+      this.#left.set(this.view, this.state);
       this.state = this.#read();
       this.update();
     });
@@ -57,8 +69,14 @@ export class App {
     if (names[state.focus] === undefined) state.focus = -1;
     if (files[state.file] === undefined) state.file = -1;
     if (state.from < 0 || state.from >= Math.min(state.to, duration)) state.from = state.to = -1;
+    const [start, end] = state.span;
+    if (!(start >= 0 && start < Math.min(end, duration))) state.span = [];
     state.threads = state.threads.filter((thread) => data.threads[thread]);
     return state;
+  }
+
+  get view() {
+    return this.state.view || this.firstView;
   }
 
   /** @param {() => void} listener */
@@ -76,7 +94,7 @@ export class App {
    */
   set(changes) {
     const old = this.state;
-    this.state = { ...old, ...changes };
+    this.state = { ...old, ...this.#switchTo(changes.view), ...changes };
     clearTimeout(this.#saveTimer);
     if (this.state.view !== old.view || this.state.focus !== old.focus) {
       history.replaceState(null, '', toFragment(old));
@@ -87,6 +105,21 @@ export class App {
       this.#saveTimer = window.setTimeout(save, SAVE_DELAY_MS);
     }
     this.update();
+  }
+
+  /**
+   * A panel is found again as it was left, but for paths that no longer mean the same.
+   * @param {string | undefined} view
+   */
+  #switchTo(view) {
+    const { state } = this;
+    if (!view || view === this.view) return {};
+    this.#left.set(this.view, state);
+    const left = this.#left.get(view) ?? DEFAULTS;
+    const fields = panelFields(left);
+    if (left.focus !== state.focus || left.inline !== state.inline) fields.zoom = fields.node = [];
+    if (left.func !== state.func) fields.node = [];
+    return fields;
   }
 
   /**
@@ -126,6 +159,12 @@ export class App {
     const tree = this.#trees.get(kind) ?? new Tree(selection, kind);
     this.#trees.set(kind, tree);
     return tree;
+  }
+
+  /** What to say in place of a list of functions that has none. */
+  get whyEmpty() {
+    if (this.found && this.selection.total) return 'Nothing matches.';
+    return this.selection.filtered ? 'Nothing was recorded in this part.' : 'Nothing was recorded.';
   }
 
   /** 1 for each function that the search finds; undefined if there is no search. */

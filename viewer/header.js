@@ -85,9 +85,8 @@ export function header(app, showHelp) {
     total.title = `${selection.total} ${selection.unit}`;
     patch(filters, ...chips(app));
     if (search.value !== state.search) search.value = state.search;
-    matched.textContent = found
-      ? `${percent(selection.weightOf(found), selection.total)} match`
-      : '';
+    if (!found?.includes(1)) matched.textContent = found ? 'no function matches' : '';
+    else matched.textContent = `${percent(selection.weightOf(found), selection.total)} match`;
     metric.selectedIndex = state.metric;
     inline.ariaPressed = String(state.inline);
   });

@@ -6,7 +6,7 @@ const SHORTCUTS = {
   Anywhere: [
     ['1 – 9', 'Choose a panel'],
     ['/', 'Search for functions'],
-    ['f', 'Focus on the selected function, or stop'],
+    ['f', 'Focus on the function of the selected row or box, or stop'],
     ['s', 'Show its source and disassembly'],
     ['i', 'Show or hide inlined functions'],
     ['t', 'Light or dark'],

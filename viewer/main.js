@@ -11,7 +11,7 @@ import { fill, h } from './widgets/dom.js';
 import { splitter } from './widgets/splitter.js';
 import { applyTheme, onSystemTheme } from './widgets/theme.js';
 
-/** @import {Panel} from './app.js' */
+/** @import {Panel, Subject} from './app.js' */
 
 const NO_STACKS =
   'This recording has no stacks, so only inlining shows here. `count --stacks` records them.';
@@ -29,6 +29,7 @@ class Page {
     app.listen(() => applyTheme(app.state.theme));
     this.header = header(app, () => this.#help.showModal());
     this.tabs = tabsOf(app);
+    app.firstView = this.tabs[0].id;
     this.buttons = this.tabs.map(({ id, title }, i) =>
       h('button', { role: 'tab', title: String(i + 1), click: () => this.#show(id) }, title),
     );
@@ -49,11 +50,10 @@ class Page {
     addEventListener('keydown', (event) => this.#press(event));
     onSystemTheme(() => app.update());
     app.update();
-    this.panel.focus?.();
   }
 
   get tab() {
-    return this.tabs.find(({ id }) => id === this.app.state.view) ?? this.tabs[0];
+    return this.tabs.find(({ id }) => id === this.app.view) ?? this.tabs[0];
   }
 
   get panel() {
@@ -65,16 +65,18 @@ class Page {
 
   /** @param {string} view */
   #show(view) {
-    if (view !== this.tab.id) this.app.set({ view, node: [], zoom: [], inverted: false });
+    if (view !== this.tab.id) this.app.set({ view });
     this.panel.focus?.();
   }
 
   #update() {
     const { panel, tab } = this;
     this.buttons.forEach((each, i) => (each.ariaSelected = String(this.tabs[i] === tab)));
-    if (this.#stage.firstChild !== panel.element) {
+    const switched = this.#stage.firstChild !== panel.element;
+    if (switched) {
       hideTooltip();
       fill(this.#stage, panel.element);
+      this.buttons[this.tabs.indexOf(tab)].scrollIntoView({ block: 'nearest' });
     }
     this.#noStacks.hidden = this.app.data.hasStacks || !panel.tree;
     // A range of one run means nothing in the other.
@@ -82,6 +84,7 @@ class Page {
     this.timeline?.update();
     panel.update();
     this.sidebar.update(panel);
+    if (switched) panel.focus?.();
   }
 
   #escape() {
@@ -97,18 +100,21 @@ class Page {
   /** @param {string} key */
   #shortcut(key) {
     const { app } = this;
-    const { func, focus, inline } = app.state;
+    const { focus, inline } = app.state;
+    const inSidebar = this.sidebar.element.contains(document.activeElement);
+    /** @type {Subject} */
+    const subject = (!inSidebar && this.panel.subject?.()) || { func: app.state.func };
+    const { func, owner = func } = subject;
     const tab = this.tabs[Number(key) - 1];
     if (tab) this.#show(tab.id);
     else if (key === '/') this.header.search.select();
     else if (key === '?') this.#help.showModal();
     else if (key === 'f') app.focusOn(func === focus ? -1 : func);
-    else if (key === 's') app.showSource(func);
+    else if (key === 's') app.showSource(owner, subject);
     else if (key === 'i') app.set({ inline: !inline, node: [], zoom: [] });
     else if (key === 't') toggleTheme(app);
     else if (key === 'Escape') this.#escape();
     else return false;
-    if (key === 's') this.panel.focus?.();
     return true;
   }
 
@@ -121,8 +127,22 @@ class Page {
       if (key === 'Escape') this.app.set({ search: '' });
       if (key === 'Escape' || key === 'Enter' || key === 'ArrowDown') this.panel.focus?.();
     } else if (!(target instanceof HTMLInputElement && target.type === 'text')) {
-      if (this.panel.press?.(key) || this.#shortcut(key)) event.preventDefault();
+      if (this.panel.press?.(key) || this.#shortcut(key) || this.#passOn(event))
+        event.preventDefault();
     }
+  }
+
+  /**
+   * After a click on a button or the timeline, the arrows still move in the panel.
+   * @param {KeyboardEvent} event
+   */
+  #passOn({ key, target }) {
+    const idle = target === document.body || target instanceof HTMLButtonElement;
+    if (!idle || !key.startsWith('Arrow')) return false;
+    this.panel.focus?.();
+    if (document.activeElement === target) return false;
+    document.activeElement?.dispatchEvent(new KeyboardEvent('keydown', { key, cancelable: true }));
+    return true;
   }
 }
 

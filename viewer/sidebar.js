@@ -28,7 +28,8 @@ function heading(...titles) {
 }
 
 export class Sidebar {
-  #top = h('tbody');
+  #top = /** @type {HTMLTableSectionElement} */ (h('tbody'));
+  #empty = h('p.empty');
   #details = h('section.details', { 'aria-label': 'Selection' });
   /** @type {unknown[]} */
   #listed = [];
@@ -39,7 +40,7 @@ export class Sidebar {
   constructor(app) {
     this.app = app;
     const table = h('table.plain.top', {}, heading('Self', '%', 'Function'), this.#top);
-    const top = h('section.top-functions', {}, h('h2', {}, 'Top functions'), table);
+    const top = h('section.top-functions', {}, h('h2', {}, 'Top functions'), table, this.#empty);
     this.element = h('aside', {}, top, this.#details);
   }
 
@@ -50,11 +51,16 @@ export class Sidebar {
     if (inputs.some((input, i) => input !== this.#listed[i])) {
       this.#functions = selection.heaviest(TOP_FUNCTIONS, found ?? selection.functions.self);
       patch(this.#top, ...this.#functions.map((func) => this.#topRow(func)));
+      this.#empty.textContent = this.#functions.length ? '' : this.app.whyEmpty;
     }
     this.#listed = inputs;
-    this.#functions.forEach((func, i) =>
-      this.#top.children[i].classList.toggle('selected', func === state.func),
-    );
+    // The table is one stop of the Tab key, and the arrows move within it.
+    const stop = Math.max(this.#functions.indexOf(state.func), 0);
+    this.#functions.forEach((func, i) => {
+      this.#top.rows[i].classList.toggle('selected', func === state.func);
+      if (i === stop) this.#top.rows[i].tabIndex = 0;
+      else if (!this.#top.rows[i].tabIndex) this.#top.rows[i].tabIndex = -1;
+    });
     this.#details.hidden = state.func < 0;
     if (state.func >= 0) this.#describe(state.func, panel);
   }
@@ -67,11 +73,12 @@ export class Sidebar {
     const share = total ? self / total : 0;
     const choose = () => `${getSelection()}` || app.select(app.state.func === func ? -1 : func);
     const attributes = {
-      tabindex: 0,
+      tabindex: -1,
       click: choose,
       dblclick: () => app.showSource(func),
       mousedown: (/** @type {MouseEvent} */ event) => event.detail > 1 && event.preventDefault(),
-      keydown: (/** @type {KeyboardEvent} */ event) => event.key === 'Enter' && choose(),
+      keydown: (/** @type {KeyboardEvent} */ event) =>
+        event.key === 'Enter' ? choose() : this.#move(event, func),
     };
     return h(
       'tr',
@@ -80,6 +87,19 @@ export class Sidebar {
       h('td.number.share', { style: `--total:${share};--self:${share}` }, percent(self, total)),
       h('td.wide', {}, h('div.name', {}, ...functionName(app, func))),
     );
+  }
+
+  /**
+   * @param {KeyboardEvent} event
+   * @param {number} func Of the row that has the focus.
+   */
+  #move(event, func) {
+    if (event.key !== 'ArrowUp' && event.key !== 'ArrowDown') return;
+    event.preventDefault();
+    const index = this.#functions.indexOf(func) + (event.key === 'ArrowUp' ? -1 : 1);
+    if (!(index in this.#functions)) return;
+    this.app.select(this.#functions[index]);
+    this.#top.rows[index].focus();
   }
 
   /**

@@ -7,6 +7,8 @@ export const DEFAULTS = {
   /** The selected range of time; negative if there is none. */
   from: -1,
   to: -1,
+  /** The two ends of the timeline, if it is zoomed in. */
+  span: /** @type {number[]} */ ([]),
   threads: /** @type {number[]} */ ([]),
   focus: -1,
   inline: true,
@@ -14,19 +16,29 @@ export const DEFAULTS = {
   /** The selected function, and the path to its selected node, if the panel is a tree. */
   func: -1,
   node: /** @type {number[]} */ ([]),
-  /** The path to the node that fills a flame graph, or the two ends of the chart of calls. */
+  /** The path to the node that fills a flame graph, or the two ends of a chart over time. */
   zoom: /** @type {number[]} */ ([]),
   inverted: false,
+  /** The column that the functions are sorted by. */
+  sort: 'self',
   /** The place to show in the source panel. */
   file: -1,
   line: 0,
   offset: -1,
-  /** The selected finding, call or step. */
+  /** The selected finding, site, call or step, or a function that is gone. */
   item: -1,
   theme: '',
 };
 
 /** @typedef {typeof DEFAULTS} State */
+
+/**
+ * The fields to which each panel gives a meaning of its own.
+ * @param {State} state
+ */
+export function panelFields({ node, zoom, inverted, item }) {
+  return { node, zoom, inverted, item };
+}
 
 /** @param {State} state */
 export function toFragment(state) {

@@ -106,16 +106,15 @@ export class Timeline {
     this.app = app;
     const busy = busyThreads(app);
     this.threads = busy.slice(0, MOST_TRACKS);
-    this.span = { from: 0, to: app.profile.duration };
     this.surface = new Surface('Activity of each thread over time', () => this.#draw());
     this.surface.element.style.height = `${AXIS_HEIGHT + this.threads.length * TRACK_HEIGHT}px`;
     this.labels = this.threads.map((thread) => this.#label(thread));
     this.zoomIn = button(
       'Zoom in',
-      () => this.#zoom(app.state),
+      () => app.set({ span: [app.state.from, app.state.to] }),
       'Fill the timeline with the range',
     );
-    this.zoomOut = button('Zoom out', () => this.#zoom({ from: 0, to: app.profile.duration }));
+    this.zoomOut = button('Zoom out', () => app.set({ span: [] }));
     const more = busy.length - this.threads.length;
     const names = h(
       'div.track-names',
@@ -151,22 +150,22 @@ export class Timeline {
     return h('button.track-name', { click, title }, name, h('small', {}, `${process}/${thread}`));
   }
 
-  /** @param {{from: number, to: number}} span */
-  #zoom({ from, to }) {
-    this.span = { from, to };
-    this.update();
+  /** What the width stands for. */
+  get span() {
+    const [from = 0, to = this.app.profile.duration] = this.app.state.span;
+    return { from, to };
   }
 
   update() {
-    const { state, found, profile } = this.app;
-    const { threads } = state;
+    const { state, found } = this.app;
+    const { threads, span } = state;
     this.labels.forEach(
       (label, i) => (label.ariaPressed = String(threads.includes(this.threads[i]))),
     );
     this.zoomIn.disabled = state.from < 0;
-    this.zoomOut.disabled = this.span.to - this.span.from >= profile.duration;
+    this.zoomOut.disabled = !span.length;
     placeRange(this.app, this.#range, this.span);
-    const inputs = [state.metric, state.func, found, theme.dark, this.span, String(threads)];
+    const inputs = [state.metric, state.func, found, theme.dark, `${span} ${threads}`];
     if (inputs.some((input, i) => input !== this.#drawn[i])) this.#draw();
     this.#drawn = inputs;
   }

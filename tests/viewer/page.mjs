@@ -2,10 +2,18 @@
 import assert from 'node:assert/strict';
 import { after } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { launchChromium } from '../support/index.mjs';
+import { launchChromium, sandbox } from '../support/index.mjs';
+import { syntheticProfile } from './synthetic.mjs';
 
 let browser;
 after(async () => (await browser)?.close());
+
+/** A sandbox that holds a synthetic profile. */
+export function recorded(t, shape = { samples: 3000, functions: 9, stacks: 45, threads: 3 }) {
+  const box = sandbox(t);
+  box.write('wasmscope.wscope', syntheticProfile(shape));
+  return box;
+}
 
 /** Runs `view ARGS`, and opens its page. The test fails on any error, request or broken policy. */
 export async function view(t, box, args = [], fragment = '') {
@@ -98,6 +106,15 @@ export async function tooltipAt(page, canvas, x, y) {
   await page.mouse.move(box.x + (x < 1 ? x * box.width : x), box.y + y);
   const tooltip = page.getByRole('tooltip');
   return (await tooltip.count()) ? tooltip.innerText() : '';
+}
+
+/** Drags across an element, between two fractions of its width. */
+export async function drag(page, selector, from, to) {
+  const box = await page.locator(selector).boundingBox();
+  await page.mouse.move(box.x + from * box.width, box.y + 30);
+  await page.mouse.down();
+  await page.mouse.move(box.x + to * box.width, box.y + 30, { steps: 2 });
+  await page.mouse.up();
 }
 
 /** The fields of the URL's fragment, once it has this one. */

@@ -4,17 +4,18 @@ import { test } from 'node:test';
 import { compile, needs, sandbox } from '../support/index.mjs';
 import {
   assertFunctions,
+  drag,
   fragmentWith,
   open,
   openTab,
   plainRows,
+  recorded,
   rowsOf,
   tab,
   tooltipAt,
   total,
   view,
 } from './page.mjs';
-import { syntheticProfile } from './synthetic.mjs';
 
 const chromium = needs('chromium');
 const TREES = {
@@ -24,22 +25,9 @@ const TREES = {
   callers: 'Callers',
 };
 
-function recorded(t) {
-  const box = sandbox(t);
-  box.write(
-    'wasmscope.wscope',
-    syntheticProfile({ samples: 3000, functions: 9, stacks: 45, threads: 3 }),
-  );
-  return box;
-}
-
 /** Drags across the timeline, and returns the options that ask `report` for the same range. */
 async function dragRange(page, from, to) {
-  const box = await page.locator('.tracks').boundingBox();
-  await page.mouse.move(box.x + from * box.width, box.y + 30);
-  await page.mouse.down();
-  await page.mouse.move(box.x + to * box.width, box.y + 30, { steps: 2 });
-  await page.mouse.up();
+  await drag(page, '.tracks', from, to);
   const shown = await total(page);
   await page.getByRole('tab', { name: 'Callers' }).click();
   const fields = await fragmentWith(page, 'from');
@@ -104,11 +92,7 @@ test(
 );
 
 test('many functions are in the order of the report', chromium, async (t) => {
-  const box = sandbox(t);
-  box.write(
-    'wasmscope.wscope',
-    syntheticProfile({ samples: 20_000, functions: 300, stacks: 900, threads: 1 }),
-  );
+  const box = recorded(t, { samples: 20_000, functions: 300, stacks: 900, threads: 1 });
   const page = await view(t, box, [], '#view=callers');
   const { tree } = box.report('--tree', 'callers', '--depth', '1');
   assert.deepEqual(

@@ -23,10 +23,15 @@ export class Comparison {
    * @param {Profile[]} profiles The old one, then the new.
    * @param {number} metric Of the new one.
    * @param {boolean} inline
+   * @param {number} focus A function of the new one, or -1.
    */
-  constructor(profiles, metric, inline) {
+  constructor(profiles, metric, inline, focus) {
     const { name } = profiles[1].data.metrics[metric];
-    this.selections = profiles.map((profile) => {
+    const { names: oldNames } = profiles[0];
+    const namesake = oldNames.indexOf(profiles[1].names[focus]);
+    // No stack has the function that is one past the last.
+    const foci = [focus >= 0 && namesake < 0 ? oldNames.length : namesake, focus];
+    this.selections = profiles.map((profile, side) => {
       const own = Math.max(
         profile.data.metrics.findIndex((each) => each.name === name),
         0,
@@ -36,13 +41,15 @@ export class Comparison {
         from: -1,
         to: -1,
         threads: [],
-        focus: -1,
+        focus: foci[side],
         inline,
       });
     });
     this.trees = this.selections.map((selection) => new Tree(selection, 'top-down'));
     const names = new Set([...profiles[1].names, ...profiles[0].names]);
-    this.ids = new Map([...names].map((each, id) => [each, id]));
+    /** Of both runs, by id. */
+    this.names = [...names];
+    this.ids = new Map(this.names.map((each, id) => [each, id]));
     const total = this.selections.map((selection) => selection.total);
     const nodes = this.trees.map((tree) => [tree.root]);
     /** @type {DiffNode} */

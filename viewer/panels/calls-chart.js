@@ -41,6 +41,8 @@ export class CallsChart {
   #levels = [];
   /** @type {string | undefined} */
   #threads;
+  /** @type {Uint8Array | undefined} 1 for each call that the search and the focus keep. */
+  wanted;
 
   /**
    * @param {App} app
@@ -193,7 +195,9 @@ export class CallsChart {
     const { pen } = this.surface;
     const func = this.calls.func[call];
     const selected = call === state.item;
-    const faded = !selected && (found ? !found[func] : state.func >= 0 && func !== state.func);
+    const faded =
+      !selected &&
+      (this.wanted?.[call] === 0 || (!found && state.func >= 0 && func !== state.func));
     const inner = width > 3 ? width - 1 : width;
     pen.globalAlpha = faded ? 0.28 : 1;
     pen.fillStyle = selected

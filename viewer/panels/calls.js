@@ -38,7 +38,7 @@ export class CallsPanel {
       { title: calls.timed ? 'Duration' : 'Calls in it', width: '11ch', number: true },
       { title: 'Call', width: 'minmax(200px, 2fr)' },
       { title: 'Result', width: `minmax(0, ${clamp(longest + 5, 14, 36)}ch)` },
-      { title: 'Called from', width: 'minmax(0, 200px)', number: true },
+      { title: 'Called from', width: 'minmax(0, min(200px, 20%))', number: true },
     ]);
     const bar = toolbar(
       button('Zoom in', () => this.press('+'), '+'),
@@ -59,6 +59,11 @@ export class CallsPanel {
 
   focus() {
     this.table.element.focus();
+  }
+
+  subject() {
+    const func = this.calls.func[this.app.state.item];
+    return func === undefined ? undefined : { func };
   }
 
   /** @param {string} key */
@@ -101,14 +106,17 @@ export class CallsPanel {
     /** For each instance, the depth of the call in focus that is under way. */
     const inFocus = calls.instances.map(() => Infinity);
     this.#rows = [];
+    const kept = new Uint8Array(calls.func.length);
+    this.chart.wanted = found || focus >= 0 ? kept : undefined;
     calls.func.forEach((func, call) => {
       const [instance, depth] = [calls.instance[call], calls.depth[call]];
       if (depth <= inFocus[instance]) inFocus[instance] = func === focus ? depth : Infinity;
       if (focus >= 0 && depth < inFocus[instance]) return;
+      if (found && !found[func] && !said[calls.args[call]] && !said[calls.results[call]]) return;
+      kept[call] = 1;
       if (from >= 0 && (calls.start[call] >= to || calls.start[call] + calls.length[call] < from))
         return;
-      if (threads.length && !threads.includes(calls.instances[instance].thread)) return;
-      if (!found || found[func] || said[calls.args[call]] || said[calls.results[call]])
+      if (!threads.length || threads.includes(calls.instances[instance].thread))
         this.#rows.push(call);
     });
   }
@@ -169,11 +177,13 @@ export class CallsPanel {
         () => app.showSource(site.owner, site),
         site.name,
       );
+    const result = cell('.result', this.#ending(call));
+    result.title = this.#ending(call);
     return row(
       cell('.number.dim', this.#start(call)),
       amountCell('length', calls.length[call], this.unit),
       name,
-      cell('.result', this.#ending(call)),
+      result,
       cell('.number.dim', from ?? 'the host'),
     );
   }

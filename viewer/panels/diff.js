@@ -39,10 +39,6 @@ export class DiffPanel {
   #key = '';
   /** @type {Comparison['changes']} */
   #rows = [];
-  /** The name that is selected, which may be that of a function that is gone. */
-  #name = '';
-  /** @type {DiffNode | undefined} */
-  #node;
 
   /** @param {App} app */
   constructor(app) {
@@ -79,9 +75,9 @@ export class DiffPanel {
   }
 
   #compare() {
-    const { metric, inline } = this.app.state;
-    this.#key = `${metric} ${inline}`;
-    return new Comparison(this.profiles, metric, inline);
+    const { metric, inline, focus } = this.app.state;
+    this.#key = `${metric} ${inline} ${focus}`;
+    return new Comparison(this.profiles, metric, inline, focus);
   }
 
   /**
@@ -89,22 +85,39 @@ export class DiffPanel {
    * @param {DiffNode} [node]
    */
   #select(name, node) {
-    this.#name = name;
-    this.#node = node;
-    this.app.select(this.app.profile.names.indexOf(name));
+    const func = this.app.profile.names.indexOf(name);
+    const item = func < 0 ? (this.comparison.ids.get(name) ?? -1) : -1;
+    this.app.set({ func, item, node: node ? pathOf(node) : [], file: -1, line: 0, offset: -1 });
+  }
+
+  /** The name that is selected, which may be that of a function that is gone. */
+  get #name() {
+    const { state, profile } = this.app;
+    return profile.names[state.func] ?? this.comparison.names[state.item] ?? '';
+  }
+
+  /** @param {string} key */
+  press(key) {
+    const { func, item, search, zoom } = this.app.state;
+    const clears = key === 'Escape' && func < 0 && item >= 0 && !search && !zoom.length;
+    if (clears) this.#select('');
+    return clears;
   }
 
   update() {
-    const { state, selection, profile } = this.app;
-    if (this.#key !== `${state.metric} ${state.inline}`) this.comparison = this.#compare();
+    const { state, selection } = this.app;
+    if (this.#key !== `${state.metric} ${state.inline} ${state.focus}`)
+      this.comparison = this.#compare();
     const { root, changes } = this.comparison;
     const wanted = state.search.trim().toLowerCase();
     const matches = (/** @type {{name: string}} */ { name }) => name.toLowerCase().includes(wanted);
-    if (state.func >= 0) this.#name = profile.names[state.func];
-    else if (profile.names.includes(this.#name)) this.#name = '';
     this.side.show(state.inverted);
     this.reset.disabled = !state.zoom.length;
-    fill(this.#summary, h(`strong${tone(root.total)}`, {}, describe(root.total, selection.unit)));
+    fill(
+      this.#summary,
+      h(`strong${tone(root.total)}`, {}, describe(root.total, selection.unit)),
+      (state.from >= 0 || state.threads.length > 0) && h('span.dim', {}, ' over the whole runs'),
+    );
     fill(this.#legend, swatch(changeColor(-0.7)), 'less ', swatch(changeColor(0.7)), 'more');
     this.#drawGraph(matches);
     this.#rows = changes.filter(matches);
@@ -115,7 +128,11 @@ export class DiffPanel {
       { title: 'Function', width: 'minmax(200px, 1fr)' },
     ]);
     const selected = this.#rows.findIndex(({ name }) => name === this.#name);
-    this.table.setRows(this.#rows.length, selected, 'No function changed.');
+    this.table.setRows(
+      this.#rows.length,
+      selected,
+      changes.length ? undefined : 'No function changed.',
+    );
   }
 
   /** @param {(node: DiffNode) => boolean} matches */
@@ -123,7 +140,8 @@ export class DiffPanel {
     const { app, comparison } = this;
     const { unit } = app.selection;
     const side = app.state.inverted ? 0 : 1;
-    const selected = this.#node?.name === this.#name ? this.#node : undefined;
+    const last = comparison.find(app.state.node);
+    const selected = last.parent && last.name === this.#name ? last : undefined;
     this.#graph.show({
       zoom: comparison.find(app.state.zoom),
       selected,

@@ -96,10 +96,11 @@ export function findingsPanel(app) {
     element: h('div.panel', {}, summary(check), table.element, detail),
     update() {
       const { found, state } = app;
+      const wanted = state.search.trim().toLowerCase();
       rows = all.filter(
         ({ finding, frames }) =>
           !found ||
-          finding.kind.includes(state.search.trim()) ||
+          `${finding.kind}: ${finding.text}`.toLowerCase().includes(wanted) ||
           frames.some(({ func }) => found[func]),
       );
       const index = Math.max(
@@ -110,5 +111,6 @@ export function findingsPanel(app) {
       fill(detail, ...(rows.length ? describe(app, rows[index].finding) : []));
     },
     focus: () => table.element.focus(),
+    subject: () => rows[table.selected]?.own,
   };
 }

@@ -15,9 +15,11 @@ export function functionsPanel(app) {
   const { profile, data } = app;
   /** @type {Int32Array} */
   let rows = new Int32Array();
-  /** @type {'self' | 'total' | 'calls'} */
-  let order = 'self';
   const showsCalls = () => data.hasCalls && !app.selection.filtered;
+  const order = () => {
+    const { sort } = app.state;
+    return sort === 'total' || (sort === 'calls' && showsCalls()) ? sort : 'self';
+  };
   const table = new Table({
     label: 'Functions',
     row(index) {
@@ -41,24 +43,25 @@ export function functionsPanel(app) {
 
   /**
    * @param {string} title
-   * @param {typeof order} key
+   * @param {ReturnType<typeof order>} key
    * @param {string} width
    */
   function sortable(title, key, width) {
-    const sort = () => {
-      order = key;
-      update();
+    return {
+      title,
+      width,
+      number: true,
+      sort: () => app.set({ sort: key }),
+      sorted: order() === key,
     };
-    return { title, width, number: true, sort, sorted: order === key };
   }
 
   function update() {
     const { found, selection } = app;
     const { listed, functions } = selection;
-    if (order === 'calls' && !showsCalls()) order = 'self';
     rows = found ? listed.filter((func) => found[func]) : listed.slice();
-    const figures = order === 'total' ? functions.total : data.functions.calls;
-    if (order !== 'self') rows = heaviestFirst(rows, figures);
+    const figures = order() === 'total' ? functions.total : data.functions.calls;
+    if (order() !== 'self') rows = heaviestFirst(rows, figures);
     const width = figureWidth(selection.total, selection.unit);
     const share = { title: '%', width: '100px', number: true };
     table.setColumns([
@@ -68,9 +71,9 @@ export function functionsPanel(app) {
       data.hasStacks && share,
       showsCalls() && sortable('Calls', 'calls', figureWidth(1e9)),
       { title: 'Function', width: 'minmax(200px, 1fr)' },
-      { title: 'Where', width: 'minmax(0, 180px)', number: true },
+      { title: 'Where', width: 'minmax(0, min(180px, 17%))', number: true },
     ]);
-    table.setRows(rows.length, rows.indexOf(app.state.func));
+    table.setRows(rows.length, rows.indexOf(app.state.func), app.whyEmpty);
     fill(count, quantity(rows.length, 'functions'));
   }
 

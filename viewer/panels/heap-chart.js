@@ -5,6 +5,7 @@ import { theme } from '../widgets/theme.js';
 import { BYTES, TIME, amount, moment, printable } from '../model/format.js';
 import { lowerBound } from '../model/sorted.js';
 
+/** @import {App} from '../app.js' */
 /** @import {Heap} from '../model/tools.js' */
 
 const HEADROOM = 16;
@@ -14,8 +15,12 @@ export class HeapChart {
   #band = h('div.range', { hidden: '' });
   #most = 1;
 
-  /** @param {Heap} heap */
-  constructor(heap) {
+  /**
+   * @param {App} app
+   * @param {Heap} heap
+   */
+  constructor(app, heap) {
+    this.app = app;
     this.heap = heap;
     const { time } = heap.points;
     this.whole = { from: time[0] ?? 0, to: Math.max(time.at(-1) ?? 0, (time[0] ?? 0) + 1) };
@@ -34,11 +39,10 @@ export class HeapChart {
       hover: (event) => this.#hover(event),
     });
     this.surface.element.addEventListener('pointerup', () => {
-      const [from, to] = dragged.map((fraction) => this.#timeAt(fraction));
-      this.span = to - from >= 1 ? { from, to } : this.whole;
+      const [from, to] = dragged.map((fraction) => Math.round(this.#timeAt(fraction)));
       dragged = [];
       this.#band.hidden = true;
-      this.draw();
+      app.set({ zoom: from < to ? [from, to] : [] });
     });
   }
 
@@ -60,6 +64,8 @@ export class HeapChart {
 
   draw() {
     const { surface, heap } = this;
+    const [from, to] = this.app.state.zoom;
+    this.span = from < to ? { from, to } : this.whole;
     if (!surface.clear()) return;
     const { memory, live, most } = heap.points;
     this.#most = memory.reduce((a, b) => Math.max(a, b), Math.max(heap.peakBytes, 1));

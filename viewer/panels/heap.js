@@ -59,7 +59,7 @@ export class HeapPanel {
   constructor(app) {
     this.app = app;
     this.heap = /** @type {Heap} */ (app.data.heap);
-    this.chart = new HeapChart(this.heap);
+    this.chart = new HeapChart(app, this.heap);
     /** @type {[number, string][]} */
     const orders = [
       [PEAK, 'Peak'],
@@ -99,6 +99,11 @@ export class HeapPanel {
     this.table.element.focus();
   }
 
+  subject() {
+    const site = this.#rows[this.table.selected];
+    return site === undefined ? undefined : this.#ownFrames(site)[0];
+  }
+
   /**
    * A site's frames, from the first that is neither a library's nor a wrapper of the allocator.
    * @param {number} site
@@ -135,7 +140,11 @@ export class HeapPanel {
     ]);
     const index = Math.max(this.#rows.indexOf(state.item), 0);
     const site = this.#rows[index];
-    this.table.setRows(this.#rows.length, index, 'No site has any of this.');
+    this.table.setRows(
+      this.#rows.length,
+      index,
+      selection.total && found ? undefined : 'No site has any of this.',
+    );
     this.order.show(state.metric);
     this.chart.draw();
     if (site === undefined) fill(this.#stack);

@@ -73,6 +73,7 @@ export function sourcePanel(app) {
   return {
     element: h('div.panel', {}, toolbar(next, title, advice), panes),
     update,
+    subject: () => (app.state.func < 0 ? { func } : undefined),
     focus: () => (lines.table.count ? lines : disassembly).table.element.focus(),
     press(key) {
       if (key === 'h') lines.nextHottest(func);

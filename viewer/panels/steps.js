@@ -87,6 +87,10 @@ export class StepsPanel {
     this.table.element.focus();
   }
 
+  subject() {
+    return this.#frame(this.#row);
+  }
+
   /** @param {number} index */
   #go(index) {
     this.app.set({ item: this.trace.first + clamp(index, 0, this.window.rows - 1) });
@@ -111,9 +115,8 @@ export class StepsPanel {
     };
     const move = moves[key];
     if (move) this.#go(this.window.nextAtDepth(this.#row, ...move));
-    else if (key === 's') this.table.options.open?.(this.#row);
     else if (key === 'n') this.#go(this.#nextFound());
-    return !!move || key === 's' || key === 'n';
+    return !!move || key === 'n';
   }
 
   /** The next step that enters a function which the search found, going round at the end. */

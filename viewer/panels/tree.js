@@ -117,9 +117,9 @@ export class TreePanel {
       { title: '%', width: '110px', number: true },
       { title: 'Self', width, number: true },
       { title: 'Function', width: 'minmax(200px, 1fr)' },
-      { title: 'Where', width: 'minmax(0, 180px)', number: true },
+      { title: 'Where', width: 'minmax(0, min(180px, 17%))', number: true },
     ]);
-    this.table.setRows(this.#rows.length, node ? this.#rows.indexOf(node) : -1);
+    this.table.setRows(this.#rows.length, node ? this.#rows.indexOf(node) : -1, this.app.whyEmpty);
   }
 
   /** @param {string} key */

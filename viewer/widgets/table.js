@@ -37,6 +37,8 @@ export class Table {
   #empty = h('p.empty');
   /** A row to scroll to, once the table has a size. */
   #wanted = { index: -1, centre: false };
+  /** The index of the first row in the document. */
+  #first = 0;
 
   /** @param {TableOptions} options */
   constructor(options) {
@@ -124,8 +126,21 @@ export class Table {
       rows.push(row);
     }
     this.#body.style.paddingTop = `${Math.min(first, this.count) * ROW_HEIGHT}px`;
+    this.#shiftTo(first, rows.length);
     patch(this.#body, ...rows);
     this.element.setAttribute('aria-activedescendant', `${this.#id}-${this.selected}`);
+  }
+
+  /**
+   * An element stays with its row as the table scrolls, and so do the focus and selected text.
+   * @param {number} first
+   * @param {number} count How many rows are about to be drawn.
+   */
+  #shiftTo(first, count) {
+    const shift = clamp(first - this.#first, -count, this.#body.childElementCount);
+    for (let i = 0; i < shift; i++) this.#body.firstChild?.remove();
+    for (let i = 0; i > shift; i--) this.#body.prepend(row());
+    this.#first = first;
   }
 
   /** @param {MouseEvent} event */
