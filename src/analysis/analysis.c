@@ -57,11 +57,28 @@ ws_analysis *ws_analysis_of(ws_recording *recording, const ws_tool *tool,
     return analysis;
 }
 
+/* A command may load many modules, so none of them can refuse a file that is not its own. */
+static void warn_of_unused_symbols(ws_recording *recording)
+{
+    const char *given = ws_settings_get(&recording->settings, "symbols");
+    if (!given || !recording->modules.len || !recording->complete)
+        return;
+    WS_EACH (module, &recording->modules) {
+        if (module->attachments[WS_ATTACHMENT_SYMBOLS] != WS_NONE ||
+            module->attachments[WS_ATTACHMENT_SOURCE_MAP] != WS_NONE)
+            return;
+    }
+    ws_recording_warn(recording,
+                      "--symbols %s matches no module; give it to `wasmscope report` to see why",
+                      given);
+}
+
 ws_analysis *ws_analysis_open(const char *path, const ws_settings *settings, ws_error *err)
 {
     ws_recording *recording = ws_recording_open(path, err);
     if (!recording)
         return NULL;
+    warn_of_unused_symbols(recording);
     ws_analysis *analysis = ws_analysis_of(recording, find_tool(recording->tool), settings);
     if (check_tool(analysis, err) && use_symbols(analysis, err))
         return analysis;

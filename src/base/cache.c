@@ -1,14 +1,76 @@
 #include "base/cache.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/str.h"
 #include "base/vec.h"
 
 /* What a file takes at least, so that a great many small ones count too. */
 enum { FILE_OVERHEAD = 1 << 16 };
+
+static const char *setting(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+/* The cache holds code that we run, so nobody else may be able to write there. */
+static bool make_private(const char *path, int stat_flags, ws_error *err)
+{
+    struct stat info;
+    if ((mkdir(path, 0700) != 0 && errno != EEXIST) ||
+        fstatat(AT_FDCWD, path, &info, stat_flags) != 0)
+        return ws_fail(err, "cannot make %s: %s; set WASMSCOPE_CACHE to a directory of yours", path,
+                       strerror(errno));
+    if (!S_ISDIR(info.st_mode) || info.st_uid != geteuid() || (info.st_mode & (S_IWGRP | S_IWOTH)))
+        return ws_fail(err, "%s: not a directory of yours alone; set WASMSCOPE_CACHE to one", path);
+    return true;
+}
+
+/* Frees `root`. Whoever can write to it could swap the folder for their own, so it is checked too.
+ */
+static char *folder_in(char *root, const char *name, int stat_flags, ws_error *err)
+{
+    char *path = ws_format("%s/%s", root, name);
+    if (!make_private(root, stat_flags, err) || !make_private(path, stat_flags, err)) {
+        free(path);
+        path = NULL;
+    }
+    free(root);
+    return path;
+}
+
+char *ws_cache_dir(const char *name, ws_error *err)
+{
+    const char *own = setting("WASMSCOPE_CACHE");
+    const char *xdg = setting("XDG_CACHE_HOME");
+    const char *home = setting("HOME");
+    if (!own && !xdg && !home) {
+        ws_fail(err, "there is no cache directory: set HOME or WASMSCOPE_CACHE");
+        return NULL;
+    }
+    char *root = own   ? ws_strdup(own)
+                 : xdg ? ws_format("%s/wasmscope", xdg)
+                       : ws_format("%s/.cache/wasmscope", home);
+    for (char *slash = strchr(root + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = 0;
+        mkdir(root, 0700); /* a failure shows in the last step */
+        *slash = '/';
+    }
+    return folder_in(root, name, 0, err);
+}
+
+char *ws_spare_cache_dir(const char *name, ws_error *err)
+{
+    char *root = ws_format("%s/wasmscope-%ld", ws_temporary_dir(), (long)geteuid());
+    return folder_in(root, name, AT_SYMLINK_NOFOLLOW, err);
+}
 
 typedef struct cached_file {
     char *name;

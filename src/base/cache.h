@@ -1,8 +1,14 @@
-/* Keeps a directory of ws_cache_dir within bounds. */
+/* The user's cache directory. */
 #ifndef WS_BASE_CACHE_H
 #define WS_BASE_CACHE_H
 
 #include "base/file.h"
+
+/* Makes the directory `name` in our cache, private to the user, and returns its path to free().
+ * The cache is $WASMSCOPE_CACHE, or else "wasmscope" in $XDG_CACHE_HOME or ~/.cache. */
+char *ws_cache_dir(const char *name, ws_error *err);
+/* The same in the temporary directory, for what cannot do without where that fails. */
+char *ws_spare_cache_dir(const char *name, ws_error *err);
 
 /* Removes files, the least recently changed first, until the rest hold at most `max_bytes`. The
  * newest always stays. */

@@ -110,44 +110,30 @@ bool ws_file_write_parts(const char *path, const ws_bytes *parts, size_t count, 
     return ok;
 }
 
-static const char *setting(const char *name)
+bool ws_check_encoding(ws_str text, ws_error *err)
 {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
-static bool make_private_dirs(char *path, ws_error *err)
-{
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = 0;
-        mkdir(path, 0700); /* a failure shows in the last step */
-        *slash = '/';
-    }
-    struct stat info;
-    if ((mkdir(path, 0700) != 0 && errno != EEXIST) || stat(path, &info) != 0)
-        return fail_errno(err, path, "make the cache directory");
-    /* The cache holds code that we run, so nobody else may be able to write there. */
-    if (!S_ISDIR(info.st_mode) || info.st_uid != geteuid() || (info.st_mode & (S_IWGRP | S_IWOTH)))
-        return ws_fail(err, "%s: not a directory of yours alone; set WASMSCOPE_CACHE to one", path);
+    if (ws_str_starts(text, "\xff\xfe") || ws_str_starts(text, "\xfe\xff"))
+        return ws_fail(err, "it is in UTF-16; save it as UTF-8");
     return true;
 }
 
-char *ws_cache_dir(const char *name, ws_error *err)
+bool ws_is_stream(const char *path)
 {
-    const char *own = setting("WASMSCOPE_CACHE");
-    const char *xdg = setting("XDG_CACHE_HOME");
-    const char *home = setting("HOME");
-    if (!own && !xdg && !home) {
-        ws_fail(err, "there is no cache directory: set HOME or WASMSCOPE_CACHE");
-        return NULL;
-    }
-    char *path = own   ? ws_format("%s/%s", own, name)
-                 : xdg ? ws_format("%s/wasmscope/%s", xdg, name)
-                       : ws_format("%s/.cache/wasmscope/%s", home, name);
-    if (make_private_dirs(path, err))
-        return path;
-    free(path);
-    return NULL;
+    struct stat info;
+    return stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode);
+}
+
+bool ws_is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+const char *ws_temporary_dir(void)
+{
+    const char *dir = getenv("TMPDIR");
+    return dir && *dir ? dir : "/tmp";
 }
 
 const char *ws_path_base(const char *path)

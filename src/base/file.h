@@ -1,4 +1,4 @@
-/* Whole files, and the user's cache directory. Errors name the path and the system's reason. */
+/* Whole files. Errors name the path and the system's reason. */
 #ifndef WS_BASE_FILE_H
 #define WS_BASE_FILE_H
 
@@ -24,9 +24,15 @@ bool ws_file_write_parts(const char *path, const ws_bytes *parts, size_t count, 
 /* Retries short and interrupted writes. On failure errno says why. */
 bool ws_write_all(int fd, const void *data, size_t len);
 
-/* Makes the directory `name` in our cache, private to the user, and returns its path to free().
- * The cache is $WASMSCOPE_CACHE, or else "wasmscope" in $XDG_CACHE_HOME or ~/.cache. */
-char *ws_cache_dir(const char *name, ws_error *err);
+/* Refuses the text of a file in UTF-16, which is what Windows PowerShell writes. */
+bool ws_check_encoding(ws_str text, ws_error *err);
+
+/* Whether it is a pipe or a device, which cannot be read twice or read back. */
+bool ws_is_stream(const char *path);
+/* False unless both exist. */
+bool ws_is_same_file(const char *a, const char *b);
+/* $TMPDIR, or /tmp. */
+const char *ws_temporary_dir(void);
 
 /* What follows the last slash. */
 const char *ws_path_base(const char *path);

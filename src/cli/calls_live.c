@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -82,9 +81,7 @@ static void on_stream(void *context, uint32_t region, uint64_t position, ws_byte
 static void on_recording(void *context, const char *path)
 {
     feeder *f = context;
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
-        f->file = open(path, O_RDONLY | O_CLOEXEC);
+    f->file = open(path, O_RDONLY | O_CLOEXEC);
     if (f->file < 0)
         ws_say("--live follows a command through its recording, and cannot read %s", path);
     start_ticking(f);

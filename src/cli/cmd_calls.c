@@ -28,9 +28,6 @@ static bool prepare(ws_preparation *preparation, ws_error *err)
 
 static int run(const ws_command *command, const ws_args *args)
 {
-    ws_error err;
-    if (!ws_calls_check_options(&args->settings, &err))
-        return ws_usage_error(command, "%s", err.message);
     return ws_settings_has(&args->settings, "live")
                ? ws_run_live(command, args, &ws_calls_pass)
                : ws_run_tool(command, args, &ws_calls_pass, NULL);
@@ -47,5 +44,6 @@ const ws_command ws_cmd_calls = {
     .options = {options, ws_run_options, ws_probe_options},
     .runs_guest = true,
     .run = run,
+    .check_usage = ws_calls_check_options,
     .prepare = prepare,
 };

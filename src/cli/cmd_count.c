@@ -30,7 +30,8 @@ static bool load_weights(const ws_settings *settings, ws_arena *arena, const cha
         return ws_fail(err, "%s; --weights takes 'fuel' or a file of costs", err->message);
     ws_str text = {(const char *)file.bytes.data, file.bytes.len};
     ws_weights weights;
-    bool ok = ws_weights_parse(&weights, text, err) || ws_fail_in(err, "%s", given);
+    bool ok = (ws_check_encoding(text, err) && ws_weights_parse(&weights, text, err)) ||
+              ws_fail_in(err, "%s", given);
     if (ok && strcmp(weights.unit, "instructions") == 0)
         ok = ws_fail(err, "%s has no costs; write one on each line, as in: i32.add 2", given);
     *table = ws_arena_str(arena, text);
@@ -48,15 +49,18 @@ static bool prepare(ws_preparation *preparation, ws_error *err)
     return true;
 }
 
+static bool check_files(const ws_settings *settings, ws_error *err)
+{
+    ws_arena arena = {0};
+    const char *table = NULL;
+    bool ok = load_weights(settings, &arena, &table, err);
+    ws_arena_free(&arena);
+    return ok;
+}
+
 static int run(const ws_command *command, const ws_args *args)
 {
-    /* A bad file must stop a Node command before it starts, not each module as it loads. */
-    ws_arena arena = {0};
-    ws_error err;
-    const char *table = NULL;
-    bool ok = load_weights(&args->settings, &arena, &table, &err);
-    ws_arena_free(&arena);
-    return ok ? ws_run_tool(command, args, &ws_count_pass, NULL) : ws_command_failed(command, &err);
+    return ws_run_tool(command, args, &ws_count_pass, NULL);
 }
 
 const ws_command ws_cmd_count = {
@@ -70,5 +74,6 @@ const ws_command ws_cmd_count = {
     .options = {options, ws_run_options, ws_probe_options},
     .runs_guest = true,
     .run = run,
+    .check_files = check_files,
     .prepare = prepare,
 };

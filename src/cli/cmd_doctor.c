@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/cache.h"
 #include "cli/read_options.h"
 #include "engine/library.h"
 #include "sampler/native.h"

@@ -22,9 +22,7 @@ static bool open_destination(destination *to, const char *path, const char *reco
     if (!path || strcmp(path, "-") == 0)
         return true;
     struct stat status;
-    struct stat source;
-    if (stat(path, &status) == 0 && stat(recording, &source) == 0 &&
-        status.st_dev == source.st_dev && status.st_ino == source.st_ino)
+    if (ws_is_same_file(path, recording))
         return ws_fail(err, "-o %s would overwrite the recording itself", path);
     to->path = ws_strdup(path);
     if (lstat(path, &status) != 0 || S_ISREG(status.st_mode))
@@ -66,7 +64,14 @@ static void print_formats(ws_out *out)
 
 static int list_formats(const char *typed)
 {
-    if (typed)
+    ws_text_vec names = {0};
+    for (const ws_export_format *const *row = ws_export_formats; *row; row++)
+        WS_PUSH(&names, (*row)->name);
+    const char *near = typed ? ws_nearest(typed, names.items, names.len) : NULL;
+    WS_FREE(&names);
+    if (near)
+        ws_say("there is no format `%s`; did you mean `%s`? These are:", typed, near);
+    else if (typed)
         ws_say("there is no format `%s`; these are:", typed);
     else
         ws_say("export needs --format, with one of these:");

@@ -23,7 +23,6 @@ static const ws_option check_options[] = {
     {0},
 };
 
-/* Bad options must stop a Node command before it starts, not each module as it loads. */
 static bool check_usage(const ws_settings *settings, ws_error *err)
 {
     ws_leak_mode leaks;
@@ -53,24 +52,21 @@ static bool prepare_check(ws_preparation *preparation, ws_error *err)
     return ok;
 }
 
+static bool check_suppressions(const ws_settings *settings, ws_error *err)
+{
+    ws_buf rules = {0};
+    bool ok = ws_suppressions_load(settings, &rules, err);
+    ws_buf_free(&rules);
+    return ok;
+}
+
 static int run_heap(const ws_command *command, const ws_args *args)
 {
-    ws_error err;
-    if (!check_usage(&args->settings, &err))
-        return ws_usage_error(command, "%s", err.message);
     return ws_run_tool(command, args, &ws_heap_pass, NULL);
 }
 
 static int run_check(const ws_command *command, const ws_args *args)
 {
-    ws_error err;
-    if (!check_usage(&args->settings, &err))
-        return ws_usage_error(command, "%s", err.message);
-    ws_buf rules = {0};
-    bool ok = ws_suppressions_load(&args->settings, &rules, &err);
-    ws_buf_free(&rules);
-    if (!ok)
-        return ws_command_failed(command, &err);
     return ws_run_tool(command, args, &ws_check_pass, NULL);
 }
 
@@ -84,6 +80,8 @@ const ws_command ws_cmd_check = {
     .options = {check_options, ws_run_options, ws_probe_options},
     .runs_guest = true,
     .run = run_check,
+    .check_usage = check_usage,
+    .check_files = check_suppressions,
     .prepare = prepare_check,
 };
 
@@ -98,4 +96,5 @@ const ws_command ws_cmd_heap = {
     .options = {heap_options, ws_run_options, ws_probe_options},
     .runs_guest = true,
     .run = run_heap,
+    .check_usage = check_usage,
 };

@@ -74,6 +74,9 @@ static int read_job(const ws_command *command, const ws_settings *settings, ws_i
         return ws_usage_error(command, "--host takes js or wasi, not '%s'", host);
     if (ws_settings_has(settings, "record-to") && job->host != WS_HOST_WASI)
         return ws_usage_error(command, "--record-to needs --host wasi");
+    ws_error err;
+    if (job->tool->check_usage && !job->tool->check_usage(settings, &err))
+        return ws_usage_error(command, "%s", err.message);
     return check_options(command, job);
 }
 
@@ -110,15 +113,6 @@ static void say_warnings(ws_bytes instrumented)
     ws_module_free(module);
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    char *first = realpath(a, NULL), *second = realpath(b, NULL);
-    bool same = first && second && strcmp(first, second) == 0;
-    free(first);
-    free(second);
-    return same;
-}
-
 static int run_instrument(const ws_command *command, const ws_args *args)
 {
     const char *output = ws_settings_get(&args->settings, "output");
@@ -136,7 +130,9 @@ static int run_instrument(const ws_command *command, const ws_args *args)
     job.once = true;
     job.path = args->operands[0];
     job.name = ws_path_base(job.path);
-    if (is_same_file(job.path, output))
+    if (strcmp(output, "-") == 0)
+        return ws_usage_error(command, "-o needs the name of a file");
+    if (ws_is_same_file(job.path, output))
         return ws_usage_error(command, "-o %s would replace the original; name another file",
                               output);
     ws_input input;

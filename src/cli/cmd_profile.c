@@ -84,8 +84,9 @@ static int run(const ws_command *command, const ws_args *args)
     uint64_t period = BILLION / rate;
     if (!process && !ws_runs_command(args))
         return profile_module(command, args, period);
-    if (ws_refuse_module_options(command, args))
-        return WS_EXIT_USAGE;
+    int refusal = ws_check_command_options(command, &args->settings);
+    if (refusal != WS_EXIT_OK)
+        return refusal;
     return process
                ? ws_profile_attached(command, args, period, (uint32_t)process, seconds * BILLION)
                : ws_profile_command(command, args, period);

@@ -8,6 +8,12 @@ static const ws_option options[] = {
     {0},
 };
 
+static bool check_usage(const ws_settings *settings, ws_error *err)
+{
+    uint64_t bytes;
+    return ws_settings_number(settings, "max-size", &bytes, err);
+}
+
 static int run(const ws_command *command, const ws_args *args)
 {
     return ws_run_tool(command, args, &ws_trace_pass, NULL);
@@ -24,4 +30,5 @@ const ws_command ws_cmd_trace = {
     .options = {options, ws_run_options, ws_probe_options},
     .runs_guest = true,
     .run = run,
+    .check_usage = check_usage,
 };

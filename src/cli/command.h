@@ -44,6 +44,10 @@ typedef struct ws_command {
     bool runs_guest; /* a tool: options stop at the first operand, and its failure is 125 */
     bool hidden;     /* from --help: for our own hosts to call */
     int (*run)(const struct ws_command *command, const ws_args *args);
+    /* A tool's checks of its own options, so that a mistake stops a command before it starts, and
+     * not each module as it loads. The second reads the files that they name. Both may be NULL. */
+    bool (*check_usage)(const ws_settings *settings, ws_error *err);
+    bool (*check_files)(const ws_settings *settings, ws_error *err);
     /* Lets a tool add settings from a module's debug info: see instrument.h. May be NULL. */
     bool (*prepare)(struct ws_preparation *preparation, ws_error *err);
 } ws_command;

@@ -1,17 +1,17 @@
 /* --help, from the table of commands. */
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "cli/options.h"
 #include "report/out.h"
 
+enum { WIDEST = 100 };
+
 static int help_width(void)
 {
-    struct winsize size;
-    bool known = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
-    return known ? WS_MIN(size.ws_col, 100) : 100;
+    size_t width = ws_out_to(STDOUT_FILENO).width;
+    return width ? (int)WS_MIN(width, WIDEST) : WIDEST;
 }
 
 /* A label, then its text wrapped in a column that starts at `indent`. */
@@ -33,6 +33,13 @@ static void print_entry(const char *label, int indent, const char *text)
     putchar('\n');
 }
 
+static void print_title(const char *label, const char *text)
+{
+    ws_out out = ws_out_to(STDOUT_FILENO);
+    ws_print_note(&out, WS_PLAIN, label, "%s", text);
+    ws_out_finish(&out);
+}
+
 static void print_commands(const char *heading, bool tools)
 {
     printf("\n%s:\n", heading);
@@ -44,8 +51,9 @@ static void print_commands(const char *heading, bool tools)
 
 static void print_overview(void)
 {
-    puts("wasmscope shows what a WebAssembly module does when it runs, without rebuilding it.\n"
-         "\nUsage:\n"
+    print_title("wasmscope ",
+                "shows what a WebAssembly module does when it runs, without rebuilding it.");
+    puts("\nUsage:\n"
          "  wasmscope TOOL [OPTIONS] app.wasm [ARGS...]\n"
          "  wasmscope TOOL [OPTIONS] -- node app.js\n"
          "  wasmscope COMMAND [OPTIONS] ...");
@@ -71,7 +79,10 @@ void ws_print_help(const ws_command *command)
         print_overview();
         return;
     }
-    printf("wasmscope %s: %s\n\nUsage:\n", command->name, command->summary);
+    char *title = ws_format("wasmscope %s: ", command->name);
+    print_title(title, command->summary);
+    free(title);
+    puts("\nUsage:");
     ws_str rest = ws_str_of(command->usage), line;
     while (ws_str_split(&rest, '\n', &line))
         printf("  wasmscope %s %.*s\n", command->name, WS_STR_ARGS(line));

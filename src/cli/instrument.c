@@ -222,6 +222,12 @@ bool ws_input_open(ws_input *input, const char *path, ws_error *err)
             return true;
         ws_fail(err, "this is an object file, not a program; link it first, by leaving out -c");
     }
+    if (ws_str_starts((ws_str){(const char *)input->file.bytes.data, input->file.bytes.len},
+                      WS_FILE_MAGIC))
+        ws_fail(err, "this is a recording, not a module; read it with `wasmscope report`");
+    else if (!input->module && ws_str_ends(ws_str_of(path), ".br"))
+        ws_fail(err, "%s; if it is compressed with Brotli, unpack it first, with: brotli -d",
+                err->message);
     return ws_fail_in(err, "%s", path);
 }
 

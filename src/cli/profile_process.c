@@ -4,11 +4,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/modules_attach.h"
 #include "analysis/samples_namer.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "cli/progress.h"
 #include "cli/run.h"
 #include "engine/node.h"
+#include "recording/recording.h"
 #include "sampler/native.h"
 #include "sampler/target.h"
 
@@ -51,6 +54,36 @@ static int give_up(const ws_command *command, session *s, const ws_error *err)
     return ws_command_failed(command, err);
 }
 
+/* The preload records each module as it is, so --symbols is matched with them afterwards. */
+static void attach_symbols(const ws_settings *settings, ws_writer *writer)
+{
+    ws_error ignored;
+    ws_recording *recording = ws_settings_has(settings, "symbols")
+                                  ? ws_recording_open(ws_writer_path(writer), &ignored)
+                                  : NULL;
+    if (!recording)
+        return;
+    ws_buf scratch = {0}, chunks = {0};
+    WS_EACH (recorded, &recording->modules) {
+        ws_bytes bytes;
+        if (recorded->original == WS_NONE ||
+            !ws_recording_read(recording, recorded->original, &scratch, &bytes))
+            continue;
+        ws_module *module = ws_module_decode(bytes, &ignored);
+        if (!module)
+            continue;
+        ws_module_debug debug;
+        if (ws_module_debug_open(&debug, module, recorded->path, settings, &ignored))
+            ws_module_debug_put(&debug, recorded->id, &chunks);
+        ws_module_debug_close(&debug);
+        ws_module_free(module);
+    }
+    ws_recording_close(recording);
+    ws_writer_put_chunks(writer, ws_buf_bytes(&chunks));
+    ws_buf_free(&chunks);
+    ws_buf_free(&scratch);
+}
+
 static int record(const ws_args *args, session *s, uint64_t duration)
 {
     uint64_t started = ws_now(), named = started, saved = started;
@@ -78,10 +111,13 @@ static int record(const ws_args *args, session *s, uint64_t duration)
     }
     ws_target_close(&s->target);
     if (s->namer) {
+        ws_progress_begin("finding", "source lines");
         ws_namer_finish(s->namer);
+        ws_progress_end();
         ws_log_flush(&s->log, s->writer);
     }
     free_session(s);
+    attach_symbols(&args->settings, s->writer);
     bool killed = s->target.is_child && s->target.signal;
     return ws_run_end(args, s->writer, s->target.status, killed ? "signal" : "exit");
 }
@@ -111,9 +147,6 @@ static bool node_env(const ws_args *args, const session *s, uint64_t v8_period, 
                      ws_error *err)
 {
     ws_settings settings = {0};
-    size_t at = 0;
-    for (const char *path; (path = ws_settings_next(&args->settings, "symbols", &at));)
-        ws_settings_add(&settings, "symbols", path);
     const char *theirs = getenv("NODE_OPTIONS");
     char *number = ws_format("%lu", v8_period ? (unsigned long)v8_period : (unsigned long)getpid());
     if (v8_period || !theirs || !strstr(theirs, "--perf-basic-prof"))

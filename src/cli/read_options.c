@@ -1,11 +1,11 @@
 #include "cli/read_options.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/file.h"
+#include "cli/progress.h"
 
 const ws_option ws_symbols_options[] = {
     {"symbols", "FILE", "take names and lines from an unstripped twin or an Emscripten symbol map"},
@@ -53,23 +53,6 @@ const ws_option ws_query_options[] = {
     {0},
 };
 
-/* On one line of the terminal, from when the work has taken a second. */
-static void show_progress(const char *work, double done)
-{
-    static uint64_t began;
-    static bool shown;
-    if (done < 0) {
-        if (shown)
-            fputs("\r\033[K", stderr);
-        began = shown = false;
-    } else if (!began) {
-        began = ws_now();
-    } else if (ws_now() - began > 1000000000) {
-        fprintf(stderr, "\rwasmscope: %s: %.0f%%", work, 100 * WS_MIN(done, 1));
-        shown = true;
-    }
-}
-
 ws_analysis *ws_open_operand(const char *path, const ws_args *args, ws_error *err)
 {
     if (!path && access(WS_DEFAULT_RECORDING, F_OK) != 0) {
@@ -77,10 +60,11 @@ ws_analysis *ws_open_operand(const char *path, const ws_args *args, ws_error *er
                      "in `wasmscope profile app.wasm`");
         return NULL;
     }
-    ws_analysis *analysis =
-        ws_analysis_open(path ? path : WS_DEFAULT_RECORDING, &args->settings, err);
-    if (analysis && isatty(STDERR_FILENO))
-        analysis->progress = show_progress;
+    path = path ? path : WS_DEFAULT_RECORDING;
+    ws_progress_begin("reading", ws_path_base(path));
+    ws_analysis *analysis = ws_analysis_open(path, &args->settings, err);
+    if (analysis)
+        analysis->progress = ws_progress_report;
     return analysis;
 }
 

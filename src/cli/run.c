@@ -1,10 +1,14 @@
 #include "cli/run.h"
 
+#include <fnmatch.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "cli/destination.h"
 #include "cli/instrument.h"
+#include "cli/progress.h"
 #include "cli/run_embedded.h"
 #include "engine/node.h"
 #include "report/report.h"
@@ -29,11 +33,23 @@ const ws_option ws_probe_options[] = {
 ws_writer *ws_run_begin(const ws_command *command, const ws_args *args, const char *engine,
                         ws_error *err)
 {
-    const char *path = ws_settings_get(&args->settings, "output");
-    ws_writer *writer = ws_writer_create(path ? path : WS_DEFAULT_RECORDING, err);
+    ws_writer *writer = ws_destination_open(&args->settings, err);
     if (writer)
         ws_writer_run(writer, command->name, engine, args->operands, &args->settings);
     return writer;
+}
+
+static bool summarize(const char *path, const ws_settings *settings, bool *found, ws_error *err)
+{
+    if (access(path, F_OK) != 0)
+        return ws_fail(err, "%s was deleted or moved during the run; record elsewhere with -o",
+                       path);
+    ws_out out = ws_out_to(STDERR_FILENO);
+    ws_progress_begin("reading", ws_path_base(path));
+    bool ok = ws_report_summary(path, settings, &out, found, err);
+    ws_progress_end();
+    ws_out_finish(&out);
+    return ok;
 }
 
 int ws_run_end(const ws_args *args, ws_writer *writer, int status, const char *reason)
@@ -44,11 +60,11 @@ int ws_run_end(const ws_args *args, ws_writer *writer, int status, const char *r
     char *path = ws_strdup(ws_writer_path(writer));
     ws_error err;
     bool found = false;
-    ws_out out = ws_out_to(STDERR_FILENO);
-    bool ok = ws_writer_close(writer, &err) &&
-              ws_report_summary(path, &args->settings, &out, &found, &err);
-    ws_out_finish(&out);
-    if (!ok) {
+    if (!ws_writer_close(writer, &err) || !summarize(path, &args->settings, &found, &err)) {
+        ws_say("%s", err.message);
+        status = WS_EXIT_FAILED;
+    }
+    if (!ws_destination_deliver(&args->settings, path, &err)) {
         ws_say("%s", err.message);
         status = WS_EXIT_FAILED;
     }
@@ -59,27 +75,58 @@ int ws_run_end(const ws_args *args, ws_writer *writer, int status, const char *r
 bool ws_runs_command(const ws_args *args)
 {
     return args->after_dashes && args->operand_count &&
-           !ws_str_ends(ws_str_of(args->operands[0]), ".wasm");
+           fnmatch("*.wasm", args->operands[0], FNM_CASEFOLD) != 0;
 }
 
-bool ws_refuse_module_options(const ws_command *command, const ws_args *args)
+/* Each module of a command reads these files anew. */
+static bool can_read_again(const ws_settings *settings, ws_error *err)
+{
+    static const char *const names[] = {"symbols", "weights", "suppressions"};
+    for (size_t i = 0; i < WS_COUNT_OF(names); i++) {
+        size_t at = 0;
+        for (const char *path; (path = ws_settings_next(settings, names[i], &at));) {
+            if (ws_is_stream(path) && !ws_is_same_file(path, "/dev/null"))
+                return ws_fail(err,
+                               "--%s %s is a pipe, which only one module could read; save it "
+                               "to a file",
+                               names[i], path);
+        }
+    }
+    return true;
+}
+
+static bool can_open_symbols(const ws_settings *settings, ws_error *err)
+{
+    size_t at = 0;
+    for (const char *path; (path = ws_settings_next(settings, "symbols", &at));) {
+        ws_file file;
+        if (!ws_file_open(&file, path, err))
+            return false;
+        ws_file_close(&file);
+    }
+    return true;
+}
+
+int ws_check_command_options(const ws_command *command, const ws_settings *settings)
 {
     static const char *const names[] = {"dir", "env", "invoke", "stack-size"};
     for (size_t i = 0; i < WS_COUNT_OF(names); i++) {
-        if (ws_settings_has(&args->settings, names[i])) {
-            ws_usage_error(command, "--%s is for a module that we run, not for a command",
-                           names[i]);
-            return true;
-        }
+        if (ws_settings_has(settings, names[i]))
+            return ws_usage_error(command, "--%s is for a module that we run, not for a command",
+                                  names[i]);
     }
-    return false;
+    ws_error err;
+    bool ok = can_read_again(settings, &err) && can_open_symbols(settings, &err) &&
+              (!command->check_files || command->check_files(settings, &err));
+    return ok ? WS_EXIT_OK : ws_command_failed(command, &err);
 }
 
 static int run_node(const ws_command *command, const ws_args *args, const ws_pass *pass,
                     const ws_run_hooks *hooks)
 {
-    if (ws_refuse_module_options(command, args))
-        return WS_EXIT_USAGE;
+    int refusal = ws_check_command_options(command, &args->settings);
+    if (refusal != WS_EXIT_OK)
+        return refusal;
     ws_error err;
     ws_writer *writer = ws_run_begin(command, args, "node", &err);
     if (!writer)

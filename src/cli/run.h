@@ -41,8 +41,8 @@ int ws_run_tool(const ws_command *command, const ws_args *args, const ws_pass *p
 
 /* Whether the operands are a command, and not a module for the embedded engine. */
 bool ws_runs_command(const ws_args *args);
-/* True, after printing a usage error, if an option was given that only the embedded engine has. */
-bool ws_refuse_module_options(const ws_command *command, const ws_args *args);
+/* Before a command starts: WS_EXIT_OK, or else the exit status, after saying what is wrong. */
+int ws_check_command_options(const ws_command *command, const ws_settings *settings);
 
 /* The two ends of ws_run_tool, for a tool that starts a command by itself. The first creates the
  * recording and writes its first chunk; NULL on failure. The second writes the last, closes the

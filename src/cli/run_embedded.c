@@ -1,5 +1,6 @@
 #include "cli/run_embedded.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -139,8 +140,12 @@ static int end(const run *r, ws_writer *writer, const ws_outcome *outcome)
         return ws_run_end(r->args, writer, WS_EXIT_FOUND, "halt");
     if (outcome->end == WS_END_EXIT) {
         signal(SIGPIPE, SIG_IGN);
-        ws_write_all(STDOUT_FILENO, outcome->results.data, outcome->results.len);
-        return ws_run_end(r->args, writer, outcome->status, "exit");
+        bool lost = !ws_write_all(STDOUT_FILENO, outcome->results.data, outcome->results.len) &&
+                    errno != EPIPE;
+        if (lost)
+            ws_say("cannot write the results: %s", strerror(errno));
+        int status = ws_run_end(r->args, writer, outcome->status, "exit");
+        return lost && status == WS_EXIT_OK ? WS_EXIT_FAILED : status;
     }
     if (outcome->status == SIGPIPE)
         ws_writer_warn(writer, "the guest was stopped because it kept writing to a closed pipe");

@@ -4,6 +4,7 @@
 
 #include "base/buf.h"
 #include "cli/command.h"
+#include "cli/progress.h"
 
 static void say(const char *format, va_list args) WS_PRINTF(1, 0);
 
@@ -28,6 +29,7 @@ static void say(const char *format, va_list args)
     ws_buf_put_printable(&shown, rest);
     if (rest.len)
         ws_buf_put_u8(&shown, '\n');
+    ws_progress_end();
     fputs(ws_buf_text(&shown), stderr);
     ws_buf_free(&shown);
     ws_buf_free(&raw);

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/cache.h"
 #include "base/embedded.h"
 #include "base/file.h"
 #include "base/json.h"
@@ -19,6 +20,16 @@
 
 /* The preload's cache of small modules is emptied when it outgrows either of these. */
 enum { CACHE_FILES = 4096, CACHE_BYTES = 512 << 20 };
+
+/* Node can load the preload only from a file, so a run cannot do without some cache. */
+static char *writable_cache_dir(const char *name, ws_error *err)
+{
+    char *dir = ws_cache_dir(name, err);
+    if (dir && access(dir, W_OK) == 0)
+        return dir;
+    free(dir);
+    return ws_spare_cache_dir(name, err);
+}
 
 static bool is_script(const ws_embedded_file *file)
 {
@@ -60,7 +71,7 @@ static bool unpack_script(const char *dir, const ws_embedded_file *file, ws_erro
 /* The preload's path, in a directory named after the scripts' contents. */
 static char *unpack_preload(ws_error *err)
 {
-    char *cache = ws_cache_dir("js", err);
+    char *cache = writable_cache_dir("js", err);
     if (!cache)
         return NULL;
     uint64_t hash = 0;
@@ -145,7 +156,7 @@ static bool put_absolute(ws_json *json, const char *key, const char *path, ws_er
 
 static bool put_config(ws_buf *out, const ws_node_run *run, const char *option, ws_error *err)
 {
-    char *cache = ws_cache_dir("node-modules", err);
+    char *cache = writable_cache_dir("node-modules", err);
     if (!cache)
         return false;
     trim_cache(cache);

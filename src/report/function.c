@@ -200,14 +200,16 @@ static void print_function(detail *d)
     const char *unit = ws_selection_metric(d->selection)->unit;
     ws_print_heading(out, "%s in %s", ws_function_name(d->profile, d->function),
                      ws_function_home(d->profile, d->function));
-    ws_print(out, WS_PLAIN, "  self %s (%s)", ws_quantity(d->total.self, unit).text,
-             ws_percent(d->total.self, d->selection->total).text);
+    ws_buf figures = {0};
+    ws_buf_printf(&figures, "self %s (%s)", ws_quantity(d->total.self, unit).text,
+                  ws_percent(d->total.self, d->selection->total).text);
     if (d->profile->has_stacks)
-        ws_print(out, WS_PLAIN, ", total %s (%s)", ws_amount(d->total.total, unit).text,
-                 ws_percent(d->total.total, d->selection->total).text);
+        ws_buf_printf(&figures, ", total %s (%s)", ws_amount(d->total.total, unit).text,
+                      ws_percent(d->total.total, d->selection->total).text);
     if (d->profile->has_calls && !d->selection->filtered)
-        ws_print(out, WS_PLAIN, ", %s", ws_quantity(function.calls, "calls").text);
-    ws_print(out, WS_PLAIN, "\n");
+        ws_buf_printf(&figures, ", %s", ws_quantity(function.calls, "calls").text);
+    ws_print_note(out, WS_PLAIN, "  ", "%s", ws_buf_text(&figures));
+    ws_buf_free(&figures);
     const char *hint = ws_analysis_hint(d->report->analysis, d->function);
     if (hint)
         ws_print_note(out, WS_DIM, "  ", "%s", hint);

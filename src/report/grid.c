@@ -8,6 +8,7 @@
 enum {
     GAP = 2,
     NARROWEST_TEXT = 12,
+    FIGURES_KEPT = 2,
     /* With no limit on width nothing is cut, but names are abbreviated to this, and one long cell
      * does not pad all the others. */
     WIDEST_PADDING = 72,
@@ -135,12 +136,15 @@ static void measure(ws_grid *grid, size_t limit)
     }
     while (limit && row_width(grid) > limit && shrink(grid))
         continue;
-    /* On a very narrow terminal, the columns after the first text go. */
+    /* On a very narrow terminal, the columns after the first text go, and then the last figures
+     * before it. */
     size_t first_text = 0;
     while (first_text < grid->columns.len &&
            grid->columns.items[first_text].kind == WS_COLUMN_NUMBER)
         first_text++;
     for (size_t i = grid->columns.len; limit && row_width(grid) > limit && i-- > first_text + 1;)
+        grid->columns.items[i].width = 0;
+    for (size_t i = first_text; limit && row_width(grid) > limit && i-- > FIGURES_KEPT;)
         grid->columns.items[i].width = 0;
 }
 

@@ -30,10 +30,20 @@ ws_out ws_out_to(int fd)
     return out;
 }
 
+static void (*before_showing)(void);
+
+void ws_out_before_showing(void (*hook)(void))
+{
+    before_showing = hook;
+}
+
 static void flush(ws_out *out)
 {
     if (out->fd < 0)
         return;
+    /* Only files, and devices such as /dev/null, can seek. */
+    if (before_showing && out->buf.len && lseek(out->fd, 0, SEEK_CUR) < 0)
+        before_showing();
     if (!out->failure && !ws_write_all(out->fd, out->buf.data, out->buf.len))
         out->failure = errno ? errno : EIO;
     out->buf.len = 0;
@@ -92,40 +102,47 @@ void ws_print(ws_out *out, ws_style style, const char *format, ...)
     va_end(args);
 }
 
+static void print_wrapped(ws_out *out, ws_style style, size_t column, const char *format,
+                          va_list args) WS_PRINTF(4, 0);
+
+static void print_wrapped(ws_out *out, ws_style style, size_t column, const char *format,
+                          va_list args)
+{
+    ws_buf text = {0};
+    ws_buf_vprintf(&text, format, args);
+    ws_str rest = ws_str_of(ws_buf_text(&text)), line = {rest.data, 0};
+    for (ws_str word; ws_str_split(&rest, ' ', &word);) {
+        size_t longer = (size_t)(word.data + word.len - line.data);
+        if (line.len && out->width && column + longer > out->width) {
+            ws_put_styled(out, style, line);
+            ws_buf_put_text(&out->buf, "\n ");
+            column = 1;
+            line = word;
+        } else {
+            line.len = longer;
+        }
+    }
+    ws_put_styled(out, style, line);
+    ws_buf_put_u8(&out->buf, '\n');
+    ws_buf_free(&text);
+}
+
 void ws_print_heading(ws_out *out, const char *format, ...)
 {
     ws_buf_put_u8(&out->buf, '\n');
     va_list args;
     va_start(args, format);
-    print(out, WS_BOLD, format, args);
+    print_wrapped(out, WS_BOLD, 0, format, args);
     va_end(args);
-    ws_buf_put_u8(&out->buf, '\n');
 }
 
 void ws_print_note(ws_out *out, ws_style style, const char *label, const char *format, ...)
 {
-    ws_buf text = {0};
+    ws_put_styled(out, style, ws_str_of(label));
     va_list args;
     va_start(args, format);
-    ws_buf_vprintf(&text, format, args);
+    print_wrapped(out, WS_PLAIN, strlen(label), format, args);
     va_end(args);
-
-    ws_put_styled(out, style, ws_str_of(label));
-    size_t column = strlen(label);
-    bool first = true;
-    ws_str rest = ws_str_of(ws_buf_text(&text));
-    for (ws_str word; ws_str_split(&rest, ' ', &word); first = false) {
-        if (!first && out->width && column + 1 + word.len > out->width) {
-            ws_buf_put_text(&out->buf, "\n ");
-            column = 1;
-        }
-        if (!first)
-            ws_buf_put_u8(&out->buf, ' ');
-        ws_buf_put_printable(&out->buf, word);
-        column += word.len + !first;
-    }
-    ws_buf_put_u8(&out->buf, '\n');
-    ws_buf_free(&text);
 }
 
 /* Three digits in the largest unit that fits. `units` ends with NULL. */

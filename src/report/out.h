@@ -14,6 +14,8 @@ typedef struct ws_out {
 
 /* Finds out what `fd` is. $COLUMNS overrides the width. */
 ws_out ws_out_to(int fd);
+/* `hook` is called before each write that someone may be watching: to a terminal or a pipe. */
+void ws_out_before_showing(void (*hook)(void));
 /* Writes the buffer out if it has grown large: call it after each row of a long output. False once
  * a write has failed, so that a loop can stop. */
 bool ws_out_drain(ws_out *out);

@@ -1,7 +1,7 @@
 /* Puts `report` and the end-of-run summary together. */
 #include <string.h>
-#include <sys/stat.h>
 
+#include "base/file.h"
 #include "report/sections.h"
 
 enum { REPORT_ROWS = 20, SUMMARY_ROWS = 8 };
@@ -113,8 +113,13 @@ static void put_path_argument(ws_buf *text, const char *path, bool optional)
     ws_buf_put_text(text, quote);
 }
 
-static void print_next_step(const ws_report *report)
+static void print_next_step(const ws_report *report, const char *output)
 {
+    if (output && ws_is_stream(output)) {
+        ws_print(report->out, WS_PLAIN,
+                 "\nSent the recording to %s. For a report, give -o a file.\n", output);
+        return;
+    }
     const char *next = ws_reporter_of(report->analysis)->next;
     const char *path = report->analysis->recording->path;
     next = next ? next : "report %s";
@@ -146,11 +151,12 @@ static void print_summary(const ws_report *report)
     }
     ws_print_footer(report, &totals);
     WS_FREE(&totals);
-    print_next_step(report);
 }
 
-static bool summarize(ws_analysis *analysis, bool quiet, ws_out *out, ws_error *err)
+static bool summarize(ws_analysis *analysis, const ws_settings *settings, ws_out *out,
+                      ws_error *err)
 {
+    bool quiet = ws_settings_has(settings, "quiet");
     const ws_reporter *reporter = ws_reporter_of(analysis);
     ws_print_traps(out, analysis, true);
     if (quiet && !reporter->has_findings)
@@ -158,10 +164,12 @@ static bool summarize(ws_analysis *analysis, bool quiet, ws_out *out, ws_error *
     ws_selection selection;
     ws_report report = {analysis, &selection, out, SUMMARY_ROWS};
     bool ok = ws_select(&selection, analysis, err);
-    if (ok && !quiet)
+    if (ok && !quiet) {
         print_summary(&report);
-    else if (ok && analysis->findings && reporter->summary)
+        print_next_step(&report, ws_settings_get(settings, "output"));
+    } else if (ok && analysis->findings && reporter->summary) {
         reporter->summary(&report);
+    }
     ws_selection_free(&selection);
     return ok;
 }
@@ -170,15 +178,11 @@ bool ws_report_summary(const char *path, const ws_settings *settings, ws_out *ou
                        ws_error *err)
 {
     *found = false;
-    /* What went to a pipe or to /dev/null cannot be read back. */
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return true;
     ws_analysis *analysis = ws_analysis_open(path, NULL, err);
     if (!analysis)
         return false;
     analysis->brief = analysis->coarse = true;
-    bool ok = summarize(analysis, ws_settings_has(settings, "quiet"), out, err);
+    bool ok = summarize(analysis, settings, out, err);
     *found = analysis->findings > 0;
     ws_analysis_close(analysis);
     return ok;

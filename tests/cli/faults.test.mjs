@@ -7,6 +7,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  rmSync,
   statSync,
   symlinkSync,
   writeFileSync,
@@ -14,7 +15,7 @@ import {
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compile, program, sandbox, wasmscopeBin, wat } from '../support/index.mjs';
+import { compile, compileText, program, sandbox, wasmscopeBin, wat } from '../support/index.mjs';
 import { customSection } from '../support/symbols.mjs';
 
 const tools = [
@@ -228,11 +229,92 @@ test('a read-only directory is named before the guest starts, and a read-only ca
       assert.deepEqual([status, stdout], [125, '']);
     }
   }
+  rmSync(join(box.cache, 'wasmscope'), { recursive: true, force: true });
   chmodSync(box.cache, 0o500);
-  for (const target of [[worker()], underNode(worker())])
+  for (const target of [[worker()], underNode(worker())]) {
     assert.equal(run('trace', ...target).stdout, 'done\n');
+    assert.equal(box.report().modules.length, 1);
+  }
   assert.equal(run('query', 'steps', '--last=1').status, 0);
+  assert.deepEqual(openToOthers(filesUnder(box.tmp)), []);
   chmodSync(box.cache, 0o700);
+});
+
+test('a cache that others can write to is not used', (t) => {
+  const box = sandbox(t);
+  const env = { WASMSCOPE_CACHE: box.path('shared') };
+  mkdirSync(env.WASMSCOPE_CACHE);
+  chmodSync(env.WASMSCOPE_CACHE, 0o777);
+  for (const target of [[worker()], underNode(worker())]) {
+    box.ok(['count', ...target], { env });
+    assert.ok(box.report().total > 0);
+  }
+  assert.deepEqual(readdirSync(env.WASMSCOPE_CACHE), []);
+  // Nor is a link in the place of the spare one.
+  const spare = join(box.tmp, `wasmscope-${process.getuid()}`);
+  rmSync(spare, { recursive: true });
+  symlinkSync(box.cache, spare);
+  const { status, stderr } = box.run(['count', ...underNode(worker())], { env });
+  assert.match(stderr, /not a directory of yours alone/);
+  assert.equal(status, 125);
+});
+
+test('a run that records to /dev/null or a pipe keeps its summary and its exit status', (t) => {
+  const box = sandbox(t);
+  const faulty = compileText(
+    'past.c',
+    '#include <stdlib.h>\nint main(void) { char *volatile p = malloc(4); p[4] = 1; free(p); }',
+  );
+  for (const target of [[faulty], underNode(faulty)]) {
+    const { status, stderr } = box.run(['check', '-o', '/dev/null', ...target]);
+    assert.match(stderr, /heap-overflow[^]*Sent the recording to \/dev\/null/);
+    assert.equal(status, 99);
+    const script = '"$0" check -o >(cat > piped) "$@"; status=$?; wait $!; exit $status';
+    assert.equal(shell(box, script, ...target).status, 99);
+    const { complete, findings } = box.report('piped');
+    assert.deepEqual([complete, findings.map(({ kind }) => kind)], [true, ['heap-overflow']]);
+  }
+  const trapping = wat('(func (export "_start") unreachable)');
+  assert.match(box.run(['count', '-o', '/dev/null', trapping]).stderr, /^trap: /);
+  const live = box.ok(['calls', '--live', '--quiet', '-o', '/dev/null', ...underNode(worker())]);
+  assert.match(live.stderr, /^fd_write\(/m);
+  assert.deepEqual(readdirSync(box.tmp), []);
+
+  const full = box.run(['count', '-o', '/dev/full', worker()]);
+  assert.equal(full.status, 125);
+  const [, kept] = /No space left.*the recording is in (.*)/.exec(full.stderr);
+  assert.equal(box.report(kept).complete, true);
+});
+
+test("-o is refused where it would cost a module, or mix with the guest's output", (t) => {
+  const box = sandbox(t);
+  const bytes = readFileSync(worker());
+  box.write('app.wasm', bytes);
+  for (const [name] of tools) {
+    for (const [words, message] of [
+      ['-o app.wasm app.wasm', /app\.wasm is a module/],
+      ['-o app.wasm -- node app.js', /app\.wasm is a module/],
+      ['-o - app.wasm', /guest's output/],
+      ['-o log app.wasm > log', /guest's output/],
+    ]) {
+      const { status, stderr } = shell(box, `"$0" ${name} ${words}`);
+      assert.match(stderr, message);
+      assert.equal(status, 2);
+    }
+  }
+  assert.deepEqual(readdirSync(box.dir).sort(), ['app.wasm', 'log']);
+  assert.deepEqual(readFileSync(box.path('app.wasm')), bytes);
+});
+
+test('results that cannot be written, and a recording that was deleted, are failures', (t) => {
+  const box = sandbox(t);
+  const module = wat('(func (export "one") (result i32) (i32.const 1))');
+  const full = shell(box, '"$0" count --invoke one "$1" > /dev/full', module);
+  assert.match(full.stderr, /cannot write the results: No space left/);
+  assert.equal(full.status, 125);
+  const deleted = box.run(['count', '--', 'rm', 'wasmscope.wscope']);
+  assert.match(deleted.stderr, /wasmscope\.wscope was deleted or moved during the run/);
+  assert.equal(deleted.status, 125);
 });
 
 test('whatever the umask, caches and temporary files are private', async (t) => {

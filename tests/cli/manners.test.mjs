@@ -2,8 +2,16 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import test from 'node:test';
-import { gzipSync } from 'node:zlib';
-import { compileText, sandbox, tool, wat } from '../support/index.mjs';
+import { brotliCompressSync, gzipSync } from 'node:zlib';
+import {
+  compile,
+  compileText,
+  program,
+  sandbox,
+  tool,
+  wasmscopeBin,
+  wat,
+} from '../support/index.mjs';
 
 const hello = () => compileText('hello.c', '#include <stdio.h>\nint main(void) { puts("hi"); }');
 
@@ -29,6 +37,14 @@ test('wrong usage exits with 2, and suggests what was meant', (t) => {
     [['report', '-json'], /did you mean --json/],
     [['count', '--weights'], /--weights needs a value/],
     [['count', '--stacks=yes', 'app.wasm'], /--stacks takes no value/],
+    [['--verison'], /did you mean '--version'/],
+    [['export', '--format', 'pprf'], /did you mean `pprof`/],
+    [['query', 'step'], /did you mean `steps`/],
+    [['trace', '--max-size', 'big', 'app.wasm'], /--max-size takes a whole number/],
+    [['trace', '--max-size', 'big', '--', 'node', '-p', '1'], /--max-size takes a whole number/],
+    [['instrument', '--tool=check', '--leaks=all', 'app.wasm', '-o', 'x'], /--leaks takes/],
+    [['instrument', '--tool=calls', '--depth=x', 'app.wasm', '-o', 'x'], /--depth takes/],
+    [['instrument', '--tool=count', 'app.wasm', '-o', '-'], /-o needs the name of a file/],
     [['count'], /wasmscope count --help/],
   ]) {
     const { status, stdout, stderr } = box.run(args);
@@ -67,6 +83,79 @@ test('a file that is nearly a module is called what it is', (t) => {
   box.write('my äpp.wasm', bytes);
   assert.equal(box.ok(['count', '-o', 'my rün.wscope', 'my äpp.wasm']).stdout, 'hi\n');
   assert.equal(box.report('my rün.wscope').modules[0].name, 'my äpp.wasm');
+  assert.match(box.run(['count', 'my rün.wscope']).stderr, /is a recording, not a module/);
+  box.write('app.wasm.br', brotliCompressSync(bytes));
+  assert.match(box.run(['count', 'app.wasm.br']).stderr, /brotli -d/);
+  box.write('APP.WASM', bytes);
+  assert.equal(box.ok(['count', '--', 'APP.WASM']).stdout, 'hi\n');
+});
+
+const shell = (box, script, ...args) =>
+  box.exec('bash', ['--norc', '-c', script, wasmscopeBin, ...args]);
+const underNode = (path) => ['--', 'node', '--no-warnings', program('engine/wasi.mjs'), path];
+
+test('a file that an option names is used, or the reason is given', (t) => {
+  const box = sandbox(t);
+  const leaky = compileText(
+    'leaky.c',
+    '#include <stdlib.h>\nvoid *volatile p;\nint main(void) { p = malloc(4); }',
+  );
+  const check = ['check', '--leaks=live', '--suppressions'];
+  assert.equal(box.run([...check, '/dev/null', ...underNode(leaky)]).status, 99);
+  box.ok([...check, box.write('rules', '\ufeff\r\nLEAK : *\r\n'), leaky]);
+  for (const [words, text] of [
+    [check, 'leak:*'],
+    [['count', '--weights'], '* 0'],
+  ]) {
+    const piped = (target) =>
+      shell(box, `"$0" ${words.join(' ')} <(echo '${text}') "$@"`, ...target);
+    assert.equal(piped([leaky]).status, 0);
+    const { status, stderr } = piped(underNode(leaky));
+    assert.match(stderr, /is a pipe.*save it to a file/);
+    assert.equal(status, 125);
+    box.write('wide', Buffer.from(`\ufeff${text}\r\n`, 'utf16le'));
+    assert.match(box.run([...words, 'wide', leaky]).stderr, /wide: it is in UTF-16/);
+  }
+  assert.equal(box.report().total, 0);
+
+  for (const name of ['profile', 'count']) {
+    const { status, stdout, stderr } = box.run([name, '--symbols=lost', ...underNode(hello())]);
+    assert.match(stderr, /lost: cannot open/);
+    assert.deepEqual([status, stdout], [125, '']);
+  }
+  const warnings = (twin) => box.ok(['count', '--symbols', twin, ...underNode(hello())]).stderr;
+  assert.match(warnings(leaky), /warning: --symbols .* matches no module/);
+  assert.doesNotMatch(warnings(hello()), /--symbols/);
+});
+
+test('help and reports fit a narrow terminal', (t) => {
+  const box = sandbox(t);
+  const tooWide = (...args) =>
+    box
+      .ok(args, { env: { COLUMNS: '48' } })
+      .stdout.split('\n')
+      .filter((line) => line.length > 48 && !line.startsWith('  wasmscope '));
+  assert.deepEqual([...tooWide('--help'), ...tooWide('calls', '--help')], []);
+  box.write('a.wasm', readFileSync(compile('faults/worker.c')));
+  for (const words of [['count', '--stacks'], ['calls', '--all'], ['heap']]) {
+    box.ok([...words, 'a.wasm', '300']);
+    assert.deepEqual([...tooWide('report'), ...tooWide('report', '--function=_start')], []);
+  }
+});
+
+test('slow reading shows progress on a terminal, and clears it before the output', (t) => {
+  const box = sandbox(t);
+  box.ok(['count', hello()]);
+  box.exec('mkfifo', ['slow']);
+  for (const reader of ['report slow', 'export slow --format=folded', 'view slow -o page.html']) {
+    const command = `(sleep 1.5; cat wasmscope.wscope) > slow & '${wasmscopeBin}' ${reader}`;
+    const env = { TERM: 'xterm', NO_COLOR: '1', SHELL: '/bin/sh' };
+    const { stdout } = box.exec('script', ['-qec', command, '/dev/null'], { env });
+    const lines = stdout.split('\r\x1b[K');
+    assert.match(lines[1], /wasmscope: reading slow\.\.\. 1 s/, reader);
+    assert.ok(!lines.slice(0, -1).join('').includes('\n'), reader);
+    assert.match(lines.at(-1), /^\w.*\r\n/, reader);
+  }
 });
 
 test('doctor says what is missing and how to mend it', (t) => {

@@ -73,6 +73,10 @@ test('stripped modules are told apart, and --symbols names them', perf, (t) => {
       .sort();
   assert.deepEqual(loops(), ['large.wasm run', 'small.wasm run']);
   assert.deepEqual(loops('--symbols', module('large', 60)), ['large.wasm large', 'small.wasm run']);
+  const command = ['--', 'node', 'app.js', '200', 'small.wasm', 'large.wasm'];
+  const { stderr } = box.ok(['profile', '--symbols', module('large', 60), ...command]);
+  assert.doesNotMatch(stderr, /--symbols/);
+  assert.deepEqual(loops(), ['large.wasm large', 'small.wasm run']);
 });
 
 test('npm test is followed into its processes and workers', perf, (t) => {

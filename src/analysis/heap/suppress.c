@@ -1,5 +1,6 @@
 #include "analysis/heap/suppress.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -9,9 +10,14 @@
 
 static uint32_t kinds_of(ws_str word)
 {
+    word = ws_str_trim(word);
+    char *lower = ws_format("%.*s", WS_STR_ARGS(word));
+    for (char *at = lower; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
     uint32_t kinds = 0;
     for (ws_finding_kind kind = 0; kind < WS_FINDING_KINDS; kind++)
-        kinds |= (uint32_t)ws_str_glob(ws_str_trim(word), ws_str_of(ws_finding_name(kind))) << kind;
+        kinds |= (uint32_t)ws_str_glob(ws_str_of(lower), ws_str_of(ws_finding_name(kind))) << kind;
+    free(lower);
     return kinds;
 }
 
@@ -27,6 +33,8 @@ uint32_t ws_suppressed_kinds(ws_str rules)
 
 static bool append_rules(ws_str text, ws_buf *rules, ws_error *err)
 {
+    if (!ws_check_encoding(text, err))
+        return false;
     size_t number = 0;
     for (ws_str line; ws_str_next_line(&text, &line, &number);) {
         ws_str rest = line, kind;
@@ -85,8 +93,7 @@ static bool is_suppressed(ws_str rules, ws_finding_kind kind, const ws_stack_fra
 {
     size_t number = 0;
     for (ws_str rule, word; ws_str_next_line(&rules, &rule, &number);) {
-        if (!ws_str_split(&rule, ':', &word) || !rule.len ||
-            !ws_str_glob(ws_str_trim(word), ws_str_of(ws_finding_name(kind))))
+        if (!ws_str_split(&rule, ':', &word) || !rule.len || !(kinds_of(word) >> kind & 1))
             continue;
         for (size_t at = 0; at < frames->len; at++)
             if (matches_from(rule, frames, at))

@@ -2,7 +2,7 @@
 #include "report/heap/parts.h"
 #include "report/sections.h"
 
-enum { SUMMARY_ROWS = 4, CHART_COLUMNS = 60, CHART_ROWS = 8 };
+enum { SUMMARY_ROWS = 4, CHART_COLUMNS = 60, CHART_ROWS = 8, CHART_MARGIN = 12 };
 
 static ws_short_text size_text(uint64_t bytes)
 {
@@ -62,11 +62,13 @@ static void print_timeline(const ws_report *report)
     if (heap->timeline.len < 2 || !heap->memory_bytes)
         return;
     uint64_t start = heap->timeline.items[0].time, span = WS_LAST(&heap->timeline).time - start;
+    size_t width = report->out->width;
+    size_t columns = width ? WS_MIN(width - CHART_MARGIN, CHART_COLUMNS) : CHART_COLUMNS;
     uint64_t live[CHART_COLUMNS], memory[CHART_COLUMNS];
     const ws_heap_point *point = heap->timeline.items, *last = &WS_LAST(&heap->timeline);
-    for (size_t column = 0; column < CHART_COLUMNS; column++) {
+    for (size_t column = 0; column < columns; column++) {
         live[column] = point->live_bytes;
-        while (point < last && (point[1].time - start) / (span / CHART_COLUMNS + 1) <= column) {
+        while (point < last && (point[1].time - start) / (span / columns + 1) <= column) {
             point++;
             live[column] = WS_MAX(live[column], point->most_bytes);
         }
@@ -78,7 +80,7 @@ static void print_timeline(const ws_report *report)
         uint64_t level =
             heap->memory_bytes / CHART_ROWS * row - heap->memory_bytes / CHART_ROWS / 2;
         char cells[CHART_COLUMNS + 1] = "";
-        for (size_t i = 0; i < CHART_COLUMNS; i++)
+        for (size_t i = 0; i < columns; i++)
             cells[i] = (char)(live[i] >= level ? '#' : memory[i] >= level ? '.' : ' ');
         ws_print(report->out, WS_PLAIN, "%10s |%s\n",
                  row % 4 ? "" : size_text(heap->memory_bytes / CHART_ROWS * row).text, cells);
