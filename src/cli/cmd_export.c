@@ -67,14 +67,11 @@ static int list_formats(const char *typed)
     ws_text_vec names = {0};
     for (const ws_export_format *const *row = ws_export_formats; *row; row++)
         WS_PUSH(&names, (*row)->name);
-    const char *near = typed ? ws_nearest(typed, names.items, names.len) : NULL;
-    WS_FREE(&names);
-    if (near)
-        ws_say("there is no format `%s`; did you mean `%s`? These are:", typed, near);
-    else if (typed)
-        ws_say("there is no format `%s`; these are:", typed);
+    if (typed)
+        ws_say_unknown("format", typed, names.items, names.len);
     else
         ws_say("export needs --format, with one of these:");
+    WS_FREE(&names);
     ws_out out = ws_out_to(STDERR_FILENO);
     print_formats(&out);
     ws_out_finish(&out);

@@ -39,14 +39,11 @@ static int list_questions(const char *typed)
     ws_text_vec names = {0};
     for (const ws_question *const *row = ws_questions; *row; row++)
         WS_PUSH(&names, (*row)->name);
-    const char *near = typed ? ws_nearest(typed, names.items, names.len) : NULL;
-    WS_FREE(&names);
-    if (near)
-        ws_say("there is no question `%s`; did you mean `%s`? These are:", typed, near);
-    else if (typed)
-        ws_say("there is no question `%s`; these are:", typed);
+    if (typed)
+        ws_say_unknown("question", typed, names.items, names.len);
     else
         ws_say("query needs a question, one of these:");
+    WS_FREE(&names);
     ws_out out = ws_out_to(STDERR_FILENO);
     print_questions(&out);
     ws_out_finish(&out);

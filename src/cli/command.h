@@ -65,5 +65,7 @@ int ws_command_failed(const ws_command *command, const ws_error *err);
 
 /* The closest of `count` names to a mistyped one, or NULL if none is close. */
 const char *ws_nearest(const char *typed, const char *const *names, size_t count);
+/* Says that there is no such `what`, before the caller lists those that there are. */
+void ws_say_unknown(const char *what, const char *typed, const char *const *names, size_t count);
 
 #endif

@@ -75,3 +75,12 @@ const char *ws_nearest(const char *typed, const char *const *names, size_t count
     }
     return best;
 }
+
+void ws_say_unknown(const char *what, const char *typed, const char *const *names, size_t count)
+{
+    const char *near = ws_nearest(typed, names, count);
+    if (near)
+        ws_say("there is no %s `%s`; did you mean `%s`? These are:", what, typed, near);
+    else
+        ws_say("there is no %s `%s`; these are:", what, typed);
+}

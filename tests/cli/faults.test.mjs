@@ -15,7 +15,7 @@ import {
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compile, compileText, program, sandbox, wasmscopeBin, wat } from '../support/index.mjs';
+import { compile, compileText, program, sandbox, wat } from '../support/index.mjs';
 import { customSection } from '../support/symbols.mjs';
 
 const tools = [
@@ -27,8 +27,6 @@ const tools = [
   ['trace'],
 ];
 const worker = () => compile('faults/worker.c');
-const shell = (box, script, ...args) =>
-  box.exec('bash', ['--norc', '-c', script, wasmscopeBin, ...args]);
 const underNode = (...args) => [
   '--',
   process.execPath,
@@ -119,7 +117,7 @@ for (const words of tools) {
     // A recording's size varies from run to run, so the next one gets far more to hold.
     const args = [...words, worker(), '30000'];
     const kilobytes = Math.floor(statSync(box.path('wasmscope.wscope')).size / 1024) - 2;
-    const { status, stdout, stderr } = shell(box, `ulimit -f ${kilobytes}; "$0" "$@"`, ...args);
+    const { status, stdout, stderr } = box.shell(`ulimit -f ${kilobytes}; "$0" "$@"`, ...args);
     assert.deepEqual([status, stdout], [125, 'done\n']);
     assert.match(stderr, /wasmscope\.wscope.*too large/);
     const after = box.run(['report']);
@@ -131,10 +129,10 @@ for (const words of tools) {
     const box = sandbox(t);
     box.ok([...words, worker(), name === 'profile' ? '100000' : '3']);
     for (const reader of readers(name)) {
-      const full = shell(box, '"$0" "$@" > /dev/full', ...reader);
+      const full = box.shell('"$0" "$@" > /dev/full', ...reader);
       assert.match(full.stderr, /cannot write.*No space left/, reader.join(' '));
       assert.equal(full.status, 1, reader.join(' '));
-      const closed = shell(box, 'exec 3> >(:); wait $!; "$0" "$@" >&3', ...reader);
+      const closed = box.shell('exec 3> >(:); wait $!; "$0" "$@" >&3', ...reader);
       assert.ok([0, 141].includes(closed.status ?? 141), reader.join(' '));
       assert.doesNotMatch(closed.stderr, /pipe/i, reader.join(' '));
     }
@@ -206,7 +204,7 @@ test('a file that cannot be written whole leaves the old one, and no scraps', (t
     ['export', '--format=callgrind'],
     ['instrument', '--tool=count', worker()],
   ]) {
-    const { status, stderr } = shell(box, 'ulimit -f 1; "$0" "$@" -o out', ...args);
+    const { status, stderr } = box.shell('ulimit -f 1; "$0" "$@" -o out', ...args);
     assert.match(stderr, /cannot write.*too large/, args[0]);
     assert.deepEqual([status, box.read('out')], [1, 'earlier']);
     assert.deepEqual(readdirSync(box.dir).sort(), ['out', 'wasmscope.wscope']);
@@ -217,9 +215,9 @@ test('a read-only directory is named before the guest starts, and a read-only ca
   const box = sandbox(t);
   // Permissions bind the superuser only without this capability.
   const bound = process.getuid() === 0 ? 'setpriv --bounding-set=-dac_override' : '';
-  const run = (...args) => shell(box, `${bound} "$0" "$@"`, ...args);
+  const run = (...args) => box.shell(`${bound} "$0" "$@"`, ...args);
   mkdirSync(box.path('locked'), { mode: 0o555 });
-  if (shell(box, `${bound} touch locked/probe`).stderr.match(/touch.*denied/) === null) {
+  if (box.shell(`${bound} touch locked/probe`).stderr.match(/touch.*denied/) === null) {
     return t.skip('this user can write anywhere');
   }
   for (const target of [[worker()], underNode(worker())]) {
@@ -270,7 +268,7 @@ test('a run that records to /dev/null or a pipe keeps its summary and its exit s
     assert.match(stderr, /heap-overflow[^]*Sent the recording to \/dev\/null/);
     assert.equal(status, 99);
     const script = '"$0" check -o >(cat > piped) "$@"; status=$?; wait $!; exit $status';
-    assert.equal(shell(box, script, ...target).status, 99);
+    assert.equal(box.shell(script, ...target).status, 99);
     const { complete, findings } = box.report('piped');
     assert.deepEqual([complete, findings.map(({ kind }) => kind)], [true, ['heap-overflow']]);
   }
@@ -297,7 +295,7 @@ test("-o is refused where it would cost a module, or mix with the guest's output
       ['-o - app.wasm', /guest's output/],
       ['-o log app.wasm > log', /guest's output/],
     ]) {
-      const { status, stderr } = shell(box, `"$0" ${name} ${words}`);
+      const { status, stderr } = box.shell(`"$0" ${name} ${words}`);
       assert.match(stderr, message);
       assert.equal(status, 2);
     }
@@ -309,7 +307,7 @@ test("-o is refused where it would cost a module, or mix with the guest's output
 test('results that cannot be written, and a recording that was deleted, are failures', (t) => {
   const box = sandbox(t);
   const module = wat('(func (export "one") (result i32) (i32.const 1))');
-  const full = shell(box, '"$0" count --invoke one "$1" > /dev/full', module);
+  const full = box.shell('"$0" count --invoke one "$1" > /dev/full', module);
   assert.match(full.stderr, /cannot write the results: No space left/);
   assert.equal(full.status, 125);
   const deleted = box.run(['count', '--', 'rm', 'wasmscope.wscope']);
@@ -363,7 +361,7 @@ test('damage to any file in the cache changes no answer', (t) => {
 test('if we are killed, Node runs on and its recording opens', async (t) => {
   const box = sandbox(t);
   const child = await started(box, 'count', ...underNode(worker(), '0'));
-  t.after(() => shell(sandbox(t), 'kill -9 -- "-$1"', `${child.pid}`));
+  t.after(() => sandbox(t).shell('kill -9 -- "-$1"', `${child.pid}`));
   child.kill('SIGKILL');
   await once(child, 'exit');
   await until(() => hasWork(box));

@@ -90,8 +90,6 @@ test('a file that is nearly a module is called what it is', (t) => {
   assert.equal(box.ok(['count', '--', 'APP.WASM']).stdout, 'hi\n');
 });
 
-const shell = (box, script, ...args) =>
-  box.exec('bash', ['--norc', '-c', script, wasmscopeBin, ...args]);
 const underNode = (path) => ['--', 'node', '--no-warnings', program('engine/wasi.mjs'), path];
 
 test('a file that an option names is used, or the reason is given', (t) => {
@@ -108,7 +106,7 @@ test('a file that an option names is used, or the reason is given', (t) => {
     [['count', '--weights'], '* 0'],
   ]) {
     const piped = (target) =>
-      shell(box, `"$0" ${words.join(' ')} <(echo '${text}') "$@"`, ...target);
+      box.shell(`"$0" ${words.join(' ')} <(echo '${text}') "$@"`, ...target);
     assert.equal(piped([leaky]).status, 0);
     const { status, stderr } = piped(underNode(leaky));
     assert.match(stderr, /is a pipe.*save it to a file/);

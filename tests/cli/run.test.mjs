@@ -26,8 +26,6 @@ import {
 const guest = () => compile('engine/guest.c');
 const count = (box, ...args) => box.run(['count', '--quiet', ...args]);
 const calls = (report, name) => report.functions.find((f) => f.name === name)?.calls;
-const shell = (box, script, ...args) =>
-  box.exec('bash', ['--norc', '-c', script, wasmscopeBin, ...args]);
 
 async function started(box, verb) {
   const child = box.spawn(['count', guest(), verb]);
@@ -211,14 +209,14 @@ test('after kill -9, the recording has the last save and is marked incomplete', 
 
 test('a guest that ignores a closed pipe is stopped and saved', (t) => {
   const box = sandbox(t);
-  const { stdout } = shell(box, '"$0" count "$1" yes | head -1; echo ${PIPESTATUS[0]}', guest());
+  const { stdout } = box.shell('"$0" count "$1" yes | head -1; echo ${PIPESTATUS[0]}', guest());
   assert.equal(stdout, 'y\n141\n');
   assert.match(box.report().warnings.join(), /closed pipe/);
 });
 
 test('with the standard streams closed, the output does not land in the recording', (t) => {
   const box = sandbox(t);
-  assert.equal(shell(box, '"$0" count "$1" args <&- >&- 2>&-', guest()).status, 0);
+  assert.equal(box.shell('"$0" count "$1" args <&- >&- 2>&-', guest()).status, 0);
   assert.equal(box.report().complete, true);
 });
 
@@ -231,7 +229,7 @@ test('a stream that is saved in the background reads back whole', (t) => {
 });
 
 test('when the recording cannot grow, the guest runs on and the failure is reported', (t) => {
-  const result = shell(sandbox(t), 'ulimit -f 1; "$0" count "$1" args', guest());
+  const result = sandbox(t).shell('ulimit -f 1; "$0" count "$1" args', guest());
   assert.deepEqual([result.status, result.stdout], [125, 'guest.wasm\nargs\n']);
   assert.match(result.stderr, /wasmscope\.wscope.*too large/);
 });

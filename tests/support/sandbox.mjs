@@ -60,6 +60,15 @@ export class Sandbox {
   }
 
   /**
+   * Runs a script of bash, in which $0 is wasmscope.
+   * @param {string} script
+   * @param {string[]} args
+   */
+  shell(script, ...args) {
+    return this.exec('bash', ['--norc', '-c', script, wasmscopeBin, ...args]);
+  }
+
+  /**
    * Runs wasmscope, whatever its exit status.
    * @param {string[]} args
    * @param {RunOptions} [options]
