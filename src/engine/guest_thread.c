@@ -6,17 +6,14 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <ucontext.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-
-#define FREEZE_SIGNAL (SIGRTMIN + 1)
 
 enum {
     HOST_STACK = 4 << 20, /* beyond the guest's, for the imports that it calls */
     MAX_FRAMES = 1000,
-    FREEZE_TRIES = 50, /* a millisecond apart */
     BROKEN_WRITES_ALLOWED = 100,
 };
 
@@ -32,7 +29,7 @@ static struct {
     uintptr_t stack_top;
     sem_t wake;
     atomic_int state, stop_signal, broken_writes;
-    atomic_bool done, frozen;
+    atomic_bool done;
     struct sigaction before[NSIG];
     uintptr_t frames[MAX_FRAMES];
     size_t frame_count;
@@ -56,9 +53,19 @@ static registers registers_of(const ucontext_t *context)
 #endif
 }
 
+static _Noreturn void stay_frozen(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    for (;;)
+        sigsuspend(&all);
+}
+
 /* Wasmtime's own account of a trap stops at 20 frames, so we look before it unwinds them. */
 static void on_fault(int signal, siginfo_t *info, void *context)
 {
+    if (guest.state == STOPPED && pthread_equal(pthread_self(), guest.thread))
+        stay_frozen();
     registers at = registers_of(context);
     guest.frame_count = 0;
     while (ws_code_map_holds(&guest.job.code, at.pc) && guest.frame_count < MAX_FRAMES) {
@@ -69,23 +76,6 @@ static void on_fault(int signal, siginfo_t *info, void *context)
         at = (registers){frame[1] - 1, frame[0], (uintptr_t)(frame + 2)};
     }
     guest.before[signal].sa_sigaction(signal, info, context);
-}
-
-static _Noreturn void stay_frozen(void)
-{
-    sigset_t all;
-    sigfillset(&all);
-    guest.frozen = true;
-    for (;;)
-        sigsuspend(&all);
-}
-
-/* Only wasm code is sure to hold no lock. */
-static void on_freeze(int signal, siginfo_t *info, void *context)
-{
-    (void)signal, (void)info;
-    if (ws_code_map_holds(&guest.job.code, registers_of(context).pc))
-        stay_frozen();
 }
 
 static void on_stop(int signal, siginfo_t *info, void *context)
@@ -120,16 +110,17 @@ static void take_signals(void)
             handle(stop_signals[i], on_stop, SA_RESTART);
     }
     handle(SIGPIPE, on_stop, SA_RESTART);
-    handle(FREEZE_SIGNAL, on_freeze, SA_RESTART);
 }
 
-/* FREEZE_SIGNAL stays ours, since one may be pending. */
 static void return_signals(void)
 {
-    for (size_t i = 0; i < WS_COUNT_OF(fault_signals); i++)
-        sigaction(fault_signals[i], &guest.before[fault_signals[i]], NULL);
     for (size_t i = 0; i < WS_COUNT_OF(stop_signals); i++)
         sigaction(stop_signals[i], &guest.before[stop_signals[i]], NULL);
+    /* A guest that was stopped inside an import may yet meet a closed pipe, and then faults. */
+    if (guest.state == STOPPED)
+        return;
+    for (size_t i = 0; i < WS_COUNT_OF(fault_signals); i++)
+        sigaction(fault_signals[i], &guest.before[fault_signals[i]], NULL);
     sigaction(SIGPIPE, &guest.before[SIGPIPE], NULL);
 }
 
@@ -161,12 +152,12 @@ bool ws_guest_thread_fault(ws_u32_vec *offsets)
     return guest.frame_count < MAX_FRAMES;
 }
 
+/* Only wasm code is sure to hold no lock, and a signal may never find a guest there that is busy
+ * with imports. Code that cannot be executed faults at once, or when the import returns. Wasmtime
+ * gives the code whole pages. */
 static void freeze(void)
 {
-    for (int tries = 0; tries < FREEZE_TRIES && !guest.frozen; tries++) {
-        pthread_kill(guest.thread, FREEZE_SIGNAL);
-        usleep(1000);
-    }
+    mprotect((void *)guest.job.code.text.data, guest.job.code.text.len, PROT_READ);
 }
 
 /* Returns the signal that stopped the guest, or 0. */

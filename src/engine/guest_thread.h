@@ -16,7 +16,7 @@ typedef struct ws_guest_job {
 } ws_guest_job;
 
 /* Waits until `run` returns, or until SIGINT, SIGTERM or SIGHUP, or the guest's insisting on a
- * closed pipe. Then the guest is left frozen, or inside an import, for the life of the process.
+ * closed pipe. Then the guest runs no further instruction, though an import that it is in may finish.
  * Fails if the thread cannot start. Call it once Wasmtime has an engine. */
 bool ws_guest_thread_run(const ws_guest_job *job, ws_error *err);
 

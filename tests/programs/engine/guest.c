@@ -84,6 +84,10 @@ int main(int argc, char **argv)
         write(1, "ready\n", 6);
         while (verb[0] == 's' || getchar() != EOF)
             work(1000);
+    } else if (!strcmp(verb, "prompt")) {
+        do
+            write(1, "ready\n", 6);
+        while (getchar() != EOF);
     } else if (!strcmp(verb, "yes")) {
         for (;;)
             write(1, "y\n", 2);
