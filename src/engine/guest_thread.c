@@ -10,6 +10,7 @@
 #include <ucontext.h>
 
 #include "base/clock.h"
+#include "base/interrupt.h"
 
 enum {
     HOST_STACK = 4 << 20, /* beyond the guest's, for the imports that it calls */
@@ -114,11 +115,13 @@ static void take_signals(void)
 
 static void return_signals(void)
 {
+    /* A guest that was stopped inside an import may yet meet a closed pipe, and then faults. */
+    if (guest.state == STOPPED) {
+        ws_ignore_repeated_interrupts();
+        return;
+    }
     for (size_t i = 0; i < WS_COUNT_OF(stop_signals); i++)
         sigaction(stop_signals[i], &guest.before[stop_signals[i]], NULL);
-    /* A guest that was stopped inside an import may yet meet a closed pipe, and then faults. */
-    if (guest.state == STOPPED)
-        return;
     for (size_t i = 0; i < WS_COUNT_OF(fault_signals); i++)
         sigaction(fault_signals[i], &guest.before[fault_signals[i]], NULL);
     sigaction(SIGPIPE, &guest.before[SIGPIPE], NULL);

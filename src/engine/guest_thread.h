@@ -16,8 +16,8 @@ typedef struct ws_guest_job {
 } ws_guest_job;
 
 /* Waits until `run` returns, or until SIGINT, SIGTERM or SIGHUP, or the guest's insisting on a
- * closed pipe. Then the guest runs no further instruction, though an import that it is in may finish.
- * Fails if the thread cannot start. Call it once Wasmtime has an engine. */
+ * closed pipe. Then the guest runs no further instruction, though an import that it is in may
+ * finish. Fails if the thread cannot start. Call it once Wasmtime has an engine. */
 bool ws_guest_thread_run(const ws_guest_job *job, ws_error *err);
 
 /* For `run`, when the guest has ended: from here on, a signal waits for it. If one came first, this

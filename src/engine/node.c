@@ -13,6 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/interrupt.h"
+
 enum {
     STATUS_TOO_OLD = 125, /* the preload's, before the application starts */
     WITNESS_WAIT_NS = 20 * 1000 * 1000,
@@ -152,8 +154,10 @@ static bool supervise(const ws_text_vec *env, char *const *command, int *status,
     if (ok)
         *status = wait_for(pid, &signals, &w, &interrupted);
     witness_stop(&w);
-    if (interrupted || (ok && WIFSIGNALED(*status)))
+    if (interrupted || (ok && WIFSIGNALED(*status))) {
         wait_for_orphans();
+        ws_ignore_repeated_interrupts();
+    }
 
     /* What is still pending was meant for the command, and must not cost the summary. */
     while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0)

@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/interrupt.h"
+
 enum { MOMENT_NS = 25000000, SIGNALLED = 128, NOT_RUN = 127 };
 
 static sigset_t awaited_signals(void)
@@ -28,6 +30,8 @@ void ws_target_attach(ws_target *target, uint32_t process)
 
 void ws_target_close(ws_target *target)
 {
+    if (target->interrupted || target->signal)
+        ws_ignore_repeated_interrupts();
     /* A second Ctrl-C may be pending, and must not cost the summary. */
     sigset_t awaited = awaited_signals();
     while (sigtimedwait(&awaited, NULL, &(struct timespec){0}) > 0)
@@ -118,6 +122,7 @@ bool ws_target_wait(ws_target *target)
     siginfo_t info;
     int signal = sigtimedwait(&awaited, &info, &(struct timespec){.tv_nsec = MOMENT_NS});
     bool for_us = signal > 0 && signal != SIGCHLD;
+    target->interrupted |= for_us && signal != SIGUSR1 && signal != SIGUSR2;
     if (!target->is_child) {
         target->signal = for_us ? signal : 0;
         return !for_us && is_running(target->process);

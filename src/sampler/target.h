@@ -16,6 +16,7 @@ typedef struct ws_target {
     /* Private. */
     const char *program;
     int socket;
+    bool interrupted;
     sigset_t old_mask;
 } ws_target;
 

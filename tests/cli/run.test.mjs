@@ -195,6 +195,25 @@ for (const [signal, verb] of [
   });
 }
 
+test('a guest that is stopped inside an import does not run on when that returns', async (t) => {
+  const box = sandbox(t);
+  box.exec('mkfifo', ['pipe']); // wasmscope stays until someone reads it
+  const child = box.spawn(['count', '-o', 'pipe', guest(), 'prompt']);
+  let stdout = '';
+  child.stdout.on('data', (text) => (stdout += text));
+  await once(child.stdout, 'data');
+  await sleep(100);
+  child.kill('SIGTERM');
+  await once(child.stderr, 'data');
+  child.stdin.write('more');
+  await sleep(200);
+  const closed = once(child, 'close');
+  box.shell('cat pipe >wasmscope.wscope');
+  assert.deepEqual(await closed, [null, 'SIGTERM']);
+  assert.equal(stdout, 'ready\n');
+  assert.equal(box.report().complete, true);
+});
+
 test('after kill -9, the recording has the last save and is marked incomplete', async (t) => {
   const box = sandbox(t);
   const child = await started(box, 'spin');
@@ -207,12 +226,16 @@ test('after kill -9, the recording has the last save and is marked incomplete', 
   assert.ok(calls(report, 'work') >= 1);
 });
 
-test('a guest that ignores a closed pipe is stopped and saved', (t) => {
-  const box = sandbox(t);
-  const { stdout } = box.shell('"$0" count "$1" yes | head -1; echo ${PIPESTATUS[0]}', guest());
-  assert.equal(stdout, 'y\n141\n');
-  assert.match(box.report().warnings.join(), /closed pipe/);
-});
+for (const name of ['count', 'profile', 'calls', 'check', 'heap', 'trace']) {
+  test(`${name}: a guest that ignores a closed pipe is stopped and saved`, (t) => {
+    const box = sandbox(t);
+    const script = '"$0" "$1" "$2" yes | head -1; echo ${PIPESTATUS[0]}';
+    assert.equal(box.shell(script, name, guest()).stdout, 'y\n141\n');
+    const { complete, warnings } = box.report();
+    assert.match(warnings.join(), /closed pipe/);
+    assert.equal(complete, name !== 'trace'); // whose last steps are not certain
+  });
+}
 
 test('with the standard streams closed, the output does not land in the recording', (t) => {
   const box = sandbox(t);
