@@ -23,8 +23,9 @@ const APP = `
     const used = () => process.cpuUsage().user / 1000;
     for (const end = used() + ms; used() < end; ) run(100000);
   }
-  const [ms, ...files] = process.argv.slice(2);
-  for (const file of files) {
+  const [times, ...files] = process.argv.slice(2);
+  for (const [i, file] of files.entries()) {
+    const ms = times.split(',')[i] ?? times;
     const module = new WebAssembly.Module(fs.readFileSync(file));
     drive(new WebAssembly.Instance(module, { '': { '': () => {} } }).exports.run, Number(ms));
   }
@@ -73,7 +74,8 @@ test('stripped modules are told apart, and --symbols names them', perf, (t) => {
       .sort();
   assert.deepEqual(loops(), ['large.wasm run', 'small.wasm run']);
   assert.deepEqual(loops('--symbols', module('large', 60)), ['large.wasm large', 'small.wasm run']);
-  const command = ['--', 'node', 'app.js', '200', 'small.wasm', 'large.wasm'];
+  // The summary's advice is for the hottest module.
+  const command = ['--', 'node', 'app.js', '100,400', 'small.wasm', 'large.wasm'];
   const { stderr } = box.ok(['profile', '--symbols', module('large', 60), ...command]);
   assert.doesNotMatch(stderr, /--symbols/);
   assert.deepEqual(loops(), ['large.wasm large', 'small.wasm run']);
