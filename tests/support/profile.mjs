@@ -63,8 +63,13 @@ export const SPLIT = { options: ['--rate', '10000'], rounds: '20000' };
 /** @param {any} report Of profile/split.c. */
 export function assertSplit(report) {
   const percent = (/** @type {number} */ time) => (100 * time) / report.total;
+  // On a busy machine, interrupts and switches take real time, in whichever function is running.
+  const kernel = report.functions.find((/** @type {any} */ { name }) => name === '[kernel]');
+  const inKernel = kernel?.self ?? 0;
+  assert.ok(percent(inKernel) < 10, `${percent(inKernel)}% in the kernel`);
+  const ofOwn = (/** @type {number} */ time) => (100 * time) / (report.total - inKernel);
   for (const [name, share] of Object.entries({ seventy: 70, twenty: 20, ten: 10 })) {
-    assertNear(percent(named(report, name).self), share, 2, `self of ${name}`);
+    assertNear(ofOwn(named(report, name).self), share, 2, `self of ${name}`);
     assertNear(percent(named(report, name).total), share, 2, `total of ${name}`);
   }
   assertNear(percent(named(report, 'both').total), 30, 2, 'total of both');
@@ -72,7 +77,7 @@ export function assertSplit(report) {
   const [hottest] = report.lines;
   assert.match(hottest.file, /split\.c$/);
   assert.match(source[hottest.line - 1], /HOT LINE/);
-  assertNear(percent(hottest.self), 100, 2, 'the hot line');
+  assertNear(ofOwn(hottest.self), 100, 2, 'the hot line');
   let selves = 0;
   for (const { self } of report.functions) selves += self;
   assert.equal(selves, report.total);
