@@ -1,7 +1,8 @@
 /* What a probe run-time can reach. See probes/link.h.
  *
  * Pointers are addresses in the probe memory. memcpy and memset, as builtins, are single
- * instructions. Atomic builtins work on any memory, shared or not. */
+ * instructions. Atomic builtins work on any memory, shared or not. A static with a value other than
+ * zero gets it again from each instance that joins a probe memory. */
 #ifndef WS_GUEST_ABI_H
 #define WS_GUEST_ABI_H
 

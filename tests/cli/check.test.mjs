@@ -195,8 +195,9 @@ test('faults in a side module are found on blocks of either module', needs('emcc
     /@(\w+)/.exec(readFileSync(file, 'utf8').split('\n')[line - 1])?.[1];
   const found = (fault) => {
     box.run(['check', '--', process.execPath, 'plugin-host.js', fault]);
-    const { findings, heap_checked, leaks_checked } = box.report();
+    const { findings, heap_checked, leaks_checked, warnings } = box.report();
     assert.ok(heap_checked && leaks_checked);
+    assert.deepEqual(warnings, []);
     return findings.map(({ kind, stack, allocated }) =>
       [kind, ...[stack, allocated].filter((frames) => frames.length).map(markOf)].join(' '),
     );

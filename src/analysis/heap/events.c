@@ -14,6 +14,11 @@ static const char *const notes[WS_NOTE_COUNT] = {
     [WS_NOTE_STACKS_FULL] = "there were over 4 million distinct stacks; later ones are cut short",
     [WS_NOTE_OUT_OF_MEMORY] = "the probes ran out of memory, and the rest was not checked",
     [WS_NOTE_HIGH_ADDRESS] = "blocks above 4 GiB are left out, and were not checked",
+    [WS_NOTE_REWOUND] = "the host put the module's memory back to an earlier state; blocks from "
+                        "before that were no longer checked",
+    [WS_NOTE_GREW_ITSELF] =
+        "the program also took memory without the allocator; if it has a second "
+        "one, its blocks were not seen: name it with --allocator",
 };
 
 uint32_t ws_replay_stack(const ws_replay *r, const ws_replayed_heap *heap, uint32_t id)
@@ -365,6 +370,7 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
 {
     const ws_heap_event *event = &log->event;
     const uint64_t *info;
+    uint64_t blocks;
     if (heap->distrusted && is_allocator_call(event->head & 0xff))
         return;
     switch (event->head & 0xff) {
@@ -383,7 +389,9 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
         break;
     case WS_EVENT_ALLOC:
         r->out->allocations++;
+        blocks = r->out->live_blocks;
         add_block(r, heap, event);
+        heap->reissued |= r->out->live_blocks == blocks;
         show(r, heap, log,
              (ws_heap_row){"alloc", .address = event->address, .bytes = event->size,
                            .class_name = ws_replay_classify(r, heap, event)});

@@ -78,6 +78,11 @@ static void warn_of_gaps(const ws_replay *r, const ws_replayed_heap *heap)
             "overflows into a chunk's padding and header are caught, and word accesses "
             "next to the inlined code were not checked",
             module);
+    if (heap->reissued && flags & WS_PLAN_FREES_SEEN && !(flags & WS_PLAN_ASSEMBLYSCRIPT))
+        ws_recording_warn(recording,
+                          "blocks of %s were allocated again without being freed, as after its "
+                          "memory or a pool is reset, so live figures may be too high",
+                          module);
 }
 
 static void describe_heaps(ws_replay *r)

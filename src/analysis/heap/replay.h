@@ -30,6 +30,7 @@ typedef struct ws_replayed_heap {
     uint32_t module;     /* that module */
     bool ended, between; /* between the two marks */
     bool distrusted, scanned;
+    bool reissued; /* a block that seemed live was allocated again */
     uint64_t time, pages;
     uint32_t newest; /* the block allocated last, or 0 */
     uint32_t exit_stack;

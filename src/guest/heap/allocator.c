@@ -6,7 +6,7 @@
 #include "guest/heap/runtime.h"
 
 enum { MAX_RED_ZONE = 2048, GUARD_BYTES = 256, POISON_AHEAD = 1 << 16, ENOMEM_WASI = 48 };
-enum { IN_USE = 2, MIN_ALIGN = 8 };
+enum { MIN_ALIGN = 8 };
 
 bool heap_distrusted, heap_ran_out;
 static bool confirmed, guarded;
@@ -23,8 +23,6 @@ typedef struct call {
 WS_GUEST_EXPORT uint64_t heap_call(thread *t, frame *top, uint32_t entry, uint64_t pointer,
                                    uint64_t size, uint64_t count, uint64_t align,
                                    uint64_t old_size);
-WS_GUEST_EXPORT void heap_request(thread *t, uint32_t bytes);
-WS_GUEST_EXPORT void heap_header(thread *t, frame *top, uint32_t address, uint32_t site);
 
 static inline uint32_t index_of(uint32_t entry)
 {
@@ -53,18 +51,13 @@ static uint64_t requested(const call *c)
     return (c->size | c->count) >> 32 && c->size && c->count ? UINT64_MAX : c->size * c->count;
 }
 
-static inline uint32_t chunk_size(uint32_t address)
-{
-    return guest_load32(address - 4) & ~7u;
-}
-
 /* Whether a guessed dlmalloc has answered as dlmalloc would. */
 static bool behaves(const call *c, uint64_t address, uint64_t bytes)
 {
     if (!(c->family->flags & WS_FAMILY_GUESSED) || confirmed)
         return true;
     confirmed = address >= 8 && !(address & 7) && address + bytes <= guest_size() &&
-                guest_load32(address - 4) & IN_USE &&
+                guest_load32(address - 4) & CHUNK_IN_USE &&
                 chunk_size((uint32_t)address) - 4 - bytes < 64;
     if (!confirmed) {
         heap_distrusted = true;
@@ -77,7 +70,7 @@ static bool behaves(const call *c, uint64_t address, uint64_t bytes)
 static void poison_ahead(uint32_t next)
 {
     uint32_t head = guest_load32(next - 4), size = head & ~7u;
-    if (head & IN_USE || size < 16 || (uint64_t)next + size > guest_size())
+    if (head & CHUNK_IN_USE || size < 16 || (uint64_t)next + size > guest_size())
         return;
     uint32_t from = next > poisoned_to ? next : poisoned_to;
     uint32_t to = next - 8 + (size < POISON_AHEAD ? size : POISON_AHEAD);
@@ -165,17 +158,28 @@ static uint32_t red_zone_for(const call *c, uint64_t bytes)
 }
 
 /* Before the first block: confirms a guess, and puts a red zone below the heap. */
-static void add_guard(const call *c)
+COLD static void add_guard(const call *c)
 {
     guarded = true;
-    if (c->family->alloc == UINT32_MAX || !(c->family->flags & WS_FAMILY_DLMALLOC))
+    bool dlmalloc = c->family->flags & WS_FAMILY_DLMALLOC;
+    bool may_rewind = c->family->flags & WS_FAMILY_QUARANTINE &&
+                      (c->t->config.mode & (WS_MODE_SHARED | WS_MODE_THREADS)) == WS_MODE_SHARED;
+    if (c->family->alloc == UINT32_MAX || !((dlmalloc && c->family->red_zone) || may_rewind))
         return;
     uint64_t guard = call_entry(index_of(c->family->alloc), 0, GUARD_BYTES, 1, MIN_ALIGN, 0);
-    if (guard && behaves(c, guard, GUARD_BYTES)) {
-        lock(c->t);
-        shadow_set((uint32_t)guard, chunk_size((uint32_t)guard), true);
-        unlock(c->t);
-    }
+    if (!guard || guard + GUARD_BYTES > UINT32_MAX || !behaves(c, guard, GUARD_BYTES))
+        return;
+    lock(c->t);
+    shadow_set((uint32_t)guard, dlmalloc ? chunk_size((uint32_t)guard) : GUARD_BYTES, true);
+    unlock(c->t);
+    if (may_rewind)
+        rewind_watch(c->t, (uint32_t)guard + GUARD_BYTES / 2);
+}
+
+void forget_fences(void)
+{
+    guarded = false;
+    poisoned_to = 0;
 }
 
 static uint64_t block_of_result(const call *c, uint64_t result)
@@ -217,7 +221,7 @@ static HOT void log_free(thread *t, uint32_t stack, uint32_t address)
  * would clear it with the program's own memset, which is checked. */
 static uint64_t allocate_fenced(call *c, ws_heap_event_kind kind, uint64_t bytes)
 {
-    if (!guarded && c->family->red_zone)
+    if (!guarded && !family_of(c->entry))
         add_guard(c);
     uint32_t red_zone = checking(c->t) ? red_zone_for(c, bytes) : 0;
     uint32_t plain = c->align > MIN_ALIGN ? c->family->aligned_alloc : c->family->alloc;
@@ -279,8 +283,10 @@ static HOT verdict examine(const call *c, block *copy)
         return KNOWN;
     }
     finding.kind = b ? WS_DOUBLE_FREE : WS_INVALID_FREE;
-    bool certain = b || (c->family->flags & (WS_FAMILY_ALLOCS_SEEN | WS_FAMILY_PRIMED)) ==
-                            WS_FAMILY_ALLOCS_SEEN;
+    bool primed = c->family->flags & WS_FAMILY_PRIMED || heap_rewound;
+    /* Outside the quarantine, a call that we do not see may have allocated the block again. */
+    bool all_seen = c->family->flags & WS_FAMILY_ALLOCS_SEEN;
+    bool certain = b ? b->waiting || all_seen : all_seen && !primed;
     if (!certain && c->family->red_zone)
         certain = is_poisoned(address) || address & 3 || address < t->config.stack_top;
     if (certain &&
@@ -289,7 +295,7 @@ static HOT verdict examine(const call *c, block *copy)
         finding.block = finding.block_size = finding.allocated = finding.freed = 0;
     unlock(t);
     if (!certain) {
-        log_note(t, WS_NOTE_UNKNOWN_FREE);
+        log_note(t, heap_rewound ? WS_NOTE_REWOUND : WS_NOTE_UNKNOWN_FREE);
         return UNKNOWN;
     }
     report(t, c->stack, &finding);
@@ -394,6 +400,8 @@ COLD static uint64_t serve(thread *t, uint32_t entry, uint32_t stack, uint64_t p
     call c = {
         t,       &t->config.families[family_of(entry)], entry, stack, pointer, size, count, align,
         old_size};
+    rewind_noticed(t);
+    rewind_stamp();
     switch (entry & WS_ENTRY_ROLE) {
     case WS_ROLE_ALLOC:
         return allocate(&c);
@@ -423,6 +431,7 @@ uint64_t heap_call(thread *t, frame *top, uint32_t entry, uint64_t pointer, uint
     uint32_t stack = stack_below(t, top);
     *top = (frame){ALLOCATOR_MARK, 0};
     t->busy = top;
+    t->half_resize = 0;
     uint64_t result;
     if (!is_plain(t, entry)) {
         result = serve(t, entry, stack, pointer, size, count, align, old_size);
@@ -438,29 +447,13 @@ uint64_t heap_call(thread *t, frame *top, uint32_t entry, uint64_t pointer, uint
     return result;
 }
 
-/* Inlined dlmalloc code is about to round this request up. */
-void heap_request(thread *t, uint32_t bytes)
+void heap_adjusted(thread *t, uint32_t stack, uint32_t was, uint32_t address, uint32_t bytes)
 {
-    t->last_request = bytes;
-}
-
-/* Inlined dlmalloc code has marked the chunk whose header is at `header` as in use: a block has
- * been resized in place, or an aligned one cut from the block just allocated. */
-void heap_header(thread *t, frame *top, uint32_t header, uint32_t site)
-{
-    uint32_t address = header + 4, usable = chunk_size(address) - 4;
-    if (address & 7 || !(guest_load32(header) & IN_USE) || in_allocator(t, top))
-        return;
-    uint32_t bytes = usable - t->last_request < 64 ? t->last_request : usable;
-    call c = {.t = t, .family = t->config.families};
-    c.stack = stack_child(t, stack_below(t, top), site);
-    uint32_t was = address;
-    if (address != t->last_block && address - t->last_block < t->last_size) {
-        was = t->last_block;
-        log_event(t, WS_EVENT_RESIZE_FROM, c.stack, was, 0);
-        log_result(t, c.stack, WS_EVENT_RESIZE_TO, address, bytes);
+    if (was != address) {
+        log_event(t, WS_EVENT_RESIZE_FROM, stack, was, 0);
+        log_result(t, stack, WS_EVENT_RESIZE_TO, address, bytes);
     } else {
-        log_event(t, WS_EVENT_ADJUST, c.stack, address, bytes);
+        log_event(t, WS_EVENT_ADJUST, stack, address, bytes);
     }
     if (address == t->last_block)
         t->last_size = bytes;
@@ -473,5 +466,5 @@ void heap_header(thread *t, frame *top, uint32_t header, uint32_t site)
         block_remove(b);
     unlock(t);
     if (live)
-        track(&c, address, bytes, 0);
+        track(&(call){.t = t, .family = t->config.families, .stack = stack}, address, bytes, 0);
 }

@@ -54,6 +54,8 @@ typedef enum ws_heap_note {
     WS_NOTE_STACKS_FULL,
     WS_NOTE_OUT_OF_MEMORY,
     WS_NOTE_HIGH_ADDRESS,
+    WS_NOTE_REWOUND,
+    WS_NOTE_GREW_ITSELF,
     WS_NOTE_COUNT
 } ws_heap_note;
 

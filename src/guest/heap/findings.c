@@ -71,21 +71,6 @@ static bool is_stack(const thread *t, uint32_t address)
                              address + LEAF_ZONE >= guest_stack_pointer());
 }
 
-/* The program has learnt how much a block can really hold, so it may use all of that. */
-static bool reads_header(const thread *t, uint32_t address, uint32_t flags)
-{
-    lock(t);
-    block *b = block_find(address + 4, 0);
-    bool live = b && b->state == BLOCK_LIVE;
-    if (live && flags & WS_SITE_SIZE) {
-        b->size = (guest_load32(address) & ~7u) - 4;
-        b->red_zone = 0;
-        shadow_set(b->address, b->size, false);
-    }
-    unlock(t);
-    return live;
-}
-
 static void mark_damage(uint32_t address, uint32_t bytes)
 {
     for (uint32_t at = 0; at < bytes + 8 && at < 256; at += 4) {
@@ -105,7 +90,7 @@ static void bad_access(thread *t, frame *top, ws_heap_finding *finding, uint32_t
         if (heap_distrusted || !as_attribute(t, finding))
             return;
     } else {
-        if (heap_distrusted)
+        if (heap_distrusted || rewind_noticed(t))
             return;
         lock(t);
         const block *b = attribute(finding);
@@ -115,6 +100,8 @@ static void bad_access(thread *t, frame *top, ws_heap_finding *finding, uint32_t
             mark_damage(finding->first_bad, finding->address + finding->bytes - finding->first_bad);
         unlock(t);
     }
+    if (finding->action == WS_WRITES)
+        rewind_allow_write(finding->address, finding->bytes);
     report_at(t, top, site, finding);
 }
 
@@ -145,7 +132,7 @@ void check_access(thread *t, frame *top, uint64_t address, uint64_t access)
             if (!is_poisoned((uint32_t)address + i))
                 return;
     if (flags & WS_SITE_HEADER && is_poisoned((uint32_t)address) &&
-        reads_header(t, (uint32_t)address, flags))
+        header_read(t, (uint32_t)address, flags & WS_SITE_SIZE))
         return;
     if (!(flags & WS_SITE_ALLOCATOR))
         check_range(t, top, address, bytes, access);

@@ -152,6 +152,7 @@ void heap_finish(thread *t, frame *top, uint32_t trapped)
     if (!t->first || !(t->config.mode & WS_MODE_LEAKS) || heap_distrusted ||
         (trapped && !heap_ran_out))
         return;
+    rewind_noticed(t);
     lock(t);
     find_leaks(t, top);
     unlock(t);

@@ -124,8 +124,11 @@ void heap_start(thread *t, ws_guest_region *events)
 WS_GUEST_EXPORT void heap_grew(thread *t, frame *top, uint32_t site);
 void heap_grew(thread *t, frame *top, uint32_t site)
 {
-    if (!in_allocator(t, top))
-        log_memory(t, stack_child(t, stack_below(t, top), site));
+    if (in_allocator(t, top))
+        return;
+    if (t->config.families[0].flags & WS_FAMILY_FREES_SEEN && guest_size() >> 16 > known_pages)
+        log_note(t, WS_NOTE_GREW_ITSELF);
+    log_memory(t, stack_child(t, stack_below(t, top), site));
 }
 
 WS_GUEST_EXPORT void heap_mark(thread *t, uint32_t number);

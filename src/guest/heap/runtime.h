@@ -33,7 +33,7 @@ typedef struct thread {
     double time;
     uint32_t time_stride, time_due;
     uint32_t notes;
-    uint32_t last_block, last_size, last_request; /* for inlined allocator code */
+    uint32_t last_block, last_size, last_request, last_header, half_resize; /* for inlined.c */
     uint32_t finding_count;
     seen_finding *seen;
     bool first, overflowed;
@@ -169,5 +169,35 @@ bool as_attribute(const thread *t, ws_heap_finding *finding);
 /* ---- allocator.c ---- */
 
 extern bool heap_distrusted, heap_ran_out;
+
+/* Inlined code has resized the block at `was`, or cut the one at `address` from it. */
+void heap_adjusted(thread *t, uint32_t stack, uint32_t was, uint32_t address, uint32_t bytes);
+
+/* dlmalloc's header is the word before a block. */
+enum { CHUNK_IN_USE = 2 };
+static inline uint32_t chunk_size(uint32_t address)
+{
+    return guest_load32(address - 4) & ~7u;
+}
+
+/* The shadow is clean again, and there is no guard. */
+void forget_fences(void);
+
+/* ---- rewind.c ---- */
+
+/* Whether that has ever happened. Blocks from before it are unknown. */
+extern bool heap_rewound;
+/* Starts to keep the count at an address that is out of the program's bounds. Not with threads. */
+void rewind_watch(const thread *t, uint32_t address);
+void rewind_stamp(void);
+/* If the memory has been put back, forgets all blocks and returns true. */
+bool rewind_noticed(thread *t);
+/* A stray write is about to happen, and must not be taken for that. */
+void rewind_allow_write(uint32_t address, uint32_t bytes);
+
+/* ---- inlined.c ---- */
+
+/* Whether a header is a live block's. If its size is read, the program may use the whole chunk. */
+bool header_read(const thread *t, uint32_t header, bool size);
 
 #endif

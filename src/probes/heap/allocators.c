@@ -60,24 +60,40 @@ static uint32_t pick(const ws_allocators *found, uint32_t family, ws_entry_role 
     return WS_NONE;
 }
 
-/* With `pass_on`, a function that reaches an entry is not made one. Returns whether any was. */
-static bool add_layer(ws_allocators *found, ws_survey *survey, layer which, bool pass_on)
+typedef struct match {
+    const struct row *row;
+    uint32_t func;
+} match;
+typedef WS_VEC(match) match_vec;
+
+static void match_layer(const ws_survey *survey, layer which, match_vec *matches)
 {
-    size_t before = found->entries.len;
     for (const struct row *row = rows; row < rows + WS_COUNT_OF(rows); row++) {
         ws_str rest = ws_str_of(row->names), pattern;
         while (row->layer == which && ws_str_split(&rest, '|', &pattern))
-            WS_EACH (named, &survey->names) {
-                if (named->name[0] != pattern.data[0] ||
-                    !ws_str_glob(pattern, ws_str_of(named->name)))
-                    continue;
-                if (pass_on && ws_has_trait(survey, named->func, WS_TRAIT_REACHES))
-                    survey->funcs[named->func].traits |= WS_TRAIT_TRANSPARENT;
-                else
-                    ws_add_entry(found, survey, named->func, row->params, row->flags);
-            }
+            WS_EACH (named, &survey->names)
+                if (named->name[0] == pattern.data[0] &&
+                    ws_str_glob(pattern, ws_str_of(named->name)))
+                    WS_PUSH(matches, (match){row, named->func});
     }
-    if (pick(found, 0, WS_ROLE_ALLOC, "*") != WS_NONE)
+}
+
+/* With `pass_on`, a function that reaches an entry is not made one. Returns whether any was. */
+static bool add_layer(ws_allocators *found, ws_survey *survey, layer which, uint32_t family,
+                      bool pass_on)
+{
+    size_t before = found->entries.len;
+    match_vec matches = {0};
+    match_layer(survey, which, &matches);
+    WS_EACH (m, &matches) {
+        if (pass_on && ws_has_trait(survey, m->func, WS_TRAIT_REACHES))
+            survey->funcs[m->func].traits |= WS_TRAIT_TRANSPARENT;
+        else
+            ws_add_entry(found, survey, m->func, m->row->params,
+                         m->row->flags | family << WS_ENTRY_FAMILY_SHIFT);
+    }
+    WS_FREE(&matches);
+    if (pick(found, family, WS_ROLE_ALLOC, "*") != WS_NONE)
         return found->entries.len > before;
     /* An optimiser has inlined malloc or removed its parameter: the rest is of no use. */
     while (found->entries.len > before)
@@ -86,11 +102,43 @@ static bool add_layer(ws_allocators *found, ws_survey *survey, layer which, bool
     return false;
 }
 
+/* Whether a layer has a heap of its own, as Rust's global allocator may have beside libc's. */
+static bool stands_apart(const ws_survey *survey, layer which)
+{
+    match_vec matches = {0};
+    match_layer(survey, which, &matches);
+    bool apart = matches.len > 0;
+    WS_EACH (m, &matches)
+        apart &= !ws_has_trait(survey, m->func, WS_TRAIT_REACHES);
+    WS_FREE(&matches);
+    return apart;
+}
+
+/* emmalloc's malloc only passes its request on, so an optimiser has the program skip it. */
+static void add_forwarded(ws_allocators *found, ws_survey *survey)
+{
+    ws_body body = {0};
+    ws_error ignored; /* the survey has read it */
+    for (size_t i = 0; i < found->entries.len; i++) {
+        ws_entry entry = found->entries.items[i];
+        size_t insns = survey->funcs[entry.func].insns;
+        if (strcmp(entry.params, "s") != 0 || insns < 3 || insns > 4 ||
+            !ws_body_read(&body, survey->module, entry.func, &ignored))
+            continue;
+        const ws_insn *call = &body.insns.items[insns - 2];
+        if (call->op == WS_OP_CALL && call->pops == insns - 2 && call[-1].op == WS_OP_LOCAL_GET &&
+            call[-1].index == 0 && call->index >= survey->module->imported[WS_FUNC] &&
+            (insns == 3 || (call[-2].op == WS_OP_I32_CONST && call[-2].value == 8)))
+            ws_add_entry(found, survey, call->index, insns == 3 ? "s" : "as", entry.code & 0xff);
+    }
+    ws_body_free(&body);
+}
+
 static void mark_reach(const ws_allocators *found, ws_survey *survey)
 {
     WS_EACH (entry, &found->entries)
         survey->funcs[entry->func].traits |= WS_TRAIT_REACHES;
-    ws_survey_spread(survey, WS_TRAIT_REACHES);
+    ws_survey_spread_returning(survey, WS_TRAIT_REACHES);
 }
 
 /* What only the allocator calls is part of it. */
@@ -162,11 +210,12 @@ static void pick_entries(ws_allocators *found, uint32_t index)
 }
 
 /* A small allocator may have been inlined: then the program itself stores to its variables. */
-static bool small_one_is_inlined(const ws_allocators *found, const ws_survey *survey)
+static bool small_one_is_inlined(const ws_allocators *found, const ws_survey *survey,
+                                 uint32_t family)
 {
     WS_EACH (entry, &found->entries) {
         const ws_func_survey *own = &survey->funcs[entry->func];
-        if (own->insns > INLINABLE_INSNS)
+        if (own->insns > INLINABLE_INSNS || entry->code >> WS_ENTRY_FAMILY_SHIFT != family)
             continue;
         for (uint32_t func = 0; func < survey->module->funcs.len; func++)
             WS_EACH (address, &own->stores)
@@ -180,12 +229,17 @@ static bool small_one_is_inlined(const ws_allocators *found, const ws_survey *su
 /* Rust's dlmalloc panics if a chunk is much larger than the size that comes with its pointer. */
 static bool program_validates(const ws_allocators *found, const ws_survey *survey)
 {
-    const uint32_t wanted = WS_TRAIT_VALIDATES | WS_TRAIT_ABORTS;
+    for (uint32_t func = 0; func < survey->module->funcs.len; func++)
+        if (ws_has_trait(survey, func, WS_TRAIT_CHECKS_SIZE) &&
+            !ws_has_trait(survey, func, WS_TRAIT_INTERNAL))
+            return true;
     WS_EACH (entry, &found->entries) {
         if ((entry->code & WS_ENTRY_ROLE) != WS_ROLE_FREE)
             continue;
         WS_EACH (caller, &survey->funcs[entry->func].callers)
-            if ((survey->funcs[*caller].traits & (wanted | WS_TRAIT_INTERNAL)) == wanted)
+            if (ws_has_trait(survey, *caller, WS_TRAIT_VALIDATES) &&
+                !ws_has_trait(survey, *caller, WS_TRAIT_INTERNAL) &&
+                survey->funcs[*caller].fatal_callees.len)
                 return true;
     }
     return false;
@@ -224,42 +278,64 @@ static void judge(ws_allocators *found, const ws_survey *survey, uint32_t core, 
         found->validates =
             !ws_has_trait(survey, core, WS_TRAIT_SETS_ENOMEM) && program_validates(found, survey);
     } else {
-        found->inlined = only_edge || small_one_is_inlined(found, survey);
+        found->inlined = only_edge || small_one_is_inlined(found, survey, 0);
     }
     if (found->guessed)
         family->flags |= WS_FAMILY_GUESSED;
     if (found->inlined && (!dlmalloc || !(family->flags & WS_FAMILY_FREES_SEEN)))
         family->flags &= WS_FAMILY_DLMALLOC | WS_FAMILY_GUESSED;
+    /* Inlined code that leaves its stores to accessors cannot be followed. */
+    if (found->inlined && found->outlined)
+        family->flags &= WS_FAMILY_GUESSED;
     if (found->validates)
         family->flags |= WS_FAMILY_FIXED_ZONE;
     if (!found->inlined && family->flags & WS_FAMILY_FREES_SEEN)
         family->red_zone = found->validates ? VALIDATED_RED_ZONE : RED_ZONE;
 }
 
-static void find_toolchains(ws_allocators *found, ws_survey *survey)
+static void judge_second(ws_allocators *found, ws_survey *survey, layer which)
+{
+    ws_heap_family *family = &found->families[1];
+    pick_entries(found, 1);
+    if (which == BINDGEN || small_one_is_inlined(found, survey, 1))
+        family->flags = 0;
+    if (family->flags & WS_FAMILY_FREES_SEEN)
+        family->red_zone = RED_ZONE;
+    found->name = ws_arena_format(&survey->arena, "%s and %s", found->name, layer_names[which]);
+}
+
+/* Without `room`, the second family is kept for --allocator. */
+static void find_toolchains(ws_allocators *found, ws_survey *survey, bool room)
 {
     bool mimalloc = ws_survey_find(survey, "*mi_malloc*") != WS_NONE;
-    layer lowest = add_layer(found, survey, LIBC, false) ? LIBC : LAYERS;
-    if (!mimalloc && add_layer(found, survey, EMMALLOC, false))
+    layer lowest = add_layer(found, survey, LIBC, 0, false) ? LIBC : LAYERS;
+    if (!mimalloc && add_layer(found, survey, EMMALLOC, 0, false))
         lowest = EMMALLOC;
+    add_forwarded(found, survey);
     uint32_t core = ws_find_dlmalloc(found, survey);
     if (core != WS_NONE && lowest != LAYERS) {
         /* A library's own copy of dlmalloc is not what `malloc` uses. */
         survey->funcs[core].traits |= WS_TRAIT_REACHES;
-        ws_survey_spread(survey, WS_TRAIT_REACHES);
+        ws_survey_spread_returning(survey, WS_TRAIT_REACHES);
         if (!ws_has_trait(survey, found->entries.items[0].func, WS_TRAIT_REACHES))
             core = WS_NONE;
     }
-    if (lowest == LAYERS && add_layer(found, survey, RUST_DEFAULT, false))
+    if (lowest == LAYERS && add_layer(found, survey, RUST_DEFAULT, 0, false))
         lowest = RUST_DEFAULT;
     if (core != WS_NONE) {
         found->guessed = lowest == LAYERS;
         ws_add_dlmalloc(found, survey, core);
     }
+    layer second = LAYERS;
     for (layer next = RUST_DEFAULT; next < LAYERS; next++) {
         mark_reach(found, survey);
-        if (add_layer(found, survey, next, true) && lowest == LAYERS && core == WS_NONE)
+        if (found->entries.len && stands_apart(survey, next)) {
+            if (room && second == LAYERS && add_layer(found, survey, next, 1, true))
+                second = next;
+        } else if (add_layer(found, survey, next, second != LAYERS, true) && lowest == LAYERS &&
+                   core == WS_NONE) {
             lowest = next;
+        }
     }
     if (!found->entries.len)
         return;
@@ -273,6 +349,8 @@ static void find_toolchains(ws_allocators *found, ws_survey *survey)
                   : core != WS_NONE ? "dlmalloc"
                   : mimalloc        ? "mimalloc"
                                     : layer_names[lowest];
+    if (second != LAYERS)
+        judge_second(found, survey, second);
 }
 
 bool ws_find_allocators(ws_allocators *found, ws_survey *survey, ws_probe *probe, ws_error *err)
@@ -289,7 +367,7 @@ bool ws_find_allocators(ws_allocators *found, ws_survey *survey, ws_probe *probe
     if (!custom.entries.len)
         found->collector = find_collector(survey);
     if (!found->collector)
-        find_toolchains(found, survey);
+        find_toolchains(found, survey, !custom.entries.len);
     WS_EACH (entry, &custom.entries) {
         survey->funcs[entry->func].traits &= ~(uint32_t)WS_TRAIT_ENTRY;
         ws_add_entry(found, survey, entry->func, entry->params,

@@ -15,11 +15,12 @@ typedef struct ws_entry {
 
 typedef struct ws_allocators {
     WS_VEC(ws_entry) entries;
-    ws_heap_family families[WS_MAX_FAMILIES]; /* the toolchain's, then that of --allocator */
+    ws_heap_family families[WS_MAX_FAMILIES]; /* the toolchain's, then --allocator or another */
     const char *name;                         /* for the report; NULL if there are no entries */
     const char *collector;                    /* the language, if it manages its heap itself */
     ws_u32_vec state;                         /* static addresses that only dlmalloc stores to */
     bool guessed, inlined;
+    bool outlined;  /* dlmalloc calls a function for each step on a chunk */
     bool validates; /* the allocator checks the size that it is told against the chunk's */
 } ws_allocators;
 

@@ -223,7 +223,7 @@ static void emit_stack_check(const ws_heap_func *f, const ws_insn *insn)
     unpark(f, insn);
 }
 
-static void emit_header_store(const ws_heap_func *f, const ws_insn *insn)
+static void emit_header_access(const ws_heap_func *f, const ws_insn *insn, uint32_t hook)
 {
     park(f, insn);
     unpark(f, insn);
@@ -233,7 +233,7 @@ static void emit_header_store(const ws_heap_func *f, const ws_insn *insn)
     ws_emit_get(f->e, parked(f, insn, 0));
     ws_emit_op_i32(f->e, WS_OP_I32_ADD, (uint32_t)insn->value);
     ws_emit_i32(f->e, insn->offset);
-    ws_emit_call(f->e, f->pass->heap_header);
+    ws_emit_call(f->e, hook);
 }
 
 void ws_emit_checked(const ws_heap_func *f, uint32_t position)
@@ -248,11 +248,16 @@ void ws_emit_checked(const ws_heap_func *f, uint32_t position)
         break;
     case WS_CHECK_REQUEST:
         ws_emit_instance(f->pass, f->e, WS_AT_THREAD);
+        ws_emit_top(f);
         ws_emit_get(f->e, insn->index);
+        ws_emit_i32(f->e, insn->offset);
         ws_emit_call(f->e, f->pass->heap_request);
         break;
+    case WS_CHECK_SIZE:
+        emit_header_access(f, insn, f->pass->heap_size);
+        return;
     case WS_CHECK_HEADER:
-        emit_header_store(f, insn);
+        emit_header_access(f, insn, f->pass->heap_header);
         return;
     default:
         if (f->pass->check &&

@@ -24,10 +24,12 @@ static void close_region(ws_operands *v)
     v->region = v->regions.len ? WS_LAST(&v->regions) : 0;
 }
 
-void ws_operands_start(ws_operands *v, const ws_body *body, uint32_t stack_pointer)
+void ws_operands_start(ws_operands *v, const ws_body *body, uint32_t stack_pointer,
+                       const int8_t *adders)
 {
     v->body = body;
     v->stack_pointer = stack_pointer;
+    v->adders = adders;
     v->position = v->last_id = 0;
     v->regions.len = v->loops.len = v->open.len = 0;
     open_region(v);
@@ -56,7 +58,7 @@ void ws_operands_free(ws_operands *v)
 }
 
 /* What is known of a local lapses when its region ends, and in a loop that may set it later. */
-static ws_operand read_local(ws_operands *v, uint32_t index)
+ws_operand ws_operands_read(ws_operands *v, uint32_t index)
 {
     local_value *local = &v->locals.items[index];
     bool looped = v->loops.len && local->since <= WS_LAST(&v->loops) &&
@@ -72,7 +74,7 @@ uint32_t ws_operands_local(ws_operands *v, ws_operand value)
 {
     if (value.local == WS_NONE)
         return WS_NONE;
-    ws_operand now = read_local(v, value.local);
+    ws_operand now = ws_operands_read(v, value.local);
     return now.id == value.id && now.addend == value.addend ? value.local : WS_NONE;
 }
 
@@ -117,9 +119,12 @@ static ws_operand result_of(ws_operands *v, const ws_insn *insn, const ws_operan
         return moved(zero, insn->value, insn->op == WS_OP_I64_CONST);
     case WS_OP_LOCAL_GET:
     case WS_OP_LOCAL_TEE:
-        return read_local(v, insn->index);
+        return ws_operands_read(v, insn->index);
     case WS_OP_GLOBAL_GET:
         return global_value(v, insn->index);
+    case WS_OP_CALL:
+        return v->adders[insn->index] ? moved(in[0], (uint64_t)v->adders[insn->index], false)
+                                      : unknown(v);
     case WS_OP_I32_ADD:
     case WS_OP_I64_ADD:
         if (in[0].kind == WS_OPERAND_CONSTANT)

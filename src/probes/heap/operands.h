@@ -23,6 +23,7 @@ typedef struct ws_operand {
 typedef struct ws_operands {
     const ws_body *body;
     uint32_t stack_pointer; /* global, or WS_NONE */
+    const int8_t *adders;   /* by function: what it adds to its parameter if that is all, or 0 */
     uint32_t position;      /* of the next instruction */
     uint32_t region;        /* the arm of a block that it is in */
 
@@ -34,13 +35,16 @@ typedef struct ws_operands {
     WS_VEC(bool) open;
 } ws_operands;
 
-void ws_operands_start(ws_operands *v, const ws_body *body, uint32_t stack_pointer);
+void ws_operands_start(ws_operands *v, const ws_body *body, uint32_t stack_pointer,
+                       const int8_t *adders);
 /* Passes over the next instruction. */
 void ws_operands_step(ws_operands *v);
 void ws_operands_free(ws_operands *v);
 
 /* An operand of the next instruction, which must not be dead. 0 is the deepest. */
 ws_operand ws_operands_at(const ws_operands *v, uint32_t which);
+/* What a local holds now. */
+ws_operand ws_operands_read(ws_operands *v, uint32_t index);
 /* A local that holds the value now, or WS_NONE. */
 uint32_t ws_operands_local(ws_operands *v, ws_operand value);
 

@@ -344,6 +344,7 @@ static bool link_runtime(ws_heap_job *pass, ws_error *err)
     pass->check_stack = ws_linked_func(&pass->runtime, "check_stack");
     pass->heap_grew = ws_linked_func(&pass->runtime, "heap_grew");
     pass->heap_request = ws_linked_func(&pass->runtime, "heap_request");
+    pass->heap_size = ws_linked_func(&pass->runtime, "heap_size");
     pass->heap_header = ws_linked_func(&pass->runtime, "heap_header");
     pass->heap_root = ws_linked_func(&pass->runtime, "heap_root");
     return true;

@@ -9,7 +9,15 @@
 
 /* How one instruction is checked. A group of accesses is tested at once, before its first. */
 typedef struct ws_check {
-    enum { WS_CHECK_NONE, WS_CHECK_GROUP, WS_CHECK_STACK, WS_CHECK_REQUEST, WS_CHECK_HEADER } kind;
+    enum {
+        WS_CHECK_NONE,
+        WS_CHECK_GROUP,
+        WS_CHECK_STACK,
+        /* Inlined dlmalloc code rounds a request, reads a block's size, or writes its header. */
+        WS_CHECK_REQUEST,
+        WS_CHECK_SIZE,
+        WS_CHECK_HEADER,
+    } kind;
     uint32_t local;   /* that holds the address, or WS_NONE */
     uint32_t next;    /* the position of the group's next access, or 0 */
     uint32_t flags;   /* WS_SITE_ bits */
@@ -37,7 +45,7 @@ typedef struct ws_heap_job {
     uint32_t call_entry;
     uint32_t check_access; /* (address, i32 top, i64 access) */
     uint32_t check_range;  /* (address, bytes, i32 top, i64 access) */
-    uint32_t check_stack, heap_grew, heap_request, heap_header, heap_root; /* the run-time's */
+    uint32_t check_stack, heap_grew, heap_request, heap_size, heap_header, heap_root; /* linked */
     bool indirect_needs_stack;
     ws_heap_worker workers[WS_MAX_WORKERS];
 } ws_heap_job;

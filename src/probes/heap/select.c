@@ -3,7 +3,8 @@
 
 /* A test reads 8 bytes of shadow, of which up to 7 bits come before the group. */
 enum { MAX_SPAN = 57, MAX_MEMBERS = 8, MAX_GROUPS = 8, MAX_FACTS = 16 };
-enum { FRAME_MOST = 1 << 24, SCAN_WINDOW = 24, INLINED_BEFORE = 48, INLINED_AFTER = 130 };
+enum { FRAME_MOST = 1 << 24, SCAN_WINDOW = 24, SIZE_WINDOW = 20 };
+enum { INLINED_BEFORE = 48, INLINED_AFTER = 130 };
 
 /* Accesses to one base with nothing in between that can branch or free. */
 typedef struct group {
@@ -82,10 +83,10 @@ static uint32_t site_flags(const selector *s, const ws_insn *insn)
     flags |= scans(s, insn) ? WS_SITE_SCANS : 0u;
     /* calloc, malloc_usable_size and Rust's dealloc are inlined freely, and read a header. */
     if (s->f->pass->config.families[0].flags & WS_FAMILY_DLMALLOC &&
-        (insn->value == 0 || inlined) &&
+        (insn->value == 0 || inlined || ws_accesses_header(s->v)) &&
         (insn->op == WS_OP_I32_LOAD || insn->op == WS_OP_I32_LOAD8_U)) {
         uint32_t at = s->v->position;
-        if (ws_constant_follows(s->f->body, at, 20, -8, WS_OP_I32_AND))
+        if (ws_constant_follows(s->f->body, at, SIZE_WINDOW, -8, WS_OP_I32_AND))
             flags |= WS_SITE_HEADER | WS_SITE_SIZE;
         else if (ws_constant_follows(s->f->body, at, 4, 3, WS_OP_I32_AND))
             flags |= WS_SITE_HEADER;
@@ -103,7 +104,7 @@ static bool is_safe(const selector *s, ws_operand base, const ws_insn *insn, uin
         /* No compiler knows the address of a block, unless the heap is a static array. */
         return !pass->config.families[1].flags &&
                (base.kind == WS_OPERAND_RELOCATED || at >= s->survey->null_end);
-    if (flags & WS_SITE_SIZE && pass->allocators.validates && at == (uint64_t)-4)
+    if (flags & WS_SITE_SIZE && pass->allocators.validates && ws_accesses_header(s->v))
         return true;
     /* An inlined realloc reads the size of its block, and goes on to copy all of it. */
     return flags & WS_SITE_ALLOCATOR && !(flags & WS_SITE_SIZE);
@@ -177,7 +178,7 @@ static void find_inlined(const ws_heap_func *f)
     ws_heap_worker *w = f->worker;
     w->exempt.len = 0;
     WS_RESIZE(&w->exempt, f->body->insns.len);
-    ws_operands_start(&w->values, f->body, WS_NONE);
+    ws_operands_start(&w->values, f->body, WS_NONE, f->pass->survey.adders);
     for (uint32_t at = 0; at < f->body->insns.len; at++, ws_operands_step(&w->values)) {
         const ws_insn *insn = &f->body->insns.items[at];
         bool sign =
@@ -197,6 +198,11 @@ static void select_inlined(const selector *s, const ws_insn *insn, ws_check *che
 {
     const ws_body *body = s->f->body;
     uint32_t at = s->v->position, from = at - WS_MIN(at, 9);
+    if (ws_insn_info(insn)->access && insn->index != 0)
+        return;
+    if (insn->op == WS_OP_I32_LOAD && ws_accesses_header(s->v) &&
+        ws_constant_follows(body, at, SIZE_WINDOW, -8, WS_OP_I32_AND))
+        check->kind = WS_CHECK_SIZE;
     if (!s->f->worker->exempt.items[at])
         return;
     if (ws_rounds_request(body, at))
@@ -212,7 +218,7 @@ static void pass_over(selector *s, const ws_insn *insn)
     const ws_op_info *info = ws_insn_info(insn);
     bool may_free = info->flags & WS_FLAG_CALLS || info->feature == WS_FEATURE_THREADS;
     if (may_free || insn->op == WS_OP_LOOP ||
-        s->f->worker->checks.items[s->v->position].kind == WS_CHECK_HEADER)
+        s->f->worker->checks.items[s->v->position].kind >= WS_CHECK_REQUEST)
         s->fact_count = s->group_count = 0;
     if (info->flags & (WS_FLAG_FREE | WS_FLAG_OPENS | WS_FLAG_BRANCHES | WS_FLAG_STOPS))
         s->group_count = 0;
@@ -231,7 +237,7 @@ void ws_select_checks(const ws_heap_func *f)
         return;
     selector s = {
         .f = f, .survey = &f->pass->survey, .v = &w->values, .shifts_words = shifts_words(f)};
-    ws_operands_start(s.v, f->body, s.survey->stack_pointer);
+    ws_operands_start(s.v, f->body, s.survey->stack_pointer, s.survey->adders);
     WS_EACH (insn, &f->body->insns) {
         ws_check *check = &w->checks.items[s.v->position];
         if (!insn->dead && f->traits & WS_TRAIT_INLINES)

@@ -7,6 +7,7 @@
 #include "probes/heap/allocators.h"
 
 enum { MALLOC_LEAST = 700, MALLOC_MOST = 9000, PART_MOST = 1600, STATE_BYTES = 512 };
+enum { ACCESSOR_MOST = 24 };
 
 static bool has_type(const ws_survey *survey, uint32_t func, size_t least, size_t most,
                      size_t results)
@@ -16,6 +17,14 @@ static bool has_type(const ws_survey *survey, uint32_t func, size_t least, size_
         if (type->params.items[i] != WS_I32)
             return false;
     return type->params.len >= least && type->params.len <= most && type->results.len == results;
+}
+
+static bool calls_any(const ws_survey *survey, const ws_func_survey *f, uint32_t traits)
+{
+    WS_EACH (callee, &f->callees)
+        if (ws_has_trait(survey, *callee, traits))
+            return true;
+    return false;
 }
 
 /* The bin maps, the top chunk and the last remainder: each is stored to more than once. */
@@ -30,12 +39,12 @@ static void list_state(const ws_func_survey *f, ws_u32_vec *state)
 
 uint32_t ws_find_dlmalloc(ws_allocators *found, const ws_survey *survey)
 {
-    const uint32_t wanted = WS_TRAIT_SMALL_BINS | WS_TRAIT_ROTATES;
     uint32_t best = WS_NONE;
     for (uint32_t func = 0; func < survey->module->funcs.len && !survey->wide; func++) {
         const ws_func_survey *f = &survey->funcs[func];
-        if ((f->traits & wanted) != wanted || f->insns < MALLOC_LEAST || f->insns > MALLOC_MOST ||
-            f->size_param != 0 || !has_type(survey, func, 1, 1, 1))
+        if (!(f->traits & WS_TRAIT_SMALL_BINS) || f->insns < MALLOC_LEAST ||
+            f->insns > MALLOC_MOST || f->size_param != 0 || !has_type(survey, func, 1, 1, 1) ||
+            !(f->traits & WS_TRAIT_ROTATES || calls_any(survey, f, WS_TRAIT_ROTATES)))
             continue;
         list_state(f, &found->state);
         if (found->state.len >= 5 && found->state.items[4] - found->state.items[0] < STATE_BYTES &&
@@ -64,12 +73,27 @@ static bool stores_state(const ws_allocators *found, const ws_func_survey *f)
     return false;
 }
 
-static bool calls_any(const ws_survey *survey, const ws_func_survey *f, uint32_t traits)
+/* In some Rust builds, each step on a chunk, down to reading its size, is a function. */
+static bool is_outlined(const ws_survey *survey, uint32_t malloc_func)
 {
-    WS_EACH (callee, &f->callees)
-        if (ws_has_trait(survey, *callee, traits))
+    WS_EACH (callee, &survey->funcs[malloc_func].callees)
+        if (survey->adders[*callee])
             return true;
     return false;
+}
+
+static void mark_accessors(const ws_allocators *found, ws_survey *survey)
+{
+    for (uint32_t func = 0; func < survey->module->funcs.len; func++) {
+        if (!stores_state(found, &survey->funcs[func]) || survey->funcs[func].insns > MALLOC_MOST)
+            continue;
+        WS_EACH (callee, &survey->funcs[func].callees) {
+            ws_func_survey *f = &survey->funcs[*callee];
+            if (f->insns && f->insns <= ACCESSOR_MOST && !f->callees.len &&
+                !(f->traits & WS_TRAIT_CALLS_INDIRECT))
+                f->traits |= WS_TRAIT_INTERNAL;
+        }
+    }
 }
 
 /* Whether it does nothing but the allocator's work. That includes a memcpy, a lock and a panic. */
@@ -84,7 +108,7 @@ static bool is_pure(const ws_allocators *found, const ws_survey *survey, const w
     WS_EACH (callee, &f->callees)
         others += !ws_has_trait(survey, *callee, WS_TRAIT_INTERNAL) &&
                   !stores_state(found, &survey->funcs[*callee]);
-    return others <= 4;
+    return others <= (found->outlined ? 8 : 4);
 }
 
 static void add_free_or_helper(ws_allocators *found, ws_survey *survey, uint32_t func)
@@ -135,6 +159,9 @@ void ws_add_dlmalloc(ws_allocators *found, ws_survey *survey, uint32_t malloc_fu
 {
     uint32_t count = (uint32_t)survey->module->funcs.len;
     ws_add_entry(found, survey, malloc_func, "s", WS_ROLE_ALLOC);
+    found->outlined = is_outlined(survey, malloc_func);
+    if (found->outlined)
+        mark_accessors(found, survey);
     for (uint32_t func = 0; func < count; func++)
         if (!ws_has_trait(survey, func, WS_TRAIT_INTERNAL) &&
             stores_state(found, &survey->funcs[func]) &&

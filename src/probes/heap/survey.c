@@ -6,6 +6,7 @@
 #include "wasm/names.h"
 
 enum { USUAL_DATA_START = 1024, NULL_PAGE = 4096, WASI_ENOMEM = 48 };
+enum { CHUNK_OF_BLOCK = -8, MOST_SLACK = 39, ADDER_MOST_BYTES = 12 };
 
 typedef struct worker_state {
     ws_operands values;
@@ -45,9 +46,18 @@ static bool compares_below(const ws_body *body, uint32_t at, int32_t bound)
            (is_constant(insn + 1, bound - 1) && (op == WS_OP_I32_LE_U || op == WS_OP_I32_GT_U));
 }
 
+/* `local + 4`, then `align_up(16, 8)`: older Rust leaves even that call in its dlmalloc. */
+static bool pads_by_call(const ws_body *body, uint32_t at)
+{
+    const ws_insn *insn = &body->insns.items[at];
+    return insn->op == WS_OP_LOCAL_GET && (size_t)at + 5 < body->insns.len &&
+           is_constant(insn + 1, 4) && insn[2].op == WS_OP_I32_ADD && is_constant(insn + 3, 16) &&
+           is_constant(insn + 4, 8) && insn[5].op == WS_OP_CALL;
+}
+
 bool ws_rounds_request(const ws_body *body, uint32_t at)
 {
-    return compares_below(body, at, 11);
+    return compares_below(body, at, 11) || pads_by_call(body, at);
 }
 
 uint32_t ws_fixed_address(const ws_operands *v)
@@ -59,16 +69,24 @@ uint32_t ws_fixed_address(const ws_operands *v)
                                                           : WS_NONE;
 }
 
+bool ws_accesses_header(const ws_operands *v)
+{
+    return ws_operands_at(v, 0).addend + v->body->insns.items[v->position].value == (uint64_t)-4;
+}
+
 static void note_access(job *j, worker_state *w, ws_func_survey *f, const ws_insn *insn)
 {
     const ws_operands *v = &w->values;
     ws_operand base = ws_operands_at(v, 0);
-    if (base.addend + insn->value == (uint64_t)-4 && insn->op == WS_OP_I32_LOAD) {
+    if (ws_accesses_header(v) && insn->op == WS_OP_I32_LOAD) {
         if (base.id == 1 && !(f->traits & WS_TRAIT_ACCESSES))
             f->traits |= WS_TRAIT_HEADER_FIRST;
         if (ws_constant_follows(v->body, v->position, 14, -8, WS_OP_I32_AND) &&
             ws_constant_follows(v->body, v->position, 14, 3, WS_OP_I32_AND))
-            f->traits |= WS_TRAIT_VALIDATES;
+            f->traits |= WS_TRAIT_VALIDATES |
+                         (ws_constant_follows(v->body, v->position, 64, MOST_SLACK, WS_OP_I32_ADD)
+                              ? WS_TRAIT_CHECKS_SIZE
+                              : 0u);
     }
     if (insn->op == WS_OP_I32_STORE && is_constant(insn - 1, WASI_ENOMEM))
         f->traits |= WS_TRAIT_SETS_ENOMEM;
@@ -87,10 +105,17 @@ static void note_access(job *j, worker_state *w, ws_func_survey *f, const ws_ins
         WS_PUSH(&f->stores, address);
 }
 
-static void note_local(ws_func_survey *f, const ws_body *body, uint32_t at)
+static void note_local(ws_func_survey *f, ws_operands *v)
 {
-    uint32_t local = body->insns.items[at].index;
-    if (local >= ws_func_type(body->module, body->func)->params.len)
+    const ws_body *body = v->body;
+    uint32_t at = v->position, local = body->insns.items[at].index;
+    if ((size_t)at + 1 >= body->insns.len || body->insns.items[at + 1].op != WS_OP_I32_CONST)
+        return;
+    size_t params = ws_func_type(body->module, body->func)->params.len;
+    ws_operand value = ws_operands_read(v, local);
+    if (value.id - 1 < params && !value.addend)
+        local = value.id - 1; /* a copy of that parameter */
+    if (local >= params)
         return;
     if (f->size_param == WS_NONE && ws_rounds_request(body, at))
         f->size_param = local;
@@ -103,7 +128,7 @@ static void note_local(ws_func_survey *f, const ws_body *body, uint32_t at)
 
 static void note_insn(job *j, worker_state *w, ws_func_survey *f, const ws_insn *insn)
 {
-    const ws_operands *v = &w->values;
+    ws_operands *v = &w->values;
     switch (insn->op) {
     case WS_OP_RETURN_CALL:
         WS_PUSH(&f->tail_callees, insn->index);
@@ -111,11 +136,14 @@ static void note_insn(job *j, worker_state *w, ws_func_survey *f, const ws_insn 
         break;
     case WS_OP_CALL:
         if (insn[1].op == WS_OP_UNREACHABLE)
-            f->traits |= WS_TRAIT_ABORTS;
+            WS_PUSH(&f->fatal_callees, insn->index);
+        if (v->adders[insn->index] == CHUNK_OF_BLOCK && ws_operands_at(v, 0).id == 1 &&
+            !ws_operands_at(v, 0).addend)
+            f->traits |= WS_TRAIT_HEADER_FIRST;
         WS_PUSH(&f->callees, insn->index);
         break;
     case WS_OP_LOCAL_GET:
-        note_local(f, v->body, v->position);
+        note_local(f, v);
         break;
     case WS_OP_GLOBAL_GET:
         if (insn->index == v->stack_pointer)
@@ -163,13 +191,14 @@ static bool survey_body(void *context, const ws_body *body, size_t worker, ws_er
     ws_func_survey *f = &j->survey->funcs[body->func];
     *f = (ws_func_survey){
         .insns = (uint32_t)body->insns.len, .size_param = WS_NONE, .align_param = WS_NONE};
-    ws_operands_start(&w->values, body, j->survey->stack_pointer);
+    ws_operands_start(&w->values, body, j->survey->stack_pointer, j->survey->adders);
     WS_EACH (insn, &body->insns) {
         if (!insn->dead)
             note_insn(j, w, f, insn);
         ws_operands_step(&w->values);
     }
     WS_SORT(&f->stores, compare_u32);
+    WS_SORT(&f->fatal_callees, compare_u32);
     WS_SORT(&f->callees, compare_u32);
     size_t kept = 0;
     WS_EACH (callee, &f->callees)
@@ -177,6 +206,27 @@ static bool survey_body(void *context, const ws_body *body, size_t worker, ws_er
             f->callees.items[kept++] = *callee;
     f->callees.len = kept;
     return true;
+}
+
+/* Built for size, dlmalloc has a function to get from a block to its chunk, and one to get back. */
+static void find_adders(ws_survey *survey)
+{
+    const ws_module *module = survey->module;
+    ws_body body = {0};
+    ws_error ignored; /* the walk of all bodies meets it again */
+    for (uint32_t func = module->imported[WS_FUNC]; func < module->funcs.len; func++) {
+        if (module->funcs.items[func].body.size > ADDER_MOST_BYTES ||
+            !ws_types_equal(ws_func_type(module, func)->params, WS_TYPES(WS_I32)) ||
+            !ws_body_read(&body, module, func, &ignored) || body.insns.len != 4)
+            continue;
+        const ws_insn *insn = body.insns.items;
+        bool adds = insn[2].op == WS_OP_I32_ADD;
+        if (insn->op == WS_OP_LOCAL_GET && insn->index == 0 &&
+            (adds || insn[2].op == WS_OP_I32_SUB) &&
+            (is_constant(insn + 1, 8) || is_constant(insn + 1, -8)))
+            survey->adders[func] = adds == is_constant(insn + 1, 8) ? 8 : -8;
+    }
+    ws_body_free(&body);
 }
 
 /* Sets `*certain` if it goes by that name. Otherwise the linker's habit is only a candidate. */
@@ -266,7 +316,9 @@ bool ws_survey_module(ws_survey *survey, const ws_probe *probe, ws_error *err)
     *survey = (ws_survey){.module = module,
                           .wide = module->memories.items[0].is64,
                           .address = ws_address_type(module->memories.items),
-                          .funcs = ws_alloc(module->funcs.len + 1, sizeof *survey->funcs)};
+                          .funcs = ws_alloc(module->funcs.len + 1, sizeof *survey->funcs),
+                          .adders = ws_alloc(module->funcs.len + 1, sizeof *survey->adders)};
+    find_adders(survey);
     bool certain;
     uint32_t global = survey->stack_pointer = find_stack_pointer(survey, &certain);
     uint32_t top =
@@ -306,9 +358,11 @@ void ws_survey_free(ws_survey *survey)
         WS_FREE(&survey->funcs[i].callees);
         WS_FREE(&survey->funcs[i].callers);
         WS_FREE(&survey->funcs[i].tail_callees);
+        WS_FREE(&survey->funcs[i].fatal_callees);
         WS_FREE(&survey->funcs[i].stores);
     }
     free(survey->funcs);
+    free(survey->adders);
     WS_FREE(&survey->names);
     ws_arena_free(&survey->arena);
 }
@@ -331,19 +385,36 @@ void ws_survey_tag(ws_survey *survey, const char *patterns, ws_trait trait)
                 survey->funcs[named->func].traits |= trait;
 }
 
-void ws_survey_spread(ws_survey *survey, ws_trait trait)
+static bool is_fatal(const ws_func_survey *caller, uint32_t callee)
+{
+    const ws_u32_vec *fatal = &caller->fatal_callees;
+    return fatal->len && bsearch(&callee, fatal->items, fatal->len, sizeof callee, compare_u32);
+}
+
+static void spread(ws_survey *survey, ws_trait trait, bool through_fatal)
 {
     ws_u32_vec pending = {0};
     for (uint32_t func = 0; func < survey->module->funcs.len; func++)
         if (ws_has_trait(survey, func, trait))
             WS_PUSH(&pending, func);
     while (pending.len) {
-        const ws_func_survey *f = &survey->funcs[WS_POP(&pending)];
-        WS_EACH (caller, &f->callers)
-            if (!ws_has_trait(survey, *caller, trait)) {
+        uint32_t callee = WS_POP(&pending);
+        WS_EACH (caller, &survey->funcs[callee].callers)
+            if (!ws_has_trait(survey, *caller, trait) &&
+                (through_fatal || !is_fatal(&survey->funcs[*caller], callee))) {
                 survey->funcs[*caller].traits |= trait;
                 WS_PUSH(&pending, *caller);
             }
     }
     WS_FREE(&pending);
+}
+
+void ws_survey_spread(ws_survey *survey, ws_trait trait)
+{
+    spread(survey, trait, true);
+}
+
+void ws_survey_spread_returning(ws_survey *survey, ws_trait trait)
+{
+    spread(survey, trait, false);
 }

@@ -14,6 +14,18 @@ pub extern "C" fn churn(rounds: u32) -> u32 {
     lists.iter().map(|list| list.len() as u32).sum()
 }
 
+/// How far from aligned a growing list of aligned items has been.
+#[no_mangle]
+pub extern "C" fn misaligned(count: u32) -> usize {
+    #[repr(align(256))]
+    struct Line(u32);
+    let mut list = Vec::new();
+    (0..count).fold(0, |bits, i| {
+        list.push(Line(i));
+        bits | black_box(list.as_ptr()) as usize % 256
+    })
+}
+
 #[no_mangle]
 pub extern "C" fn past(by: u32) -> u32 {
     let list = black_box(vec![1u32; 5]);

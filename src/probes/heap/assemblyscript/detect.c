@@ -122,7 +122,7 @@ static bool validates_pointer(const ws_survey *survey, const ws_body *body)
 {
     uint32_t count = (uint32_t)body->insns.len;
     return count <= MAX_VALIDATION_INSNS && ws_as_has_shape(body->module, body->func, 1, 1) &&
-           ws_has_trait(survey, body->func, WS_TRAIT_ABORTS) &&
+           survey->funcs[body->func].fatal_callees.len &&
            ws_constant_follows(body, 0, 4, 4, WS_OP_I32_SUB) &&
            ws_constant_follows(body, 0, count, 15, WS_OP_I32_AND) &&
            ws_constant_follows(body, 0, count, 1, WS_OP_I32_AND);
