@@ -169,16 +169,70 @@ test('a block that an unseen call allocated again is no double free', (t) => {
   assert.match(warnings(box), /only partly known/);
 });
 
-test('a call that skips a forwarding malloc is seen', (t) => {
+test('an allocator that is never called gives no clean bill', (t) => {
   const box = sandbox(t);
   const module = wat(`(module (memory 1)
-    (func $inner (param i32 i32) (result i32) (i32.add (i32.const 2048) (i32.mul (local.get 1) (i32.const 8))))
-    (func (export "malloc") (param i32) (result i32) (call $inner (i32.const 8) (local.get 0)))
+    (func (export "malloc") (param i32) (result i32) (i32.const 2048))
     (func (export "free") (param i32))
-    (func (export "run") (param i32)
-      (drop (i32.load8_u (i32.add (call $inner (i32.const 8) (i32.const 5)) (local.get 0))))))`);
-  assert.deepEqual(outcome(box, '--invoke', 'run', module, '4'), [0]);
-  assert.deepEqual(outcome(box, '--invoke', 'run', module, '5'), [99, 'heap-overflow']);
+    (func (export "run") (param i32) (if (local.get 0) (then (drop (call 0 (i32.const 1)))))))`);
+  assert.match(box.ok(['check', '--invoke', 'run', module, '0']).stderr, /was never called/);
+  assert.doesNotMatch(box.ok(['check', '--invoke', 'run', module, '1']).stderr, /was never called/);
+});
+
+test("older wasm-bindgen's results at address 8 are no null access", (t) => {
+  const box = sandbox(t);
+  const module = (params) =>
+    wat(`(module (memory 17) (global $__stack_pointer (mut i32) (i32.const 1048576))
+      (func (export "__wbindgen_malloc") (param ${params}) (result i32) (i32.const 1050000))
+      (func (export "run") (param i32) (i64.store (local.get 0) (i64.const 1))))`);
+  const store = (params, address) => outcome(box, '--invoke', 'run', module(params), address);
+  assert.deepEqual(store('i32', '8'), [0]);
+  assert.deepEqual(store('i32', '0'), [99, 'null-access']);
+  assert.deepEqual(store('i32 i32', '8'), [99, 'null-access']);
+});
+
+const ownNew = (kind) =>
+  compile('check/own_new.cpp', { flags: ['-g', '-O2', '-fsized-deallocation', `-D${kind}`] });
+for (const [kind, allocators, status] of [
+  ['HOOKED', 'dlmalloc', 99],
+  ['STATIC', 'dlmalloc and operator new', 99],
+  ['CARVED', 'dlmalloc', 0], // its objects lie in one block
+]) {
+  test(`a replaced operator new works as it did: ${kind}`, (t) => {
+    const box = sandbox(t);
+    assert.equal(box.ok(['check', '--quarantine=1000', ownNew(kind)]).stdout, 'done\n');
+    assert.deepEqual(box.report().allocators, [allocators]);
+    assert.equal(box.run(['check', '--quarantine=1000', ownNew(kind), 'past']).status, status);
+  });
+}
+
+test('a second heap that gives way to --allocator is warned of', (t) => {
+  const box = sandbox(t);
+  const module = wat(`(module (memory 1)
+    (func (export "malloc") (param i32) (result i32) (i32.const 2048))
+    (func (export "_Znwm") (param i32) (result i32) (i32.const 4096))
+    (func (export "get") (param i32) (result i32) (i32.const 8192))
+    (func (export "_start")))`);
+  box.ok(['check', '--allocator=alloc=get', module]);
+  assert.match(warnings(box), /operator new has a heap of its own, which was not watched/);
+  box.ok(['check', '--allocator=alloc=_Znwm', module]);
+  assert.doesNotMatch(warnings(box), /a heap of its own/);
+});
+
+test('a host may put back an image from before the heap began', (t) => {
+  const box = sandbox(t);
+  box.write(
+    'run.cjs',
+    `const wasm = new WebAssembly.Instance(new WebAssembly.Module(require('fs').readFileSync(process.argv[2]))).exports;
+     const image = new Uint8Array(wasm.memory.buffer).slice();
+     for (let round = 0; round < 9; round++) {
+       console.log(wasm.churn(500));
+       new Uint8Array(wasm.memory.buffer).set(image);
+     }`,
+  );
+  const command = node('run.cjs', rustLibrary('library'));
+  assert.equal(box.ok(['check', '--quarantine=20000', ...command]).stdout, '12250\n'.repeat(9));
+  assert.match(warnings(box), /put the module's memory back/);
 });
 
 test('a host may put the memory back, and faults are still found afterwards', (t) => {
@@ -201,7 +255,8 @@ test('a host may put the memory back, and faults are still found afterwards', (t
        }
        return sum;
      }
-     void EXPORT(poke)(int by) { for (int i = 8; i < by; i++) early[-i] = 1; }`,
+     void EXPORT(poke)(int by) { for (int i = 8; i < by; i++) early[-i] = 1; }
+     int EXPORT(peek)(volatile int *at) { return *at; }`,
     { link: ['-mexec-model=reactor'] },
   );
   box.write(
@@ -211,6 +266,12 @@ test('a host may put the memory back, and faults are still found afterwards', (t
      const bytes = () => new Uint8Array(wasm.memory.buffer);
      wasm.prepare();
      if (fault === 'poke') return wasm.poke(256), wasm.prepare();
+     if (fault === 'peek') return console.log(wasm.peek(64)), wasm.prepare();
+     if (fault === 'input') {
+       bytes().fill(7, 0, 100);
+       wasm.prepare();
+       return console.log(bytes()[64], wasm.peek(64).toString(16));
+     }
      const image = bytes().slice();
      for (const seed of [7, 11, 13]) {
        console.log(wasm.work(seed, fault === 'past' && seed === 13));
@@ -222,8 +283,14 @@ test('a host may put the memory back, and faults are still found afterwards', (t
   assert.match(warnings(box), /put the module's memory back/);
   assert.deepEqual(outcome(box, ...run('past')), [99, 'heap-overflow']);
 
-  // A write over the guard below the heap is a finding, and nothing else.
+  // A stray access to where check keeps its count is a finding, and nothing else.
+  assert.equal(box.run(['check', ...run('peek')]).stdout, '0\n');
+  assert.deepEqual(kinds(box), ['null-access']);
   assert.deepEqual(outcome(box, ...run('poke')), [99, 'heap-overflow']);
+  assert.doesNotMatch(warnings(box), /memory back/);
+
+  // What the host itself puts there stays.
+  assert.equal(box.run(['check', ...run('input')]).stdout, '7 7070707\n');
   assert.doesNotMatch(warnings(box), /memory back/);
 
   box.ok(['heap', ...node('run.cjs', library, 'none')]);

@@ -88,6 +88,7 @@ static void warn_of_gaps(const ws_replay *r, const ws_replayed_heap *heap)
 static void describe_heaps(ws_replay *r)
 {
     ws_heap *out = r->out;
+    bool expects_calls = false;
     out->frees_seen = true;
     out->whole = r->heaps.len > 0;
     WS_EACH (heap, &r->heaps) {
@@ -98,6 +99,7 @@ static void describe_heaps(ws_replay *r)
         if (!(heap->plan.flags & WS_PLAN_WATCHED) || heap->distrusted)
             continue;
         out->watched = true;
+        expects_calls |= !(heap->plan.flags & WS_PLAN_ASSEMBLYSCRIPT);
         out->frees_seen &= (heap->plan.flags & WS_PLAN_FREES_SEEN) != 0;
         bool listed = false;
         WS_EACH (name, &out->allocators)
@@ -105,6 +107,10 @@ static void describe_heaps(ws_replay *r)
         if (!listed)
             WS_PUSH(&out->allocators, ws_arena_str(&r->analysis->arena, heap->plan.allocator));
     }
+    if (expects_calls && !out->allocations && !r->stopped)
+        ws_recording_warn(r->analysis->recording,
+                          "the allocator was never called; if the program does allocate, it has "
+                          "another or an inlined one, whose blocks were not seen");
     if (!r->heaps.len)
         ws_recording_warn(r->analysis->recording,
                           "the heap was not %s: no module with a memory ran",

@@ -162,8 +162,7 @@ COLD static void add_guard(const call *c)
 {
     guarded = true;
     bool dlmalloc = c->family->flags & WS_FAMILY_DLMALLOC;
-    bool may_rewind = c->family->flags & WS_FAMILY_QUARANTINE &&
-                      (c->t->config.mode & (WS_MODE_SHARED | WS_MODE_THREADS)) == WS_MODE_SHARED;
+    bool may_rewind = c->family->flags & WS_FAMILY_QUARANTINE && rewind_is_watched();
     if (c->family->alloc == UINT32_MAX || !((dlmalloc && c->family->red_zone) || may_rewind))
         return;
     uint64_t guard = call_entry(index_of(c->family->alloc), 0, GUARD_BYTES, 1, MIN_ALIGN, 0);
@@ -172,8 +171,7 @@ COLD static void add_guard(const call *c)
     lock(c->t);
     shadow_set((uint32_t)guard, dlmalloc ? chunk_size((uint32_t)guard) : GUARD_BYTES, true);
     unlock(c->t);
-    if (may_rewind)
-        rewind_watch(c->t, (uint32_t)guard + GUARD_BYTES / 2);
+    rewind_watch_guard((uint32_t)guard + GUARD_BYTES / 2);
 }
 
 void forget_fences(void)

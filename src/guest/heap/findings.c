@@ -82,6 +82,8 @@ static void mark_damage(uint32_t address, uint32_t bytes)
 
 static void bad_access(thread *t, frame *top, ws_heap_finding *finding, uint32_t site)
 {
+    bool rewound = rewind_noticed(t);
+    rewind_make_way(finding->address, finding->bytes);
     if (finding->first_bad < t->config.null_end) {
         if (is_stack(t, finding->first_bad))
             return;
@@ -90,7 +92,7 @@ static void bad_access(thread *t, frame *top, ws_heap_finding *finding, uint32_t
         if (heap_distrusted || !as_attribute(t, finding))
             return;
     } else {
-        if (heap_distrusted || rewind_noticed(t))
+        if (heap_distrusted || rewound)
             return;
         lock(t);
         const block *b = attribute(finding);
@@ -100,8 +102,6 @@ static void bad_access(thread *t, frame *top, ws_heap_finding *finding, uint32_t
             mark_damage(finding->first_bad, finding->address + finding->bytes - finding->first_bad);
         unlock(t);
     }
-    if (finding->action == WS_WRITES)
-        rewind_allow_write(finding->address, finding->bytes);
     report_at(t, top, site, finding);
 }
 
@@ -143,6 +143,7 @@ void check_stack(thread *t, frame *top, uint32_t from, uint32_t bytes, uint32_t 
     if (from > t->config.stack_top)
         return;
     t->overflowed = true;
+    rewind_make_way(0, t->config.null_end);
     ws_heap_finding finding = {.kind = WS_STACK_OVERFLOW,
                                .action = WS_PUSHES,
                                .address = from - bytes,

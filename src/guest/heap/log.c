@@ -2,6 +2,7 @@
 #include "guest/heap/runtime.h"
 
 enum { MAX_TIME_STRIDE = 1024, PATIENCE = 1 << 28 };
+enum { RETURN_AREA = 8, RETURN_AREA_BYTES = 24 };
 
 static uint32_t heap_id, instances, last_order, known_pages, locked;
 
@@ -116,8 +117,12 @@ void heap_start(thread *t, ws_guest_region *events)
         __builtin_trap();
     log_event(t, WS_EVENT_START, t->root, heap_id, t->config.module_tag);
     log_memory(t, 0);
-    if (t->first && t->config.mode & WS_MODE_CHECK)
-        shadow_set(0, t->config.null_end, true);
+    if (!t->first || !(t->config.mode & WS_MODE_CHECK))
+        return;
+    shadow_set(0, t->config.null_end, true);
+    if (t->config.mode & WS_MODE_RETURN_AREA)
+        shadow_set(RETURN_AREA, RETURN_AREA_BYTES, false);
+    rewind_start(t);
 }
 
 /* After a memory.grow outside the allocator. */

@@ -187,13 +187,15 @@ void forget_fences(void);
 
 /* Whether that has ever happened. Blocks from before it are unknown. */
 extern bool heap_rewound;
-/* Starts to keep the count at an address that is out of the program's bounds. Not with threads. */
-void rewind_watch(const thread *t, uint32_t address);
+/* For the heap's first instance. It watches only a quarantine under JavaScript, without threads. */
+void rewind_start(const thread *t);
+bool rewind_is_watched(void);
+void rewind_watch_guard(uint32_t address);
 void rewind_stamp(void);
 /* If the memory has been put back, forgets all blocks and returns true. */
 bool rewind_noticed(thread *t);
-/* A stray write is about to happen, and must not be taken for that. */
-void rewind_allow_write(uint32_t address, uint32_t bytes);
+/* A stray access is about to happen. It must neither read the count nor be taken for a rewind. */
+void rewind_make_way(uint32_t address, uint32_t bytes);
 
 /* ---- inlined.c ---- */
 

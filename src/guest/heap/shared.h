@@ -69,7 +69,8 @@ enum {
     WS_MODE_THREADS = 1 << 2,
     WS_MODE_LEAKS = 1 << 3,
     WS_MODE_WIDE = 1 << 4,
-    WS_MODE_TIGHT = 1 << 16, /* the memory cannot grow far, and a failed malloc may abort */
+    WS_MODE_RETURN_AREA = 1 << 5, /* the glue has results written near address 0 */
+    WS_MODE_TIGHT = 1 << 16,      /* the memory cannot grow far, and a failed malloc may abort */
     /* AssemblyScript, and what kind of build. */
     WS_MODE_ASSEMBLYSCRIPT = 1 << 8,
     WS_MODE_RTRACE = 1 << 9,

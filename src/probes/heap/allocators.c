@@ -4,23 +4,6 @@
 
 enum { RED_ZONE = 32, CUSTOM_RED_ZONE = 16, VALIDATED_RED_ZONE = 8, INLINABLE_INSNS = 200 };
 
-enum { ZEROES = WS_ENTRY_ZEROES, NEVER_EMPTY = WS_ENTRY_RUST };
-typedef enum layer { LIBC, EMMALLOC, RUST_DEFAULT, RUST, BINDGEN, CXX, LAYERS } layer;
-static const char *const layer_names[] = {"malloc",           "emmalloc",
-                                          "Rust's allocator", "Rust's global allocator",
-                                          "wasm-bindgen",     "operator new"};
-
-static const struct row {
-    const char *names, *params;
-    layer layer;
-    uint32_t flags;
-} rows[] = {
-#define WS_ENTRY(layer, names, role, params, flags) \
-    {names, params, layer, WS_ROLE_##role | (flags)},
-#include "probes/heap/allocators.def"
-#undef WS_ENTRY
-};
-
 bool ws_add_entry(ws_allocators *found, ws_survey *survey, uint32_t func, const char *params,
                   uint32_t flags)
 {
@@ -46,9 +29,8 @@ bool ws_add_entry(ws_allocators *found, ws_survey *survey, uint32_t func, const 
     return true;
 }
 
-/* The entry of a family with that role whose parameters are the first of `forms` that any has. */
-static uint32_t pick(const ws_allocators *found, uint32_t family, ws_entry_role role,
-                     const char *forms)
+uint32_t ws_pick_entry(const ws_allocators *found, uint32_t family, ws_entry_role role,
+                       const char *forms)
 {
     ws_str rest = ws_str_of(forms), form;
     while (ws_str_split(&rest, '|', &form))
@@ -58,87 +40,6 @@ static uint32_t pick(const ws_allocators *found, uint32_t family, ws_entry_role 
                 ws_str_glob(form, ws_str_of(entry->params)))
                 return entry->code;
     return WS_NONE;
-}
-
-typedef struct match {
-    const struct row *row;
-    uint32_t func;
-} match;
-typedef WS_VEC(match) match_vec;
-
-static void match_layer(const ws_survey *survey, layer which, match_vec *matches)
-{
-    for (const struct row *row = rows; row < rows + WS_COUNT_OF(rows); row++) {
-        ws_str rest = ws_str_of(row->names), pattern;
-        while (row->layer == which && ws_str_split(&rest, '|', &pattern))
-            WS_EACH (named, &survey->names)
-                if (named->name[0] == pattern.data[0] &&
-                    ws_str_glob(pattern, ws_str_of(named->name)))
-                    WS_PUSH(matches, (match){row, named->func});
-    }
-}
-
-/* With `pass_on`, a function that reaches an entry is not made one. Returns whether any was. */
-static bool add_layer(ws_allocators *found, ws_survey *survey, layer which, uint32_t family,
-                      bool pass_on)
-{
-    size_t before = found->entries.len;
-    match_vec matches = {0};
-    match_layer(survey, which, &matches);
-    WS_EACH (m, &matches) {
-        if (pass_on && ws_has_trait(survey, m->func, WS_TRAIT_REACHES))
-            survey->funcs[m->func].traits |= WS_TRAIT_TRANSPARENT;
-        else
-            ws_add_entry(found, survey, m->func, m->row->params,
-                         m->row->flags | family << WS_ENTRY_FAMILY_SHIFT);
-    }
-    WS_FREE(&matches);
-    if (pick(found, family, WS_ROLE_ALLOC, "*") != WS_NONE)
-        return found->entries.len > before;
-    /* An optimiser has inlined malloc or removed its parameter: the rest is of no use. */
-    while (found->entries.len > before)
-        survey->funcs[WS_POP(&found->entries).func].traits &=
-            ~(uint32_t)(WS_TRAIT_ENTRY | WS_TRAIT_INTERNAL);
-    return false;
-}
-
-/* Whether a layer has a heap of its own, as Rust's global allocator may have beside libc's. */
-static bool stands_apart(const ws_survey *survey, layer which)
-{
-    match_vec matches = {0};
-    match_layer(survey, which, &matches);
-    bool apart = matches.len > 0;
-    WS_EACH (m, &matches)
-        apart &= !ws_has_trait(survey, m->func, WS_TRAIT_REACHES);
-    WS_FREE(&matches);
-    return apart;
-}
-
-/* emmalloc's malloc only passes its request on, so an optimiser has the program skip it. */
-static void add_forwarded(ws_allocators *found, ws_survey *survey)
-{
-    ws_body body = {0};
-    ws_error ignored; /* the survey has read it */
-    for (size_t i = 0; i < found->entries.len; i++) {
-        ws_entry entry = found->entries.items[i];
-        size_t insns = survey->funcs[entry.func].insns;
-        if (strcmp(entry.params, "s") != 0 || insns < 3 || insns > 4 ||
-            !ws_body_read(&body, survey->module, entry.func, &ignored))
-            continue;
-        const ws_insn *call = &body.insns.items[insns - 2];
-        if (call->op == WS_OP_CALL && call->pops == insns - 2 && call[-1].op == WS_OP_LOCAL_GET &&
-            call[-1].index == 0 && call->index >= survey->module->imported[WS_FUNC] &&
-            (insns == 3 || (call[-2].op == WS_OP_I32_CONST && call[-2].value == 8)))
-            ws_add_entry(found, survey, call->index, insns == 3 ? "s" : "as", entry.code & 0xff);
-    }
-    ws_body_free(&body);
-}
-
-static void mark_reach(const ws_allocators *found, ws_survey *survey)
-{
-    WS_EACH (entry, &found->entries)
-        survey->funcs[entry->func].traits |= WS_TRAIT_REACHES;
-    ws_survey_spread_returning(survey, WS_TRAIT_REACHES);
 }
 
 /* What only the allocator calls is part of it. */
@@ -200,10 +101,10 @@ static const char *find_collector(const ws_survey *survey)
 static void pick_entries(ws_allocators *found, uint32_t index)
 {
     ws_heap_family *family = &found->families[index];
-    family->alloc = pick(found, index, WS_ROLE_ALLOC, "s|sa|as");
-    family->aligned_alloc = pick(found, index, WS_ROLE_ALLOC, "as|sa");
-    family->free = pick(found, index, WS_ROLE_FREE, "p|poa|po");
-    if (pick(found, index, WS_ROLE_FREE, "*") != WS_NONE)
+    family->alloc = ws_pick_entry(found, index, WS_ROLE_ALLOC, "s|sa|as");
+    family->aligned_alloc = ws_pick_entry(found, index, WS_ROLE_ALLOC, "as|sa");
+    family->free = ws_pick_entry(found, index, WS_ROLE_FREE, "p|poa|po");
+    if (ws_pick_entry(found, index, WS_ROLE_FREE, "*") != WS_NONE)
         family->flags |= WS_FAMILY_FREES_SEEN;
     if (family->free != WS_NONE)
         family->flags |= WS_FAMILY_QUARANTINE;
@@ -293,50 +194,44 @@ static void judge(ws_allocators *found, const ws_survey *survey, uint32_t core, 
         family->red_zone = found->validates ? VALIDATED_RED_ZONE : RED_ZONE;
 }
 
-static void judge_second(ws_allocators *found, ws_survey *survey, layer which)
+static void judge_second(ws_allocators *found, ws_survey *survey, ws_layer which)
 {
     ws_heap_family *family = &found->families[1];
     pick_entries(found, 1);
-    if (which == BINDGEN || small_one_is_inlined(found, survey, 1))
+    if (which == WS_LAYER_BINDGEN || small_one_is_inlined(found, survey, 1))
         family->flags = 0;
     if (family->flags & WS_FAMILY_FREES_SEEN)
         family->red_zone = RED_ZONE;
-    found->name = ws_arena_format(&survey->arena, "%s and %s", found->name, layer_names[which]);
+    found->name = ws_arena_format(&survey->arena, "%s and %s", found->name, ws_layer_name(which));
 }
 
 /* Without `room`, the second family is kept for --allocator. */
-static void find_toolchains(ws_allocators *found, ws_survey *survey, bool room)
+static void find_toolchains(ws_allocators *found, ws_survey *survey, ws_probe *probe, bool room)
 {
     bool mimalloc = ws_survey_find(survey, "*mi_malloc*") != WS_NONE;
-    layer lowest = add_layer(found, survey, LIBC, 0, false) ? LIBC : LAYERS;
-    if (!mimalloc && add_layer(found, survey, EMMALLOC, 0, false))
-        lowest = EMMALLOC;
-    add_forwarded(found, survey);
+    ws_layer lowest = ws_add_layer(found, survey, WS_LAYER_LIBC) ? WS_LAYER_LIBC : WS_LAYERS;
+    if (!mimalloc && ws_add_layer(found, survey, WS_LAYER_EMMALLOC))
+        lowest = WS_LAYER_EMMALLOC;
     uint32_t core = ws_find_dlmalloc(found, survey);
-    if (core != WS_NONE && lowest != LAYERS) {
+    if (core != WS_NONE && lowest != WS_LAYERS) {
         /* A library's own copy of dlmalloc is not what `malloc` uses. */
         survey->funcs[core].traits |= WS_TRAIT_REACHES;
         ws_survey_spread_returning(survey, WS_TRAIT_REACHES);
         if (!ws_has_trait(survey, found->entries.items[0].func, WS_TRAIT_REACHES))
             core = WS_NONE;
     }
-    if (lowest == LAYERS && add_layer(found, survey, RUST_DEFAULT, 0, false))
-        lowest = RUST_DEFAULT;
+    if (lowest == WS_LAYERS && ws_add_layer(found, survey, WS_LAYER_RUST_DEFAULT))
+        lowest = WS_LAYER_RUST_DEFAULT;
     if (core != WS_NONE) {
-        found->guessed = lowest == LAYERS;
+        found->guessed = lowest == WS_LAYERS;
         ws_add_dlmalloc(found, survey, core);
     }
-    layer second = LAYERS;
-    for (layer next = RUST_DEFAULT; next < LAYERS; next++) {
-        mark_reach(found, survey);
-        if (found->entries.len && stands_apart(survey, next)) {
-            if (room && second == LAYERS && add_layer(found, survey, next, 1, true))
-                second = next;
-        } else if (add_layer(found, survey, next, second != LAYERS, true) && lowest == LAYERS &&
-                   core == WS_NONE) {
-            lowest = next;
-        }
-    }
+    ws_upper_layers upper = ws_add_upper_layers(found, survey, room);
+    if (lowest == WS_LAYERS && core == WS_NONE)
+        lowest = upper.first;
+    if (upper.unwatched != WS_LAYERS)
+        ws_probe_warn(probe, "%s has a heap of its own, which was not watched%s",
+                      ws_layer_name(upper.unwatched), room ? "" : ": --allocator takes its place");
     if (!found->entries.len)
         return;
     ws_survey_tag(survey, "mallinfo|dlmallinfo|malloc_trim|dlmalloc_*|emmalloc_*",
@@ -344,13 +239,13 @@ static void find_toolchains(ws_allocators *found, ws_survey *survey, bool room)
     if (mimalloc)
         ws_survey_tag(survey, "mi_*|_mi_*", WS_TRAIT_INTERNAL);
     close_over_callees(survey);
-    judge(found, survey, core, lowest == BINDGEN);
+    judge(found, survey, core, lowest == WS_LAYER_BINDGEN);
     found->name = found->guessed    ? "dlmalloc, known by its shape"
                   : core != WS_NONE ? "dlmalloc"
                   : mimalloc        ? "mimalloc"
-                                    : layer_names[lowest];
-    if (second != LAYERS)
-        judge_second(found, survey, second);
+                                    : ws_layer_name(lowest);
+    if (upper.second != WS_LAYERS)
+        judge_second(found, survey, upper.second);
 }
 
 bool ws_find_allocators(ws_allocators *found, ws_survey *survey, ws_probe *probe, ws_error *err)
@@ -367,7 +262,7 @@ bool ws_find_allocators(ws_allocators *found, ws_survey *survey, ws_probe *probe
     if (!custom.entries.len)
         found->collector = find_collector(survey);
     if (!found->collector)
-        find_toolchains(found, survey, !custom.entries.len);
+        find_toolchains(found, survey, probe, !custom.entries.len);
     WS_EACH (entry, &custom.entries) {
         survey->funcs[entry->func].traits &= ~(uint32_t)WS_TRAIT_ENTRY;
         ws_add_entry(found, survey, entry->func, entry->params,

@@ -33,6 +33,30 @@ void ws_allocators_free(ws_allocators *found);
 bool ws_add_entry(ws_allocators *found, ws_survey *survey, uint32_t func, const char *params,
                   uint32_t flags);
 
+/* The entry of a family with that role whose parameters are the first of `forms` that any has. */
+uint32_t ws_pick_entry(const ws_allocators *found, uint32_t family, ws_entry_role role,
+                       const char *forms);
+
+/* layers.c: the allocators of allocators.def, lowest first. WS_LAYERS stands for none. */
+typedef enum ws_layer {
+    WS_LAYER_LIBC,
+    WS_LAYER_EMMALLOC,
+    WS_LAYER_RUST_DEFAULT,
+    WS_LAYER_RUST,
+    WS_LAYER_BINDGEN,
+    WS_LAYER_CXX,
+    WS_LAYERS
+} ws_layer;
+const char *ws_layer_name(ws_layer layer);
+/* Adds its functions to the first family. Returns whether there were any of use. */
+bool ws_add_layer(ws_allocators *found, ws_survey *survey, ws_layer layer);
+
+/* Which became the first family, the second, and one that has a heap but found no `room`. */
+typedef struct ws_upper_layers {
+    ws_layer first, second, unwatched;
+} ws_upper_layers;
+ws_upper_layers ws_add_upper_layers(ws_allocators *found, ws_survey *survey, bool room);
+
 /* shape.c: dlmalloc's malloc, or WS_NONE. Sets `state`. */
 uint32_t ws_find_dlmalloc(ws_allocators *found, const ws_survey *survey);
 /* Adds the entries around it that have no name, and marks helpers and inlined copies. */

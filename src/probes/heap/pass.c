@@ -275,6 +275,15 @@ static bool find_mains(ws_heap_job *pass)
     return count > 0;
 }
 
+/* wasm-bindgen's glue passed address 8 for results, until it took to using the stack. By the time
+ * it stopped exporting a function for that, its malloc had a second parameter. */
+static bool has_return_area(const ws_module *module)
+{
+    uint32_t func = ws_module_export(module, WS_FUNC, "__wbindgen_malloc");
+    return func != WS_NONE && ws_func_type(module, func)->params.len == 1 &&
+           ws_module_export(module, WS_FUNC, "__wbindgen_add_to_stack_pointer") == WS_NONE;
+}
+
 /* The most that the heap can ever take. */
 static uint64_t heap_room(const ws_heap_job *pass)
 {
@@ -323,6 +332,7 @@ static bool configure(ws_heap_job *pass, ws_heap_plan *plan, ws_error *err)
                    (pass->probe->request->host == WS_HOST_JS ? WS_MODE_SHARED : 0u) |
                    (pass->probe->module->memories.items[0].shared ? WS_MODE_THREADS : 0u) |
                    (pass->survey.wide ? WS_MODE_WIDE : 0u) |
+                   (has_return_area(pass->probe->module) ? WS_MODE_RETURN_AREA : 0u) |
                    (heap_room(pass) / QUARANTINE_SHARE < DEFAULT_QUARANTINE ? WS_MODE_TIGHT : 0u);
     return true;
 }

@@ -29,9 +29,10 @@ typedef enum ws_trait {
     WS_TRAIT_SCANS = 1 << 18,   /* a string function that reads whole words */
     WS_TRAIT_COPIES = 1 << 19,  /* memcpy or memmove */
     WS_TRAIT_FILLS = 1 << 20,
-    WS_TRAIT_CHECKS_SIZE = 1 << 21, /* against a chunk's, as Rust's dlmalloc does */
-    WS_TRAIT_RUNTIME = 1 << 24,     /* has code of AssemblyScript's runtime, which is not checked */
-    WS_TRAIT_HOOKED = 1 << 25,      /* its wrapper asks for the stack */
+    WS_TRAIT_CHECKS_SIZE = 1 << 21,   /* against a chunk's, as Rust's dlmalloc does */
+    WS_TRAIT_GOES_INDIRECT = 1 << 22, /* itself or in a callee that returns */
+    WS_TRAIT_RUNTIME = 1 << 24, /* has code of AssemblyScript's runtime, which is not checked */
+    WS_TRAIT_HOOKED = 1 << 25,  /* its wrapper asks for the stack */
     WS_TRAIT_CHECKS_POINTER = 1 << 26, /* that runtime's checkUsedBlock */
     WS_TRAIT_FIELD = 1 << 27,          /* has the name of an AssemblyScript getter or setter */
     WS_TRAIT_SETS_ENOMEM = 1 << 30,    /* as dlmalloc does in C, and not in Rust */
