@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/hints.h"
+#include "analysis/modules/hints.h"
 
 #define WS_TOOL(name) extern const ws_tool ws_tool_##name;
 #include "analysis/tools.def"

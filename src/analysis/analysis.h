@@ -2,7 +2,7 @@
 #ifndef WS_ANALYSIS_ANALYSIS_H
 #define WS_ANALYSIS_ANALYSIS_H
 
-#include "analysis/profile.h"
+#include "analysis/model/profile.h"
 
 typedef struct ws_analysis ws_analysis;
 

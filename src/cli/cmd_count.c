@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "cli/instrument.h"
 #include "cli/run.h"
-#include "probes/count/weights.h"
+#include "plans/weights.h"
 
 extern const ws_pass ws_count_pass;
 

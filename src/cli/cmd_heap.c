@@ -2,8 +2,8 @@
 #include "analysis/heap/suppress.h"
 #include "cli/instrument.h"
 #include "cli/run.h"
+#include "plans/heap.h"
 #include "probes/heap/allocators.h"
-#include "probes/heap/plan.h"
 
 extern const ws_pass ws_heap_pass, ws_check_pass;
 

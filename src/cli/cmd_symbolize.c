@@ -2,8 +2,8 @@
  * other symbolizers. */
 #include <stdio.h>
 
-#include "analysis/hints.h"
-#include "analysis/modules_attach.h"
+#include "analysis/modules/attach.h"
+#include "analysis/modules/hints.h"
 #include "base/json.h"
 #include "cli/command.h"
 #include "wasm/body.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analysis/modules_attach.h"
+#include "analysis/modules/attach.h"
 #include "base/json.h"
 #include "cli/run.h"
 #include "engine/cache.h"

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/modules_attach.h"
-#include "analysis/samples_namer.h"
+#include "analysis/modules/attach.h"
+#include "analysis/samples/namer.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/progress.h"

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/modules_attach.h"
+#include "analysis/modules/attach.h"
 #include "base/map.h"
 #include "cli/instrument.h"
 #include "probes/tracer_imports.h"

@@ -1,7 +1,7 @@
 /* Callgrind's format: https://valgrind.org/docs/manual/cl-format.html */
 #include <inttypes.h>
 
-#include "analysis/call_graph.h"
+#include "analysis/derived/call_graph.h"
 #include "report/export.h"
 
 typedef struct writer {

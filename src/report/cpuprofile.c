@@ -5,8 +5,8 @@
  */
 #include <string.h>
 
-#include "analysis/contexts.h"
-#include "analysis/preorder.h"
+#include "analysis/derived/contexts.h"
+#include "base/preorder.h"
 #include "report/export.h"
 
 enum { ROOT_ID = 1, FIRST_ID = 2 };

@@ -1,7 +1,7 @@
 /* Folded stacks, as flamegraph.pl and inferno read them: "main;parse;next 1234". */
 #include <inttypes.h>
 
-#include "analysis/contexts.h"
+#include "analysis/derived/contexts.h"
 #include "report/export.h"
 
 static bool write_folded(const ws_selection *selection, ws_out *out, ws_error *err)

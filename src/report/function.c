@@ -1,8 +1,8 @@
 /* `report --function`: callers, callees, annotated source and disassembly. */
 #include <inttypes.h>
 
-#include "analysis/call_graph.h"
-#include "analysis/listing.h"
+#include "analysis/derived/call_graph.h"
+#include "analysis/derived/listing.h"
 #include "report/sections.h"
 #include "report/source_files.h"
 

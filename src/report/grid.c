@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "analysis/abbreviate.h"
+#include "symbols/abbreviate.h"
 
 enum {
     GAP = 2,

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "analysis/coverage.h"
+#include "analysis/derived/coverage.h"
 #include "report/export.h"
 #include "report/source_files.h"
 

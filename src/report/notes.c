@@ -1,7 +1,7 @@
 /* What the terminal report says around its tables: the headline, traps and the footer. */
 #include <string.h>
 
-#include "analysis/hints.h"
+#include "analysis/modules/hints.h"
 #include "report/sections.h"
 
 enum {

@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "analysis/profile.h"
+#include "analysis/model/profile.h"
 
 enum { DRAIN_SIZE = 64 << 10, NARROWEST = 20 };
 

@@ -1,7 +1,7 @@
 /* pprof's gzipped profile.proto: https://github.com/google/pprof/blob/main/proto/profile.proto */
 #include <zlib.h>
 
-#include "analysis/contexts.h"
+#include "analysis/derived/contexts.h"
 #include "report/export.h"
 
 /* Field numbers, by message. */

@@ -2,7 +2,7 @@
 #ifndef WS_REPORT_REPORT_H
 #define WS_REPORT_REPORT_H
 
-#include "analysis/selection.h"
+#include "analysis/model/selection.h"
 #include "base/json.h"
 #include "report/grid.h"
 

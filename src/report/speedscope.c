@@ -1,5 +1,5 @@
 /* speedscope's file format: https://www.speedscope.app/file-format-schema.json */
-#include "analysis/contexts.h"
+#include "analysis/derived/contexts.h"
 #include "report/export.h"
 
 typedef struct row {

@@ -1,8 +1,8 @@
 /* The tables of the terminal report. */
 #include <string.h>
 
-#include "analysis/abbreviate.h"
 #include "report/sections.h"
+#include "symbols/abbreviate.h"
 
 enum {
     MAX_OPCODES_SHOWN = 10,

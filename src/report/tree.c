@@ -1,5 +1,5 @@
 /* `report --tree`. */
-#include "analysis/tree.h"
+#include "analysis/derived/tree.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef WS_REPORT_VALUES_H
 #define WS_REPORT_VALUES_H
 
-#include "analysis/value.h"
 #include "base/json.h"
+#include "wasm/value.h"
 
 /* Integers are signed decimals, a vector is one hexadecimal number, and a reference is null,
  * func[N], i31:N, ref or unknown. */

@@ -1,5 +1,5 @@
 /* Files of costs, for `count --weights`. */
-#include "probes/count/weights.h"
+#include "plans/weights.h"
 #include "support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

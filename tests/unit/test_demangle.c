@@ -4,7 +4,7 @@
 
 #include <cmocka.h>
 
-#include "analysis/abbreviate.h"
+#include "symbols/abbreviate.h"
 #include "symbols/demangle.h"
 
 static void expect(const char *name, const char *readable)

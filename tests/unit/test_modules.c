@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
-#include "analysis/modules.h"
-#include "analysis/modules_attach.h"
+#include "analysis/modules/attach.h"
+#include "analysis/modules/modules.h"
 
 #define BYTES(text) ((ws_bytes){(const uint8_t *)(text), sizeof(text) - 1})
 #define HEADER_AND_TYPE \

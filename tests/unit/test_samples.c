@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "analysis/samples_tables.h"
+#include "analysis/samples/tables.h"
 #include "sampler/space.h"
 #include "symbols/jit.h"
 

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <string.h>
 
-#include "analysis/tree.h"
+#include "analysis/derived/tree.h"
 
 enum { SAMPLES = 300, DEPTH = 7, START = 1000 };
 

@@ -1,4 +1,4 @@
-// The four call trees, grown a node at a time. They mirror src/analysis/tree.c.
+// The four call trees, grown a node at a time. They mirror src/analysis/derived/tree.c.
 //
 // A node stands for a run of adjacent frames, and keeps each place among the contexts where that
 // run occurs: `inner` is the context of its innermost frame, and `newest` that of the frame which

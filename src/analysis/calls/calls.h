@@ -10,7 +10,7 @@
 #define WS_ANALYSIS_CALLS_CALLS_H
 
 #include "analysis/analysis.h"
-#include "probes/calls/plan.h"
+#include "plans/calls.h"
 #include "wasm/wasi.h"
 
 typedef enum ws_call_outcome {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "guest/calls/layout.h"
+#include "format/calls.h"
 #include "wasm/layout.h"
 
 /* Beyond what any engine's stack holds, and what one call's captures come to. */

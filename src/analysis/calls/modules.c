@@ -1,6 +1,6 @@
 /* What a reader of calls keeps for each module, and the small helpers over a call. */
 #include "analysis/calls/decoder.h"
-#include "guest/calls/layout.h"
+#include "format/calls.h"
 #include "symbols/demangle.h"
 
 const char *ws_call_outcome_name(ws_call_outcome outcome)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "analysis/count/counts.h"
-#include "guest/count/layout.h"
+#include "format/count.h"
 
 typedef struct targets {
     ws_count_reader *reader;

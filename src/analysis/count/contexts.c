@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "analysis/count/counts.h"
-#include "guest/count/layout.h"
+#include "format/count.h"
 
 enum { MANY_CONTEXTS = 100000 };
 

@@ -3,7 +3,7 @@
 #define WS_ANALYSIS_COUNT_COUNTS_H
 
 #include "analysis/analysis.h"
-#include "probes/count/plan.h"
+#include "plans/count.h"
 #include "wasm/flow.h"
 
 /* An instruction that can run. */

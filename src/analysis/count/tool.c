@@ -1,6 +1,6 @@
 /* Builds the profile of a `count` recording. */
 #include "analysis/count/counts.h"
-#include "guest/count/layout.h"
+#include "format/count.h"
 #include "recording/region.h"
 
 static void open_module(ws_analysis *analysis, ws_count_module *module, uint32_t index)

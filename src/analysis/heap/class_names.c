@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "guest/heap/events.h"
+#include "format/heap.h"
 #include "wasm/body.h"
 
 typedef struct reader {

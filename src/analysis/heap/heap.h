@@ -7,7 +7,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/heap/gc.h"
-#include "guest/heap/events.h"
+#include "format/heap.h"
 
 /* The profile's metrics, in order. */
 typedef enum ws_heap_metric {

@@ -4,7 +4,7 @@
 
 #include "analysis/heap/class_names.h"
 #include "analysis/heap/heap.h"
-#include "probes/heap/plan.h"
+#include "plans/heap.h"
 #include "recording/region.h"
 
 enum { WS_MAX_PAYLOAD = 256 };

@@ -1,7 +1,7 @@
 /* The profile of a trace: the sum of its instances' tallies. */
 #include "analysis/trace/tool.h"
 
-#include "analysis/trace/tally.h"
+#include "replay/tally.h"
 
 /* The summary after a run decodes no more than this, which takes a tenth of a second or two. */
 enum { BRIEF_TICKS = 1000000 };

@@ -2,7 +2,7 @@
 #ifndef WS_ANALYSIS_TRACE_TOOL_H
 #define WS_ANALYSIS_TRACE_TOOL_H
 
-#include "analysis/trace/trace.h"
+#include "replay/trace.h"
 
 /* One instance's steps. If it was not decoded, only the first three members are set. */
 typedef struct ws_trace_sequence {

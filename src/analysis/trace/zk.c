@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "analysis/trace/cursor.h"
+#include "replay/cursor.h"
 
 enum { PAGE_WORDS = 32 };
 

@@ -3,7 +3,7 @@
 #ifndef WS_ANALYSIS_TRACE_ZK_H
 #define WS_ANALYSIS_TRACE_ZK_H
 
-#include "analysis/trace/trace.h"
+#include "replay/trace.h"
 
 /* An address is a space, shifted by this, plus the byte offset of a 64-bit word. */
 enum { WS_ZK_SPACE_SHIFT = 44, WS_ZK_WORD = 8, WS_ZK_SLOT = 16 };

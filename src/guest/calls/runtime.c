@@ -1,6 +1,6 @@
 /* Copies what a call's pointers point to into the stream. A bad pointer gives no record. */
+#include "format/calls.h"
 #include "guest/abi.h"
-#include "guest/calls/layout.h"
 
 ws_guest_region *WS_GUEST_IMPORT(calls_region)(void);
 

@@ -1,6 +1,6 @@
 /* The slow paths of `count`: a new calling context, and a new target of an indirect call. */
+#include "format/count.h"
 #include "guest/abi.h"
-#include "guest/count/layout.h"
 
 /* The region's end is the top of the arena. */
 ws_guest_region *WS_GUEST_IMPORT(count_region)(void);

@@ -2,7 +2,7 @@
 #ifndef WS_GUEST_HEAP_SHARED_H
 #define WS_GUEST_HEAP_SHARED_H
 
-#include "guest/heap/events.h"
+#include "format/heap.h"
 
 /* The shadow has a bit for each of the first 2^32 bytes of guest memory: 1 if it is out of bounds.
  * So one load tests any access exactly, aligned or not. Only touched pages cost memory. */

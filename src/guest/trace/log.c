@@ -3,7 +3,7 @@
  * A record is built past the stream's cursor and counts only once it is committed, so a trap or an
  * interrupt in the middle leaves no half of one. Nothing here uses the C stack, which a trap would
  * not unwind. */
-#include "guest/trace/log.h"
+#include "format/trace.h"
 
 #include "guest/abi.h"
 

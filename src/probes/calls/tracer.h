@@ -13,8 +13,8 @@
 #ifndef WS_PROBES_CALLS_TRACER_H
 #define WS_PROBES_CALLS_TRACER_H
 
-#include "guest/calls/layout.h"
-#include "probes/calls/plan.h"
+#include "format/calls.h"
+#include "plans/calls.h"
 #include "probes/link.h"
 
 #define WS_CALLS_TRACED "traced"   /* INDEX:SHOWN, for each traced function */

@@ -6,7 +6,7 @@
 #define WS_PROBES_COUNT_COUNT_H
 
 #include "base/parallel.h"
-#include "probes/count/plan.h"
+#include "plans/count.h"
 #include "probes/probe.h"
 #include "wasm/flow.h"
 

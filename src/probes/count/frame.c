@@ -1,7 +1,7 @@
 /* The code that follows calling contexts: see ws_count_frame. */
 #include <stddef.h>
 
-#include "guest/count/layout.h"
+#include "format/count.h"
 #include "probes/count/count.h"
 
 static bool has_exnref(const ws_count *count)

@@ -1,5 +1,5 @@
 /* The `count` pass: lays out the counters, and gives the host its way to them. */
-#include "guest/count/layout.h"
+#include "format/count.h"
 #include "probes/count/count.h"
 #include "probes/link.h"
 

@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "guest/count/layout.h"
+#include "format/count.h"
 #include "probes/count/count.h"
 #include "wasm/limits.h"
 

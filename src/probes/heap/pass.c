@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "probes/heap/plan.h"
+#include "plans/heap.h"
 #include "probes/wasi_layer.h"
 
 enum {

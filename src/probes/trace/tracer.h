@@ -1,4 +1,4 @@
-/* The state that the parts of the trace pass share. guest/trace/log.h describes what they log.
+/* The state that the parts of the trace pass share. format/trace.h describes what they log.
  *
  * A foreign memory or global gets a *mirror*, which holds what the decoder will believe. Stores go
  * to both, and a load that finds them different logs the news. So a load costs a comparison, and
@@ -6,9 +6,9 @@
 #ifndef WS_PROBES_TRACE_TRACER_H
 #define WS_PROBES_TRACE_TRACER_H
 
-#include "guest/trace/log.h"
+#include "format/trace.h"
+#include "plans/trace.h"
 #include "probes/link.h"
-#include "probes/trace/plan.h"
 
 /* The run-time's functions, in guest/trace/log.c. */
 typedef struct ws_trace_runtime {

@@ -1,7 +1,7 @@
 /* The allocation stacks that weigh most, as tables and as JSON. */
-#include "analysis/abbreviate.h"
 #include "report/heap/parts.h"
 #include "report/sections.h"
+#include "symbols/abbreviate.h"
 
 enum { CALLERS_SHOWN = 3, NAME_WIDTH = 40, JSON_SITES = 200 };
 

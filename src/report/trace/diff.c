@@ -1,7 +1,7 @@
 /* `diff` of two traces: the first step at which they part. */
 #include <inttypes.h>
 
-#include "analysis/trace/compare.h"
+#include "replay/compare.h"
 #include "report/sections.h"
 #include "report/trace/diff.h"
 #include "report/trace/request.h"

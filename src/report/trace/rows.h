@@ -2,7 +2,7 @@
 #ifndef WS_REPORT_TRACE_ROWS_H
 #define WS_REPORT_TRACE_ROWS_H
 
-#include "analysis/trace/trace.h"
+#include "replay/trace.h"
 #include "report/report.h"
 #include "report/values.h"
 

@@ -1,6 +1,6 @@
 /* The disassembly, the coverage and the source files in a page. */
-#include "analysis/coverage.h"
-#include "analysis/listing.h"
+#include "analysis/derived/coverage.h"
+#include "analysis/derived/listing.h"
 #include "report/source_files.h"
 #include "report/view/parts.h"
 

@@ -2,7 +2,7 @@
 #ifndef WS_REPORT_VIEW_TRACE_MEMORY_H
 #define WS_REPORT_VIEW_TRACE_MEMORY_H
 
-#include "analysis/trace/trace.h"
+#include "replay/trace.h"
 #include "report/view/parts.h"
 
 typedef struct ws_memory_block {

@@ -1,6 +1,6 @@
 /* Leads from an AssemblyScript module to the hooks in guest/heap/assemblyscript*.c. */
+#include "plans/heap.h"
 #include "probes/heap/pass.h"
-#include "probes/heap/plan.h"
 #include "probes/wasi_layer.h"
 
 enum { SIZE_OFFSET = 16, ONSTORE_EXTRAS = 3, MAX_CANDIDATES = 4096 };

@@ -1,0 +1,246 @@
+/* Applies --metric, --from, --to, --thread and --focus. */
+#include "analysis/model/selection.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "symbols/abbreviate.h"
+#include "symbols/demangle.h"
+
+enum { MAX_SUGGESTIONS = 3, SUGGESTION_WIDTH = 48, MAX_THREADS_LISTED = 12 };
+
+typedef struct filter {
+    uint64_t from, to; /* on the recording's clock */
+    bool *threads;     /* NULL for all */
+    bool *stacks;      /* NULL for all */
+} filter;
+
+static bool choose_metric(ws_selection *selection, const char *name, ws_error *err)
+{
+    const ws_profile *profile = selection->profile;
+    ws_buf names = {0};
+    for (size_t i = 0; name && i < profile->metric_count; i++) {
+        ws_buf_printf(&names, "%s%s", i ? ", " : "", profile->metrics[i].name);
+        if (strcmp(profile->metrics[i].name, name) == 0) {
+            selection->metric = i;
+            name = NULL;
+        }
+    }
+    bool ok = !name || ws_fail(err, "this recording has no metric `%s`; it has: %s", name,
+                               ws_buf_text(&names));
+    ws_buf_free(&names);
+    return ok;
+}
+
+static bool parse_time(const ws_selection *selection, const char *option, uint64_t *time,
+                       ws_error *err)
+{
+    static const struct {
+        const char *name;
+        double nanoseconds;
+    } units[] = {{"", 1e9}, {"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"ns", 1}};
+    const char *text = ws_settings_get(selection->analysis->settings, option);
+    if (!text)
+        return true;
+    if (!selection->profile->has_times)
+        return ws_fail(err, "--%s needs times, which this `%s` recording does not have", option,
+                       selection->analysis->tool->name);
+    char *unit;
+    double number = strtod(text, &unit);
+    for (size_t i = 0; unit != text && number >= 0 && i < WS_COUNT_OF(units); i++) {
+        if (strcmp(unit, units[i].name) == 0) {
+            double nanoseconds = WS_MIN(number * units[i].nanoseconds + 0.5, 0x1p62);
+            *time = selection->analysis->recording->start_time + (uint64_t)nanoseconds;
+            return true;
+        }
+    }
+    return ws_fail(err, "--%s %s: expected a time since the start, such as 1.5s or 200ms", option,
+                   text);
+}
+
+bool ws_thread_matches(const ws_recorded_thread *thread, const char *text)
+{
+    char id[32];
+    snprintf(id, sizeof id, "%u/%u", thread->process, thread->thread);
+    return strcmp(id, text) == 0 || strcmp(strchr(id, '/') + 1, text) == 0 ||
+           (thread->name && ws_str_glob(ws_str_of(text), ws_str_of(thread->name)));
+}
+
+static bool no_such_thread(const ws_recording *recording, const char *text, ws_error *err)
+{
+    ws_buf list = {0};
+    for (size_t i = 0; i < WS_MIN(recording->threads.len, MAX_THREADS_LISTED); i++) {
+        const ws_recorded_thread *thread = &recording->threads.items[i];
+        ws_buf_printf(&list, "%s%u/%u", i ? ", " : "", thread->process, thread->thread);
+        if (thread->name)
+            ws_buf_printf(&list, " (%s)", thread->name);
+    }
+    ws_fail(err, "no thread matches `%s`; the recording has: %s%s", text, ws_buf_text(&list),
+            recording->threads.len > MAX_THREADS_LISTED ? ", ..." : "");
+    ws_buf_free(&list);
+    return false;
+}
+
+static bool choose_threads(const ws_analysis *analysis, filter *keep, ws_error *err)
+{
+    const ws_recording *recording = analysis->recording;
+    size_t at = 0;
+    for (const char *text; (text = ws_settings_next(analysis->settings, "thread", &at));) {
+        if (!keep->threads)
+            keep->threads = ws_alloc(recording->threads.len, sizeof(bool));
+        bool matched = false;
+        for (size_t i = 0; i < recording->threads.len; i++) {
+            if (ws_thread_matches(&recording->threads.items[i], text))
+                matched = keep->threads[i] = true;
+        }
+        if (!matched)
+            return no_such_thread(recording, text, err);
+    }
+    return true;
+}
+
+typedef enum match { BY_NAME, BY_SHORT_NAME, BY_INDEX, BY_STEM, BY_GLOB, MATCH_KINDS } match;
+
+static bool function_matches(ws_profile *profile, uint32_t function, ws_str text, match how)
+{
+    ws_str name = ws_str_of(ws_function_name(profile, function));
+    uint32_t index = profile->functions.items[function].index;
+    uint64_t number;
+    switch (how) {
+    case BY_NAME: {
+        const ws_loaded_module *loaded = ws_function_module(profile, function);
+        return ws_str_equal(name, text) ||
+               (loaded && ws_str_is(text, ws_symbols_raw_name(loaded->symbols, index)));
+    }
+    case BY_SHORT_NAME:
+        return ws_str_equal(ws_name_without_params(name), text);
+    case BY_INDEX:
+        return index != WS_NONE && ws_parse_func_index(text, &number) && number == index;
+    case BY_STEM:
+        return ws_name_answers_to(name, text);
+    default:
+        return ws_str_glob(text, name);
+    }
+}
+
+static bool no_such_function(ws_profile *profile, const char *text, ws_error *err)
+{
+    ws_buf near = {0};
+    size_t count = 0;
+    for (uint32_t i = 0; i < profile->functions.len && count < MAX_SUGGESTIONS; i++) {
+        const char *name = ws_function_name(profile, i);
+        ws_str stem = ws_name_without_params(ws_str_of(name));
+        if (!strcasestr(name, text) &&
+            ws_str_distance(stem, ws_str_of(text)) > strlen(text) / 4 + 1)
+            continue;
+        ws_buf_put_text(&near, count++ ? ", " : "; did you mean ");
+        ws_name_abbreviate(&near, stem, SUGGESTION_WIDTH);
+    }
+    ws_fail(err, "no function that ran matches `%s`%s%s", text, ws_buf_text(&near),
+            count ? "?" : "");
+    ws_buf_free(&near);
+    return false;
+}
+
+bool ws_find_functions(ws_profile *profile, const char *text, ws_u32_vec *found, ws_error *err)
+{
+    size_t before = found->len;
+    for (match how = BY_NAME; how < MATCH_KINDS && found->len == before; how++) {
+        for (uint32_t i = 0; i < profile->functions.len; i++) {
+            if (function_matches(profile, i, ws_str_of(text), how))
+                WS_PUSH(found, i);
+        }
+    }
+    return found->len > before || no_such_function(profile, text, err);
+}
+
+static bool *stacks_in_focus(const ws_selection *selection)
+{
+    ws_profile *profile = selection->profile;
+    bool *stacks = ws_alloc(profile->stacks.len, sizeof(bool));
+    for (size_t i = 0; i < profile->stacks.len; i++) {
+        ws_stack stack = profile->stacks.items[i];
+        stacks[i] = stack.parent != WS_NONE && stacks[stack.parent];
+        size_t count;
+        const ws_frame *frames = ws_profile_frames(profile, stack.location, &count);
+        for (size_t j = 0; j < count; j++)
+            stacks[i] |= ws_selection_in_focus(selection, frames[j].function);
+    }
+    return stacks;
+}
+
+static bool choose_focus(ws_selection *selection, filter *keep, ws_error *err)
+{
+    ws_profile *profile = selection->profile;
+    const char *text = ws_settings_get(selection->analysis->settings, "focus");
+    if (!text)
+        return true;
+    /* The function may be an inlined one, and those exist only once their frames are known. */
+    size_t count;
+    for (uint32_t i = 0; i < profile->locations.len; i++)
+        ws_profile_frames(profile, i, &count);
+    ws_u32_vec found = {0};
+    if (!ws_find_functions(profile, text, &found, err))
+        return false;
+    selection->focus_count = profile->functions.len;
+    selection->focus = ws_alloc(selection->focus_count, sizeof(bool));
+    WS_EACH (function, &found)
+        selection->focus[*function] = true;
+    WS_FREE(&found);
+    keep->stacks = stacks_in_focus(selection);
+    return true;
+}
+
+static void apply(ws_selection *selection, const filter *keep)
+{
+    const ws_profile *profile = selection->profile;
+    bool timed = keep->from || keep->to != UINT64_MAX;
+    selection->from = keep->from;
+    selection->to = keep->to;
+    selection->filtered = timed || keep->threads || keep->stacks;
+    WS_RESIZE(&selection->stack_weights, profile->stacks.len);
+    for (uint32_t i = 0; i < profile->samples.len; i++) {
+        const ws_sample *sample = &profile->samples.items[i];
+        if (timed && (!sample->time || sample->time < keep->from || sample->time >= keep->to))
+            continue;
+        if (keep->threads && (sample->thread == WS_NONE || !keep->threads[sample->thread]))
+            continue;
+        if (keep->stacks && !keep->stacks[sample->stack])
+            continue;
+        uint64_t weight = ws_sample_weight(profile, i, selection->metric);
+        selection->stack_weights.items[sample->stack] += weight;
+        selection->total += weight;
+        WS_PUSH(&selection->samples, i);
+    }
+}
+
+bool ws_selects_part(const ws_settings *settings)
+{
+    return ws_settings_has(settings, "from") || ws_settings_has(settings, "to") ||
+           ws_settings_has(settings, "thread") || ws_settings_has(settings, "focus");
+}
+
+bool ws_select(ws_selection *selection, ws_analysis *analysis, ws_error *err)
+{
+    *selection = (ws_selection){.analysis = analysis, .profile = &analysis->profile};
+    filter keep = {.to = UINT64_MAX};
+    bool ok = ws_analysis_build(analysis, err) &&
+              choose_metric(selection, ws_settings_get(analysis->settings, "metric"), err) &&
+              parse_time(selection, "from", &keep.from, err) &&
+              parse_time(selection, "to", &keep.to, err) &&
+              (keep.from <= keep.to || ws_fail(err, "--from is later than --to")) &&
+              choose_threads(analysis, &keep, err) && choose_focus(selection, &keep, err);
+    if (ok)
+        apply(selection, &keep);
+    free(keep.threads);
+    free(keep.stacks);
+    return ok;
+}
+
+void ws_selection_free(ws_selection *selection)
+{
+    WS_FREE(&selection->stack_weights);
+    WS_FREE(&selection->samples);
+    free(selection->focus);
+    selection->focus = NULL;
+}

@@ -1,0 +1,190 @@
+/* A selection's totals by function, line, thread and opcode. */
+#include "analysis/model/selection.h"
+#include "base/preorder.h"
+#include "wasm/opcode.h"
+
+uint64_t *ws_total_stacks(const ws_selection *selection)
+{
+    const ws_profile *profile = selection->profile;
+    size_t count = selection->stack_weights.len;
+    uint64_t *totals = ws_alloc(count, sizeof *totals);
+    for (size_t i = count; i-- > 0;) {
+        totals[i] += selection->stack_weights.items[i];
+        if (profile->stacks.items[i].parent != WS_NONE)
+            totals[profile->stacks.items[i].parent] += totals[i];
+    }
+    ws_preorder order = ws_preorder_of(profile->stacks.items, count, sizeof(ws_stack));
+    uint32_t *active_until = ws_alloc(profile->functions.len, sizeof *active_until);
+    for (uint32_t place = 0; place < count; place++) {
+        uint32_t stack = order.node[place];
+        uint32_t *until = &active_until[ws_stack_location(profile, stack)->function];
+        if (place < *until)
+            totals[stack] = 0;
+        else
+            *until = order.end[stack];
+    }
+    free(active_until);
+    ws_preorder_free(&order);
+    return totals;
+}
+
+static int by_self(const void *left, const void *right)
+{
+    const ws_function_total *a = left;
+    const ws_function_total *b = right;
+    if (a->self != b->self)
+        return WS_ORDER(b->self, a->self);
+    return a->total != b->total ? WS_ORDER(b->total, a->total) : WS_ORDER(a->function, b->function);
+}
+
+void ws_total_functions(const ws_selection *selection, ws_function_totals *totals)
+{
+    const ws_profile *profile = selection->profile;
+    WS_RESIZE(totals, profile->functions.len);
+    uint64_t *stack_totals = ws_total_stacks(selection);
+    for (uint32_t stack = 0; stack < selection->stack_weights.len; stack++) {
+        ws_function_total *total = &totals->items[ws_stack_location(profile, stack)->function];
+        total->self += selection->stack_weights.items[stack];
+        total->total += stack_totals[stack];
+    }
+    free(stack_totals);
+
+    size_t kept = 0;
+    for (uint32_t i = 0; i < totals->len; i++) {
+        totals->items[i].function = i;
+        if (totals->items[i].total || (!selection->filtered && profile->functions.items[i].calls))
+            totals->items[kept++] = totals->items[i];
+    }
+    totals->len = kept;
+    WS_SORT(totals, by_self);
+}
+
+static void each_counted_address(const ws_profile *profile, uint32_t function,
+                                 ws_address_visitor *visit, void *context)
+{
+    /* A visitor may add functions, which moves them, though not their instructions. */
+    const ws_function counted = profile->functions.items[function];
+    WS_EACH (insn, &counted.insns) {
+        if (insn->weight)
+            visit(context, function, insn->offset, insn->weight);
+    }
+}
+
+static void each_sampled_address(const ws_selection *selection, uint32_t function,
+                                 ws_address_visitor *visit, void *context)
+{
+    const ws_profile *profile = selection->profile;
+    size_t count = profile->locations.len;
+    uint64_t *weights = ws_alloc(count, sizeof *weights);
+    for (size_t i = 0; i < selection->stack_weights.len; i++)
+        weights[profile->stacks.items[i].location] += selection->stack_weights.items[i];
+    for (size_t i = 0; i < count; i++) {
+        ws_location location = profile->locations.items[i];
+        if (weights[i] && (function == WS_NONE || function == location.function))
+            visit(context, location.function, location.address, weights[i]);
+    }
+    free(weights);
+}
+
+void ws_each_address(const ws_selection *selection, uint32_t function, ws_address_visitor *visit,
+                     void *context)
+{
+    const ws_profile *profile = selection->profile;
+    if (!ws_selection_has_counts(selection)) {
+        each_sampled_address(selection, function, visit, context);
+    } else if (function != WS_NONE) {
+        each_counted_address(profile, function, visit, context);
+    } else {
+        for (uint32_t i = 0; i < profile->functions.len; i++)
+            each_counted_address(profile, i, visit, context);
+    }
+}
+
+typedef struct line_sums {
+    ws_profile *profile;
+    ws_map line_ids;
+    ws_map by_function; /* (line id, function) to weight */
+} line_sums;
+
+static void add_to_line(void *context, uint32_t function, uint64_t address, uint64_t weight)
+{
+    line_sums *sums = context;
+    ws_frame at = ws_profile_line(sums->profile, function, address);
+    if (at.file == WS_NONE)
+        return;
+    uint32_t id =
+        ws_map_number(&sums->line_ids, ws_pair(at.file, at.line), sums->line_ids.entries.len);
+    *ws_map_at(&sums->by_function, ws_pair(id, function), NULL) += weight;
+}
+
+static int by_line_self(const void *left, const void *right)
+{
+    const ws_line_total *a = left;
+    const ws_line_total *b = right;
+    if (a->self != b->self)
+        return WS_ORDER(b->self, a->self);
+    return WS_ORDER(ws_pair(a->file, a->line), ws_pair(b->file, b->line));
+}
+
+void ws_total_lines(const ws_selection *selection, uint32_t function, ws_line_totals *totals)
+{
+    line_sums sums = {.profile = selection->profile};
+    ws_each_address(selection, function, add_to_line, &sums);
+    WS_EACH (line, &sums.line_ids.entries)
+        WS_PUSH(totals, (ws_line_total){(uint32_t)(line->key >> 32), (uint32_t)line->key});
+    uint64_t *largest = ws_alloc(totals->len, sizeof *largest);
+    WS_EACH (part, &sums.by_function.entries) {
+        size_t id = part->key >> 32;
+        totals->items[id].self += part->value;
+        if (part->value > largest[id]) {
+            largest[id] = part->value;
+            totals->items[id].function = (uint32_t)part->key;
+        }
+    }
+    free(largest);
+    ws_map_free(&sums.line_ids);
+    ws_map_free(&sums.by_function);
+    WS_SORT(totals, by_line_self);
+}
+
+static void add_share(ws_shares *shares, uint32_t id, uint64_t weight)
+{
+    if (id == WS_NONE)
+        return;
+    if (id >= shares->len)
+        WS_RESIZE(shares, (size_t)id + 1);
+    shares->items[id].id = id;
+    shares->items[id].weight += weight;
+}
+
+static int by_weight(const void *left, const void *right)
+{
+    const ws_share *a = left;
+    const ws_share *b = right;
+    return a->weight != b->weight ? WS_ORDER(b->weight, a->weight) : WS_ORDER(a->id, b->id);
+}
+
+void ws_total_shares(const ws_selection *selection, ws_share_kind kind, ws_shares *shares)
+{
+    const ws_profile *profile = selection->profile;
+    if (kind == WS_BY_OPCODE) {
+        WS_EACH (function, &profile->functions) {
+            WS_EACH (insn, &function->insns)
+                add_share(shares, insn->op, insn->weight);
+        }
+    } else {
+        WS_EACH (index, &selection->samples) {
+            const ws_sample *sample = &profile->samples.items[*index];
+            add_share(shares, kind == WS_BY_THREAD ? sample->thread : sample->instance,
+                      ws_sample_weight(profile, *index, selection->metric));
+        }
+    }
+    WS_SORT(shares, by_weight);
+    while (shares->len && !WS_LAST(shares).weight)
+        shares->len--;
+}
+
+const char *ws_opcode_name(uint32_t op)
+{
+    return op < WS_OP_COUNT ? ws_ops[op].text : "unknown";
+}

@@ -1,0 +1,221 @@
+#include "analysis/modules/modules.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "analysis/modules/attach.h"
+#include "symbols/path.h"
+#include "wasm/offset_map.h"
+
+typedef struct entry {
+    ws_loaded_module loaded;
+    ws_module *module;
+    ws_debug_files files;
+    bool tried;
+    bool has_given; /* a --symbols file applies to it */
+} entry;
+
+struct ws_modules {
+    ws_recording *recording;
+    entry *entries;
+    size_t count;
+    ws_debug_files given;
+    ws_source_frames scratch;
+    ws_arena arena;
+};
+
+/* Modules with one name, such as two packages' index.wasm, get the start of their ids as well. */
+static void name_modules(ws_modules *modules)
+{
+    const ws_recorded_module *recorded = modules->recording->modules.items;
+    ws_map uses = {0};
+    for (size_t i = 0; i < modules->count; i++)
+        ++*ws_map_at(&uses, ws_hash(recorded[i].name, strlen(recorded[i].name), 0), NULL);
+    for (size_t i = 0; i < modules->count; i++) {
+        const char *name = recorded[i].name;
+        if (*ws_map_find(&uses, ws_hash(name, strlen(name), 0)) > 1)
+            name = ws_arena_format(&modules->arena, "%s#%08" PRIx64, name, recorded[i].id >> 32);
+        modules->entries[i].loaded = (ws_loaded_module){.index = (uint32_t)i, .name = name};
+    }
+    ws_map_free(&uses);
+}
+
+ws_modules *ws_modules_new(ws_recording *recording)
+{
+    ws_modules *modules = ws_alloc(1, sizeof *modules);
+    modules->recording = recording;
+    modules->count = recording->modules.len;
+    modules->entries = ws_alloc(modules->count + 1, sizeof *modules->entries);
+    name_modules(modules);
+    return modules;
+}
+
+void ws_modules_free(ws_modules *modules)
+{
+    if (!modules)
+        return;
+    for (size_t i = 0; i < modules->count; i++) {
+        ws_symbols_free(modules->entries[i].loaded.symbols);
+        ws_module_free(modules->entries[i].module);
+        ws_debug_files_free(&modules->entries[i].files);
+    }
+    free(modules->entries);
+    ws_debug_files_free(&modules->given);
+    WS_FREE(&modules->scratch);
+    ws_arena_free(&modules->arena);
+    free(modules);
+}
+
+static void list_attachments(ws_modules *modules, entry *e)
+{
+    for (ws_debug_kind kind = WS_DEBUG_DWARF; kind <= WS_DEBUG_SYMBOLS; kind++) {
+        ws_str name;
+        ws_bytes bytes;
+        if (ws_recording_attachment(modules->recording, e->loaded.index, (ws_attachment_kind)kind,
+                                    &name, &bytes))
+            WS_PUSH(&e->files.found,
+                    (ws_debug_file){kind, ws_arena_str(&e->files.arena, name), bytes});
+    }
+}
+
+/* Whether the file at `path` is still the module that ran, so that the files beside it are its. */
+static bool is_unchanged(const ws_module *module, const char *path)
+{
+    ws_buf local = {0};
+    ws_put_local_path(&local, ws_str_of(path));
+    struct stat info;
+    ws_file file = {0};
+    ws_error ignored;
+    bool same = stat(ws_buf_text(&local), &info) == 0 && S_ISREG(info.st_mode) &&
+                (size_t)info.st_size == module->bytes.len &&
+                ws_file_open(&file, ws_buf_text(&local), &ignored) &&
+                file.bytes.len == module->bytes.len &&
+                !memcmp(file.bytes.data, module->bytes.data, file.bytes.len);
+    ws_file_close(&file);
+    ws_buf_free(&local);
+    return same;
+}
+
+/* For a recording whose host could not attach them, or that was made before they were in place. */
+static void find_files(entry *e, const char *path)
+{
+    ws_debug_files_find(&e->files, e->module, path);
+    if (e->files.found.len && path && !is_unchanged(e->module, path)) {
+        e->files.found.len = e->files.warnings.len = 0;
+        ws_debug_files_find(&e->files, e->module, NULL);
+    }
+}
+
+static void load(ws_modules *modules, entry *e)
+{
+    ws_recording *recording = modules->recording;
+    const ws_recorded_module *recorded = &recording->modules.items[e->loaded.index];
+    ws_bytes bytes = ws_recording_payload(recording, recorded->original);
+    ws_error err = {"it is missing"};
+    e->module = bytes.data ? ws_module_decode(bytes, &err) : NULL;
+    if (!e->module) {
+        ws_recording_damaged(recording, "the recording's copy of %s cannot be read: %s",
+                             e->loaded.name, err.message);
+        return;
+    }
+    e->loaded.module = e->module;
+    e->loaded.symbols = ws_symbols_new(e->module);
+    e->loaded.plan = ws_recording_payload(recording, recorded->plan);
+    e->loaded.offset_map = ws_recording_payload(recording, recorded->offset_map);
+    list_attachments(modules, e);
+    if (!e->files.found.len)
+        find_files(e, recorded->path);
+    ws_use_found_files(e->loaded.symbols, &e->files);
+}
+
+const ws_loaded_module *ws_modules_get(ws_modules *modules, uint32_t index)
+{
+    if (index >= modules->count)
+        return NULL;
+    entry *e = &modules->entries[index];
+    if (!e->tried)
+        load(modules, e);
+    e->tried = true;
+    return e->module ? &e->loaded : NULL;
+}
+
+const char *ws_modules_name(ws_modules *modules, uint32_t index)
+{
+    return index < modules->count ? modules->entries[index].loaded.name : "?";
+}
+
+bool ws_modules_use_symbols(ws_modules *modules, const char *path, ws_error *err)
+{
+    ws_debug_file file;
+    if (!ws_debug_files_open(&modules->given, path, &file, err))
+        return false;
+    const ws_loaded_module *largest = NULL;
+    bool matched = false;
+    for (uint32_t i = 0; i < modules->count; i++) {
+        const ws_loaded_module *loaded = ws_modules_get(modules, i);
+        ws_error why;
+        if (loaded && ws_symbols_add(loaded->symbols, &file, &why)) {
+            matched = modules->entries[i].has_given = true;
+        } else if (loaded && (!largest || loaded->module->bytes.len > largest->module->bytes.len)) {
+            largest = loaded;
+            *err = why;
+        }
+    }
+    if (matched)
+        return true;
+    if (!largest)
+        return ws_fail(err, "%s: the recording has no wasm module to apply it to", path);
+    if (modules->count == 1)
+        return ws_fail_in(err, "%s does not match %s", path, largest->name);
+    return ws_fail_in(err, "%s does not match any of the %zu modules; as for the largest, %s", path,
+                      modules->count, largest->name);
+}
+
+uint32_t ws_original_offset(const ws_loaded_module *loaded, uint32_t offset)
+{
+    return loaded->offset_map.data ? ws_offset_map_lookup(loaded->offset_map, offset) : offset;
+}
+
+void ws_modules_frames(ws_modules *modules, uint32_t module, uint32_t offset,
+                       ws_stack_frames *frames)
+{
+    const ws_loaded_module *loaded = ws_modules_get(modules, module);
+    if (!loaded)
+        return;
+    ws_source_frames *found = &modules->scratch;
+    ws_symbols_frames(loaded->symbols, offset, found);
+    uint32_t func = ws_module_func_at(loaded->module, offset);
+    for (size_t i = 0; i < found->len; i++)
+        WS_PUSH(frames,
+                (ws_stack_frame){found->items[i], module, func, offset, i + 1 < found->len});
+}
+
+void ws_modules_trap_frames(ws_modules *modules, const ws_recorded_trap *trap,
+                            ws_stack_frames *frames)
+{
+    for (size_t i = 0; i < trap->frame_count; i++) {
+        const ws_recorded_frame *frame = &trap->frames[i];
+        const ws_loaded_module *loaded = ws_modules_get(modules, frame->module);
+        if (loaded)
+            ws_modules_frames(modules, frame->module, ws_original_offset(loaded, frame->offset),
+                              frames);
+    }
+}
+
+static void pass_on(ws_modules *modules, const entry *e, const ws_text_vec *warnings)
+{
+    WS_EACH (warning, warnings)
+        ws_recording_warn(modules->recording, "%s: %s", e->loaded.name, *warning);
+}
+
+void ws_modules_collect_warnings(ws_modules *modules)
+{
+    for (entry *e = modules->entries; e < modules->entries + modules->count; e++) {
+        if (!e->module)
+            continue;
+        if (!e->has_given || !ws_symbols_has_lines(e->loaded.symbols))
+            pass_on(modules, e, &e->files.warnings);
+        pass_on(modules, e, ws_symbols_warnings(e->loaded.symbols));
+    }
+}

@@ -1,0 +1,56 @@
+/* The modules of a recording, each decoded and given its symbols on first use. Not thread-safe. */
+#ifndef WS_ANALYSIS_MODULES_MODULES_H
+#define WS_ANALYSIS_MODULES_MODULES_H
+
+#include "recording/recording.h"
+#include "symbols/symbols.h"
+
+typedef struct ws_modules ws_modules;
+
+/* It lives until ws_modules_free. */
+typedef struct ws_loaded_module {
+    uint32_t index;   /* into ws_recording.modules */
+    const char *name; /* as ws_modules_name */
+    const ws_module *module;
+    ws_symbols *symbols;
+    ws_bytes plan, offset_map; /* `data` is NULL if the recording has none */
+} ws_loaded_module;
+
+/* Borrows `recording`, and adds its warnings there. */
+ws_modules *ws_modules_new(ws_recording *recording);
+/* Accepts NULL. */
+void ws_modules_free(ws_modules *modules);
+
+/* Applies a --symbols file to each module that it matches; call it before any lookup. Fails if it
+ * cannot be read or matches none, naming the file and saying why. */
+bool ws_modules_use_symbols(ws_modules *modules, const char *path, ws_error *err);
+
+/* NULL for an index out of range, and if the recording lacks the module or it does not decode,
+ * which marks the recording as damaged. */
+const ws_loaded_module *ws_modules_get(ws_modules *modules, uint32_t index);
+/* The name to show, which no other module of the recording has. It loads nothing. */
+const char *ws_modules_name(ws_modules *modules, uint32_t index);
+
+/* From an offset in the module as it ran to one in the original, or WS_NONE in code of ours. */
+uint32_t ws_original_offset(const ws_loaded_module *loaded, uint32_t offset);
+
+typedef struct ws_stack_frame {
+    ws_source_frame source;
+    uint32_t module, func, offset; /* the offset is in the original file */
+    bool inlined;                  /* into the next frame, which has the same three */
+} ws_stack_frame;
+
+/* Innermost first. Release with WS_FREE. */
+typedef WS_VEC(ws_stack_frame) ws_stack_frames;
+
+/* Appends the frames at an original offset: none outside the module's functions. */
+void ws_modules_frames(ws_modules *modules, uint32_t module, uint32_t offset,
+                       ws_stack_frames *frames);
+/* Appends a trap's whole stack, without the frames of our own probes. */
+void ws_modules_trap_frames(ws_modules *modules, const ws_recorded_trap *trap,
+                            ws_stack_frames *frames);
+
+/* Adds to the recording's warnings what lookups have found broken: call it after the last one. */
+void ws_modules_collect_warnings(ws_modules *modules);
+
+#endif

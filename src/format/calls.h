@@ -1,0 +1,39 @@
+/* The records of a `calls` stream. docs/formats/calls.md is the full description. */
+#ifndef WS_FORMAT_CALLS_H
+#define WS_FORMAT_CALLS_H
+
+enum {
+    WS_CALLS_REGION = 0,
+    /* A record is begun only below the first mark, and the slack holds the largest. */
+    WS_CALLS_BUFFER = 256 << 10,
+    WS_CALLS_SLACK = 128 << 10,
+    WS_CALLS_MAX_TEXT = 64 << 10,
+    WS_CALLS_MAX_PATH = 4096,
+};
+
+/* The low two bits of a record's first byte. */
+enum {
+    WS_CALLS_FORM_BITS = 2,
+    WS_CALLS_DIRECT = 0, /* u32 site << 2; time; arguments */
+    WS_CALLS_ENTER = 1,  /* u32 function << 2 | 1; u32 site << 2; time; arguments */
+    WS_CALLS_RETURN = 2, /* u8 size << 2 | 2; then `size` bytes: time and results */
+    WS_CALLS_NOTE = 3,   /* u8 note << 2 | 3; u32 operand; u32 size; then `size` bytes */
+
+    WS_CALLS_SHORT_SIZES = 64,
+    WS_CALLS_NOTE_HEAD = 9,
+};
+
+/* A level is the number of calls that the module believed open when this one began. */
+typedef enum ws_calls_note {
+    WS_NOTE_RETURN,  /* level; time and results */
+    WS_NOTE_THROW,   /* level; time */
+    WS_NOTE_TAIL,    /* level; time */
+    WS_NOTE_ARRIVAL, /* the next level; time. The host called, though no import seemed to run */
+    WS_NOTE_EXITING, /* proc_exit is about to be called */
+    WS_NOTE_END,     /* ws_ending, with WS_END_IN_IMPORT; time */
+    WS_NOTE_TEXT,    /* slot, with WS_TEXT_CUT; guest memory, for the next entry or return */
+} ws_calls_note;
+
+enum { WS_END_IN_IMPORT = 1 << 8, WS_TEXT_CUT = 1 << 16 };
+
+#endif

@@ -1,0 +1,99 @@
+/* What the run-time of `heap` and `check` records. docs/formats/heap.md describes it for readers.
+ */
+#ifndef WS_FORMAT_HEAP_H
+#define WS_FORMAT_HEAP_H
+
+#include <stdint.h>
+
+enum { WS_HEAP_REGION_EVENTS, WS_HEAP_REGION_COUNTS };
+enum { WS_HEAP_MAX_FINDINGS = 4096, WS_HEAP_MAX_STACKS = 1 << 22 };
+
+/* The numbers are in recordings: only append. The comments give `address` and `size`. */
+typedef enum ws_heap_event_kind {
+    WS_EVENT_START,  /* the heap's id, or 0; the module's tag. The stack is the instance's root */
+    WS_EVENT_STACK,  /* its parent; the offset of its call */
+    WS_EVENT_TIME,   /* the low and high halves of the clock */
+    WS_EVENT_MEMORY, /* pages before; pages now. Stack 0 if the guest did not cause it */
+    WS_EVENT_ALLOC,  /* the block; the bytes requested */
+    WS_EVENT_FREE,   /* the block */
+    WS_EVENT_RESIZE_FROM, /* the block. RESIZE_TO follows on the same instance */
+    WS_EVENT_RESIZE_TO,   /* the block, or 0 if it failed; the bytes requested */
+    WS_EVENT_ADJUST,      /* inlined allocator code resized what may be a block; its size */
+    WS_EVENT_FAILED,      /* 0; the bytes requested */
+    WS_EVENT_FINDING,     /* its number; how many 16-byte units follow: a ws_heap_finding */
+    WS_EVENT_LOST,        /* a block that nothing reaches; 1 if another lost block points to it */
+    WS_EVENT_SCANNED,     /* the search for leaks is done. The stack is what was still running */
+    WS_EVENT_NOTE,        /* a ws_heap_note */
+    WS_EVENT_MARK,        /* the number of its MARK chunk */
+    WS_EVENT_EXTRA,       /* a subtype; how many 16-byte units follow */
+    /* AssemblyScript's. A block's address is that of its payload. */
+    WS_EVENT_CLASS,     /* the class of the blocks that follow, or WS_UNMANAGED */
+    WS_EVENT_PAYLOAD,   /* a block; its size, which changed without the allocator */
+    WS_EVENT_MOVED,     /* the new block; the old. Between the one's ALLOC and the other's FREE */
+    WS_EVENT_COLLECTOR, /* a ws_collector_step; the collector's total of bytes */
+    WS_EVENT_FOUND,     /* a block met in a walk of the heap; its size */
+    WS_EVENT_WALKED,    /* the bytes walked; 1 if that was the whole heap */
+} ws_heap_event_kind;
+
+typedef enum ws_collector_step {
+    WS_COLLECTOR_STARTS,
+    WS_COLLECTOR_YIELDS,
+    WS_COLLECTOR_COLLECTED
+} ws_collector_step;
+
+#define WS_UNMANAGED UINT32_MAX
+
+/* ws_heap_finding.detail in an AssemblyScript heap. The colour comes with WS_HAS_HEADER. */
+enum { WS_DETAIL_SIZE_WORD, WS_DETAIL_COLOUR, WS_DETAIL_CLASS };
+enum { WS_HAS_HEADER = 4 };
+
+typedef enum ws_heap_note {
+    WS_NOTE_WRONG_GUESS,
+    WS_NOTE_UNKNOWN_FREE,
+    WS_NOTE_FINDINGS_FULL,
+    WS_NOTE_STACKS_FULL,
+    WS_NOTE_OUT_OF_MEMORY,
+    WS_NOTE_HIGH_ADDRESS,
+    WS_NOTE_REWOUND,
+    WS_NOTE_GREW_ITSELF,
+    WS_NOTE_COUNT
+} ws_heap_note;
+
+typedef struct ws_heap_event {
+    uint32_t head; /* stack << 8 | kind */
+    uint32_t address, size;
+    uint32_t order; /* among the instances of one heap; 0 while there is only one */
+} ws_heap_event;
+
+/* The numbers are in recordings: only append. */
+typedef enum ws_finding_kind {
+    WS_HEAP_OVERFLOW,
+    WS_USE_AFTER_FREE,
+    WS_DOUBLE_FREE,
+    WS_INVALID_FREE,
+    WS_NULL_ACCESS,
+    WS_STACK_OVERFLOW,
+    WS_LEAK,
+    /* Faults of AssemblyScript's runtime. `address` and `bytes` are a chunk's, as its header has
+     * them, and `first_bad` the bytes that the known block's chunk had. */
+    WS_DUPLICATE_ALLOC,
+    WS_ORPHANED_RESIZE,
+    WS_ORPHANED_MOVE,
+    WS_ORPHANED_VISIT,
+    WS_SIZE_MISMATCH,
+    WS_BLOCK_OVERLAP,
+    WS_FINDING_KINDS
+} ws_finding_kind;
+
+typedef enum ws_action { WS_READS, WS_WRITES, WS_FREES, WS_PUSHES } ws_action;
+
+typedef struct ws_heap_finding {
+    uint32_t kind, action;
+    uint32_t address, bytes;
+    uint32_t first_bad;
+    uint32_t block, block_size; /* the nearest, or the stack's room; both 0 if there is none */
+    uint32_t allocated, freed;  /* stacks, or 0 */
+    uint32_t detail[3];         /* for kinds that have more to say */
+} ws_heap_finding;
+
+#endif

@@ -1,0 +1,55 @@
+#include "plans/calls.h"
+
+enum { VERSION = 1 };
+
+void ws_calls_plan_init(ws_calls_plan *plan, const ws_module *module)
+{
+    *plan = (ws_calls_plan){.traced = ws_alloc(module->funcs.len, sizeof *plan->traced),
+                            .shown = ws_alloc(module->funcs.len, sizeof *plan->shown)};
+}
+
+void ws_calls_plan_write(const ws_calls_plan *plan, const ws_module *module, ws_buf *out)
+{
+    ws_buf_put_uleb(out, VERSION);
+    ws_buf_put_uleb(out, plan->timed);
+    ws_buf_put_uleb(out, plan->max_depth);
+    for (size_t func = 0; func < module->funcs.len; func++) {
+        if (!plan->traced[func])
+            continue;
+        ws_buf_put_uleb(out, func);
+        ws_buf_put_sized(out, plan->shown[func].data, plan->shown[func].len);
+    }
+}
+
+bool ws_calls_plan_read(ws_calls_plan *plan, const ws_module *module, ws_bytes bytes)
+{
+    ws_calls_plan_init(plan, module);
+    ws_cursor c = ws_cursor_of(bytes, 0);
+    if (ws_cursor_uleb(&c) != VERSION)
+        return false;
+    plan->timed = ws_cursor_uleb(&c) & 1;
+    plan->max_depth = ws_cursor_uleb32(&c);
+    while (ws_cursor_left(&c)) {
+        uint32_t func = ws_cursor_uleb32(&c);
+        if (func >= module->funcs.len)
+            return false;
+        plan->traced[func] = true;
+        plan->shown[func] = ws_cursor_name(&c);
+    }
+    return !c.error;
+}
+
+void ws_calls_plan_free(ws_calls_plan *plan)
+{
+    free(plan->traced);
+    free(plan->shown);
+    *plan = (ws_calls_plan){0};
+}
+
+uint32_t ws_calls_values_size(ws_types types)
+{
+    uint32_t size = 0;
+    for (size_t i = 0; i < types.len; i++)
+        size += ws_calls_value_size(types.items[i]);
+    return size;
+}

@@ -1,0 +1,35 @@
+/* What the pass of `heap` and `check` tells analysis. docs/formats/heap.md has the format. */
+#ifndef WS_PLANS_HEAP_H
+#define WS_PLANS_HEAP_H
+
+#include "base/buf.h"
+
+enum {
+    WS_PLAN_WATCHED = 1 << 0,    /* it has an allocator */
+    WS_PLAN_FREES_SEEN = 1 << 1, /* and every free is seen */
+    WS_PLAN_PROGRAM = 1 << 2,    /* it has a main function; otherwise it is a library */
+    WS_PLAN_INLINED = 1 << 3,    /* some of the allocator is inlined */
+    WS_PLAN_COLLECTED = 1 << 4,  /* its language has a collector, which `allocator` names */
+    WS_PLAN_NO_MEMORY = 1 << 5,
+    WS_PLAN_ASSEMBLYSCRIPT = 1 << 8,
+    WS_PLAN_WALKED = 1 << 9,       /* its heap is only listed at the end */
+    WS_PLAN_PAUSES_SEEN = 1 << 10, /* each step of its collector is */
+};
+
+typedef struct ws_heap_plan {
+    uint32_t flags;
+    uint32_t module_tag; /* as in the module's WS_EVENT_START */
+    ws_str allocator;
+    uint32_t leaks;      /* ws_leak_mode */
+    ws_str suppressions; /* the rules, one a line */
+} ws_heap_plan;
+
+typedef enum ws_leak_mode { WS_LEAKS_LOST, WS_LEAKS_LIVE, WS_LEAKS_NONE } ws_leak_mode;
+
+void ws_heap_plan_write(const ws_heap_plan *plan, ws_buf *out);
+/* The result borrows from `bytes`. */
+bool ws_heap_plan_read(ws_heap_plan *plan, ws_bytes bytes);
+/* The value of --leaks, which may be NULL. */
+bool ws_leak_mode_parse(const char *text, ws_leak_mode *mode);
+
+#endif

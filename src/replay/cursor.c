@@ -1,0 +1,299 @@
+/* Opens a trace, and moves through it. */
+#include "replay/cursor.h"
+
+#include "analysis/model/selection.h"
+#include "base/cache.h"
+
+/* Raise it when the decoder's ops or state change, or the form of a tally. */
+enum { CACHE_VERSION = 4 };
+#define CACHE_BYTES (UINT64_C(2) << 30)
+
+uint64_t ws_trace_ticks(ws_analysis *analysis, uint32_t instance)
+{
+    return ws_log_read_progress(analysis->recording, instance).clock;
+}
+
+/* The longest of one thread's instances, or with NULL of all. */
+static uint32_t longest_instance(ws_analysis *analysis, const char *thread)
+{
+    const ws_recording *recording = analysis->recording;
+    uint32_t best = WS_NONE;
+    uint64_t best_ticks = 0;
+    for (uint32_t i = 0; i < recording->instances.len; i++) {
+        const ws_recorded_thread *own =
+            &recording->threads.items[recording->instances.items[i].thread];
+        if (thread && !ws_thread_matches(own, thread))
+            continue;
+        uint64_t ticks = ws_trace_ticks(analysis, i);
+        if (best == WS_NONE || ticks > best_ticks) {
+            best = i;
+            best_ticks = ticks;
+        }
+    }
+    return best;
+}
+
+uint32_t ws_trace_main_instance(ws_analysis *analysis)
+{
+    return longest_instance(analysis, NULL);
+}
+
+uint32_t ws_trace_choose_instance(ws_analysis *analysis, ws_error *err)
+{
+    const ws_recording *recording = analysis->recording;
+    const char *number = ws_settings_get(analysis->settings, "instance");
+    const char *thread = ws_settings_get(analysis->settings, "thread");
+    uint64_t instance = WS_NONE;
+    if (!number)
+        instance = longest_instance(analysis, thread);
+    if ((!number || ws_str_to_u64(ws_str_of(number), &instance)) &&
+        instance < recording->instances.len) {
+        if (!number && !thread && recording->instances.len > 1)
+            ws_recording_warn(analysis->recording,
+                              "this is instance %u, the longest of %zu; `wasmscope report` lists "
+                              "them, and --instance or --thread chooses",
+                              (uint32_t)instance, recording->instances.len);
+        return (uint32_t)instance;
+    }
+    if (number || thread)
+        ws_fail(err, "%s has no %s \"%s\"; `wasmscope report` lists them", recording->path,
+                number ? "instance" : "thread", number ? number : thread);
+    else
+        ws_fail(err, "%s: no module was instantiated, so there are no steps", recording->path);
+    return WS_NONE;
+}
+
+ws_trace *ws_trace_open(ws_analysis *analysis, uint32_t instance, ws_error *err)
+{
+    ws_recording *recording = analysis->recording;
+    const ws_loaded_module *loaded =
+        instance < recording->instances.len
+            ? ws_modules_get(analysis->modules, recording->instances.items[instance].module)
+            : NULL;
+    if (!loaded || !loaded->plan.data) {
+        ws_fail(err, "%s: the traced module is missing from the recording; record it again",
+                recording->path);
+        return NULL;
+    }
+    ws_trace *trace = ws_alloc(1, sizeof *trace);
+    *trace = (ws_trace){.analysis = analysis, .loaded = loaded, .instance = instance};
+    if (ws_machine_open(&trace->m, recording, instance, loaded, err))
+        return trace;
+    ws_fail_in(err, "%s", recording->path);
+    ws_trace_close(trace);
+    return NULL;
+}
+
+void ws_trace_close(ws_trace *trace)
+{
+    if (!trace)
+        return;
+    ws_machine_close(&trace->m);
+    ws_index_close(trace->index);
+    WS_FREE(&trace->row.inputs);
+    WS_FREE(&trace->row.outputs);
+    WS_FREE(&trace->row.effects);
+    free(trace->global_names);
+    free(trace);
+}
+
+const ws_loaded_module *ws_trace_module(const ws_trace *trace)
+{
+    return trace->loaded;
+}
+
+ws_trace_options *ws_trace_settings(ws_trace *trace)
+{
+    return &trace->m.options;
+}
+
+uint64_t ws_trace_position(const ws_trace *trace)
+{
+    return trace->m.r.step;
+}
+
+bool ws_trace_may_be_long(const ws_trace *trace)
+{
+    /* A run with few ticks is short, unless its functions are enormous. */
+    return trace->m.log.progress.clock >= WS_INDEX_INTERVAL / 1024 ||
+           trace->m.r.step >= WS_INDEX_INTERVAL;
+}
+
+/* Equal runs of one module share their files. */
+static uint64_t key_of(const ws_trace *trace)
+{
+    const ws_recording *recording = trace->analysis->recording;
+    const ws_recorded_instance *instance = &recording->instances.items[trace->instance];
+    uint64_t key = ws_hash(WS_VERSION, sizeof WS_VERSION, CACHE_VERSION);
+    key = ws_hash(trace->loaded->plan.data, trace->loaded->plan.len,
+                  key + instance->origin.module + trace->m.log_is_whole);
+    WS_EACH (number, &instance->data) {
+        const ws_chunk *chunk = &recording->chunks.items[*number];
+        key = ws_hash(chunk->stored.data, chunk->stored.len, key + chunk->head.position);
+    }
+    return key;
+}
+
+char *ws_trace_cache_path(const ws_trace *trace, const char *kind)
+{
+    ws_error ignored;
+    char *dir = ws_cache_dir("traces", &ignored);
+    if (!dir)
+        return NULL;
+    ws_cache_trim(dir, CACHE_BYTES);
+    char *path = ws_format("%s/%016llx.%s", dir, (unsigned long long)key_of(trace), kind);
+    free(dir);
+    return path;
+}
+
+/* NULL if going to that step needs none. */
+static ws_index *index_for(ws_trace *trace, uint64_t step)
+{
+    if (!trace->index && step >= WS_INDEX_INTERVAL && ws_trace_may_be_long(trace)) {
+        char *path = ws_trace_cache_path(trace, "index");
+        trace->index = ws_index_open(path);
+        free(path);
+    }
+    return trace->index;
+}
+
+/* `done` is from 0 to 1, or negative once the work is over. */
+static void show_progress(const ws_trace *trace, double done)
+{
+    if (trace->analysis->progress)
+        trace->analysis->progress("decoding the trace", done);
+}
+
+bool ws_trace_run(ws_trace *trace, uint64_t until)
+{
+    ws_machine *m = &trace->m;
+    bool arrived;
+    do {
+        uint64_t boundary = (m->r.step / WS_INDEX_INTERVAL + 1) * WS_INDEX_INTERVAL;
+        arrived = ws_machine_advance(m, WS_MIN(until, boundary));
+        if (!arrived || m->r.step != boundary)
+            break;
+        ws_index_offer(index_for(trace, boundary), m);
+        show_progress(trace, WS_MAX((double)m->r.step / (double)until,
+                                    (double)m->r.clock / ((double)m->log.progress.clock + 1)));
+    } while (m->r.step < until && m->phase != WS_OVER);
+    if (!m->watch.end)
+        show_progress(trace, -1);
+    return arrived;
+}
+
+bool ws_trace_seek(ws_trace *trace, uint64_t step)
+{
+    ws_machine *m = &trace->m;
+    if (index_for(trace, step))
+        ws_index_approach(trace->index, m, step);
+    else if (m->r.step > step)
+        ws_machine_reset(m);
+    /* Step 0's row is to show the first entry. */
+    if (step)
+        ws_trace_run(trace, step);
+    return m->r.step == step;
+}
+
+uint64_t ws_trace_length(ws_trace *trace)
+{
+    ws_trace_seek(trace, UINT64_MAX);
+    return trace->m.r.step;
+}
+
+bool ws_trace_skip_to_function(ws_trace *trace, const bool *funcs, uint64_t until)
+{
+    trace->m.watch.funcs = funcs;
+    bool found = !ws_trace_run(trace, until);
+    trace->m.watch.funcs = NULL;
+    return found;
+}
+
+static bool writes_watched(const ws_row *row, const ws_watch *watch)
+{
+    WS_EACH (effect, &row->effects)
+        if (effect->kind == WS_EFFECT_MEMORY_WRITE &&
+            ws_watch_overlaps(watch, effect->index, effect->address, effect->size))
+            return true;
+    return false;
+}
+
+/* Runs to the next step that may write what is watched. */
+static bool run_to_watch(ws_trace *trace, uint64_t until)
+{
+    ws_machine *m = &trace->m;
+    while (m->r.step < until && m->phase != WS_OVER) {
+        if (m->r.step % WS_INDEX_INTERVAL == 0 && index_for(trace, until)) {
+            uint64_t quiet = ws_index_quiet_until(trace->index, m->r.step, &m->watch);
+            ws_index_approach(trace->index, m, WS_MIN(quiet, until));
+        }
+        uint64_t boundary = (m->r.step / WS_INDEX_INTERVAL + 1) * WS_INDEX_INTERVAL;
+        if (!ws_trace_run(trace, WS_MIN(until, boundary)))
+            return true;
+    }
+    return false;
+}
+
+const ws_row *ws_trace_next_write(ws_trace *trace, uint32_t memory, uint64_t address, uint64_t size,
+                                  uint64_t until, ws_u32_vec *stack)
+{
+    ws_machine *m = &trace->m;
+    m->watch = (ws_watch){NULL, memory, address, address + WS_MIN(size, UINT64_MAX - address)};
+    const ws_row *row = NULL;
+    while (!row && run_to_watch(trace, until)) {
+        if (stack)
+            ws_trace_stack(trace, WS_WRITE_FRAMES, stack);
+        row = ws_trace_next(trace);
+        if (row && !writes_watched(row, &m->watch))
+            row = NULL;
+    }
+    m->watch = (ws_watch){0};
+    show_progress(trace, -1);
+    return row;
+}
+
+ws_trace_ending ws_trace_end(const ws_trace *trace)
+{
+    return trace->m.ending;
+}
+
+bool ws_trace_failed(const ws_trace *trace, ws_error *err)
+{
+    if (trace->m.ending != WS_TRACE_FAILED)
+        return false;
+    ws_fail(err, "the trace of %s cannot be decoded past step %llu: %s", trace->loaded->name,
+            (unsigned long long)trace->m.r.step, trace->m.failure.message);
+    return true;
+}
+
+void ws_trace_warn(const ws_trace *trace)
+{
+    ws_recording *recording = trace->analysis->recording;
+    unsigned long long steps = trace->m.r.step;
+    ws_error err;
+    if (ws_trace_failed(trace, &err))
+        ws_recording_damaged(recording, "%s", err.message);
+    else if (trace->m.ending == WS_TRACE_STOPPED)
+        ws_recording_damaged(recording,
+                             "the trace of %s stopped at --max-size, after %llu steps; the "
+                             "program ran on",
+                             trace->loaded->name, steps);
+    else if (trace->m.ending == WS_TRACE_CUT)
+        ws_recording_damaged(recording,
+                             "the trace of %s ends after %llu steps, the last that are certain; "
+                             "the program ran further",
+                             trace->loaded->name, steps);
+}
+
+const char *ws_trace_trap(const ws_trace *trace)
+{
+    return trace->m.trap_step == trace->m.r.step ? trace->m.trap : NULL;
+}
+
+bool ws_trace_is_threaded(const ws_trace *trace)
+{
+    WS_EACH (limits, &trace->m.module->memories)
+        if (limits->shared)
+            return true;
+    return false;
+}
