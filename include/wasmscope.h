@@ -24,6 +24,23 @@ typedef struct ws_results ws_results;
  * file and the cause into `error`, cut to `error_size` bytes. A damaged file opens, with warnings.
  */
 ws_results *ws_results_open(const char *path, char *error, size_t error_size);
+
+typedef enum ws_failure_kind {
+    WS_FAILURE_UNREADABLE = 1, /* the system refused, as for a file that does not exist */
+    WS_FAILURE_NOT_A_RECORDING,
+    WS_FAILURE_UNSUPPORTED, /* a later release wrote it */
+    WS_FAILURE_DAMAGED,     /* so badly that nothing is left to show */
+} ws_failure_kind;
+
+typedef struct ws_failure {
+    ws_failure_kind kind;
+    char message[1024]; /* names the file and the cause */
+    char hint[512];     /* what the user can do about it, or "" */
+} ws_failure;
+
+/* The same as ws_results_open, for a caller that acts on the kind of failure. */
+ws_results *ws_results_try_open(const char *path, ws_failure *failure);
+
 /* Accepts NULL. */
 void ws_results_close(ws_results *results);
 

@@ -1,4 +1,4 @@
-// The preload's own cache, which src/engine/node_env.c keeps within bounds.
+// The preload's own cache, which src/run/hosts/node_env.c keeps within bounds.
 //
 // An entry holds its whole key, so its name need only be a checksum: node:crypto takes longer to
 // load than all of the preload. It is a u32 length, the key, the value's CRC-32, then the value.

@@ -2,10 +2,12 @@
 'use strict';
 
 /**
- * @typedef {object} Config Written by src/engine/node_env.c. Its paths are absolute.
+ * @typedef {object} Config Written by src/run/hosts/node_env.c. Its paths are absolute.
  * @property {string} tool
  * @property {[string, string][]} settings For `wasmscope rewrite`.
  * @property {boolean} fitsSingleMemory
+ * @property {number} mapReader For `profile`: the process that reads V8's perf map, or 0.
+ * @property {number} v8Period For `profile`: nanoseconds between V8's own samples, or 0.
  * @property {string[]} globs
  * @property {string} option What loads the preload, in NODE_OPTIONS.
  * @property {string} recording

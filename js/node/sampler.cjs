@@ -1,4 +1,4 @@
-// What `wasmscope profile` needs inside a Node process: src/cli/profile_process.c gives the settings.
+// What `wasmscope profile` needs inside a Node process: src/run/hosts/sampled.c says which parts.
 'use strict';
 
 const fs = require('node:fs');
@@ -35,9 +35,8 @@ function tidyUp(reader) {
   attempt(() => (isRead ? fs.renameSync(map, `${map}.wasmscope-${reader}`) : fs.unlinkSync(map)));
 }
 
-/** @param {{recording: string, settings: string[][]}} config */
-module.exports = function start({ recording, settings }) {
-  const { 'map-reader': reader, 'v8-period': period } = Object.fromEntries(settings);
-  if (reader) tidyUp(Number(reader));
-  if (period) require('./v8-sampler.cjs').start(recording, Number(period));
+/** @param {{recording: string, mapReader: number, v8Period: number}} config */
+module.exports = function start({ recording, mapReader, v8Period }) {
+  if (mapReader) tidyUp(mapReader);
+  if (v8Period) require('./v8-sampler.cjs').start(recording, v8Period);
 };

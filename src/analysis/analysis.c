@@ -4,63 +4,45 @@
 
 #include "analysis/modules/hints.h"
 
-#define WS_TOOL(name) extern const ws_tool ws_tool_##name;
-#include "analysis/tools.def"
-#undef WS_TOOL
-
-static const ws_tool *const tools[] = {
-#define WS_TOOL(name) &ws_tool_##name,
-#include "analysis/tools.def"
-#undef WS_TOOL
-    NULL,
-};
-
-static const ws_tool *find_tool(const char *name)
-{
-    const ws_tool *const *tool = tools;
-    while (*tool && strcmp((*tool)->name, name) != 0)
-        tool++;
-    return *tool;
-}
-
 static bool check_tool(const ws_analysis *analysis, ws_error *err)
 {
     const ws_recording *recording = analysis->recording;
     if (analysis->tool)
         return true;
     if (!recording->tool[0])
-        return ws_fail(err, "%s: the start of the recording is missing or damaged; record it again",
-                       recording->path);
-    return ws_fail(err, "%s: recorded by `%s`, a tool that this wasmscope does not have",
-                   recording->path, recording->tool);
+        return ws_fail(err, "%s: the start of the recording is missing or damaged",
+                       recording->path) ||
+               ws_advise(err, "record it again");
+    return ws_fail_as(err, WS_ERROR_UNSUPPORTED,
+                      "%s: recorded by `%s`, a tool that this wasmscope does not have",
+                      recording->path, recording->tool);
 }
 
 static bool use_symbols(ws_analysis *analysis, ws_error *err)
 {
-    size_t at = 0;
-    for (const char *path; (path = ws_settings_next(analysis->settings, "symbols", &at));) {
-        if (!ws_modules_use_symbols(analysis->modules, path, err))
+    WS_EACH (path, &analysis->options->symbols) {
+        if (!ws_modules_use_symbols(analysis->modules, *path, err))
             return false;
     }
     return true;
 }
 
 ws_analysis *ws_analysis_of(ws_recording *recording, const ws_tool *tool,
-                            const ws_settings *settings)
+                            const ws_read_options *options)
 {
-    static const ws_settings none;
+    static const ws_read_options none;
     ws_analysis *analysis = ws_alloc(1, sizeof *analysis);
     analysis->recording = recording;
     analysis->modules = analysis->profile.modules = ws_modules_new(recording);
     analysis->tool = tool;
-    analysis->settings = settings ? settings : &none;
+    analysis->options = options ? options : &none;
     return analysis;
 }
 
 /* A command may load many modules, so none of them can refuse a file that is not its own. */
 static void warn_of_unused_symbols(ws_recording *recording)
 {
-    const char *given = ws_settings_get(&recording->settings, "symbols");
+    const char *given = recording->symbols;
     if (!given || !recording->modules.len || !recording->complete)
         return;
     WS_EACH (module, &recording->modules) {
@@ -73,13 +55,15 @@ static void warn_of_unused_symbols(ws_recording *recording)
                       given);
 }
 
-ws_analysis *ws_analysis_open(const char *path, const ws_settings *settings, ws_error *err)
+ws_analysis *ws_analysis_open(const char *path, const ws_tool *const *tools,
+                              const ws_read_options *options, ws_error *err)
 {
     ws_recording *recording = ws_recording_open(path, err);
     if (!recording)
         return NULL;
     warn_of_unused_symbols(recording);
-    ws_analysis *analysis = ws_analysis_of(recording, find_tool(recording->tool), settings);
+    ws_analysis *analysis =
+        ws_analysis_of(recording, ws_tool_find(tools, recording->tool), options);
     if (check_tool(analysis, err) && use_symbols(analysis, err))
         return analysis;
     ws_analysis_close(analysis);
@@ -88,7 +72,7 @@ ws_analysis *ws_analysis_open(const char *path, const ws_settings *settings, ws_
 
 bool ws_analysis_build(ws_analysis *analysis, ws_error *err)
 {
-    if (!analysis->built && !analysis->tool->build(analysis, err))
+    if (!analysis->built && !analysis->tool->analyzer->build(analysis, err))
         return ws_fail_in(err, "%s", analysis->recording->path);
     analysis->built = true;
     if (!analysis->profile.metric_count)
@@ -100,8 +84,8 @@ void ws_analysis_close(ws_analysis *analysis)
 {
     if (!analysis)
         return;
-    if (analysis->results && analysis->tool->free_results)
-        analysis->tool->free_results(analysis->results);
+    if (analysis->results && analysis->tool->analyzer->free_results)
+        analysis->tool->analyzer->free_results(analysis->results);
     WS_EACH (hints, &analysis->hints)
         ws_hints_free(*hints);
     WS_FREE(&analysis->hints);

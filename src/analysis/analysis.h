@@ -3,27 +3,27 @@
 #define WS_ANALYSIS_ANALYSIS_H
 
 #include "analysis/model/profile.h"
+#include "analysis/options.h"
+#include "base/tool.h"
 
 typedef struct ws_analysis ws_analysis;
 
-/* A tool defines `const ws_tool ws_tool_NAME` and adds WS_TOOL(NAME) to tools.def. */
-typedef struct ws_tool {
-    const char *name;
+/* How a tool's recordings are read. */
+typedef struct ws_analyzer {
     /* Fills in the profile, with one metric or more, and `results` and `findings` if it has any.
      * Damage is for ws_recording_damaged; fail only if there is nothing to show. */
     bool (*build)(ws_analysis *analysis, ws_error *err);
     /* Called if `results` is set, even after a failed build. May be NULL. */
     void (*free_results)(void *results);
-} ws_tool;
+} ws_analyzer;
 
 struct ws_analysis {
     ws_recording *recording; /* holds the warnings, and `complete` */
     ws_modules *modules;
     const ws_tool *tool;
-    const ws_settings
-        *settings; /* of the command that reads; those of the run are the recording's */
-    bool brief;    /* only the end-of-run summary is wanted, so a build may skip what is slow */
-    bool coarse;   /* nothing will read a line or an inlined frame from a counted sample */
+    const ws_read_options *options; /* never NULL */
+    bool brief;  /* only the end-of-run summary is wanted, so a build may skip what is slow */
+    bool coarse; /* nothing will read a line or an inlined frame from a counted sample */
     /* May be NULL. Told how much of some slow work is done, from 0 to 1, and -1 once it is over. */
     void (*progress)(const char *work, double done);
 
@@ -38,12 +38,13 @@ struct ws_analysis {
     WS_VEC(struct ws_hints *) hints; /* by module */
 };
 
-/* Opens a recording and applies --symbols, but builds nothing yet. Borrows `settings`, which may
- * be NULL. Errors name the file. */
-ws_analysis *ws_analysis_open(const char *path, const ws_settings *settings, ws_error *err);
+/* Opens a recording that one of `tools` made, and applies --symbols, but builds nothing yet. The
+ * table ends with NULL. Borrows `options`, which may be NULL. Errors name the file. */
+ws_analysis *ws_analysis_open(const char *path, const ws_tool *const *tools,
+                              const ws_read_options *options, ws_error *err);
 /* The same for an open recording, which it takes over, read by a given tool. */
 ws_analysis *ws_analysis_of(ws_recording *recording, const ws_tool *tool,
-                            const ws_settings *settings);
+                            const ws_read_options *options);
 /* Runs the tool's build, once. */
 bool ws_analysis_build(ws_analysis *analysis, ws_error *err);
 /* Accepts NULL. */

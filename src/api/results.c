@@ -3,9 +3,10 @@
 #include <wasmscope.h>
 
 #include "report/report.h"
+#include "tools/tools.h"
 
 struct ws_results {
-    ws_settings settings;
+    ws_read_options options;
     ws_analysis *analysis;
     ws_selection selection;
     ws_function_totals functions;
@@ -17,19 +18,52 @@ const char *ws_version(void)
     return WS_VERSION;
 }
 
-ws_results *ws_results_open(const char *path, char *error, size_t error_size)
+static ws_failure_kind public_kind(ws_error_kind kind)
+{
+    switch (kind) {
+    case WS_ERROR_SYSTEM:
+        return WS_FAILURE_UNREADABLE;
+    case WS_ERROR_WRONG_FILE:
+        return WS_FAILURE_NOT_A_RECORDING;
+    case WS_ERROR_UNSUPPORTED:
+        return WS_FAILURE_UNSUPPORTED;
+    default:
+        return WS_FAILURE_DAMAGED;
+    }
+}
+
+static ws_results *open_results(const char *path, ws_error *err)
 {
     ws_results *results = ws_alloc(1, sizeof *results);
-    ws_error err;
     results->json.fd = -1;
-    ws_settings_add(&results->settings, "json", "");
-    results->analysis = ws_analysis_open(path, &results->settings, &err);
-    if (!results->analysis || !ws_select(&results->selection, results->analysis, &err)) {
-        snprintf(error, error_size, "%s", err.message);
+    results->options.json = true;
+    results->analysis = ws_analysis_open(path, ws_tools, &results->options, err);
+    if (!results->analysis || !ws_select(&results->selection, results->analysis, err)) {
         ws_results_close(results);
         return NULL;
     }
     ws_total_functions(&results->selection, &results->functions);
+    return results;
+}
+
+ws_results *ws_results_open(const char *path, char *error, size_t error_size)
+{
+    ws_error err;
+    ws_results *results = open_results(path, &err);
+    if (!results)
+        snprintf(error, error_size, "%s", ws_explain(&err).text);
+    return results;
+}
+
+ws_results *ws_results_try_open(const char *path, ws_failure *failure)
+{
+    ws_error err;
+    ws_results *results = open_results(path, &err);
+    if (!results) {
+        failure->kind = public_kind(err.kind);
+        snprintf(failure->message, sizeof failure->message, "%s", err.message);
+        snprintf(failure->hint, sizeof failure->hint, "%s", err.hint);
+    }
     return results;
 }
 
@@ -41,7 +75,7 @@ void ws_results_close(ws_results *results)
     WS_FREE(&results->functions);
     ws_selection_free(&results->selection);
     ws_analysis_close(results->analysis);
-    WS_FREE(&results->settings);
+
     free(results);
 }
 

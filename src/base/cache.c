@@ -26,10 +26,11 @@ static bool make_private(const char *path, int stat_flags, ws_error *err)
     struct stat info;
     if ((mkdir(path, 0700) != 0 && errno != EEXIST) ||
         fstatat(AT_FDCWD, path, &info, stat_flags) != 0)
-        return ws_fail(err, "cannot make %s: %s; set WASMSCOPE_CACHE to a directory of yours", path,
-                       strerror(errno));
+        return ws_fail(err, "cannot make %s: %s", path, strerror(errno)) ||
+               ws_advise(err, "set WASMSCOPE_CACHE to a directory of yours");
     if (!S_ISDIR(info.st_mode) || info.st_uid != geteuid() || (info.st_mode & (S_IWGRP | S_IWOTH)))
-        return ws_fail(err, "%s: not a directory of yours alone; set WASMSCOPE_CACHE to one", path);
+        return ws_fail(err, "%s: not a directory of yours alone", path) ||
+               ws_advise(err, "set WASMSCOPE_CACHE to one");
     return true;
 }
 

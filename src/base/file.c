@@ -2,40 +2,35 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/buf.h"
-
-static bool fail_errno(ws_error *err, const char *path, const char *action)
-{
-    return ws_fail(err, "%s: cannot %s: %s", path, action, strerror(errno));
-}
-
-static bool read_all(int fd, ws_file *file)
+bool ws_read_all(int fd, ws_buf *out)
 {
     enum { STEP = 65536 };
     const size_t longest = (size_t)1 << 32; /* an endless device must not fill the memory */
-    ws_buf buf = {0};
-    while (buf.len < longest) {
-        ssize_t got = read(fd, ws_buf_room(&buf, STEP), STEP);
-        if (got == 0) {
-            file->bytes = ws_buf_bytes(&buf);
-            return true;
-        }
-        if (got < 0 && errno != EINTR)
-            break;
-        buf.len += (size_t)WS_MAX(got, 0);
+    while (out->len < longest) {
+        ssize_t got = read(fd, ws_buf_room(out, STEP), STEP);
+        if (got == 0 || (got < 0 && errno != EINTR))
+            return got == 0;
+        out->len += (size_t)WS_MAX(got, 0);
     }
-    int cause = buf.len < longest ? errno : EFBIG;
-    ws_buf_free(&buf);
-    errno = cause;
+    errno = EFBIG;
     return false;
+}
+
+static bool read_into(ws_file *file, int fd, const char *path, ws_error *err)
+{
+    ws_buf buf = {0};
+    bool ok = ws_read_all(fd, &buf) || ws_fail_errno(err, "%s: cannot read", path);
+    if (ok)
+        file->bytes = ws_buf_bytes(&buf);
+    else
+        ws_buf_free(&buf);
+    return ok;
 }
 
 bool ws_file_open(ws_file *file, const char *path, ws_error *err)
@@ -43,14 +38,14 @@ bool ws_file_open(ws_file *file, const char *path, ws_error *err)
     *file = (ws_file){0};
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return fail_errno(err, path, "open");
+        return ws_fail_errno(err, "%s: cannot open", path);
     struct stat info;
     if (fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && info.st_size > 0) {
         void *data = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
         if (data != MAP_FAILED)
             *file = (ws_file){.bytes = {data, (size_t)info.st_size}, .mapped = true};
     }
-    bool ok = file->mapped || read_all(fd, file) || fail_errno(err, path, "read");
+    bool ok = file->mapped || read_into(file, fd, path, err);
     close(fd);
     return ok;
 }
@@ -75,45 +70,10 @@ bool ws_write_all(int fd, const void *data, size_t len)
     return true;
 }
 
-static bool write_to(const char *path, int flags, unsigned mode, const ws_bytes *parts,
-                     size_t count)
-{
-    int fd = open(path, O_WRONLY | O_CLOEXEC | flags, mode);
-    if (fd < 0)
-        return false;
-    bool written = true;
-    for (size_t i = 0; written && i < count; i++)
-        written = ws_write_all(fd, parts[i].data, parts[i].len);
-    return close(fd) == 0 && written;
-}
-
-bool ws_file_write(const char *path, ws_bytes bytes, unsigned mode, ws_error *err)
-{
-    return ws_file_write_parts(path, &bytes, 1, mode, err);
-}
-
-bool ws_file_write_parts(const char *path, const ws_bytes *parts, size_t count, unsigned mode,
-                         ws_error *err)
-{
-    static atomic_uint serial;
-    struct stat info;
-    if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode))
-        return write_to(path, O_CREAT | O_TRUNC, mode, parts, count) ||
-               fail_errno(err, path, "write");
-    char *partial = ws_format("%s.%ld-%u.partial", path, (long)getpid(), serial++);
-    bool ok = write_to(partial, O_CREAT | O_EXCL, mode, parts, count) && rename(partial, path) == 0;
-    if (!ok) {
-        fail_errno(err, path, "write");
-        unlink(partial);
-    }
-    free(partial);
-    return ok;
-}
-
 bool ws_check_encoding(ws_str text, ws_error *err)
 {
     if (ws_str_starts(text, "\xff\xfe") || ws_str_starts(text, "\xfe\xff"))
-        return ws_fail(err, "it is in UTF-16; save it as UTF-8");
+        return ws_fail(err, "it is in UTF-16") || ws_advise(err, "save it as UTF-8");
     return true;
 }
 

@@ -2,8 +2,8 @@
 #ifndef WS_BASE_FILE_H
 #define WS_BASE_FILE_H
 
+#include "base/buf.h"
 #include "base/error.h"
-#include "base/str.h"
 
 typedef struct ws_file {
     ws_bytes bytes;
@@ -15,12 +15,8 @@ bool ws_file_open(ws_file *file, const char *path, ws_error *err);
 /* Does nothing to a zeroed ws_file. */
 void ws_file_close(ws_file *file);
 
-/* Replaces `path` in one step, so that no reader sees half of it and a failure leaves the old one.
- * A device or a pipe is written in place. `mode` is reduced by the umask. */
-bool ws_file_write(const char *path, ws_bytes bytes, unsigned mode, ws_error *err);
-bool ws_file_write_parts(const char *path, const ws_bytes *parts, size_t count, unsigned mode,
-                         ws_error *err);
-
+/* Appends all that can be read. On failure errno says why. */
+bool ws_read_all(int fd, ws_buf *out);
 /* Retries short and interrupted writes. On failure errno says why. */
 bool ws_write_all(int fd, const void *data, size_t len);
 

@@ -1,12 +1,9 @@
 #include "base/mem.h"
 
-#include <malloc.h>
 #include <stdarg.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 static void (*out_of_memory_handler)(void);
 
@@ -37,23 +34,6 @@ void *ws_alloc(size_t count, size_t item_size)
 void *ws_realloc(void *items, size_t count, size_t item_size)
 {
     return must(reallocarray(items, count ? count : 1, item_size ? item_size : 1));
-}
-
-void ws_expect_allocations(size_t bytes)
-{
-    enum { HUGE_PAGE = 2 << 20, MOST = 1 << 30 };
-    if (bytes < HUGE_PAGE)
-        return;
-    /* Every block then comes from one heap, whose top keeps the advice. */
-    mallopt(M_ARENA_MAX, 1);
-    mallopt(M_MMAP_MAX, 0);
-    mallopt(M_TRIM_THRESHOLD, -1);
-    size_t size = WS_MIN(bytes, MOST) + 2 * HUGE_PAGE;
-    char *top = malloc(size);
-    size_t skipped = -(uintptr_t)top % HUGE_PAGE;
-    if (top)
-        madvise(top + skipped, size - skipped, MADV_HUGEPAGE);
-    free(top);
 }
 
 char *ws_strdup(const char *text)

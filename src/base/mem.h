@@ -20,11 +20,6 @@ char *ws_strdup(const char *text) __attribute__((returns_nonnull));
 /* A formatted string. Release with free(). */
 char *ws_format(const char *format, ...) WS_PRINTF(1, 2) __attribute__((returns_nonnull));
 
-/* Has the next `bytes` of the heap backed by huge pages, where the system allows it, which saves
- * most page faults. Freed memory is then never given back, so this is for a process that soon ends.
- */
-void ws_expect_allocations(size_t bytes);
-
 /* Runs the program's handler, which should not return, and then aborts. */
 _Noreturn void ws_out_of_memory(void);
 void ws_on_out_of_memory(void (*handler)(void));

@@ -1,9 +1,10 @@
-/* --help, from the table of commands. */
+#include "cli/help.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/options.h"
+#include "cli/arguments.h"
 #include "report/out.h"
 
 enum { WIDEST = 100 };
@@ -40,16 +41,16 @@ static void print_title(const char *label, const char *text)
     ws_out_finish(&out);
 }
 
-static void print_commands(const char *heading, bool tools)
+static void print_commands(const ws_command *const *commands, const char *heading, bool tools)
 {
     printf("\n%s:\n", heading);
-    for (const ws_command *const *row = ws_commands; *row; row++) {
-        if ((*row)->runs_guest == tools && !(*row)->hidden)
+    for (const ws_command *const *row = commands; *row; row++) {
+        if (((*row)->tool != NULL) == tools && !(*row)->hidden)
             print_entry((*row)->name, 15, (*row)->summary);
     }
 }
 
-static void print_overview(void)
+void ws_print_overview(const ws_command *const *commands)
 {
     print_title("wasmscope ",
                 "shows what a WebAssembly module does when it runs, without rebuilding it.");
@@ -57,8 +58,8 @@ static void print_overview(void)
          "  wasmscope TOOL [OPTIONS] app.wasm [ARGS...]\n"
          "  wasmscope TOOL [OPTIONS] -- node app.js\n"
          "  wasmscope COMMAND [OPTIONS] ...");
-    print_commands("Tools, which run a program and record it", true);
-    print_commands("Other commands", false);
+    print_commands(commands, "Tools, which run a program and record it", true);
+    print_commands(commands, "Other commands", false);
     puts("\nExamples:\n"
          "  wasmscope profile app.wasm\n"
          "  wasmscope check -- npm test\n"
@@ -75,10 +76,6 @@ char *ws_option_label(const ws_option *option)
 
 void ws_print_help(const ws_command *command)
 {
-    if (!command) {
-        print_overview();
-        return;
-    }
     char *title = ws_format("wasmscope %s: ", command->name);
     print_title(title, command->summary);
     free(title);

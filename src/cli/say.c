@@ -4,7 +4,7 @@
 
 #include "base/buf.h"
 #include "cli/command.h"
-#include "cli/progress.h"
+#include "report/progress.h"
 
 static void say(const char *format, va_list args) WS_PRINTF(1, 0);
 
@@ -57,8 +57,10 @@ int ws_usage_error(const ws_command *command, const char *format, ...)
 
 int ws_command_failed(const ws_command *command, const ws_error *err)
 {
-    ws_say("%s", err->message);
-    return command->runs_guest ? WS_EXIT_FAILED : WS_EXIT_BAD_INPUT;
+    if (err->kind == WS_ERROR_USAGE)
+        return ws_usage_error(command, "%s", ws_explain(err).text);
+    ws_say("%s", ws_explain(err).text);
+    return command->tool ? WS_EXIT_FAILED : WS_EXIT_BAD_INPUT;
 }
 
 const char *ws_nearest(const char *typed, const char *const *names, size_t count)

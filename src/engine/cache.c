@@ -8,6 +8,7 @@
 
 #include "base/cache.h"
 #include "base/map.h"
+#include "base/output.h"
 
 /* A file is the entry's bytes, then their hash. */
 enum { CHECKSUM_SIZE = 8 };

@@ -45,9 +45,9 @@ static bool refuse_legacy_exceptions(void *context, const ws_body *body, size_t 
 {
     (void)context, (void)worker;
     return !(body->features & 1U << WS_FEATURE_LEGACY_EH) ||
-           ws_fail(err, "it uses the legacy form of exceptions, which the embedded engine lacks; "
-                        "run it under Node (put `-- node app.js` in place of the module), or "
-                        "convert it with `wasm-opt --translate-to-exnref`");
+           ws_fail(err, "it uses the legacy form of exceptions, which the embedded engine lacks") ||
+           ws_advise(err, "run it under Node (put `-- node app.js` in place of the module), or "
+                          "convert it with `wasm-opt --translate-to-exnref`");
 }
 
 wasmtime_module_t *ws_compile(wasm_engine_t *engine, const ws_module *module, ws_error *err)

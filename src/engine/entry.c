@@ -29,11 +29,13 @@ static bool fail_with_exports(const ws_module *module, const char *name, ws_erro
         ws_fail(err, "it exports no function, so there is nothing to run");
     else if (name)
         ws_fail(err, "it exports no function \"%s\"; it has: %s", name, ws_buf_text(&list));
-    else
-        ws_fail(err,
-                "it is a library, with no _start; name a function with --invoke (it has: %s), or "
-                "put the command that uses it in its place: -- node app.js",
-                ws_buf_text(&list));
+    else {
+        ws_fail(err, "it is a library, with no _start");
+        ws_advise(err,
+                  "name a function with --invoke (it has: %s), or put the command that uses it in "
+                  "its place: -- node app.js",
+                  ws_buf_text(&list));
+    }
     ws_buf_free(&list);
     return false;
 }
@@ -84,10 +86,11 @@ static bool parse_args(ws_entry *entry, ws_types params, char *const *words, ws_
         ws_buf_put_text(&types, i ? ", " : "");
         ws_type_print(&types, params.items[i]);
     }
-    if (bad)
-        ws_fail(err, "%s takes (%s), and \"%s\" does not fit; only numbers can be passed",
-                entry->name, ws_buf_text(&types), bad);
-    else
+    if (bad) {
+        ws_fail(err, "%s takes (%s), and \"%s\" does not fit", entry->name, ws_buf_text(&types),
+                bad);
+        ws_advise(err, "only numbers can be passed");
+    } else
         ws_fail(err, "%s takes (%s), but %zu argument%s given", entry->name, ws_buf_text(&types),
                 given, given == 1 ? " was" : "s were");
     ws_buf_free(&types);

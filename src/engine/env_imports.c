@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
+#include "os/clock.h"
 
 enum { TRACE_VALUES = 5 };
 

@@ -9,8 +9,8 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-#include "base/clock.h"
-#include "base/interrupt.h"
+#include "os/clock.h"
+#include "os/signals.h"
 
 enum {
     HOST_STACK = 4 << 20, /* beyond the guest's, for the imports that it calls */
@@ -199,6 +199,6 @@ bool ws_guest_thread_run(const ws_guest_job *job, ws_error *err)
     pthread_attr_destroy(&attributes);
     job->end(job->context, failure ? 0 : supervise());
     return_signals();
-    return !failure || ws_fail(err, "cannot start the guest's thread: %s; try a lower --stack-size",
-                               strerror(failure));
+    return !failure || ws_fail(err, "cannot start the guest's thread: %s", strerror(failure)) ||
+           ws_advise(err, "try a lower --stack-size");
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "engine/image.h"
+#include "os/process.h"
 
 #define LIBRARY "lib/wasmscope/libwasmtime.so"
 #define HOW_TO_MEND "set WASMSCOPE_WASMTIME to the libwasmtime.so of Wasmtime " WASMTIME_VERSION
@@ -17,7 +18,7 @@ static char *find_library(ws_error *err)
     const char *named = getenv("WASMSCOPE_WASMTIME");
     if (named && *named)
         return ws_strdup(named);
-    char *program = realpath("/proc/self/exe", NULL);
+    char *program = realpath(WS_OWN_PROGRAM, NULL);
     char *path = NULL;
     for (int up = 0; program && !path && up < 2 && strchr(program, '/'); up++) {
         *strrchr(program, '/') = 0;
@@ -30,7 +31,7 @@ static char *find_library(ws_error *err)
     free(program);
     if (!path)
         ws_fail(err, "the engine is not installed: there is no " LIBRARY
-                     " beside this program or one level up; " HOW_TO_MEND);
+                     " beside this program or one level up");
     return path;
 }
 
@@ -47,7 +48,7 @@ static bool bind_functions(void *library, ws_error *err)
     for (size_t i = 0; i < WS_COUNT_OF(functions); i++) {
         void *address = dlsym(library, functions[i].name);
         if (!address)
-            return ws_fail(err, "it has no function %s; " HOW_TO_MEND, functions[i].name);
+            return ws_fail(err, "it has no function %s", functions[i].name);
         memcpy(functions[i].slot, (const void *)&address, sizeof address);
     }
     return true;
@@ -76,7 +77,7 @@ static bool check_version(ws_error *err)
     bool ok = ws_str_split(&rest, '.', &major) && ws_str_to_u64(major, &number) &&
               number == WASMTIME_VERSION_MAJOR;
     if (!ok)
-        ws_fail(err, "this is Wasmtime %.*s; " HOW_TO_MEND, WS_STR_ARGS(version));
+        ws_fail(err, "this is Wasmtime %.*s", WS_STR_ARGS(version));
     ws_wt.wasm_byte_vec_delete(&image);
     return ok;
 }
@@ -86,16 +87,16 @@ bool ws_wasmtime_load(ws_error *err)
     static bool loaded;
     char *path = loaded ? NULL : find_library(err);
     if (!path)
-        return loaded;
+        return loaded || ws_advise(err, HOW_TO_MEND);
     void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     if (!library)
-        ws_fail(err, "cannot load the engine: %s; " HOW_TO_MEND, dlerror());
+        ws_fail(err, "cannot load the engine: %s", dlerror());
     else if (bind_functions(library, err) && check_version(err))
         loaded = true;
     else
         ws_fail_in(err, "cannot use %s as the engine", path);
     free(path);
-    return loaded;
+    return loaded || ws_advise(err, HOW_TO_MEND);
 }
 
 wasm_engine_t *ws_wasmtime_engine(size_t stack_size)

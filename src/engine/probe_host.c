@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "engine/saver.h"
+#include "os/clock.h"
 
 struct ws_probe_host {
     wasmtime_context_t *store;

@@ -28,12 +28,3 @@ bool ws_heap_plan_read(ws_heap_plan *plan, ws_bytes bytes)
     plan->suppressions = (ws_str){(const char *)rules.data, rules.len};
     return version == VERSION && !c.error;
 }
-
-bool ws_leak_mode_parse(const char *text, ws_leak_mode *mode)
-{
-    static const char *const names[] = {"lost", "live", "none"};
-    for (*mode = WS_LEAKS_LOST; *mode <= WS_LEAKS_NONE; (*mode)++)
-        if (!text || strcmp(text, names[*mode]) == 0)
-            return true;
-    return false;
-}

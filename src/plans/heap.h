@@ -29,7 +29,5 @@ typedef enum ws_leak_mode { WS_LEAKS_LOST, WS_LEAKS_LIVE, WS_LEAKS_NONE } ws_lea
 void ws_heap_plan_write(const ws_heap_plan *plan, ws_buf *out);
 /* The result borrows from `bytes`. */
 bool ws_heap_plan_read(ws_heap_plan *plan, ws_bytes bytes);
-/* The value of --leaks, which may be NULL. */
-bool ws_leak_mode_parse(const char *text, ws_leak_mode *mode);
 
 #endif

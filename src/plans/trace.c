@@ -49,7 +49,8 @@ bool ws_trace_plan_read(ws_trace_plan *plan, const ws_module *module, ws_bytes b
     ws_cursor c = ws_cursor_of(bytes, 0);
     uint32_t version = ws_cursor_uleb32(&c);
     if (version > PLAN_VERSION)
-        return ws_fail(err, "the trace has format %u; use a later wasmscope to read it", version);
+        return ws_fail(err, "the trace has format %u", version) ||
+               ws_advise(err, "use a later wasmscope to read it");
     uint32_t flags = ws_cursor_uleb32(&c);
     plan->open = flags & FLAG_OPEN;
     plan->ticks_after_calls = flags & FLAG_TICKS_AFTER_CALLS;

@@ -56,8 +56,8 @@ static bool fail_unknown(ws_str name, ws_error *err)
             best_distance = distance;
         }
     }
-    return ws_fail(err, "'%.*s' matches no instruction; use a name of the text format, such as %s",
-                   WS_STR_ARGS(name), best ? best : "i32.add");
+    return ws_fail(err, "'%.*s' matches no instruction", WS_STR_ARGS(name)) ||
+           ws_advise(err, "use a name of the text format, such as %s", best ? best : "i32.add");
 }
 
 /* `costs` is that of each run, then that of each item or UINT64_MAX. */

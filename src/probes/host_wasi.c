@@ -11,7 +11,7 @@ enum { FIRST_INTERVAL = 1000, LAST_INTERVAL = 1000000000, HALT_STATUS = 99 };
 
 const char *ws_host_wasi_path(const ws_probe *probe)
 {
-    const char *path = ws_settings_get(probe->request->settings, "record-to");
+    const char *path = probe->request->record_to;
     return path ? path : "wasmscope.wscope";
 }
 
@@ -23,12 +23,14 @@ static bool check_module(const ws_probe *probe, ws_error *err)
     if (!length || length + sizeof ".old" > WS_RECORD_MAX_PATH)
         return ws_fail(err, "the path of --record-to is empty or too long");
     if (memory != WS_NONE && module->memories.items[memory].is64)
-        return ws_fail(err, "WASI cannot reach a 64-bit memory; use --host js");
+        return ws_fail(err, "WASI cannot reach a 64-bit memory") || ws_advise(err, "use --host js");
     if (memory != WS_NONE && !module->memories.items[memory].min)
-        return ws_fail(err, "its memory starts empty, and WASI needs a page of it; use --host js");
+        return ws_fail(err, "its memory starts empty, and WASI needs a page of it") ||
+               ws_advise(err, "use --host js");
     WS_EACH (import, &module->imports) {
         if (ws_str_is(import->name, "thread-spawn"))
-            return ws_fail(err, "--host wasi cannot record threads; run it under Node instead");
+            return ws_fail(err, "--host wasi cannot record threads") ||
+                   ws_advise(err, "run it under Node instead");
     }
     WS_EACH (export, &module->exports) {
         if (ws_str_is(export->name, "memory") && export->kind != WS_MEMORY)

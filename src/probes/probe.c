@@ -96,7 +96,8 @@ static bool check_request(const ws_module *module, const ws_probe_request *reque
 {
     const ws_pass *pass = request->pass;
     if (ws_module_custom(module, WS_SECTION_LAYOUT))
-        return ws_fail(err, "the module is instrumented already; use the original");
+        return ws_fail(err, "the module is instrumented already") ||
+               ws_advise(err, "use the original");
     WS_EACH (import, &module->imports) {
         if (ws_str_is(import->module, WS_HOST_MODULE))
             return ws_fail(err,
@@ -105,11 +106,12 @@ static bool check_request(const ws_module *module, const ws_probe_request *reque
     }
     WS_EACH (export, &module->exports) {
         if (ws_str_starts(export->name, WS_HOST_MODULE "."))
-            return ws_fail(err, "the module exports \"%.*s\", which is a name of ours; rename it",
-                           WS_STR_ARGS(export->name));
+            return ws_fail(err, "the module exports \"%.*s\", which is a name of ours",
+                           WS_STR_ARGS(export->name)) ||
+                   ws_advise(err, "rename it");
     }
     if (request->single_memory &&
-        !(pass->fits_single_memory && pass->fits_single_memory(request->settings)))
+        !(pass->fits_single_memory && pass->fits_single_memory(request->options)))
         return ws_fail(err,
                        "%s%s needs an engine with multi-memory, such as Node 22, Chrome 120, "
                        "Firefox 125 or later",
@@ -204,7 +206,7 @@ static bool build(ws_probe *probe, ws_host_wasi *own_host, ws_instrumented *out,
 {
     if (!probe->request->single_memory)
         add_memory(probe);
-    if (ws_settings_has(probe->request->settings, "deterministic"))
+    if (probe->request->deterministic)
         ws_make_deterministic(probe);
     if (probe->request->host == WS_HOST_WASI && !ws_host_wasi_begin(own_host, probe, err))
         return false;

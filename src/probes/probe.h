@@ -3,7 +3,8 @@
 #ifndef WS_PROBES_PROBE_H
 #define WS_PROBES_PROBE_H
 
-#include "base/settings.h"
+#include "base/options.h"
+#include "symbols/symbols.h"
 #include "wasm/emit.h"
 #include "wasm/layout.h"
 
@@ -21,23 +22,24 @@ typedef struct ws_probe ws_probe;
 
 typedef struct ws_pass {
     const char *name;
-    /* Whether it can do without a probe memory, given these settings. NULL for never. */
-    bool (*fits_single_memory)(const ws_settings *settings);
+    /* Whether it can do without a probe memory, given these options. NULL for never. */
+    bool (*fits_single_memory)(const void *options);
     /* Adds what it needs, calls ws_rewriter_bodies and writes probe->plan. */
     bool (*run)(ws_probe *probe, ws_error *err);
 } ws_pass;
 
 typedef struct ws_probe_request {
     const ws_pass *pass;
-    const ws_settings *settings; /* the tool's options; may be NULL */
+    const void *options; /* the struct that the pass's header declares */
+    ws_symbols *symbols; /* the module's; not thread-safe */
+    bool deterministic;
     ws_host host;
-    bool single_memory; /* the engine lacks multi-memory */
-    bool shared_memory; /* makes the probe memory shared, so that another thread can save it */
+    const char *record_to; /* for WS_HOST_WASI: the recording's path in the guest, or NULL */
+    bool single_memory;    /* the engine lacks multi-memory */
+    bool shared_memory;    /* makes the probe memory shared, so that another thread can save it */
 
-    void *context; /* of the next two, which may be NULL */
-    /* A function's name as reports show it, or NULL if it has none; not thread-safe. */
-    const char *(*func_name)(void *context, uint32_t func);
-    /* For WS_HOST_WASI: appends the bytes that open the module's recording. */
+    void *context; /* of the next one */
+                   /* For WS_HOST_WASI: appends the bytes that open the module's recording. */
     void (*write_prelude)(void *context, const ws_probe *probe, ws_buf *out);
 } ws_probe_request;
 
@@ -95,8 +97,5 @@ typedef struct ws_instrumented {
 bool ws_instrument(const ws_module *module, const ws_probe_request *request, ws_instrumented *out,
                    ws_error *err);
 void ws_instrumented_free(ws_instrumented *instrumented);
-
-/* The pass of that tool, or NULL. */
-const ws_pass *ws_pass_find(const char *name);
 
 #endif

@@ -80,8 +80,8 @@ static void read_run(indexer *x, uint32_t chunk)
         const json_t *settings = json_object_get(run, "settings");
         for (size_t i = 0; i < json_array_size(settings); i++) {
             const json_t *pair = json_array_get(settings, i);
-            ws_settings_add(&recording->settings, text_or(x, json_array_get(pair, 0), ""),
-                            text_or(x, json_array_get(pair, 1), ""));
+            if (strcmp(text_or(x, json_array_get(pair, 0), ""), "symbols") == 0)
+                recording->symbols = text_or(x, json_array_get(pair, 1), "");
         }
     } else if (strcmp(tool, recording->tool) != 0) {
         ws_recording_damaged(recording, "the recording mixes runs of `%s` and `%s`",

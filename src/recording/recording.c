@@ -50,7 +50,7 @@ void ws_recording_close(ws_recording *recording)
         ws_buf_free(payload);
     WS_FREE(&recording->chunks);
     WS_FREE(&recording->command);
-    WS_FREE(&recording->settings);
+
     WS_FREE(&recording->modules);
     WS_FREE(&recording->threads);
     WS_FREE(&recording->instances);

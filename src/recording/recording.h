@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "base/map.h"
-#include "base/settings.h"
 #include "recording/chunk.h"
 
 /* Chunks are named by their index in ws_recording.chunks, or WS_NONE. */
@@ -59,7 +58,7 @@ typedef struct ws_recording {
 
     const char *tool, *engine, *version; /* "" if not recorded */
     ws_text_vec command;
-    ws_settings settings;
+    const char *symbols;           /* the last --symbols of the run, or NULL */
     uint64_t started_ms;           /* since 1970; 0 if unknown */
     uint64_t start_time, end_time; /* the least and greatest time of any chunk that has one */
 

@@ -21,10 +21,10 @@ static bool check_file_header(ws_bytes bytes, ws_error *err)
     if (!bytes.len)
         return ws_fail(err, "the file is empty: the run that was to write it never started");
     if (bytes.len >= 4 && memcmp(bytes.data, "\0asm", 4) == 0)
-        return ws_fail(err, "this is a module, not a recording; run it first, as in "
-                            "`wasmscope count FILE`");
+        return ws_fail_as(err, WS_ERROR_WRONG_FILE, "this is a module, not a recording") ||
+               ws_advise(err, "run it first, as in `wasmscope count FILE`");
     if (!starts_with(bytes, WS_FILE_MAGIC))
-        return ws_fail(err, "not a wasmscope recording");
+        return ws_fail_as(err, WS_ERROR_WRONG_FILE, "not a wasmscope recording");
     ws_cursor in = ws_cursor_of(bytes, 0);
     ws_cursor_bytes(&in, strlen(WS_FILE_MAGIC));
     uint32_t version = ws_cursor_u32(&in);
@@ -32,10 +32,11 @@ static bool check_file_header(ws_bytes bytes, ws_error *err)
     if (in.error)
         return ws_fail(err, "the recording is cut short inside its header");
     if (version != WS_RECORDING_VERSION)
-        return ws_fail(err,
-                       "the recording has format version %u, and this wasmscope reads version %d; "
-                       "use the release that wrote it",
-                       version, WS_RECORDING_VERSION);
+        return ws_fail_as(
+                   err, WS_ERROR_UNSUPPORTED,
+                   "the recording has format version %u, and this wasmscope reads version %d",
+                   version, WS_RECORDING_VERSION) ||
+               ws_advise(err, "use the release that wrote it");
     return true;
 }
 

@@ -9,18 +9,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
+#include "os/clock.h"
 
-enum { MAX_CONCURRENT_RUNS = 1000, FILE_MODE = 0666 };
+const ws_file_kind ws_recording_kind = {"a recording",
+                                        .magic = {WS_FILE_MAGIC, sizeof WS_FILE_MAGIC - 1}};
 
 struct ws_writer {
     pthread_mutex_t lock;
     int fd;
     char *path;
-    char *file;  /* `path` without a final symbolic link; NULL unless we created a regular file */
-    char *old;   /* where we put the earlier recording, or NULL */
-    int failure; /* the errno of the first failed write */
+    char *file;    /* `path` without a final symbolic link; NULL unless we created a regular file */
+    char *old;     /* where we put the earlier recording, or NULL */
+    ws_file older; /* the contents of what was at `old` before */
+    int failure;   /* the errno of the first failed write */
 };
 
 static ws_writer *new_writer(const char *path)
@@ -40,18 +42,30 @@ static void free_writer(ws_writer *writer)
     free(writer->path);
     free(writer->file);
     free(writer->old);
+    ws_file_close(&writer->older);
     free(writer);
 }
 
-/* A run holds a shared lock on its recording for as long as it writes. */
-static bool is_being_written(const char *path)
+static bool is_before(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec < b.tv_sec : a.tv_nsec < b.tv_nsec;
+}
+
+/* Whether the file belongs to a run that overlaps this one. Such a run either holds a shared lock,
+ * as each does while it writes, or has written since this one started. */
+static bool is_concurrent(const char *path, const struct timespec *started)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
-    bool locked = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    struct stat status;
+    struct timespec now;
+    bool concurrent = (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
+                      (started && fstat(fd, &status) == 0 && status.st_size &&
+                       clock_gettime(CLOCK_REALTIME, &now) == 0 &&
+                       is_before(*started, status.st_mtim) && is_before(status.st_mtim, now));
     close(fd);
-    return locked;
+    return concurrent;
 }
 
 /* Keeps two runs that start together from choosing the same name. Returns what to close. The wait
@@ -70,20 +84,59 @@ static int lock_directory_of(const char *path)
     return fd;
 }
 
-static void choose_free_name(ws_writer *writer, const char *wanted)
+/* The first of NAME-2, NAME-3 and so on that does not exist. Sets `*busy` if one of those before it
+ * belongs to a concurrent run. */
+static char *free_name(const char *wanted, const struct timespec *started, bool *busy)
 {
     const char *dot = strrchr(ws_path_base(wanted), '.');
     int stem = (int)(dot ? (size_t)(dot - wanted) : strlen(wanted));
-    for (int n = 2; n < MAX_CONCURRENT_RUNS && is_being_written(writer->path); n++) {
-        free(writer->path);
-        writer->path = ws_format("%.*s-%d%s", stem, wanted, n, wanted + stem);
+    for (unsigned n = 2;; n++) {
+        char *path = ws_format("%.*s-%u%s", stem, wanted, n, wanted + stem);
+        struct stat status;
+        if (lstat(path, &status) != 0)
+            return path;
+        *busy = *busy || is_concurrent(path, started);
+        free(path);
     }
 }
 
 static void restore_old(const ws_writer *writer)
 {
-    if (writer->old)
-        (void)rename(writer->old, writer->file);
+    ws_error ignored;
+    if (writer->old && rename(writer->old, writer->file) == 0 && writer->older.bytes.len)
+        ws_file_write(writer->old, writer->older.bytes, WS_FILE_PRIVATE, &ignored);
+}
+
+static bool keep_as_old(ws_writer *writer, ws_error *err)
+{
+    char *old = ws_format("%s.old", writer->file);
+    ws_error ignored;
+    bool ok = ws_output_check(old, &ws_recording_kind, 1, err);
+    if (ok && !ws_is_stream(old))
+        ws_file_open(&writer->older, old, &ignored);
+    ok = ok && (rename(writer->file, old) == 0 ||
+                ws_fail_errno(err, "cannot keep the earlier recording as %s", old) ||
+                ws_advise(err, "use -o FILE"));
+    if (ok)
+        writer->old = old;
+    else
+        free(old);
+    return ok;
+}
+
+/* `flags` is O_EXCL or 0. */
+static bool create_file(ws_writer *writer, int flags, ws_error *err)
+{
+    writer->fd =
+        open(writer->file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | flags, WS_FILE_PRIVATE);
+    if (writer->fd < 0) {
+        ws_fail_errno(err, "cannot create %s", writer->path);
+        restore_old(writer);
+        return ws_advise(err, "use -o FILE");
+    }
+    (void)fchmod(writer->fd, WS_FILE_PRIVATE); /* an empty file may have been there */
+    (void)flock(writer->fd, LOCK_SH | LOCK_NB);
+    return true;
 }
 
 static bool replace_file(ws_writer *writer, ws_error *err)
@@ -94,45 +147,42 @@ static bool replace_file(ws_writer *writer, ws_error *err)
     if (!writer->file)
         writer->file = ws_strdup(writer->path);
 
-    if (stat(writer->file, &status) == 0 && status.st_size > 0) {
-        writer->old = ws_format("%s.old", writer->file);
-        if (rename(writer->file, writer->old) != 0)
-            return ws_fail(err, "cannot keep the earlier recording as %s: %s; use -o FILE",
-                           writer->old, strerror(errno));
-    }
-    writer->fd = open(writer->file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, FILE_MODE);
-    if (writer->fd < 0) {
-        ws_fail(err, "cannot create %s: %s; use -o FILE", writer->path, strerror(errno));
-        restore_old(writer);
-        return false;
-    }
-    (void)flock(writer->fd, LOCK_SH | LOCK_NB);
-    return true;
+    bool occupied = stat(writer->file, &status) == 0 && status.st_size > 0;
+    return (!occupied || keep_as_old(writer, err)) && create_file(writer, 0, err);
 }
 
 static bool open_existing(ws_writer *writer, ws_error *err)
 {
     writer->fd = open(writer->path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    return writer->fd >= 0 || ws_fail(err, "cannot write to %s: %s", writer->path, strerror(errno));
+    return writer->fd >= 0 || ws_fail_errno(err, "cannot write to %s", writer->path);
 }
 
-static bool open_new(ws_writer *writer, const char *path, ws_error *err)
+static bool open_new(ws_writer *writer, const char *path, const struct timespec *started,
+                     ws_error *err)
 {
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return open_existing(writer, err);
     int directory = lock_directory_of(path);
-    choose_free_name(writer, path);
-    bool ok = replace_file(writer, err);
+    bool busy = is_concurrent(path, started);
+    char *spare = free_name(path, started, &busy);
+    bool aside = busy && access(path, F_OK) == 0;
+    if (aside) {
+        free(writer->path);
+        writer->path = ws_strdup(spare);
+        writer->file = ws_strdup(spare);
+    }
+    free(spare);
+    bool ok = aside ? create_file(writer, O_EXCL, err) : replace_file(writer, err);
     if (directory >= 0)
         close(directory);
     return ok;
 }
 
-ws_writer *ws_writer_create(const char *path, ws_error *err)
+ws_writer *ws_writer_create(const char *path, const struct timespec *started, ws_error *err)
 {
     ws_writer *writer = new_writer(path);
-    if (!open_new(writer, path, err)) {
+    if (!open_new(writer, path, started, err)) {
         free_writer(writer);
         return NULL;
     }
@@ -142,7 +192,9 @@ ws_writer *ws_writer_create(const char *path, ws_error *err)
     ws_buf_free(&header);
     if (written)
         return writer;
-    ws_fail(err, "cannot write to %s: %s; use -o FILE", writer->path, strerror(writer->failure));
+    errno = writer->failure;
+    ws_fail_errno(err, "cannot write to %s", writer->path);
+    ws_advise(err, "use -o FILE");
     ws_writer_discard(writer);
     return NULL;
 }
@@ -157,9 +209,9 @@ bool ws_writer_close(ws_writer *writer, ws_error *err)
     if (close(writer->fd) != 0 && !writer->failure)
         writer->failure = errno;
     writer->fd = -1;
-    bool ok = !writer->failure ||
-              ws_fail(err, "cannot write to %s: %s; the recording stops at that point",
-                      writer->path, strerror(writer->failure));
+    errno = writer->failure;
+    bool ok = !writer->failure || ws_fail_errno(err, "cannot write to %s", writer->path) ||
+              ws_advise(err, "the recording stops at that point");
     free_writer(writer);
     return ok;
 }

@@ -5,15 +5,23 @@
 #ifndef WS_RECORDING_WRITER_H
 #define WS_RECORDING_WRITER_H
 
-#include "base/settings.h"
+#include <time.h>
+
+#include "base/json.h"
+#include "base/options.h"
+#include "base/output.h"
 #include "recording/chunk.h"
 
 typedef struct ws_writer ws_writer;
 
-/* Starts a recording; an earlier file at `path` becomes PATH.old. Call it once the run is sure to
- * start. If another run is still writing `path`, this one takes a free name beside it
- * (wasmscope-2.wscope), so always ask ws_writer_path. Returns NULL on failure. */
-ws_writer *ws_writer_create(const char *path, ws_error *err);
+extern const ws_file_kind ws_recording_kind;
+
+/* Starts a recording, which only its owner can read. An earlier file at `path` becomes PATH.old, so
+ * call this once the run is sure to start. While other runs are recording to the same name, this
+ * one takes a new name beside it (wasmscope-2.wscope), so always ask ws_writer_path. `started`,
+ * which may be NULL, is when this run began by CLOCK_REALTIME: a run that has written since counts
+ * as one of those. Returns NULL on failure. */
+ws_writer *ws_writer_create(const char *path, const struct timespec *started, ws_error *err);
 const char *ws_writer_path(const ws_writer *writer);
 
 /* These free the writer. Closing returns false if any write failed. Discarding is for a run that
@@ -32,7 +40,9 @@ bool ws_writer_data(ws_writer *writer, ws_origin origin, uint32_t region, uint64
 
 /* The first chunk. `command` ends with NULL. `engine` is "wasmtime", "node", "native" or such. */
 void ws_writer_run(ws_writer *writer, const char *tool, const char *engine, char *const *command,
-                   const ws_settings *settings);
+                   const ws_arguments *arguments);
+/* The member "settings" of that chunk, without the values of --env. */
+void ws_json_arguments(ws_json *json, const ws_arguments *arguments);
 /* For the types whose payload is text or nothing: instance, instance end, mark, names, warning. */
 void ws_writer_text(ws_writer *writer, uint32_t type, ws_origin origin, const char *text);
 void ws_writer_warn(ws_writer *writer, const char *format, ...) WS_PRINTF(2, 3);

@@ -28,23 +28,23 @@ static void put_object(ws_writer *writer, uint32_t type, ws_origin origin, ws_js
     ws_buf_free(json->out);
 }
 
-static void put_settings(ws_json *json, const ws_settings *settings)
+void ws_json_arguments(ws_json *json, const ws_arguments *arguments)
 {
     ws_json_array(json, "settings");
-    WS_EACH (setting, settings) {
+    WS_EACH (argument, arguments) {
         ws_json_array(json, NULL);
-        ws_json_text(json, NULL, setting->name);
+        ws_json_text(json, NULL, argument->name);
         /* Recordings get passed around, and the environment is where secrets are kept. */
-        size_t len = strcmp(setting->name, "env") == 0 ? strcspn(setting->value, "=")
-                                                       : strlen(setting->value);
-        ws_json_str(json, NULL, (ws_str){setting->value, len});
+        size_t len = strcmp(argument->name, "env") == 0 ? strcspn(argument->value, "=")
+                                                        : strlen(argument->value);
+        ws_json_str(json, NULL, (ws_str){argument->value, len});
         ws_json_array_end(json);
     }
     ws_json_array_end(json);
 }
 
 void ws_writer_run(ws_writer *writer, const char *tool, const char *engine, char *const *command,
-                   const ws_settings *settings)
+                   const ws_arguments *arguments)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -58,8 +58,8 @@ void ws_writer_run(ws_writer *writer, const char *tool, const char *engine, char
     for (; command && *command; command++)
         ws_json_text(&json, NULL, *command);
     ws_json_array_end(&json);
-    if (settings)
-        put_settings(&json, settings);
+    if (arguments)
+        ws_json_arguments(&json, arguments);
     put_object(writer, WS_CHUNK_RUN, (ws_origin){0}, &json);
 }
 

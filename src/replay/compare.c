@@ -15,8 +15,8 @@ static bool same_bytes(ws_bytes a, ws_bytes b)
 static uint64_t common_log(const ws_trace *a, const ws_trace *b)
 {
     ws_stream streams[2];
-    ws_stream_open(&streams[0], a->analysis->recording, a->instance, WS_TRACE_REGION_LOG);
-    ws_stream_open(&streams[1], b->analysis->recording, b->instance, WS_TRACE_REGION_LOG);
+    ws_stream_open(&streams[0], a->source.recording, a->source.instance, WS_TRACE_REGION_LOG);
+    ws_stream_open(&streams[1], b->source.recording, b->source.instance, WS_TRACE_REGION_LOG);
     uint8_t left[4096], right[sizeof left];
     uint64_t common = 0;
     for (size_t same = sizeof left; same == sizeof left; common += same) {
@@ -35,7 +35,7 @@ static uint64_t common_log(const ws_trace *a, const ws_trace *b)
 static void skip_common_steps(ws_trace *a, ws_trace *b)
 {
     if (!same_bytes(a->m.module->bytes, b->m.module->bytes) ||
-        !same_bytes(a->loaded->plan, b->loaded->plan))
+        !same_bytes(a->source.loaded->plan, b->source.loaded->plan))
         return;
     uint64_t common = common_log(a, b), step = 0;
     while (ws_trace_seek(a, step + STRIDE) && a->m.log.place.position <= common &&

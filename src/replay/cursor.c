@@ -1,83 +1,23 @@
 /* Opens a trace, and moves through it. */
 #include "replay/cursor.h"
 
-#include "analysis/model/selection.h"
 #include "base/cache.h"
 
 /* Raise it when the decoder's ops or state change, or the form of a tally. */
 enum { CACHE_VERSION = 4 };
 #define CACHE_BYTES (UINT64_C(2) << 30)
 
-uint64_t ws_trace_ticks(ws_analysis *analysis, uint32_t instance)
+uint64_t ws_trace_ticks(ws_recording *recording, uint32_t instance)
 {
-    return ws_log_read_progress(analysis->recording, instance).clock;
+    return ws_log_read_progress(recording, instance).clock;
 }
 
-/* The longest of one thread's instances, or with NULL of all. */
-static uint32_t longest_instance(ws_analysis *analysis, const char *thread)
+ws_trace *ws_trace_open(const ws_trace_source *source, ws_error *err)
 {
-    const ws_recording *recording = analysis->recording;
-    uint32_t best = WS_NONE;
-    uint64_t best_ticks = 0;
-    for (uint32_t i = 0; i < recording->instances.len; i++) {
-        const ws_recorded_thread *own =
-            &recording->threads.items[recording->instances.items[i].thread];
-        if (thread && !ws_thread_matches(own, thread))
-            continue;
-        uint64_t ticks = ws_trace_ticks(analysis, i);
-        if (best == WS_NONE || ticks > best_ticks) {
-            best = i;
-            best_ticks = ticks;
-        }
-    }
-    return best;
-}
-
-uint32_t ws_trace_main_instance(ws_analysis *analysis)
-{
-    return longest_instance(analysis, NULL);
-}
-
-uint32_t ws_trace_choose_instance(ws_analysis *analysis, ws_error *err)
-{
-    const ws_recording *recording = analysis->recording;
-    const char *number = ws_settings_get(analysis->settings, "instance");
-    const char *thread = ws_settings_get(analysis->settings, "thread");
-    uint64_t instance = WS_NONE;
-    if (!number)
-        instance = longest_instance(analysis, thread);
-    if ((!number || ws_str_to_u64(ws_str_of(number), &instance)) &&
-        instance < recording->instances.len) {
-        if (!number && !thread && recording->instances.len > 1)
-            ws_recording_warn(analysis->recording,
-                              "this is instance %u, the longest of %zu; `wasmscope report` lists "
-                              "them, and --instance or --thread chooses",
-                              (uint32_t)instance, recording->instances.len);
-        return (uint32_t)instance;
-    }
-    if (number || thread)
-        ws_fail(err, "%s has no %s \"%s\"; `wasmscope report` lists them", recording->path,
-                number ? "instance" : "thread", number ? number : thread);
-    else
-        ws_fail(err, "%s: no module was instantiated, so there are no steps", recording->path);
-    return WS_NONE;
-}
-
-ws_trace *ws_trace_open(ws_analysis *analysis, uint32_t instance, ws_error *err)
-{
-    ws_recording *recording = analysis->recording;
-    const ws_loaded_module *loaded =
-        instance < recording->instances.len
-            ? ws_modules_get(analysis->modules, recording->instances.items[instance].module)
-            : NULL;
-    if (!loaded || !loaded->plan.data) {
-        ws_fail(err, "%s: the traced module is missing from the recording; record it again",
-                recording->path);
-        return NULL;
-    }
+    ws_recording *recording = source->recording;
     ws_trace *trace = ws_alloc(1, sizeof *trace);
-    *trace = (ws_trace){.analysis = analysis, .loaded = loaded, .instance = instance};
-    if (ws_machine_open(&trace->m, recording, instance, loaded, err))
+    trace->source = *source;
+    if (ws_machine_open(&trace->m, recording, source->instance, source->loaded, err))
         return trace;
     ws_fail_in(err, "%s", recording->path);
     ws_trace_close(trace);
@@ -99,7 +39,7 @@ void ws_trace_close(ws_trace *trace)
 
 const ws_loaded_module *ws_trace_module(const ws_trace *trace)
 {
-    return trace->loaded;
+    return trace->source.loaded;
 }
 
 ws_trace_options *ws_trace_settings(ws_trace *trace)
@@ -122,10 +62,10 @@ bool ws_trace_may_be_long(const ws_trace *trace)
 /* Equal runs of one module share their files. */
 static uint64_t key_of(const ws_trace *trace)
 {
-    const ws_recording *recording = trace->analysis->recording;
-    const ws_recorded_instance *instance = &recording->instances.items[trace->instance];
+    const ws_recording *recording = trace->source.recording;
+    const ws_recorded_instance *instance = &recording->instances.items[trace->source.instance];
     uint64_t key = ws_hash(WS_VERSION, sizeof WS_VERSION, CACHE_VERSION);
-    key = ws_hash(trace->loaded->plan.data, trace->loaded->plan.len,
+    key = ws_hash(trace->source.loaded->plan.data, trace->source.loaded->plan.len,
                   key + instance->origin.module + trace->m.log_is_whole);
     WS_EACH (number, &instance->data) {
         const ws_chunk *chunk = &recording->chunks.items[*number];
@@ -160,8 +100,8 @@ static ws_index *index_for(ws_trace *trace, uint64_t step)
 /* `done` is from 0 to 1, or negative once the work is over. */
 static void show_progress(const ws_trace *trace, double done)
 {
-    if (trace->analysis->progress)
-        trace->analysis->progress("decoding the trace", done);
+    if (trace->source.progress)
+        trace->source.progress("decoding the trace", done);
 }
 
 bool ws_trace_run(ws_trace *trace, uint64_t until)
@@ -261,14 +201,14 @@ bool ws_trace_failed(const ws_trace *trace, ws_error *err)
 {
     if (trace->m.ending != WS_TRACE_FAILED)
         return false;
-    ws_fail(err, "the trace of %s cannot be decoded past step %llu: %s", trace->loaded->name,
+    ws_fail(err, "the trace of %s cannot be decoded past step %llu: %s", trace->source.loaded->name,
             (unsigned long long)trace->m.r.step, trace->m.failure.message);
     return true;
 }
 
 void ws_trace_warn(const ws_trace *trace)
 {
-    ws_recording *recording = trace->analysis->recording;
+    ws_recording *recording = trace->source.recording;
     unsigned long long steps = trace->m.r.step;
     ws_error err;
     if (ws_trace_failed(trace, &err))
@@ -277,12 +217,12 @@ void ws_trace_warn(const ws_trace *trace)
         ws_recording_damaged(recording,
                              "the trace of %s stopped at --max-size, after %llu steps; the "
                              "program ran on",
-                             trace->loaded->name, steps);
+                             trace->source.loaded->name, steps);
     else if (trace->m.ending == WS_TRACE_CUT)
         ws_recording_damaged(recording,
                              "the trace of %s ends after %llu steps, the last that are certain; "
                              "the program ran further",
-                             trace->loaded->name, steps);
+                             trace->source.loaded->name, steps);
 }
 
 const char *ws_trace_trap(const ws_trace *trace)

@@ -6,9 +6,7 @@
 
 struct ws_trace {
     ws_machine m;
-    ws_analysis *analysis;
-    const ws_loaded_module *loaded;
-    uint32_t instance;
+    ws_trace_source source;
     ws_index *index; /* NULL until a move is far enough to need it */
     ws_row row;
     uint32_t position;    /* of its instruction, in the body */

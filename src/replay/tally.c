@@ -1,4 +1,5 @@
 #include "replay/tally.h"
+#include "base/output.h"
 
 static void put(ws_buf *out, ws_tally_kind kind, uint64_t a, uint64_t b, uint64_t c, uint64_t d)
 {

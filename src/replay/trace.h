@@ -3,7 +3,7 @@
  * A ws_trace is a cursor that stands *before* a step. Seek anywhere, then read rows forwards or
  * look at the state. To step backwards, keep the rows of a window and undo their effects.
  *
- *     ws_trace *trace = ws_trace_open(analysis, ws_trace_main_instance(analysis), err);
+ *     ws_trace *trace = ws_trace_open(&source, err);
  *     ws_trace_seek(trace, ws_trace_length(trace) - 100);
  *     for (const ws_row *row; (row = ws_trace_next(trace));) ...
  *     if (ws_trace_failed(trace, err)) ...
@@ -12,7 +12,8 @@
 #ifndef WS_REPLAY_TRACE_H
 #define WS_REPLAY_TRACE_H
 
-#include "analysis/analysis.h"
+#include "recording/recording.h"
+#include "symbols/loaded_module.h"
 #include "wasm/body.h"
 #include "wasm/disasm.h"
 #include "wasm/value.h"
@@ -83,15 +84,19 @@ typedef struct ws_trace_options {
 
 /* ---- Opening. An instance is an index into ws_recording.instances. ---- */
 
-/* The one that ran longest, or WS_NONE if there is none. */
-uint32_t ws_trace_main_instance(ws_analysis *analysis);
-/* The one that --instance or --thread asks for, or else the main one; WS_NONE sets `err`. */
-uint32_t ws_trace_choose_instance(ws_analysis *analysis, ws_error *err);
-/* Function entries and loop iterations, known without decoding: a rough measure of length. */
-uint64_t ws_trace_ticks(ws_analysis *analysis, uint32_t instance);
+typedef struct ws_trace_source {
+    ws_recording *recording;
+    const ws_loaded_module *loaded; /* the instance's module, with its plan */
+    uint32_t instance;
+    /* May be NULL. Told how much of a long move is done, from 0 to 1, and -1 once it is over. */
+    void (*progress)(const char *work, double done);
+} ws_trace_source;
 
-/* The cursor starts before step 0. Borrows `analysis`, which need not be built. NULL on failure. */
-ws_trace *ws_trace_open(ws_analysis *analysis, uint32_t instance, ws_error *err);
+/* Function entries and loop iterations, known without decoding: a rough measure of length. */
+uint64_t ws_trace_ticks(ws_recording *recording, uint32_t instance);
+
+/* The cursor starts before step 0. Borrows what `source` points to. NULL on failure. */
+ws_trace *ws_trace_open(const ws_trace_source *source, ws_error *err);
 /* Accepts NULL. */
 void ws_trace_close(ws_trace *trace);
 const ws_loaded_module *ws_trace_module(const ws_trace *trace);

@@ -113,5 +113,9 @@ static bool write_callgrind(const ws_selection *selection, ws_out *out, ws_error
 }
 
 const ws_export_format ws_format_callgrind = {
-    "callgrind", "lines and calls, for KCachegrind and callgrind_annotate",
-    .write_profile = write_callgrind, .coarse = true};
+    "callgrind",
+    "lines and calls, for KCachegrind and callgrind_annotate",
+    .write_profile = write_callgrind,
+    .coarse = true,
+    .pattern = "^# callgrind format\n",
+};

@@ -87,5 +87,9 @@ static bool write_cpuprofile(const ws_selection *selection, ws_out *out, ws_erro
     return true;
 }
 
-const ws_export_format ws_format_cpuprofile = {"cpuprofile", "for Chrome's DevTools and VS Code",
-                                               .write_profile = write_cpuprofile};
+const ws_export_format ws_format_cpuprofile = {
+    "cpuprofile",
+    "for Chrome's DevTools and VS Code",
+    .write_profile = write_cpuprofile,
+    .pattern = "^\\{\"nodes\":\\[\\{\"id\":1,\"callFrame\":",
+};

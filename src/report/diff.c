@@ -61,8 +61,8 @@ static bool compare(comparison *c, ws_error *err)
     const char *old_unit = ws_selection_metric(&c->sides[OLD])->unit;
     const char *new_unit = ws_selection_metric(&c->sides[NEW])->unit;
     if (strcmp(old_unit, new_unit) != 0)
-        return ws_fail(err, "cannot compare %s with %s; record both runs with the same options",
-                       old_unit, new_unit);
+        return ws_fail(err, "cannot compare %s with %s", old_unit, new_unit) ||
+               ws_advise(err, "record both runs with the same options");
     add_side(c, OLD);
     add_side(c, NEW);
     WS_SORT(&c->changes, largest_first);
@@ -160,22 +160,21 @@ static void print_json(const comparison *c, ws_out *out)
 ws_verdict ws_report_diff(ws_analysis *before, ws_analysis *after, ws_out *out, ws_error *err)
 {
     if (before->tool != after->tool) {
-        ws_fail(err, "%s was recorded by `%s` and %s by `%s`; record both with one tool",
-                before->recording->path, before->tool->name, after->recording->path,
-                after->tool->name);
+        ws_fail(err, "%s was recorded by `%s` and %s by `%s`", before->recording->path,
+                before->tool->name, after->recording->path, after->tool->name);
+        ws_advise(err, "record both with one tool");
         return WS_VERDICT_ERROR;
     }
     if (ws_reporter_of(after)->diff)
         return ws_reporter_of(after)->diff(before, after, out, err);
-    comparison c = {.total.name = "(total)", .budget = -1};
-    if (!ws_top_rows(after->settings, &c.top, err) ||
-        !ws_percent_setting(after->settings, "fail-above", &c.budget, err))
-        return WS_VERDICT_USAGE;
-    before->coarse = after->coarse = !ws_selects_part(after->settings);
+    comparison c = {.total.name = "(total)",
+                    .top = ws_top_rows(after->options),
+                    .budget = WS_GIVEN_OR(after->options->fail_above, -1)};
+    before->coarse = after->coarse = !ws_selects_part(after->options);
     ws_verdict verdict = WS_VERDICT_ERROR;
     if (ws_select(&c.sides[OLD], before, err) && ws_select(&c.sides[NEW], after, err) &&
         compare(&c, err)) {
-        (ws_settings_has(after->settings, "json") ? print_json : print_text)(&c, out);
+        (after->options->json ? print_json : print_text)(&c, out);
         verdict = c.over ? WS_VERDICT_FOUND : WS_VERDICT_OK;
     }
     ws_selection_free(&c.sides[OLD]);

@@ -25,4 +25,9 @@ static bool write_folded(const ws_selection *selection, ws_out *out, ws_error *e
 }
 
 const ws_export_format ws_format_folded = {
-    "folded", "one stack a line, for flamegraph.pl and inferno", .write_profile = write_folded};
+    "folded",
+    "one stack a line, for flamegraph.pl and inferno",
+    .write_profile = write_folded,
+    .pattern = "^([^\n]+ [0-9]+\n)+$",
+    .shareable = true,
+};

@@ -320,7 +320,7 @@ static void note_host(void *context, uint32_t function, uint64_t address, uint64
 /* A function that was only ever inlined has no code, so those that hold it take its place. */
 static bool find_functions(const detail *d, ws_u32_vec *found, ws_error *err)
 {
-    const char *name = ws_settings_get(d->report->analysis->settings, "function");
+    const char *name = ws_chosen_function(d->report->analysis->options);
     host_search search = {d->profile};
     if (!ws_find_functions(d->profile, name, found, err)) {
         /* Inlined functions exist only once their frames have been asked for. */

@@ -69,8 +69,8 @@ static bool write_lcov(const ws_selection *selection, ws_out *out, ws_error *err
 {
     ws_analysis *analysis = selection->analysis;
     if (!ws_selection_has_counts(selection))
-        return ws_fail(err,
-                       "coverage is of the whole run; leave out --thread, --focus and --metric");
+        return ws_fail(err, "coverage is of the whole run") ||
+               ws_advise(err, "leave out --thread, --focus and --metric");
     ws_source_files *sources = ws_source_files_new(analysis, err);
     if (!sources)
         return false;
@@ -78,7 +78,7 @@ static bool write_lcov(const ws_selection *selection, ws_out *out, ws_error *err
     ws_coverage_of(selection, &coverage);
     size_t written = 0;
     size_t left_out = put_files(out, selection->profile, sources, &coverage,
-                                ws_settings_has(analysis->settings, "all-sources"), &written);
+                                analysis->options->all_sources, &written);
     if (!written)
         put_files(out, selection->profile, sources, &coverage, true, &written);
     else if (left_out)
@@ -90,12 +90,16 @@ static bool write_lcov(const ws_selection *selection, ws_out *out, ws_error *err
     WS_FREE(&coverage);
     ws_source_files_free(sources);
     return written ||
-           ws_fail(err,
-                   "%s: coverage needs line information; build with -g, or give an unstripped "
-                   "twin with --symbols",
-                   analysis->recording->path);
+           ws_fail(err, "%s: coverage needs line information", analysis->recording->path) ||
+           ws_advise(err, "build with -g, or give an unstripped twin with --symbols");
 }
 
-const ws_export_format ws_format_lcov = {"lcov",
-                                         "coverage of lines, branches and functions, for genhtml",
-                                         "count", .write_profile = write_lcov, .coarse = true};
+const ws_export_format ws_format_lcov = {
+    "lcov",
+    "coverage of lines, branches and functions, for genhtml",
+    "count",
+    .write_profile = write_lcov,
+    .coarse = true,
+    .pattern = "^TN:[^\n]*\nSF:",
+    .shareable = true,
+};

@@ -92,7 +92,7 @@ static void put_location(encoder *e, uint32_t location, uint64_t id)
     put_number(&e->message, LOCATION_ADDRESS, at.address == WS_NO_ADDRESS ? 0 : at.address);
     size_t count;
     const ws_frame *frames = ws_profile_frames(e->profile, location, &count);
-    bool inlined = !ws_settings_has(e->selection->analysis->settings, "no-inline");
+    bool inlined = !e->selection->analysis->options->no_inline;
     for (size_t i = inlined ? 0 : count - 1; i < count; i++) {
         put_number(&e->inner, LINE_FUNCTION,
                    id_in(&e->functions, ws_pair(frames[i].function, frames[i].file)));
@@ -162,7 +162,8 @@ static bool write_pprof(const ws_selection *selection, ws_out *out, ws_error *er
         put_stacks(&e);
     put_tables(&e);
     bool ok = gzip(ws_buf_bytes(&e.proto), &out->buf) ||
-              ws_fail(err, "the profile is too large for pprof; select a part of it");
+              ws_fail(err, "the profile is too large for pprof") ||
+              ws_advise(err, "select a part of it");
     ws_buf_free(&e.proto);
     ws_buf_free(&e.message);
     ws_buf_free(&e.inner);
@@ -173,5 +174,10 @@ static bool write_pprof(const ws_selection *selection, ws_out *out, ws_error *er
     return ok;
 }
 
-const ws_export_format ws_format_pprof = {"pprof", "every metric, for `go tool pprof`",
-                                          .binary = true, .write_profile = write_pprof};
+const ws_export_format ws_format_pprof = {
+    "pprof",
+    "every metric, for `go tool pprof`",
+    .binary = true,
+    .write_profile = write_pprof,
+    .pattern = "^\n.\b.\x10",
+};

@@ -28,20 +28,17 @@ static void print_overview(const ws_report *report)
 /* Only the views that were asked for by name. `json` is NULL for the terminal. */
 static ws_verdict write_views(const ws_report *report, ws_json *json, ws_error *err)
 {
-    const ws_settings *settings = report->analysis->settings;
-    ws_verdict verdict = WS_VERDICT_OK;
-    if (ws_settings_has(settings, "tree"))
-        verdict = ws_report_tree(report, json, err);
-    if (verdict == WS_VERDICT_OK && ws_settings_has(settings, "function"))
-        verdict = ws_report_function(report, json, err);
-    return verdict;
+    const ws_read_options *options = report->analysis->options;
+    if (options->tree.given)
+        ws_report_tree(report, json);
+    return options->functions.len ? ws_report_function(report, json, err) : WS_VERDICT_OK;
 }
 
 static ws_verdict write_text(const ws_report *report, ws_error *err)
 {
-    const ws_settings *settings = report->analysis->settings;
+    const ws_read_options *options = report->analysis->options;
     ws_print_headline(report);
-    if (!ws_settings_has(settings, "tree") && !ws_settings_has(settings, "function")) {
+    if (!options->tree.given && !options->functions.len) {
         print_overview(report);
         return WS_VERDICT_OK;
     }
@@ -68,27 +65,20 @@ static ws_verdict write_json(const ws_report *report, ws_error *err)
     return WS_VERDICT_OK;
 }
 
-bool ws_top_rows(const ws_settings *settings, size_t *top, ws_error *err)
+size_t ws_top_rows(const ws_read_options *options)
 {
-    uint64_t rows = ws_settings_has(settings, "json") ? 0 : REPORT_ROWS;
-    if (!ws_settings_number(settings, "top", &rows, err))
-        return false;
-    *top = rows ? rows : SIZE_MAX;
-    return true;
+    uint64_t rows = WS_GIVEN_OR(options->top, options->json ? 0 : REPORT_ROWS);
+    return rows ? rows : SIZE_MAX;
 }
 
 ws_verdict ws_report_write(ws_analysis *analysis, ws_out *out, ws_error *err)
 {
     ws_selection selection;
-    ws_report report = {analysis, &selection, out};
-    if (!ws_top_rows(analysis->settings, &report.top, err))
-        return WS_VERDICT_USAGE;
-    analysis->coarse =
-        !ws_settings_has(analysis->settings, "tree") && !ws_selects_part(analysis->settings);
+    ws_report report = {analysis, &selection, out, ws_top_rows(analysis->options)};
+    analysis->coarse = !analysis->options->tree.given && !ws_selects_part(analysis->options);
     ws_verdict verdict = WS_VERDICT_ERROR;
     if (ws_select(&selection, analysis, err))
-        verdict = ws_settings_has(analysis->settings, "json") ? write_json(&report, err)
-                                                              : write_text(&report, err);
+        verdict = analysis->options->json ? write_json(&report, err) : write_text(&report, err);
     ws_selection_free(&selection);
     if (verdict != WS_VERDICT_OK)
         out->buf.len = 0;
@@ -153,10 +143,10 @@ static void print_summary(const ws_report *report)
     WS_FREE(&totals);
 }
 
-static bool summarize(ws_analysis *analysis, const ws_settings *settings, ws_out *out,
-                      ws_error *err)
+bool ws_report_summary(ws_analysis *analysis, ws_out *out, ws_error *err)
 {
-    bool quiet = ws_settings_has(settings, "quiet");
+    analysis->brief = analysis->coarse = true;
+    bool quiet = analysis->options->quiet;
     const ws_reporter *reporter = ws_reporter_of(analysis);
     ws_print_traps(out, analysis, true);
     if (quiet && !reporter->has_findings)
@@ -166,24 +156,10 @@ static bool summarize(ws_analysis *analysis, const ws_settings *settings, ws_out
     bool ok = ws_select(&selection, analysis, err);
     if (ok && !quiet) {
         print_summary(&report);
-        print_next_step(&report, ws_settings_get(settings, "output"));
+        print_next_step(&report, analysis->options->output);
     } else if (ok && analysis->findings && reporter->summary) {
         reporter->summary(&report);
     }
     ws_selection_free(&selection);
-    return ok;
-}
-
-bool ws_report_summary(const char *path, const ws_settings *settings, ws_out *out, bool *found,
-                       ws_error *err)
-{
-    *found = false;
-    ws_analysis *analysis = ws_analysis_open(path, NULL, err);
-    if (!analysis)
-        return false;
-    analysis->brief = analysis->coarse = true;
-    bool ok = summarize(analysis, settings, out, err);
-    *found = analysis->findings > 0;
-    ws_analysis_close(analysis);
     return ok;
 }

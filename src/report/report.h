@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "report/grid.h"
 
-/* What a tool's hooks are given. The analysis is built; options are in analysis->settings. */
+/* What a tool's hooks are given. The analysis is built; options are in analysis->options. */
 typedef struct ws_report {
     ws_analysis *analysis;
     const ws_selection *selection;
@@ -18,14 +18,11 @@ typedef struct ws_report {
 typedef enum ws_verdict {
     WS_VERDICT_OK,
     WS_VERDICT_FOUND, /* over budget, or a check failed: exit status 99 */
-    WS_VERDICT_ERROR, /* `err` is set: bad input */
-    WS_VERDICT_USAGE, /* `err` is set: wrong usage */
+    WS_VERDICT_ERROR, /* `err` is set */
 } ws_verdict;
 
-/* A tool with more to say than its profile defines `const ws_reporter ws_reporter_NAME` and adds
- * WS_REPORTER(NAME) to registry.def. Any hook may be NULL. */
+/* What a tool shows beyond its profile. Any hook may be NULL. */
 typedef struct ws_reporter {
-    const char *tool;
     /* Terminal sections after the headline: in `report`, and in the summary. */
     void (*sections)(const ws_report *report);
     void (*summary)(const ws_report *report);
@@ -42,16 +39,19 @@ typedef struct ws_reporter {
 } ws_reporter;
 
 /* Never NULL. */
-const ws_reporter *ws_reporter_of(const ws_analysis *analysis);
+static inline const ws_reporter *ws_reporter_of(const ws_analysis *analysis)
+{
+    static const ws_reporter plain;
+    return analysis->tool->reporter ? analysis->tool->reporter : &plain;
+}
 
-/* The whole of `wasmscope report`, as the analysis's settings ask. */
+/* The whole of `wasmscope report`, as the analysis's options ask. */
 ws_verdict ws_report_write(ws_analysis *analysis, ws_out *out, ws_error *err);
 
-/* Prints the one-screen summary of a closed recording, and sets `*found` if the run
- * should exit with 99. It includes a fatal trap and its stack. `settings` are the run's: with
- * --quiet it prints only that trap, and the tool's own summary if there are findings. */
-bool ws_report_summary(const char *path, const ws_settings *settings, ws_out *out, bool *found,
-                       ws_error *err);
+/* Prints the one-screen summary of a run, from an analysis that is not built. It includes a fatal
+ * trap and its stack. With --quiet it prints only that trap, and the tool's own summary if there
+ * are findings. */
+bool ws_report_summary(ws_analysis *analysis, ws_out *out, ws_error *err);
 
 /* ---- Pieces for the hooks. ---- */
 

@@ -5,11 +5,7 @@
 #include "report/report.h"
 
 /* Reads --top. No limit gives SIZE_MAX. */
-bool ws_top_rows(const ws_settings *settings, size_t *top, ws_error *err);
-
-/* Reads "2%" or "0.5". Leaves `*percent` alone if the option is absent. */
-bool ws_percent_setting(const ws_settings *settings, const char *name, double *percent,
-                        ws_error *err);
+size_t ws_top_rows(const ws_read_options *options);
 
 void ws_print_headline(const ws_report *report);
 /* With `fatal_only`, just the trap that ended the run. Returns whether there was one to print. */
@@ -30,7 +26,7 @@ void ws_grid_weight(ws_grid *grid, const ws_selection *selection, uint64_t weigh
 void ws_grid_place(ws_grid *grid, const char *file, uint32_t line);
 
 /* The views of `report`. Each has a form for the terminal, and one that adds to the JSON object. */
-ws_verdict ws_report_tree(const ws_report *report, ws_json *json, ws_error *err);
+void ws_report_tree(const ws_report *report, ws_json *json);
 ws_verdict ws_report_function(const ws_report *report, ws_json *json, ws_error *err);
 
 /* Members of the object of `report --json`: those before the tool's own, and those after. */

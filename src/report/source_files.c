@@ -20,8 +20,8 @@ ws_source_files *ws_source_files_new(ws_analysis *analysis, ws_error *err)
 {
     ws_source_files *files = ws_alloc(1, sizeof *files);
     files->analysis = analysis;
-    size_t at = 0;
-    for (const char *given; (given = ws_settings_next(analysis->settings, "source-dir", &at));) {
+    WS_EACH (dir, &analysis->options->source_dirs) {
+        const char *given = *dir;
         char *inside = ws_format("%s/.", given[0] ? given : ".");
         char *root = realpath(inside, NULL);
         if (!root)

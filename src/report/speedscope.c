@@ -125,4 +125,8 @@ static bool write_speedscope(const ws_selection *selection, ws_out *out, ws_erro
 }
 
 const ws_export_format ws_format_speedscope = {
-    "speedscope", "a profile for each thread, for speedscope", .write_profile = write_speedscope};
+    "speedscope",
+    "a profile for each thread, for speedscope",
+    .write_profile = write_speedscope,
+    .pattern = "^\\{\"\\$schema\":\"https://www.speedscope.app/",
+};

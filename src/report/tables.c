@@ -174,8 +174,7 @@ void ws_print_opcodes(const ws_report *report)
     ws_grid grid = {0};
     ws_grid_weight_columns(&grid, "self");
     ws_grid_column(&grid, "opcode", WS_COLUMN_TEXT);
-    size_t rows =
-        ws_settings_has(report->analysis->settings, "top") ? report->top : MAX_OPCODES_SHOWN;
+    size_t rows = report->analysis->options->top.given ? report->top : MAX_OPCODES_SHOWN;
     for (size_t i = 0; i < WS_MIN(opcodes.len, rows); i++) {
         ws_grid_weight(&grid, report->selection, opcodes.items[i].weight);
         ws_grid_cell(&grid, WS_PLAIN, "%s", ws_opcode_name(opcodes.items[i].id));

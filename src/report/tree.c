@@ -18,40 +18,17 @@ static const struct {
     [WS_CALLERS] = {"callers", "Callers: each function, then what calls it"},
 };
 
-bool ws_percent_setting(const ws_settings *settings, const char *name, double *percent,
-                        ws_error *err)
+static ws_tree_options read_options(const ws_report *report, bool json)
 {
-    const char *text = ws_settings_get(settings, name);
-    if (!text)
-        return true;
-    char *end;
-    *percent = strtod(text, &end);
-    return (end != text && isfinite(*percent) && *percent >= 0 &&
-            (!*end || strcmp(end, "%") == 0)) ||
-           ws_fail(err, "--%s %s: expected a percentage, such as 2%% or 0.5%%", name, text);
-}
-
-static bool read_options(const ws_report *report, bool json, ws_tree_options *options,
-                         ws_error *err)
-{
-    const ws_settings *settings = report->analysis->settings;
-    const char *name = ws_settings_get(settings, "tree");
-    size_t kind = 0;
-    while (kind < WS_COUNT_OF(kinds) && strcmp(kinds[kind].name, name) != 0)
-        kind++;
-    if (kind == WS_COUNT_OF(kinds))
-        return ws_fail(err, "--tree %s: expected top-down, bottom-up, callees or callers", name);
+    const ws_read_options *given = report->analysis->options;
+    ws_tree_kind kind = (ws_tree_kind)given->tree.value;
     uint64_t depth =
         kind == WS_TOP_DOWN || report->selection->focus ? TEXT_DEPTH : FOREST_DEPTH + 1;
-    depth = json ? JSON_DEPTH : depth;
-    double percent = json ? 0 : 1;
-    if (!ws_settings_number(settings, "depth", &depth, err) ||
-        !ws_percent_setting(settings, "min-percent", &percent, err))
-        return false;
+    depth = WS_GIVEN_OR(given->depth, json ? JSON_DEPTH : depth);
+    double percent = WS_GIVEN_OR(given->min_percent, json ? 0 : 1);
     double least = ceil((double)report->selection->total * percent / 100);
-    *options = (ws_tree_options){(ws_tree_kind)kind, (uint64_t)WS_MIN(least, 0x1p63),
-                                 depth ? depth : SIZE_MAX, report->top};
-    return true;
+    return (ws_tree_options){kind, (uint64_t)WS_MIN(least, 0x1p63), depth ? depth : SIZE_MAX,
+                             report->top};
 }
 
 /* The nodes still to visit on each open level. */
@@ -175,11 +152,9 @@ static void print_tree(const ws_report *report, const ws_tree *tree, ws_tree_kin
             "Light and deep nodes are left out (+): see --min-percent, --depth and --top.");
 }
 
-ws_verdict ws_report_tree(const ws_report *report, ws_json *json, ws_error *err)
+void ws_report_tree(const ws_report *report, ws_json *json)
 {
-    ws_tree_options options;
-    if (!read_options(report, json != NULL, &options, err))
-        return WS_VERDICT_USAGE;
+    ws_tree_options options = read_options(report, json != NULL);
     ws_recording *recording = report->analysis->recording;
     if (!report->selection->profile->has_stacks)
         ws_recording_warn(recording, "this recording has no stacks, so the tree shows no calls; "
@@ -196,5 +171,4 @@ ws_verdict ws_report_tree(const ws_report *report, ws_json *json, ws_error *err)
         print_tree(report, &tree, options.kind);
     }
     ws_tree_free(&tree);
-    return WS_VERDICT_OK;
 }

@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
+#include "os/clock.h"
 #include "sampler/space.h"
 
 #define VDSO "[vdso]"

@@ -4,7 +4,7 @@
 #include <semaphore.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "os/clock.h"
 #include "sampler/thread.h"
 #include "sampler/ticker.h"
 #include "sampler/unwind.h"
@@ -198,7 +198,7 @@ void ws_guest_sampler_enter(ws_guest_sampler *sampler)
 {
     ws_error err;
     if (!ws_ticker_start(&err))
-        ws_writer_warn(sampler->options.writer, "nothing was sampled: %s", err.message);
+        ws_writer_warn(sampler->options.writer, "nothing was sampled: %s", ws_explain(&err).text);
 }
 
 void ws_guest_sampler_leave(void)

@@ -106,24 +106,21 @@ static void explain_refusal(outcome result, int cause, bool at_exec, ws_error *e
 {
     long paranoid = 0;
     bool supported = read_setting("perf_event_paranoid", &paranoid);
-    if (result == NO_RING)
-        ws_fail(err,
-                "the kernel allows no more locked memory for samples (%s); raise "
-                "kernel.perf_event_mlock_kb or `ulimit -l`",
-                strerror(cause));
-    else if (cause != EACCES && cause != EPERM && cause != ENOSYS)
+    if (result == NO_RING) {
+        ws_fail(err, "the kernel allows no more locked memory for samples (%s)", strerror(cause));
+        ws_advise(err, "raise kernel.perf_event_mlock_kb or `ulimit -l`");
+    } else if (cause != EACCES && cause != EPERM && cause != ENOSYS)
         ws_fail(err, "perf_event_open failed: %s", strerror(cause));
     else if (!supported)
         ws_fail(err,
                 "this kernel or sandbox offers no perf_event_open (%s), and has no setting "
                 "kernel.perf_event_paranoid",
                 strerror(cause));
-    else if (paranoid > 2)
-        ws_fail(err,
-                "the kernel refuses perf_event_open, as kernel.perf_event_paranoid is %ld; run "
-                "`sudo sysctl kernel.perf_event_paranoid=2`",
+    else if (paranoid > 2) {
+        ws_fail(err, "the kernel refuses perf_event_open, as kernel.perf_event_paranoid is %ld",
                 paranoid);
-    else
+        ws_advise(err, "run `sudo sysctl kernel.perf_event_paranoid=2`");
+    } else
         ws_fail(err,
                 "the kernel refuses perf_event_open (%s), though kernel.perf_event_paranoid is %ld "
                 "and 2 is enough; %sa seccomp or security policy forbids it (in Docker, add "

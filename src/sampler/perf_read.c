@@ -4,8 +4,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/cursor.h"
+#include "os/clock.h"
 #include "sampler/perf_rings.h"
 #include "sampler/thread.h"
 

@@ -11,8 +11,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/vec.h"
+#include "os/clock.h"
 
 enum {
     WORD = sizeof(uint64_t),

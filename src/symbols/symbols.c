@@ -139,7 +139,7 @@ static ws_dwarf *dwarf_of(ws_symbols *symbols)
         if (!ws_wasm_dwarf_open(&symbols->dwarf, symbols->dwarf_file, described, &err))
             WS_PUSH(&symbols->warnings,
                     ws_arena_format(&symbols->arena, "its DWARF was not used, because %s",
-                                    err.message));
+                                    ws_explain(&err).text));
         symbols->dwarf_file = (ws_bytes){0};
     }
     return symbols->dwarf.index;

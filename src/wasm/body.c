@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "base/parallel.h"
+#include "os/parallel.h"
 #include "wasm/decode.h"
 #include "wasm/limits.h"
 #include "wasm/validate.h"

@@ -430,10 +430,9 @@ static size_t trailer_start(const ws_module *module)
 static bool check_count(size_t count, size_t limit, const char *what, ws_error *err)
 {
     return count <= limit ||
-           ws_fail(err,
-                   "with probes the module would have %zu %s, and engines load at most %zu; "
-                   "profile adds none",
-                   count, what, limit);
+           ws_fail(err, "with probes the module would have %zu %s, and engines load at most %zu",
+                   count, what, limit) ||
+           ws_advise(err, "profile adds none");
 }
 
 bool ws_rewriter_encode(ws_rewriter *rw, ws_buf *out, ws_buf *map, ws_error *err)

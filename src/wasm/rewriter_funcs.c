@@ -15,14 +15,14 @@ static bool check_limits(const ws_emitter *e, const ws_code *code, ws_error *err
     size_t bytes = code->locals.len + code->insns.len, locals = e->first_local + e->locals.len;
     if (bytes > WS_ENGINE_BODY_BYTES)
         return ws_fail(err,
-                       "function %u would take %zu bytes with probes, and engines load at most "
-                       "%d; split it, or use profile, which adds none",
-                       e->func, bytes, WS_ENGINE_BODY_BYTES);
+                       "function %u would take %zu bytes with probes, and engines load at most %d",
+                       e->func, bytes, WS_ENGINE_BODY_BYTES) ||
+               ws_advise(err, "split it, or use profile, which adds none");
     if (locals > WS_ENGINE_LOCALS)
         return ws_fail(err,
-                       "function %u would have %zu locals with probes, and engines load at "
-                       "most %d; optimise the module, or use profile, which adds none",
-                       e->func, locals, WS_ENGINE_LOCALS);
+                       "function %u would have %zu locals with probes, and engines load at most %d",
+                       e->func, locals, WS_ENGINE_LOCALS) ||
+               ws_advise(err, "optimise the module, or use profile, which adds none");
     return true;
 }
 

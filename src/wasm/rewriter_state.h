@@ -3,7 +3,7 @@
 #define WS_WASM_REWRITER_STATE_H
 
 #include "base/map.h"
-#include "base/parallel.h"
+#include "os/parallel.h"
 #include "wasm/emit.h"
 
 #define WS_BRANCH_HINTS "metadata.code.branch_hint"

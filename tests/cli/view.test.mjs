@@ -86,7 +86,7 @@ test('view refuses what it cannot show, and harms no file', (t) => {
     [['junk'], 1, /junk/],
     [['c.wscope', 'junk'], 1, /junk/],
     [['c.wscope', 't.wscope'], 1, /record both with one tool/],
-    [['c.wscope', '-o', './c.wscope'], 1, /the recording itself/],
+    [['c.wscope', '-o', './c.wscope'], 1, /c\.wscope is not a page/],
     [['c.wscope', '-o', 'nowhere/page.html'], 1, /nowhere\/page\.html/],
     [['c.wscope', '--source-dir', 'nowhere'], 1, /nowhere/],
     [['c.wscope', '--from', '1s'], 1, /needs times/],

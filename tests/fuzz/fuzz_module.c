@@ -1,8 +1,9 @@
 /* Modules: decode, validate, disassemble, then every pass, whose output must be valid too. */
 #include <string.h>
 
-#include "cli/instrument.h"
+#include "run/instrument.h"
 #include "support.h"
+#include "tools/tools.h"
 #include "wasm/body.h"
 #include "wasm/disasm.h"
 #include "wasm/skim.h"
@@ -62,24 +63,24 @@ static void must_validate(ws_bytes bytes, const char *tool)
 
 static void instrument(const ws_module *module, const struct variant *variant, size_t choice)
 {
-    ws_settings settings = {0};
-    if (variant->flag)
-        ws_settings_add(&settings, variant->flag, "");
+    ws_arguments arguments = {&(ws_argument){variant->flag, ""}, variant->flag != NULL};
+    ws_tool_options options;
+    ws_error err;
+    if (!ws_tool_options_bind(&options, ws_tool_find(ws_tools, variant->tool), &arguments, &err) ||
+        !ws_tool_options_load(&options, &err))
+        fuzz_fail(variant->tool, err.message);
     ws_instrument_job job = {
-        .tool = ws_command_find(variant->tool),
-        .pass = ws_pass_find(variant->tool),
-        .settings = &settings,
+        .options = &options,
         .host = (ws_host)(choice % 3),
         .single_memory = choice % 3 != WS_HOST_EMBEDDED && choice % 4 == 0,
         .module = module,
         .name = "input.wasm",
     };
     ws_instrument_result result;
-    ws_error err;
     if (ws_instrument_cached(&job, &result, &err))
         must_validate(ws_buf_bytes(&result.module), variant->tool);
     ws_instrument_result_free(&result);
-    WS_FREE(&settings);
+    ws_tool_options_free(&options);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

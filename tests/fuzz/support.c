@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cli/options.h"
+#include "cli/commands.h"
 
 static char input_path[32];
 
@@ -35,12 +35,7 @@ int fuzz_command(const char *line)
         char *word = strsep(&rest, " ");
         words[i] = strcmp(word, "INPUT") == 0 ? input_path : word;
     }
-    const ws_command *command = ws_command_find(words[0]);
-    ws_args args;
-    if (!command || ws_parse_args(command, words + 1, &args) != WS_EXIT_OK)
-        fuzz_fail("wrong usage", line);
-    int status = command->run(command, &args);
-    WS_FREE(&args.settings);
+    int status = ws_dispatch(words);
     free(copy);
     return status;
 }

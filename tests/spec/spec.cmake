@@ -1,9 +1,7 @@
 # The spec harness's driver, built by the target `spec-driver`.
 
 file(GLOB spec_sources CONFIGURE_DEPENDS tests/spec/driver/*.c)
-set(command_sources ${cli_sources})
-list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
-add_executable(spec-driver EXCLUDE_FROM_ALL ${spec_sources} ${command_sources})
+add_executable(spec-driver EXCLUDE_FROM_ALL ${spec_sources})
 target_link_libraries(spec-driver PRIVATE libwasmscope)
 # It calls more of Wasmtime's API than the program loads, so it links the library too.
 target_link_directories(spec-driver PRIVATE ${CMAKE_BINARY_DIR}/lib/wasmscope)

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/output.h"
 #include "wasm/disasm.h"
 #include "wasm/emit.h"
 #include "wasm/offset_map.h"

@@ -8,7 +8,7 @@
 #include "base/cursor.h"
 #include "base/json.h"
 #include "base/map.h"
-#include "base/parallel.h"
+#include "os/parallel.h"
 
 static ws_cursor cursor_on(const char *bytes, size_t len)
 {

@@ -9,6 +9,7 @@
 #include <cmocka.h>
 
 #include "analysis/analysis.h"
+#include "tools/tools.h"
 
 /* The file header ends with bytes that mean nothing yet. */
 enum { RESERVED_AT = 12 };
@@ -21,7 +22,7 @@ static outcome analyse(ws_bytes bytes)
     assert_true(ws_write_all(fd, bytes.data, bytes.len));
     char *path = ws_format("/proc/self/fd/%d", fd);
     ws_error err = {0};
-    ws_analysis *analysis = ws_analysis_open(path, NULL, &err);
+    ws_analysis *analysis = ws_analysis_open(path, ws_tools, NULL, &err);
     outcome result = REFUSED;
     if (analysis && ws_analysis_build(analysis, &err))
         result = analysis->recording->complete ? COMPLETE : WARNED;

@@ -8,6 +8,7 @@
 
 #include "analysis/modules/attach.h"
 #include "analysis/modules/modules.h"
+#include "base/output.h"
 
 #define BYTES(text) ((ws_bytes){(const uint8_t *)(text), sizeof(text) - 1})
 #define HEADER_AND_TYPE \
@@ -83,16 +84,16 @@ static void symbols_apply_to_the_module_that_they_match(void **state)
 static void attach(fixture *f, ws_bytes contents)
 {
     ws_error err;
-    ws_settings settings = {0};
+
     ws_module_debug debug;
     ws_module *module = ws_module_decode(ONE_FUNC, &err);
     write_symbols(f, contents);
-    ws_settings_add(&settings, "symbols", f->symbols);
-    assert_true(ws_module_debug_open(&debug, module, NULL, &settings, &err));
+    const char *path = f->symbols;
+    assert_true(ws_module_debug_open(&debug, module, NULL, &(ws_text_vec){&path, 1}, &err));
     ws_module_debug_put(&debug, UINT64_C(1) << 32, &f->file);
     ws_module_debug_close(&debug);
     ws_module_free(module);
-    WS_FREE(&settings);
+
     unlink(f->symbols);
 }
 

@@ -175,14 +175,14 @@ static void no_run_destroys_another(void **state)
     char directory[] = "/tmp/ws-recording-XXXXXX";
     assert_int_equal(chdir(mkdtemp(directory)), 0);
     ws_error err;
-    ws_writer *first = ws_writer_create("a.wscope", &err);
-    ws_writer *beside = ws_writer_create("a.wscope", &err);
+    ws_writer *first = ws_writer_create("a.wscope", NULL, &err);
+    ws_writer *beside = ws_writer_create("a.wscope", NULL, &err);
     assert_string_equal(ws_writer_path(beside), "a-2.wscope");
     finish(first, 1);
     finish(beside, 2);
-    ws_writer_discard(ws_writer_create("a.wscope", &err));
+    ws_writer_discard(ws_writer_create("a.wscope", NULL, &err));
     assert_int_equal(status_in("a.wscope"), 1);
-    finish(ws_writer_create("a.wscope", &err), 3);
+    finish(ws_writer_create("a.wscope", NULL, &err), 3);
     assert_int_equal(status_in("a.wscope.old"), 1);
     assert_int_equal(status_in("a-2.wscope"), 2);
     assert_int_equal(status_in("a.wscope"), 3);
@@ -194,7 +194,7 @@ static void a_full_disk_is_an_error(void **state)
 {
     (void)state;
     ws_error err;
-    assert_null(ws_writer_create("/dev/full", &err));
+    assert_null(ws_writer_create("/dev/full", NULL, &err));
     assert_non_null(strstr(err.message, "No space left"));
 }
 

@@ -57,14 +57,14 @@ static bool build_deep(ws_analysis *analysis, ws_error *err)
     return true;
 }
 
-static ws_selection select_from(const ws_tool *tool, const ws_settings *settings)
+static ws_selection select_from(const ws_tool *tool, const ws_read_options *options)
 {
     static const uint8_t header[WS_FILE_HEADER_SIZE] = WS_FILE_MAGIC "\1";
     ws_error err;
     ws_recording *recording = ws_recording_of((ws_bytes){header, sizeof header}, "test", &err);
     recording->start_time = START;
     ws_selection selection;
-    assert_true(ws_select(&selection, ws_analysis_of(recording, tool, settings), &err));
+    assert_true(ws_select(&selection, ws_analysis_of(recording, tool, options), &err));
     return selection;
 }
 
@@ -74,7 +74,7 @@ static void release(ws_selection *selection)
     ws_selection_free(selection);
 }
 
-static const ws_tool random_tool = {"random", build_random};
+static const ws_tool random_tool = {"random", .analyzer = &(const ws_analyzer){build_random}};
 
 static ws_function_total search(ws_tree_kind kind, const char *run)
 {
@@ -149,8 +149,8 @@ static void recursion_is_counted_once_in_every_tree(void **state)
 static void a_time_range_includes_its_start_and_not_its_end(void **state)
 {
     (void)state;
-    ws_setting range[] = {{"from", "10ns"}, {"to", "0.012us"}};
-    ws_selection selection = select_from(&random_tool, &(ws_settings){range, 2});
+    ws_read_options range = {.from = {true, 10}, .to = {true, 12}};
+    ws_selection selection = select_from(&random_tool, &range);
     assert_int_equal(selection.total, 11 + 12);
     release(&selection);
 }
@@ -158,8 +158,8 @@ static void a_time_range_includes_its_start_and_not_its_end(void **state)
 static void focus_keeps_the_stacks_that_have_the_function(void **state)
 {
     (void)state;
-    ws_settings settings = {&(ws_setting){"focus", "b"}, 1};
-    ws_selection selection = select_from(&random_tool, &settings);
+    ws_read_options options = {.focus = "b"};
+    ws_selection selection = select_from(&random_tool, &options);
     ws_tree tree = ws_tree_of(&selection, (ws_tree_options){WS_TOP_DOWN, 0, SIZE_MAX, SIZE_MAX});
     assert_int_equal(tree.nodes.items[0].child_count, 1);
     assert_int_equal(tree.nodes.items[1].total, search(WS_CALLEES, "b").total);
@@ -170,7 +170,8 @@ static void focus_keeps_the_stacks_that_have_the_function(void **state)
 static void a_very_deep_stack_needs_no_deep_recursion(void **state)
 {
     (void)state;
-    static const ws_tool deep_tool = {"deep", build_deep};
+    static const ws_analyzer analyzer = {build_deep};
+    static const ws_tool deep_tool = {"deep", .analyzer = &analyzer};
     ws_selection selection = select_from(&deep_tool, NULL);
     ws_tree tree = ws_tree_of(&selection, (ws_tree_options){WS_TOP_DOWN, 0, SIZE_MAX, SIZE_MAX});
     assert_int_equal(WS_LAST(&tree.nodes).depth, 100000);

@@ -67,7 +67,7 @@ static void run(const ws_instrumented *made, ws_buf *log)
                                  .hooks = {.context = log, .stream = collect}};
     ws_engine *engine = ws_engine_new(&options, &err);
     assert_non_null(engine);
-    ws_writer *writer = ws_writer_create("test_wasi.wscope", &err);
+    ws_writer *writer = ws_writer_create("test_wasi.wscope", NULL, &err);
     assert_non_null(ws_engine_run(engine, writer, &err));
     ws_engine_free(engine);
     ws_writer_discard(writer);

@@ -287,4 +287,4 @@ static bool build(ws_analysis *analysis, ws_error *err)
     return true;
 }
 
-const ws_tool ws_tool_calls = {"calls", build, free_summary};
+const ws_analyzer ws_calls_analyzer = {build, free_summary};

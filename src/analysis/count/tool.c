@@ -214,4 +214,4 @@ static bool build(ws_analysis *analysis, ws_error *err)
     return true;
 }
 
-const ws_tool ws_tool_count = {"count", build, NULL};
+const ws_analyzer ws_count_analyzer = {build};

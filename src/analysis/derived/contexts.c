@@ -71,7 +71,7 @@ ws_contexts ws_contexts_of(const ws_selection *selection, unsigned flags)
         .selection = selection,
         .lines = flags & WS_CONTEXT_LINES,
         .from_focus = (flags & WS_CONTEXT_FROM_FOCUS) && selection->focus,
-        .inlined = !ws_settings_has(selection->analysis->settings, "no-inline"),
+        .inlined = !selection->analysis->options->no_inline,
     };
     if (ws_selection_has_counts(selection) && !selection->profile->has_stacks &&
         !(flags & WS_CONTEXT_OF_STACK))

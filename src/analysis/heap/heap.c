@@ -28,7 +28,7 @@ static const ws_recorded_mark *find_mark(const ws_recording *recording, ws_str n
 static bool choose_marks(ws_replay *r, ws_error *err)
 {
     const ws_recording *recording = r->analysis->recording;
-    const char *given = ws_settings_get(r->analysis->settings, "marks");
+    const char *given = r->analysis->options->marks;
     const ws_recorded_mark *from = recording->marks.len ? recording->marks.items : NULL;
     const ws_recorded_mark *to = recording->marks.len > 1 ? &WS_LAST(&recording->marks) : NULL;
     if (given) {
@@ -37,8 +37,9 @@ static bool choose_marks(ws_replay *r, ws_error *err)
         from = find_mark(recording, name, NULL);
         to = from && rest.len ? find_mark(recording, rest, from) : NULL;
         if (!from || (rest.len && !to))
-            return ws_fail(err, "--marks: there is no mark '%.*s'%s; `query REC heap` lists them",
-                           WS_STR_ARGS(from ? rest : name), from ? " after the first" : "");
+            return ws_fail(err, "--marks: there is no mark '%.*s'%s",
+                           WS_STR_ARGS(from ? rest : name), from ? " after the first" : "") ||
+                   ws_advise(err, "`query REC heap` lists them");
     }
     r->from_mark = from ? from->chunk : WS_NONE;
     r->to_mark = to ? to->chunk : WS_NONE;
@@ -151,7 +152,7 @@ static bool settle_findings(ws_replay *r, ws_error *err)
     ws_find_leaks(r);
     ws_buf rules = {0};
     /* The run's own rules are in its plans, so that the recording needs no other file. */
-    bool ok = ws_suppressions_load(analysis->settings, &rules, err);
+    bool ok = ws_suppressions_load(&analysis->options->suppressions, &rules, err);
     WS_EACH (heap, &r->heaps)
         ws_buf_put(&rules, heap->plan.suppressions.data, heap->plan.suppressions.len);
     ws_suppress(&analysis->profile, r->out, (ws_str){(const char *)rules.data, rules.len});
@@ -201,5 +202,4 @@ static void free_results(void *results)
     free(heap);
 }
 
-const ws_tool ws_tool_heap = {"heap", build, free_results};
-const ws_tool ws_tool_check = {"check", build, free_results};
+const ws_analyzer ws_heap_analyzer = {build, free_results};

@@ -50,17 +50,16 @@ static bool append_rules(ws_str text, ws_buf *rules, ws_error *err)
     return true;
 }
 
-bool ws_suppressions_load(const ws_settings *settings, ws_buf *rules, ws_error *err)
+bool ws_suppressions_load(const ws_text_vec *paths, ws_buf *rules, ws_error *err)
 {
-    size_t at = 0;
-    for (const char *path; (path = ws_settings_next(settings, "suppressions", &at));) {
+    WS_EACH (path, paths) {
         ws_file file;
-        if (!ws_file_open(&file, path, err))
+        if (!ws_file_open(&file, *path, err))
             return false;
         bool ok = append_rules((ws_str){(const char *)file.bytes.data, file.bytes.len}, rules, err);
         ws_file_close(&file);
         if (!ok)
-            return ws_fail_in(err, "%s", path);
+            return ws_fail_in(err, "%s", *path);
     }
     return true;
 }

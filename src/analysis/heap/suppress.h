@@ -6,7 +6,7 @@
 #include "analysis/heap/heap.h"
 
 /* Appends the rules of each file that --suppressions names. Errors name the file and the line. */
-bool ws_suppressions_load(const ws_settings *settings, ws_buf *rules, ws_error *err);
+bool ws_suppressions_load(const ws_text_vec *paths, ws_buf *rules, ws_error *err);
 /* 1 << kind, for each kind that some rule is about. */
 uint32_t ws_suppressed_kinds(ws_str rules);
 /* Drops the findings that a rule matches, and counts them. */

@@ -32,30 +32,15 @@ static bool choose_metric(ws_selection *selection, const char *name, ws_error *e
     return ok;
 }
 
-static bool parse_time(const ws_selection *selection, const char *option, uint64_t *time,
-                       ws_error *err)
+static bool choose_time(const ws_selection *selection, const char *option, ws_duration given,
+                        uint64_t *time, ws_error *err)
 {
-    static const struct {
-        const char *name;
-        double nanoseconds;
-    } units[] = {{"", 1e9}, {"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"ns", 1}};
-    const char *text = ws_settings_get(selection->analysis->settings, option);
-    if (!text)
+    if (!given.given)
         return true;
-    if (!selection->profile->has_times)
-        return ws_fail(err, "--%s needs times, which this `%s` recording does not have", option,
-                       selection->analysis->tool->name);
-    char *unit;
-    double number = strtod(text, &unit);
-    for (size_t i = 0; unit != text && number >= 0 && i < WS_COUNT_OF(units); i++) {
-        if (strcmp(unit, units[i].name) == 0) {
-            double nanoseconds = WS_MIN(number * units[i].nanoseconds + 0.5, 0x1p62);
-            *time = selection->analysis->recording->start_time + (uint64_t)nanoseconds;
-            return true;
-        }
-    }
-    return ws_fail(err, "--%s %s: expected a time since the start, such as 1.5s or 200ms", option,
-                   text);
+    *time = selection->analysis->recording->start_time + given.value;
+    return selection->profile->has_times ||
+           ws_fail(err, "--%s needs times, which this `%s` recording does not have", option,
+                   selection->analysis->tool->name);
 }
 
 bool ws_thread_matches(const ws_recorded_thread *thread, const char *text)
@@ -84,17 +69,16 @@ static bool no_such_thread(const ws_recording *recording, const char *text, ws_e
 static bool choose_threads(const ws_analysis *analysis, filter *keep, ws_error *err)
 {
     const ws_recording *recording = analysis->recording;
-    size_t at = 0;
-    for (const char *text; (text = ws_settings_next(analysis->settings, "thread", &at));) {
+    WS_EACH (text, &analysis->options->threads) {
         if (!keep->threads)
             keep->threads = ws_alloc(recording->threads.len, sizeof(bool));
         bool matched = false;
         for (size_t i = 0; i < recording->threads.len; i++) {
-            if (ws_thread_matches(&recording->threads.items[i], text))
+            if (ws_thread_matches(&recording->threads.items[i], *text))
                 matched = keep->threads[i] = true;
         }
         if (!matched)
-            return no_such_thread(recording, text, err);
+            return no_such_thread(recording, *text, err);
     }
     return true;
 }
@@ -172,7 +156,7 @@ static bool *stacks_in_focus(const ws_selection *selection)
 static bool choose_focus(ws_selection *selection, filter *keep, ws_error *err)
 {
     ws_profile *profile = selection->profile;
-    const char *text = ws_settings_get(selection->analysis->settings, "focus");
+    const char *text = selection->analysis->options->focus;
     if (!text)
         return true;
     /* The function may be an inlined one, and those exist only once their frames are known. */
@@ -214,10 +198,9 @@ static void apply(ws_selection *selection, const filter *keep)
     }
 }
 
-bool ws_selects_part(const ws_settings *settings)
+bool ws_selects_part(const ws_read_options *options)
 {
-    return ws_settings_has(settings, "from") || ws_settings_has(settings, "to") ||
-           ws_settings_has(settings, "thread") || ws_settings_has(settings, "focus");
+    return options->from.given || options->to.given || options->threads.len || options->focus;
 }
 
 bool ws_select(ws_selection *selection, ws_analysis *analysis, ws_error *err)
@@ -225,9 +208,9 @@ bool ws_select(ws_selection *selection, ws_analysis *analysis, ws_error *err)
     *selection = (ws_selection){.analysis = analysis, .profile = &analysis->profile};
     filter keep = {.to = UINT64_MAX};
     bool ok = ws_analysis_build(analysis, err) &&
-              choose_metric(selection, ws_settings_get(analysis->settings, "metric"), err) &&
-              parse_time(selection, "from", &keep.from, err) &&
-              parse_time(selection, "to", &keep.to, err) &&
+              choose_metric(selection, analysis->options->metric, err) &&
+              choose_time(selection, "from", analysis->options->from, &keep.from, err) &&
+              choose_time(selection, "to", analysis->options->to, &keep.to, err) &&
               (keep.from <= keep.to || ws_fail(err, "--from is later than --to")) &&
               choose_threads(analysis, &keep, err) && choose_focus(selection, &keep, err);
     if (ok)

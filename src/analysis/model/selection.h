@@ -22,7 +22,7 @@ typedef struct ws_selection {
  * FUNCTION, which keeps the stacks that have it. Free it whether or not this succeeds. */
 bool ws_select(ws_selection *selection, ws_analysis *analysis, ws_error *err);
 /* Whether any of those settings but --metric is given. */
-bool ws_selects_part(const ws_settings *settings);
+bool ws_selects_part(const ws_read_options *options);
 void ws_selection_free(ws_selection *selection);
 
 /* Whether the text of a --thread names this one. */

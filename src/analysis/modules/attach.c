@@ -17,9 +17,9 @@ void ws_use_found_files(ws_symbols *symbols, ws_debug_files *files)
         if (ws_symbols_add(symbols, file, &err))
             files->found.items[kept++] = *file;
         else
-            WS_PUSH(&files->warnings,
-                    ws_arena_format(&files->arena, "%s was not used, because %s",
-                                    *file->path ? file->path : "its source map", err.message));
+            WS_PUSH(&files->warnings, ws_arena_format(&files->arena, "%s was not used, because %s",
+                                                      *file->path ? file->path : "its source map",
+                                                      ws_explain(&err).text));
     }
     files->found.len = kept;
 }
@@ -43,7 +43,7 @@ static bool use_given(ws_module_debug *debug, const char *path, ws_error *err)
 }
 
 bool ws_module_debug_open(ws_module_debug *debug, const ws_module *module, const char *path,
-                          const ws_settings *settings, ws_error *err)
+                          const ws_text_vec *given, ws_error *err)
 {
     *debug = (ws_module_debug){.symbols = ws_symbols_new(module)};
     debug->name =
@@ -51,15 +51,12 @@ bool ws_module_debug_open(ws_module_debug *debug, const ws_module *module, const
     ws_debug_files_find(&debug->files, module, path);
     ws_use_found_files(debug->symbols, &debug->files);
 
-    bool any_given = false, any_used = false;
-    size_t at = 0;
-    for (const char *given; settings && (given = ws_settings_next(settings, "symbols", &at));) {
-        any_given = true;
-        any_used |= use_given(debug, given, err);
-    }
+    bool any_used = false;
+    WS_EACH (file, given)
+        any_used |= use_given(debug, *file, err);
     if (any_used && debug->files.warnings.len && ws_symbols_has_lines(debug->symbols))
         debug->files.warnings.len = 0;
-    return any_used || !any_given;
+    return any_used || !given->len;
 }
 
 void ws_module_debug_close(ws_module_debug *debug)

@@ -3,7 +3,7 @@
 #ifndef WS_ANALYSIS_MODULES_ATTACH_H
 #define WS_ANALYSIS_MODULES_ATTACH_H
 
-#include "base/settings.h"
+#include "base/options.h"
 #include "symbols/symbols.h"
 
 typedef struct ws_module_debug {
@@ -17,7 +17,7 @@ typedef struct ws_module_debug {
  * with one module should refuse to start, and a run with several goes on.
  * Borrows `module`. Close it whether or not this succeeds. */
 bool ws_module_debug_open(ws_module_debug *debug, const ws_module *module, const char *path,
-                          const ws_settings *settings, ws_error *err);
+                          const ws_text_vec *given, ws_error *err);
 void ws_module_debug_close(ws_module_debug *debug);
 
 /* Appends an attachment for each file, and a warning for each that was missing or refused: for

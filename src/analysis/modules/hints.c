@@ -5,7 +5,7 @@
 
 #include "analysis/modules/hints_data.h"
 #include "base/map.h"
-#include "base/parallel.h"
+#include "os/parallel.h"
 
 enum {
     MAX_LISTED = 3,

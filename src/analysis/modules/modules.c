@@ -112,11 +112,11 @@ static void load(ws_modules *modules, entry *e)
     ws_recording *recording = modules->recording;
     const ws_recorded_module *recorded = &recording->modules.items[e->loaded.index];
     ws_bytes bytes = ws_recording_payload(recording, recorded->original);
-    ws_error err = {"it is missing"};
+    ws_error err = {.message = "it is missing"};
     e->module = bytes.data ? ws_module_decode(bytes, &err) : NULL;
     if (!e->module) {
         ws_recording_damaged(recording, "the recording's copy of %s cannot be read: %s",
-                             e->loaded.name, err.message);
+                             e->loaded.name, ws_explain(&err).text);
         return;
     }
     e->loaded.module = e->module;

@@ -3,18 +3,9 @@
 #define WS_ANALYSIS_MODULES_MODULES_H
 
 #include "recording/recording.h"
-#include "symbols/symbols.h"
+#include "symbols/loaded_module.h"
 
 typedef struct ws_modules ws_modules;
-
-/* It lives until ws_modules_free. */
-typedef struct ws_loaded_module {
-    uint32_t index;   /* into ws_recording.modules */
-    const char *name; /* as ws_modules_name */
-    const ws_module *module;
-    ws_symbols *symbols;
-    ws_bytes plan, offset_map; /* `data` is NULL if the recording has none */
-} ws_loaded_module;
 
 /* Borrows `recording`, and adds its warnings there. */
 ws_modules *ws_modules_new(ws_recording *recording);
@@ -25,8 +16,8 @@ void ws_modules_free(ws_modules *modules);
  * cannot be read or matches none, naming the file and saying why. */
 bool ws_modules_use_symbols(ws_modules *modules, const char *path, ws_error *err);
 
-/* NULL for an index out of range, and if the recording lacks the module or it does not decode,
- * which marks the recording as damaged. */
+/* The result lives until ws_modules_free. NULL for an index out of range, and if the recording
+ * lacks the module or it does not decode, which marks the recording as damaged. */
 const ws_loaded_module *ws_modules_get(ws_modules *modules, uint32_t index);
 /* The name to show, which no other module of the recording has. It loads nothing. */
 const char *ws_modules_name(ws_modules *modules, uint32_t index);

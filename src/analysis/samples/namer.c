@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
+#include "os/clock.h"
 #include "symbols/elf.h"
 #include "symbols/jit.h"
 

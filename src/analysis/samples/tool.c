@@ -241,4 +241,4 @@ static bool build(ws_analysis *analysis, ws_error *err)
     return true;
 }
 
-const ws_tool ws_tool_profile = {.name = "profile", .build = build};
+const ws_analyzer ws_samples_analyzer = {build};

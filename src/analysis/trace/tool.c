@@ -1,6 +1,7 @@
 /* The profile of a trace: the sum of its instances' tallies. */
 #include "analysis/trace/tool.h"
 
+#include "analysis/trace/instances.h"
 #include "replay/tally.h"
 
 /* The summary after a run decodes no more than this, which takes a tenth of a second or two. */
@@ -17,7 +18,7 @@ typedef struct reader {
 
 static uint32_t function_of(const reader *r, uint64_t func)
 {
-    return ws_profile_wasm_function(r->profile, r->trace->loaded->index, (uint32_t)func);
+    return ws_profile_wasm_function(r->profile, r->trace->source.loaded->index, (uint32_t)func);
 }
 
 static void add_edge(reader *r, uint32_t offset, uint64_t func, uint64_t count)
@@ -35,7 +36,7 @@ static void add_context(reader *r, uint64_t parent, uint64_t func, uint64_t step
     uint32_t instance = r->sequence->instance;
     uint32_t location = ws_profile_location(r->profile, function_of(r, func), WS_NO_ADDRESS);
     ws_sample sample = {ws_profile_stack(r->profile, r->stacks.items[parent], location),
-                        r->trace->analysis->recording->instances.items[instance].thread, instance};
+                        r->trace->source.recording->instances.items[instance].thread, instance};
     WS_PUSH(&r->stacks, sample.stack);
     if (steps)
         ws_profile_add(r->profile, sample, &steps);
@@ -71,23 +72,23 @@ static void add_item(reader *r, ws_tally_kind kind, const uint64_t *field)
         add_context(r, field[0], field[1], field[2]);
         break;
     case WS_TALLY_FOLDED:
-        ws_warn_of_folding(r->trace->analysis->recording, r->trace->loaded->name,
+        ws_warn_of_folding(r->trace->source.recording, r->trace->source.loaded->name,
                            WS_STEP_TREE_DEPTH);
         break;
     case WS_TALLY_OVERFLOW:
-        ws_recording_warn(r->trace->analysis->recording,
+        ws_recording_warn(r->trace->source.recording,
                           "there are too many different call stacks to keep, so totals are too "
                           "low; each function's own steps are exact");
     }
 }
 
-static void add_instance(ws_trace *trace, ws_trace_sequence *sequence)
+static void add_instance(ws_trace *trace, ws_profile *profile, ws_trace_sequence *sequence)
 {
-    reader r = {trace, &trace->analysis->profile, sequence};
+    reader r = {trace, profile, sequence};
     ws_buf tally = {0};
     ws_trace_tally(trace, &tally);
     ws_trace_warn(trace);
-    ws_warn_of_unwinding(trace->analysis->recording, trace->loaded);
+    ws_warn_of_unwinding(trace->source.recording, trace->source.loaded);
     WS_PUSH(&r.stacks, WS_NONE);
     for (ws_cursor c = ws_cursor_of(ws_buf_bytes(&tally), 0); ws_cursor_left(&c);) {
         ws_tally_kind kind = (ws_tally_kind)ws_cursor_uleb(&c);
@@ -160,7 +161,7 @@ static bool build(ws_analysis *analysis, ws_error *err)
     uint64_t ticks = 0;
     for (uint32_t i = 0; i < recording->instances.len; i++) {
         WS_PUSH(&results->sequences,
-                (ws_trace_sequence){i, ws_trace_ticks(analysis, i), stored_bytes(recording, i)});
+                (ws_trace_sequence){i, ws_trace_ticks(recording, i), stored_bytes(recording, i)});
         ticks += WS_MIN(WS_LAST(&results->sequences).ticks, UINT32_MAX);
     }
     results->decoded = !analysis->brief || ticks <= BRIEF_TICKS;
@@ -168,11 +169,11 @@ static bool build(ws_analysis *analysis, ws_error *err)
     profile->has_stacks = profile->has_calls = profile->has_counts = results->decoded;
     WS_EACH (sequence, &results->sequences) {
         ws_trace *trace =
-            results->decoded ? ws_trace_open(analysis, sequence->instance, err) : NULL;
+            results->decoded ? ws_open_instance_trace(analysis, sequence->instance, err) : NULL;
         if (trace)
-            add_instance(trace, sequence);
+            add_instance(trace, profile, sequence);
         else if (results->decoded)
-            ws_recording_damaged(recording, "%s", err->message);
+            ws_recording_damaged(recording, "%s", ws_explain(err).text);
         else if (ws_log_read_progress(recording, sequence->instance).stopped)
             ws_recording_damaged(recording, "the trace stopped at --max-size; the program ran on");
         ws_trace_close(trace);
@@ -186,4 +187,4 @@ static void free_results(void *results)
     WS_FREE(&((ws_trace_results *)results)->sequences);
 }
 
-const ws_tool ws_tool_trace = {.name = "trace", .build = build, .free_results = free_results};
+const ws_analyzer ws_trace_analyzer = {build, free_results};

@@ -2,6 +2,7 @@
 #ifndef WS_ANALYSIS_TRACE_TOOL_H
 #define WS_ANALYSIS_TRACE_TOOL_H
 
+#include "analysis/analysis.h"
 #include "replay/trace.h"
 
 /* One instance's steps. If it was not decoded, only the first three members are set. */
@@ -19,6 +20,6 @@ typedef struct ws_trace_results {
     WS_VEC(ws_trace_sequence) sequences;
 } ws_trace_results;
 
-extern const ws_tool ws_tool_trace;
+extern const ws_analyzer ws_trace_analyzer;
 
 #endif

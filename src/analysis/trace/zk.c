@@ -135,11 +135,10 @@ bool ws_zk_generate(ws_trace *trace, uint64_t shard_size, const ws_zk_sink *sink
 {
     if (ws_trace_is_threaded(trace))
         return ws_fail(err,
-                       "%s has a shared memory, and the accesses of threads have no single "
-                       "order; memory records need a run without threads",
-                       trace->loaded->name);
-    generator g = {sink, .start = ws_trace_open(trace->analysis, trace->instance, err),
-                   .shard.shard = 1};
+                       "%s has a shared memory, and the accesses of threads have no single order",
+                       trace->source.loaded->name) ||
+               ws_advise(err, "memory records need a run without threads");
+    generator g = {sink, .start = ws_trace_open(&trace->source, err), .shard.shard = 1};
     if (!g.start)
         return false;
     *ws_trace_settings(trace) = (ws_trace_options){.max_bytes = SIZE_MAX, .slots = true};

@@ -1,59 +1,25 @@
 /* The `calls` pass: reads what is to be traced, and sets up the stream. */
 #include <stdatomic.h>
 
+#include "probes/calls/choose.h"
 #include "probes/calls/tracer.h"
-#include "wasm/limits.h"
 #include "wasm/skim.h"
 
 enum { DEFAULT_TEXT = 128 };
 
-bool ws_calls_read_limits(const ws_settings *settings, ws_calls_limits *limits, ws_error *err)
-{
-    uint64_t depth = 0, text = DEFAULT_TEXT;
-    if (!ws_settings_number(settings, "depth", &depth, err) ||
-        !ws_settings_number(settings, "max-bytes", &text, err))
-        return false;
-    if (!depth && ws_settings_has(settings, "depth"))
-        return ws_fail(err, "--depth counts from 1, which is the outermost calls alone");
-    *limits = (ws_calls_limits){(uint32_t)WS_MIN(depth, INT32_MAX), (uint32_t)text};
-    return text <= WS_CALLS_MAX_TEXT || ws_fail(err, "--max-bytes goes from 0 to 64K");
-}
-
-static bool trace(ws_calls_tracer *t, ws_str entry, ws_error *err)
+static bool read_options(ws_calls_tracer *t, ws_error *err)
 {
     const ws_module *module = t->probe->module;
-    ws_str number;
-    uint64_t func = 0;
-    if (!ws_str_split(&entry, ':', &number) || !ws_str_to_u64(number, &func) ||
-        func >= module->funcs.len)
-        return ws_fail(err, "there is no function %.*s to trace", WS_STR_ARGS(number));
-    /* Its writers would have one more parameter than engines allow. */
-    const ws_type_def *type = ws_func_type(module, (uint32_t)func);
-    if (type->params.len >= WS_MAX_PARAMS || type->results.len >= WS_MAX_PARAMS) {
-        ws_probe_warn(t->probe, "func[%.*s] has too many values to be traced", WS_STR_ARGS(number));
-        return true;
-    }
-    t->plan.traced[func] = true;
-    t->plan.shown[func] = entry;
-    t->traces_own |= func >= module->imported[WS_FUNC];
-    return true;
-}
-
-static bool read_settings(ws_calls_tracer *t, ws_error *err)
-{
-    const ws_settings *settings = t->probe->request->settings;
-    if (!ws_calls_read_limits(settings, &t->limits, err))
-        return false;
-    t->live = ws_settings_has(settings, "live");
-    t->plan.timed = !ws_settings_has(settings, "no-time");
+    const ws_calls_options *options = t->probe->request->options;
+    t->limits = (ws_calls_limits){(uint32_t)WS_MIN(options->depth.value, INT32_MAX),
+                                  (uint32_t)WS_GIVEN_OR(options->max_bytes, DEFAULT_TEXT)};
+    t->live = options->live;
+    t->plan.timed = !options->no_time;
     t->plan.max_depth = t->limits.depth;
-    const char *value;
-    for (size_t at = 0; (value = ws_settings_next(settings, WS_CALLS_WARNING, &at));)
-        ws_probe_warn(t->probe, "%s", value);
-    for (size_t at = 0; (value = ws_settings_next(settings, WS_CALLS_TRACED, &at));) {
-        if (!trace(t, ws_str_of(value), err))
-            return false;
-    }
+    if (!ws_calls_choose(t->probe, &t->plan, &t->arena, err))
+        return false;
+    for (uint32_t func = module->imported[WS_FUNC]; func < module->funcs.len; func++)
+        t->traces_own |= t->plan.traced[func];
     return true;
 }
 
@@ -142,8 +108,9 @@ static bool instrument(ws_calls_tracer *t, ws_error *err)
 {
     ws_probe *probe = t->probe;
     if (probe->module->bytes.len >> (32 - WS_CALLS_FORM_BITS))
-        return ws_fail(err, "calls takes modules of less than 1 GiB; strip its debug info");
-    if (!read_settings(t, err) || !survey_module(t, err) || !add_stream(t, err))
+        return ws_fail(err, "calls takes modules of less than 1 GiB") ||
+               ws_advise(err, "strip its debug info");
+    if (!read_options(t, err) || !survey_module(t, err) || !add_stream(t, err))
         return false;
     uint32_t *globals[] = {&t->site, &t->depth, &t->away, &t->floor};
     for (size_t i = 0; i < WS_COUNT_OF(globals); i++)
@@ -164,6 +131,7 @@ static bool run(ws_probe *probe, ws_error *err)
     ws_calls_plan_init(&t.plan, probe->module);
     bool ok = instrument(&t, err);
     ws_calls_plan_free(&t.plan);
+    ws_arena_free(&t.arena);
     ws_linked_free(&t.runtime);
     free(t.in_table);
     free(t.writers);

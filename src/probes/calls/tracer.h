@@ -7,9 +7,7 @@
  *   depth   the number of open calls. A trap leaves it too high, which is how it is noticed
  *   away    the depth at which the innermost import was called. When the host calls in at any other
  *           depth, a trap has probably cut the open calls short
- *
- * The pass takes the settings "no-time", "live", "depth" and "max-bytes" as the user gave them, and
- * the two below, which analysis/calls/choose.h works out. */
+ */
 #ifndef WS_PROBES_CALLS_TRACER_H
 #define WS_PROBES_CALLS_TRACER_H
 
@@ -17,15 +15,10 @@
 #include "plans/calls.h"
 #include "probes/link.h"
 
-#define WS_CALLS_TRACED "traced"   /* INDEX:SHOWN, for each traced function */
-#define WS_CALLS_WARNING "warning" /* a sentence for the report */
-
 typedef struct ws_calls_limits {
     uint32_t depth; /* 0 for none */
     uint32_t text;  /* the bytes kept of a string or a buffer */
 } ws_calls_limits;
-
-bool ws_calls_read_limits(const ws_settings *settings, ws_calls_limits *limits, ws_error *err);
 
 /* The functions that write the records of one function type; 0 until added. */
 typedef struct ws_calls_writers {
@@ -39,6 +32,7 @@ typedef enum ws_calls_handler { WS_NO_HANDLER, WS_LEGACY_TRY, WS_TRY_TABLE } ws_
 typedef struct ws_calls_tracer {
     ws_probe *probe;
     ws_calls_plan plan;
+    ws_arena arena; /* for the plan's strings */
     ws_calls_limits limits;
     bool live;
     bool traces_own;     /* some traced function is no import */

@@ -5,7 +5,7 @@
 #ifndef WS_PROBES_COUNT_COUNT_H
 #define WS_PROBES_COUNT_COUNT_H
 
-#include "base/parallel.h"
+#include "os/parallel.h"
 #include "plans/count.h"
 #include "probes/probe.h"
 #include "wasm/flow.h"

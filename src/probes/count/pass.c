@@ -1,11 +1,12 @@
 /* The `count` pass: lays out the counters, and gives the host its way to them. */
+#include "probes/count/pass.h"
 #include "format/count.h"
 #include "probes/count/count.h"
 #include "probes/link.h"
 
-static bool fits_single_memory(const ws_settings *settings)
+static bool fits_single_memory(const void *options)
 {
-    return !ws_settings_has(settings, "stacks");
+    return !((const ws_count_options *)options)->stacks;
 }
 
 static uint32_t add_func(ws_count *count, ws_types params, ws_types results, const char *name)
@@ -183,8 +184,9 @@ static bool run(ws_probe *probe, ws_error *err)
     count->bump = WS_NONE;
     count->surveys = ws_alloc(probe->module->funcs.len, sizeof *count->surveys);
     ws_count_plan_init(&count->plan, probe->module);
-    count->plan.stacks = ws_settings_has(probe->request->settings, "stacks");
-    count->plan.weights = ws_str_of(ws_settings_get(probe->request->settings, "weights"));
+    const ws_count_options *options = probe->request->options;
+    count->plan.stacks = options->stacks;
+    count->plan.weights = ws_str_of(options->costs);
     bool ok = instrument(count, err);
     for (size_t i = 0; i < WS_MAX_WORKERS; i++) {
         ws_count_worker *worker = &count->workers[i];

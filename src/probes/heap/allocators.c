@@ -1,4 +1,5 @@
 #include "probes/heap/allocators.h"
+#include "probes/heap/options.h"
 
 #include <string.h>
 
@@ -252,10 +253,10 @@ bool ws_find_allocators(ws_allocators *found, ws_survey *survey, ws_probe *probe
 {
     *found = (ws_allocators){0};
     const ws_probe_request *request = probe->request;
-    size_t at = 0;
+    const ws_heap_options *options = request->options;
     ws_allocators custom = {0};
-    for (const char *text; (text = ws_settings_next(request->settings, "allocator", &at));)
-        if (!ws_add_custom_allocator(&custom, survey, text, request->host != WS_HOST_JS, err)) {
+    WS_EACH (text, &options->allocators)
+        if (!ws_add_custom_allocator(&custom, survey, *text, request->host != WS_HOST_JS, err)) {
             ws_allocators_free(&custom);
             return false;
         }

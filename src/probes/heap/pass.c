@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "plans/heap.h"
+#include "probes/heap/options.h"
 #include "probes/wasi_layer.h"
 
 enum {
@@ -294,23 +295,21 @@ static uint64_t heap_room(const ws_heap_job *pass)
 
 static bool configure(ws_heap_job *pass, ws_heap_plan *plan, ws_error *err)
 {
-    const ws_settings *settings = pass->probe->request->settings;
+    (void)err;
+    const ws_heap_options *options = pass->probe->request->options;
     const ws_allocators *found = &pass->allocators;
     ws_heap_config *config = &pass->config;
-    uint64_t quarantine = WS_MIN(DEFAULT_QUARANTINE, heap_room(pass) / QUARANTINE_SHARE),
-             red_zone = 0, suppressed = 0;
-    if (!ws_settings_number(settings, "quarantine", &quarantine, err) ||
-        !ws_settings_number(settings, "red-zone", &red_zone, err) ||
-        !ws_settings_number(settings, "suppressed-kinds", &suppressed, err))
-        return false;
+    uint64_t quarantine = WS_GIVEN_OR(
+        options->quarantine, WS_MIN(DEFAULT_QUARANTINE, heap_room(pass) / QUARANTINE_SHARE));
+    uint64_t red_zone = options->red_zone.value;
     *config = (ws_heap_config){.module_tag = plan->module_tag,
                                .quarantine = (uint32_t)WS_MIN(quarantine, UINT32_MAX),
                                .null_end = pass->survey.null_end,
                                .stack_low = pass->survey.stack_low,
                                .stack_top = pass->survey.stack_top};
     /* Whether a rule matches is known only after the run. */
-    if (ws_settings_has(settings, "halt"))
-        config->halts = ~(uint32_t)suppressed;
+    if (options->halt)
+        config->halts = ~options->suppressed;
     bool frees_seen = true;
     WS_EACH (entry, &found->entries)
         frees_seen &= (found->families[entry->code >> WS_ENTRY_FAMILY_SHIFT].flags &
@@ -364,7 +363,7 @@ static bool instrument(ws_heap_job *pass, ws_heap_plan *plan, ws_error *err)
 {
     ws_probe *probe = pass->probe;
     if (!ws_survey_module(&pass->survey, probe, err) ||
-        !ws_as_detect(&pass->as, &pass->survey, probe->request->settings, err) ||
+        !ws_as_detect(&pass->as, &pass->survey, probe->request->options, err) ||
         (!pass->as.route && !ws_find_allocators(&pass->allocators, &pass->survey, probe, err)))
         return false;
     /* A collected heap has no red zones, so checks would only cost time. */
@@ -392,12 +391,9 @@ static bool instrument(ws_heap_job *pass, ws_heap_plan *plan, ws_error *err)
 
 static bool run(ws_probe *probe, bool check, ws_error *err)
 {
-    ws_leak_mode leaks;
-    if (!ws_leak_mode_parse(ws_settings_get(probe->request->settings, "leaks"), &leaks))
-        return ws_fail(err, "--leaks takes lost, live or none");
-    const char *rules = ws_settings_get(probe->request->settings, "suppression-rules");
+    const ws_heap_options *options = probe->request->options;
     ws_heap_plan plan = {WS_PLAN_NO_MEMORY, (uint32_t)ws_module_id(probe->module->bytes),
-                         ws_str_of(""), leaks, ws_str_of(rules ? rules : "")};
+                         ws_str_of(""), options->leaks.value, options->rules};
     ws_heap_job *pass = ws_alloc(1, sizeof *pass);
     pass->probe = probe;
     pass->check = check;

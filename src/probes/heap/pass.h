@@ -2,7 +2,7 @@
 #ifndef WS_PROBES_HEAP_PASS_H
 #define WS_PROBES_HEAP_PASS_H
 
-#include "base/parallel.h"
+#include "os/parallel.h"
 #include "probes/heap/allocators.h"
 #include "probes/heap/assemblyscript/assemblyscript.h"
 #include "probes/link.h"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/parallel.h"
+#include "os/parallel.h"
 #include "wasm/names.h"
 
 enum { USUAL_DATA_START = 1024, NULL_PAGE = 4096, WASI_ENOMEM = 48 };
@@ -295,15 +295,12 @@ static void map_memory(ws_survey *survey, uint32_t top, uint32_t data_start, uin
 static void gather_names(ws_survey *survey, const ws_probe_request *request)
 {
     const ws_module *module = survey->module;
-    ws_str *raw =
-        request->func_name ? NULL : ws_names_read(module, WS_NAMES_FUNC, module->funcs.len, NULL);
     for (uint32_t func = module->imported[WS_FUNC]; func < module->funcs.len; func++) {
-        const char *name = raw ? NULL : request->func_name(request->context, func);
-        ws_str text = raw ? raw[func] : ws_str_of(name ? name : "");
-        if (text.len)
-            WS_PUSH(&survey->names, (ws_func_name){ws_arena_str(&survey->arena, text), func});
+        if (ws_symbols_name_origin(request->symbols, func) == WS_NAME_INDEX)
+            continue;
+        ws_str text = ws_str_of(ws_symbols_name(request->symbols, func));
+        WS_PUSH(&survey->names, (ws_func_name){ws_arena_str(&survey->arena, text), func});
     }
-    free(raw);
     WS_EACH (export, &module->exports)
         if (export->kind == WS_FUNC && export->index >= module->imported[WS_FUNC])
             WS_PUSH(&survey->names,

@@ -1,7 +1,7 @@
 /* Decides what the decoder cannot derive, and puts the parts of the trace pass together. */
 #include "probes/trace/pass.h"
 
-#include "base/parallel.h"
+#include "os/parallel.h"
 #include "probes/trace/tracer.h"
 #include "wasm/skim.h"
 #include "wasm/wasi.h"
@@ -18,7 +18,8 @@ static bool any_ref(ws_types types)
 static bool has_neighbours(const ws_tracer *t)
 {
     const ws_probe_request *request = t->probe->request;
-    if (request->host == WS_HOST_JS || ws_settings_has(request->settings, "foreign-writes"))
+    if (request->host == WS_HOST_JS ||
+        ((const ws_tracing_options *)request->options)->foreign_writes)
         return true;
     WS_EACH (import, &t->module->imports)
         if (import->kind != WS_FUNC || !ws_wasi_of(t->module, import->index, NULL))
@@ -182,18 +183,17 @@ static void add_finish(ws_tracer *t)
 
 static bool instrument(ws_tracer *t, ws_error *err)
 {
-    const ws_settings *settings = t->probe->request->settings;
-    uint64_t max_size = UINT64_MAX;
-    t->plan.all_values = ws_settings_has(settings, "all-values");
+    const ws_tracing_options *options = t->probe->request->options;
+    t->plan.all_values = options->all_values;
     find_foreign(t);
-    if (!ws_settings_number(settings, "max-size", &max_size, err) || !survey_code(t, err))
+    if (!survey_code(t, err))
         return false;
     ws_trace_add_mirrors(t);
     if (!link_runtime(t, err))
         return false;
     ws_trace_add_sizes(t);
     ws_trace_add_boundary(t);
-    add_start(t, max_size);
+    add_start(t, WS_GIVEN_OR(options->max_size, UINT64_MAX));
     add_finish(t);
     ws_trace_plan_write(&t->plan, t->module, &t->probe->plan);
     return ws_rewriter_bodies(t->rw, ws_trace_rewrite, t, err);

@@ -107,7 +107,10 @@ static bool write_events(ws_analysis *analysis, ws_out *out, ws_error *err)
     return true;
 }
 
-const ws_export_format ws_format_chrome = {.name = "chrome",
-                                           .summary = "every call on a timeline, for Perfetto",
-                                           .tool = "calls",
-                                           .write = write_events};
+const ws_export_format ws_format_chrome = {
+    .name = "chrome",
+    .summary = "every call on a timeline, for Perfetto",
+    .tool = "calls",
+    .write = write_events,
+    .pattern = "^\\{\"displayTimeUnit\":\"ns\",\"traceEvents\":",
+};

@@ -1,16 +1,15 @@
 /* `query calls`, and what `report` and the summary add to the profile. */
-#include "analysis/calls/choose.h"
 #include "analysis/calls/summary.h"
 #include "report/calls/text.h"
 #include "report/export.h"
+#include "symbols/pattern.h"
 
 enum { SUMMARY_CALLS = 16, SUMMARY_FAILURES = 5, REPORT_CALLS = 40 };
 
 typedef struct filter {
     ws_analysis *analysis;
-    const ws_settings *settings; /* NULL keeps every call */
-    ws_text_vec patterns;
-    bool failed, by_thread;
+    ws_text_vec patterns, threads;
+    bool failed, as_json;
     ws_map verdicts; /* by instance and function */
 } filter;
 
@@ -18,20 +17,19 @@ static bool thread_matches(const filter *f, const ws_call *call)
 {
     const ws_recording *recording = f->analysis->recording;
     uint32_t thread = recording->instances.items[call->instance].thread;
-    const char *text;
-    for (size_t at = 0; (text = ws_settings_next(f->settings, "thread", &at));) {
-        if (ws_thread_matches(&recording->threads.items[thread], text))
+    WS_EACH (text, &f->threads) {
+        if (ws_thread_matches(&recording->threads.items[thread], *text))
             return true;
     }
-    return !f->by_thread;
+    return !f->threads.len;
 }
 
 static bool function_matches(const filter *f, const ws_call *call)
 {
     const ws_loaded_module *loaded = call->module->loaded;
     WS_EACH (list, &f->patterns) {
-        for (ws_str rest = ws_str_of(*list), pattern; ws_calls_next_pattern(&rest, &pattern);) {
-            if (ws_calls_matches(loaded->module, loaded->symbols, call->func, pattern))
+        for (ws_str rest = ws_str_of(*list), pattern; ws_next_pattern(&rest, &pattern);) {
+            if (ws_match_function(pattern, loaded->module, loaded->symbols, call->func))
                 return true;
         }
     }
@@ -43,7 +41,7 @@ static bool keeps(filter *f, const ws_call *call)
     if (f->failed && call->outcome != WS_CALL_EXCEPTION && call->outcome != WS_CALL_TRAP &&
         !ws_call_errno(call))
         return false;
-    if (!f->patterns.len && !f->by_thread)
+    if (!f->patterns.len && !f->threads.len)
         return true;
     bool added;
     uint64_t *verdict = ws_map_at(&f->verdicts, ws_pair(call->instance, call->func), &added);
@@ -63,7 +61,7 @@ static void print_call(ws_out *out, const ws_call *call, uint32_t depth)
 static uint64_t print_log(filter *f, uint64_t skip, uint32_t margin, ws_out *out)
 {
     const ws_recording *recording = f->analysis->recording;
-    bool as_json = ws_settings_has(f->settings, "json"), nested = !f->failed && !f->patterns.len;
+    bool nested = !f->failed && !f->patterns.len;
     ws_calls *calls = ws_calls_open(f->analysis);
     ws_json json = {.out = &out->buf};
     uint32_t instance = recording->instances.len > 1 ? WS_NONE : 0;
@@ -71,7 +69,7 @@ static uint64_t print_log(filter *f, uint64_t skip, uint32_t margin, ws_out *out
     for (const ws_call *call; ws_out_drain(out) && (call = ws_calls_next(calls));) {
         if (!keeps(f, call) || count++ < skip)
             continue;
-        if (as_json) {
+        if (f->as_json) {
             ws_call_json(&json, recording, call);
             ws_json_newline(&json);
             continue;
@@ -87,21 +85,19 @@ static uint64_t print_log(filter *f, uint64_t skip, uint32_t margin, ws_out *out
 
 static ws_verdict answer(ws_analysis *analysis, char *const *operands, ws_out *out, ws_error *err)
 {
-    const ws_settings *settings = analysis->settings;
-    uint64_t last = UINT64_MAX;
-    if (!ws_settings_number(settings, "last", &last, err))
-        return WS_VERDICT_USAGE;
-    filter f = {analysis, settings, .failed = ws_settings_has(settings, "failed"),
-                .by_thread = ws_settings_has(settings, "thread")};
-    const char *text;
-    for (size_t at = 0; (text = ws_settings_next(settings, "function", &at));)
-        WS_PUSH(&f.patterns, text);
+    const ws_read_options *options = analysis->options;
+    (void)err;
+    uint64_t last = WS_GIVEN_OR(options->last, UINT64_MAX);
+    filter f = {analysis, .threads = options->threads, .failed = options->failed,
+                .as_json = options->json};
+    WS_EACH (pattern, &options->functions)
+        WS_PUSH(&f.patterns, *pattern);
     for (; *operands; operands++)
         WS_PUSH(&f.patterns, *operands);
     uint64_t total = last == UINT64_MAX ? 0 : print_log(&f, UINT64_MAX, 0, out);
     if (!print_log(&f, total - WS_MIN(total, last), 0, out))
         ws_recording_warn(analysis->recording, "no recorded call %s",
-                          f.patterns.len || f.failed || f.by_thread ? "matches" : "was made");
+                          f.patterns.len || f.failed || f.threads.len ? "matches" : "was made");
     WS_FREE(&f.patterns);
     ws_map_free(&f.verdicts);
     return WS_VERDICT_OK;
@@ -152,7 +148,7 @@ static void print_sections(const ws_report *report)
 
 static void print_summary(const ws_report *report)
 {
-    bool live = ws_settings_has(&report->analysis->recording->settings, "live");
+    bool live = report->analysis->options->calls_shown;
     print_calls(report, live ? 0 : SUMMARY_CALLS, SUMMARY_FAILURES);
 }
 
@@ -167,8 +163,7 @@ static void put_json(const ws_report *report, ws_json *json)
     ws_json_u64(json, "wasi_errors", summary->failures);
 }
 
-const ws_reporter ws_reporter_calls = {.tool = "calls",
-                                       .sections = print_sections,
+const ws_reporter ws_calls_reporter = {.sections = print_sections,
                                        .summary = print_summary,
                                        .json = put_json,
                                        .next = "query %s calls"};

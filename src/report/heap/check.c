@@ -42,10 +42,7 @@ static void print_finding(const ws_report *report, const ws_finding *finding, si
 static void print_suppressions(const ws_report *report)
 {
     const ws_heap *heap = report->analysis->results;
-    const ws_analysis *analysis = report->analysis;
-    const ws_settings *settings =
-        analysis->brief ? &analysis->recording->settings : analysis->settings;
-    if (!ws_settings_has(settings, "gen-suppressions") || !heap->findings.len)
+    if (!report->analysis->options->gen_suppressions || !heap->findings.len)
         return;
     ws_print_heading(report->out, "# For a file to give to --suppressions");
     ws_buf rule = {0};
@@ -162,8 +159,7 @@ static void write_json(const ws_report *report, ws_json *json)
     ws_json_heap(report, json, true);
 }
 
-const ws_reporter ws_reporter_check = {.tool = "check",
-                                       .sections = sections,
+const ws_reporter ws_check_reporter = {.sections = sections,
                                        .summary = summary,
                                        .hide_profile = true,
                                        .has_findings = true,

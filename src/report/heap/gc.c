@@ -194,4 +194,7 @@ const ws_export_format ws_format_rtrace = {
     .name = "rtrace",
     .summary = "AssemblyScript's collector, as Rtrace's [time, total, pause] rows",
     .tool = "heap",
-    .write = write_rows};
+    .write = write_rows,
+    .pattern = "^\\[(\\[[-+.e0-9]+,[-+.e0-9]+,[-+.e0-9]+\\]|\\]\n$)",
+    .shareable = true,
+};

@@ -104,7 +104,7 @@ static void summary(const ws_report *report)
 
 static void sections(const ws_report *report)
 {
-    size_t rows = ws_settings_has(report->analysis->settings, "top") ? report->top : 5;
+    size_t rows = report->analysis->options->top.given ? report->top : 5;
     print_overview(report);
     ws_print_classes(report, 2 * rows);
     if (((const ws_heap *)report->analysis->results)->walked)
@@ -210,5 +210,4 @@ static void write_json(const ws_report *report, ws_json *json)
     ws_json_heap(report, json, false);
 }
 
-const ws_reporter ws_reporter_heap = {
-    .tool = "heap", .sections = sections, .summary = summary, .json = write_json};
+const ws_reporter ws_heap_reporter = {.sections = sections, .summary = summary, .json = write_json};

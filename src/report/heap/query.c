@@ -66,10 +66,10 @@ static bool print_row(void *context, const ws_heap_row *row)
 static ws_verdict answer(ws_analysis *analysis, char *const *operands, ws_out *out, ws_error *err)
 {
     if (operands[0]) {
-        ws_fail(err, "'heap' takes no operand");
-        return WS_VERDICT_USAGE;
+        ws_fail_usage(err, "'heap' takes no operand");
+        return WS_VERDICT_ERROR;
     }
-    printer p = {analysis, out, ws_settings_has(analysis->settings, "json")};
+    printer p = {analysis, out, analysis->options->json};
     bool ok = ws_heap_replay(analysis, print_row, &p, err);
     WS_FREE(&p.frames);
     return ok ? WS_VERDICT_OK : WS_VERDICT_ERROR;

@@ -180,8 +180,11 @@ static bool write_sarif(ws_analysis *analysis, ws_out *out, ws_error *err)
     return true;
 }
 
-const ws_export_format ws_format_sarif = {.name = "sarif",
-                                          .summary =
-                                              "the findings of check, for code scanning in CI",
-                                          .tool = "check",
-                                          .write = write_sarif};
+const ws_export_format ws_format_sarif = {
+    .name = "sarif",
+    .summary = "the findings of check, for code scanning in CI",
+    .tool = "check",
+    .write = write_sarif,
+    .pattern = "^\\{\"\\$schema\":\"[^\"]*sarif",
+    .shareable = true,
+};

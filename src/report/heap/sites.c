@@ -119,7 +119,7 @@ void ws_print_between_marks(const ws_report *report, size_t rows)
 static void json_sites(const ws_report *report, ws_json *json, const char *key, unsigned metric)
 {
     ranking all = rank(report->analysis->results, metric);
-    size_t rows = ws_settings_has(report->analysis->settings, "top") ? report->top : JSON_SITES;
+    size_t rows = report->analysis->options->top.given ? report->top : JSON_SITES;
     static const char *const keys[WS_HEAP_METRICS] = {"bytes",       "allocations", "peak_bytes",
                                                       "live_bytes",  "live_blocks", "short_lived",
                                                       "growth_bytes"};

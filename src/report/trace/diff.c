@@ -100,7 +100,7 @@ static ws_verdict check_budget(const comparison *c, double percent, ws_out *out)
     uint64_t before = ws_trace_length(c->traces[0]), after = ws_trace_length(c->traces[1]);
     if (after <= before || (double)(after - before) * 100 <= percent * (double)before)
         return WS_VERDICT_OK;
-    if (!ws_settings_has(c->analyses[1]->settings, "json"))
+    if (!c->analyses[1]->options->json)
         ws_print(out, WS_RED, "\nOver budget: from %s steps to %s.\n", ws_amount(before, NULL).text,
                  ws_amount(after, NULL).text);
     return WS_VERDICT_FOUND;
@@ -108,19 +108,18 @@ static ws_verdict check_budget(const comparison *c, double percent, ws_out *out)
 
 static ws_verdict compare(comparison *c, ws_out *out, ws_error *err)
 {
-    const ws_settings *settings = c->analyses[1]->settings;
-    double budget = 0;
-    if (!ws_percent_setting(settings, "fail-above", &budget, err))
-        return WS_VERDICT_USAGE;
+    const ws_read_options *options = c->analyses[1]->options;
+
     c->split = ws_trace_compare(c->traces[0], c->traces[1]);
     if (ws_trace_failed(c->traces[0], err) || ws_trace_failed(c->traces[1], err))
         return WS_VERDICT_ERROR;
     ws_trace_warn(c->traces[0]);
-    if (ws_settings_has(settings, "json"))
+    if (options->json)
         put_split(c, out);
     else
         print_split(c, out);
-    return ws_settings_has(settings, "fail-above") ? check_budget(c, budget, out) : WS_VERDICT_OK;
+    return options->fail_above.given ? check_budget(c, options->fail_above.value, out)
+                                     : WS_VERDICT_OK;
 }
 
 ws_verdict ws_trace_diff(ws_analysis *before, ws_analysis *after, ws_out *out, ws_error *err)

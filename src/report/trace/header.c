@@ -147,14 +147,13 @@ static bool print_header(header *h, ws_error *err)
 static ws_verdict answer(ws_analysis *analysis, char *const *operands, ws_out *out, ws_error *err)
 {
     if (operands[0]) {
-        ws_fail(err, "header takes no operands");
-        return WS_VERDICT_USAGE;
+        ws_fail_usage(err, "header takes no operands");
+        return WS_VERDICT_ERROR;
     }
     header h = {ws_open_chosen_trace(analysis, err), out, {.out = &out->buf}};
     if (!h.trace)
         return WS_VERDICT_ERROR;
-    bool ok =
-        ws_settings_has(analysis->settings, "json") ? put_header(&h, err) : print_header(&h, err);
+    bool ok = analysis->options->json ? put_header(&h, err) : print_header(&h, err);
     return ws_close_trace(h.trace, ok ? WS_VERDICT_OK : WS_VERDICT_ERROR, err);
 }
 

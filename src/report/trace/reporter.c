@@ -99,8 +99,7 @@ static void put_json(const ws_report *report, ws_json *json)
     ws_json_array_end(json);
 }
 
-const ws_reporter ws_reporter_trace = {
-    .tool = "trace",
+const ws_reporter ws_trace_reporter = {
     .sections = print_sections,
     .summary = print_summary,
     .json = put_json,

@@ -22,8 +22,8 @@ bool ws_parse_steps(const char *text, ws_step_range *range, ws_error *err)
 {
     *range = (ws_step_range){0, UINT64_MAX};
     return !text || parse_range(text, 1, &range->begin, &range->end) ||
-           ws_fail(err, "`%s` is no range of steps; write 1000..1100, 1000+100, 1000.. or 1000",
-                   text);
+           ws_fail_usage(err, "`%s` is no range of steps", text) ||
+           ws_advise(err, "write 1000..1100, 1000+100, 1000.. or 1000");
 }
 
 bool ws_parse_memory(ws_trace *trace, const char *text, uint64_t default_size,
@@ -33,13 +33,12 @@ bool ws_parse_memory(ws_trace *trace, const char *text, uint64_t default_size,
     uint64_t memory = 0, begin = 0, end = UINT64_MAX;
     if ((colon && !ws_str_to_u64((ws_str){text, (size_t)(colon - text)}, &memory)) ||
         !parse_range(colon ? colon + 1 : text, default_size, &begin, &end))
-        return ws_fail(err,
-                       "`%s` is no address; write 0x1000, 0x1000+16 or 0x1000..0x1010, and "
-                       "1:0x1000 for memory 1",
-                       text);
+        return ws_fail_usage(err, "`%s` is no address", text) ||
+               ws_advise(err,
+                         "write 0x1000, 0x1000+16 or 0x1000..0x1010, and 1:0x1000 for memory 1");
     if (memory >= ws_trace_module(trace)->module->memories.len)
-        return ws_fail(err, "%s has no memory %llu", ws_trace_module(trace)->name,
-                       (unsigned long long)memory);
+        return ws_fail_usage(err, "%s has no memory %llu", ws_trace_module(trace)->name,
+                             (unsigned long long)memory);
     *range = (ws_memory_range){(uint32_t)memory, begin, end - begin};
     return true;
 }
@@ -47,7 +46,7 @@ bool ws_parse_memory(ws_trace *trace, const char *text, uint64_t default_size,
 ws_trace *ws_open_chosen_trace(ws_analysis *analysis, ws_error *err)
 {
     uint32_t instance = ws_trace_choose_instance(analysis, err);
-    return instance == WS_NONE ? NULL : ws_trace_open(analysis, instance, err);
+    return instance == WS_NONE ? NULL : ws_open_instance_trace(analysis, instance, err);
 }
 
 ws_verdict ws_close_trace(ws_trace *trace, ws_verdict verdict, ws_error *err)
@@ -120,10 +119,8 @@ ws_verdict ws_each_selected_row(ws_analysis *analysis, ws_trace *trace, ws_step_
                                 const char *function, ws_row_visitor *visit, void *context,
                                 ws_error *err)
 {
-    uint64_t last = UINT64_MAX;
-    if (!ws_settings_number(analysis->settings, "last", &last, err))
-        return WS_VERDICT_USAGE;
-    function = function ? function : ws_settings_get(analysis->settings, "function");
+    uint64_t last = WS_GIVEN_OR(analysis->options->last, UINT64_MAX);
+    function = function ? function : ws_chosen_function(analysis->options);
     bool *funcs = function ? find_functions(analysis, trace, function, err) : NULL;
     if (function && !funcs)
         return WS_VERDICT_ERROR;

@@ -2,6 +2,7 @@
 #ifndef WS_REPORT_TRACE_REQUEST_H
 #define WS_REPORT_TRACE_REQUEST_H
 
+#include "analysis/trace/instances.h"
 #include "report/export.h"
 #include "report/trace/rows.h"
 

@@ -127,9 +127,9 @@ static void print_state(view *v, const memory_ranges *ranges)
 static bool read_ranges(const ws_analysis *analysis, ws_trace *trace, char *const *operands,
                         memory_ranges *ranges, ws_error *err)
 {
-    size_t at = 0;
-    for (const char *text;
-         (text = *operands ? *operands++ : ws_settings_next(analysis->settings, "memory", &at));) {
+    const ws_text_vec *given = &analysis->options->memory;
+    for (size_t at = 0; *operands || at < given->len;) {
+        const char *text = *operands ? *operands++ : given->items[at++];
         ws_memory_range range;
         if (!ws_parse_memory(trace, text, DEFAULT_DUMP, &range, err))
             return false;
@@ -143,8 +143,8 @@ static ws_verdict answer(ws_analysis *analysis, char *const *operands, ws_out *o
     uint64_t step = UINT64_MAX;
     if (!operands[0] ||
         (strcmp(operands[0], "end") != 0 && !ws_str_to_u64(ws_str_of(operands[0]), &step))) {
-        ws_fail(err, "state needs a step's number, or `end`: `state 1000 0x2000+64`");
-        return WS_VERDICT_USAGE;
+        ws_fail_usage(err, "state needs a step's number, or `end`: `state 1000 0x2000+64`");
+        return WS_VERDICT_ERROR;
     }
     view v = {ws_open_chosen_trace(analysis, err), out, {.out = &out->buf}};
     if (!v.trace)
@@ -152,13 +152,13 @@ static ws_verdict answer(ws_analysis *analysis, char *const *operands, ws_out *o
     memory_ranges ranges = {0};
     ws_verdict verdict = WS_VERDICT_OK;
     if (!read_ranges(analysis, v.trace, operands + 1, &ranges, err)) {
-        verdict = WS_VERDICT_USAGE;
+        verdict = WS_VERDICT_ERROR;
     } else if (!ws_trace_seek(v.trace, step) && step != UINT64_MAX) {
         verdict = WS_VERDICT_ERROR;
         if (!ws_trace_failed(v.trace, err))
             ws_fail(err, "there is no step %" PRIu64 ": the trace has %" PRIu64 "; try `state end`",
                     step, ws_trace_position(v.trace));
-    } else if (ws_settings_has(analysis->settings, "json")) {
+    } else if (analysis->options->json) {
         put_state(&v, &ranges);
     } else {
         print_state(&v, &ranges);

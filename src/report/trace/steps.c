@@ -75,7 +75,7 @@ static ws_verdict print_rows(ws_analysis *analysis, const char *steps, const cha
 {
     ws_step_range range;
     if (!ws_parse_steps(steps, &range, err))
-        return WS_VERDICT_USAGE;
+        return WS_VERDICT_ERROR;
     ws_row_printer printer = {out, ws_open_chosen_trace(analysis, err)};
     if (!printer.trace)
         return WS_VERDICT_ERROR;
@@ -95,14 +95,14 @@ static ws_verdict answer_steps(ws_analysis *analysis, char *const *operands, ws_
         bool is_range = isdigit((unsigned char)**operands) || **operands == '.';
         const char **slot = is_range ? &steps : &function;
         if (*slot) {
-            ws_fail(err, "steps takes one range and one function; `%s` is one too many", *operands);
-            return WS_VERDICT_USAGE;
+            ws_fail_usage(err, "steps takes one range and one function");
+            ws_advise(err, "`%s` is one too many", *operands);
+            return WS_VERDICT_ERROR;
         }
         *slot = *operands;
     }
-    return print_rows(analysis, steps, function,
-                      ws_settings_has(analysis->settings, "json") ? print_json : print_text, out,
-                      err);
+    return print_rows(analysis, steps, function, analysis->options->json ? print_json : print_text,
+                      out, err);
 }
 
 const ws_question ws_question_steps = {"steps", "[FROM..TO] [FUNCTION]",
@@ -111,7 +111,7 @@ const ws_question ws_question_steps = {"steps", "[FROM..TO] [FUNCTION]",
 
 static bool export_rows(ws_analysis *analysis, ws_row_visitor *print, ws_out *out, ws_error *err)
 {
-    const char *steps = ws_settings_get(analysis->settings, "steps");
+    const char *steps = analysis->options->steps;
     return print_rows(analysis, steps, NULL, print, out, err) == WS_VERDICT_OK;
 }
 
@@ -125,6 +125,17 @@ static bool write_csv(ws_analysis *analysis, ws_out *out, ws_error *err)
     return export_rows(analysis, print_csv, out, err);
 }
 
-const ws_export_format ws_format_jsonl = {"jsonl", "a JSON object for each step", "trace",
-                                          .write = write_jsonl};
-const ws_export_format ws_format_csv = {"csv", "a line for each step", "trace", .write = write_csv};
+const ws_export_format ws_format_jsonl = {
+    "jsonl",
+    "a JSON object for each step",
+    "trace",
+    .write = write_jsonl,
+    .pattern = "^\\{\"step\":[0-9]+,\"function\":",
+};
+const ws_export_format ws_format_csv = {
+    "csv",
+    "a line for each step",
+    "trace",
+    .write = write_csv,
+    .pattern = "^step,function,function_index,",
+};

@@ -130,9 +130,9 @@ static bool read_records(FILE *file, ws_zk_verifier *verifier)
 }
 
 /* Frees the verifier. */
-static ws_verdict conclude(ws_zk_verifier *verifier, const ws_settings *settings, ws_out *out)
+static ws_verdict conclude(ws_zk_verifier *verifier, const ws_read_options *options, ws_out *out)
 {
-    if (ws_settings_has(settings, "json")) {
+    if (options->json) {
         ws_json json = {.out = &out->buf};
         ws_json_object(&json, NULL);
         ws_json_bool(&json, "ok", !verifier->rejected);
@@ -158,7 +158,7 @@ static ws_verdict conclude(ws_zk_verifier *verifier, const ws_settings *settings
     return verifier->rejected ? WS_VERDICT_FOUND : WS_VERDICT_OK;
 }
 
-static ws_verdict answer_file(const char *path, const ws_settings *settings, ws_out *out,
+static ws_verdict answer_file(const char *path, const ws_read_options *options, ws_out *out,
                               ws_error *err)
 {
     FILE *file = fopen(path, "re");
@@ -170,7 +170,7 @@ static ws_verdict answer_file(const char *path, const ws_settings *settings, ws_
     bool is_export = read_records(file, &verifier);
     fclose(file);
     if (is_export)
-        return conclude(&verifier, settings, out);
+        return conclude(&verifier, options, out);
     ws_zk_verifier_free(&verifier);
     ws_fail(err, "%s is neither a recording nor what `wasmscope export --format zk` writes", path);
     return WS_VERDICT_ERROR;
@@ -178,11 +178,9 @@ static ws_verdict answer_file(const char *path, const ws_settings *settings, ws_
 
 static ws_verdict answer(ws_analysis *analysis, char *const *operands, ws_out *out, ws_error *err)
 {
-    uint64_t shard_size;
-    if (!ws_zk_shard_size(analysis->settings, &shard_size, err))
-        return WS_VERDICT_USAGE;
+    uint64_t shard_size = ws_zk_shard_size(analysis->options);
     if (operands[0])
-        return answer_file(operands[0], analysis->settings, out, err);
+        return answer_file(operands[0], analysis->options, out, err);
     ws_trace *trace = ws_open_chosen_trace(analysis, err);
     if (!trace)
         return WS_VERDICT_ERROR;
@@ -193,7 +191,7 @@ static ws_verdict answer(ws_analysis *analysis, char *const *operands, ws_out *o
         ws_zk_reject(&verifier, ws_trace_position(trace), "%s", err->message);
     return ws_close_trace(trace,
                           generated || verifier.rejected
-                              ? conclude(&verifier, analysis->settings, out)
+                              ? conclude(&verifier, analysis->options, out)
                               : WS_VERDICT_ERROR,
                           err);
 }

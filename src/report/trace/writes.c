@@ -41,7 +41,7 @@ static void print_write(const search *s, const ws_row *row, const ws_stack_frame
                         ws_out *out)
 {
     bool cut = row->depth >= WS_WRITE_FRAMES;
-    if (!ws_settings_has(s->analysis->settings, "json")) {
+    if (!s->analysis->options->json) {
         ws_print_row(&(ws_row_printer){out, s->trace}, row);
         print_target(s, row, out);
         ws_print_frames(out, frames);
@@ -71,7 +71,7 @@ static void print_writes(const search *s, ws_out *out)
         ws_frames_at(s->analysis, s->trace, &stack, &frames);
         print_write(s, row, &frames, out);
     }
-    if (!count && !ws_settings_has(s->analysis->settings, "json"))
+    if (!count && !s->analysis->options->json)
         ws_print(out, WS_PLAIN, "No step wrote there.%s\n",
                  s->target.address >= ws_trace_memory(s->trace, s->target.memory).len
                      ? " The address is past the end of the memory."
@@ -83,20 +83,19 @@ static void print_writes(const search *s, ws_out *out)
 static ws_verdict answer(ws_analysis *analysis, char *const *operands, ws_out *out, ws_error *err)
 {
     search s = {analysis};
-    uint64_t last = UINT64_MAX;
+    uint64_t last = WS_GIVEN_OR(analysis->options->last, UINT64_MAX);
     if (!operands[0] || (operands[1] && operands[2])) {
-        ws_fail(err,
-                "writes takes an address, and may take a range of steps: `writes 0x1000 ..5000`");
-        return WS_VERDICT_USAGE;
+        ws_fail_usage(
+            err, "writes takes an address, and may take a range of steps: `writes 0x1000 ..5000`");
+        return WS_VERDICT_ERROR;
     }
-    if (!ws_parse_steps(operands[1], &s.steps, err) ||
-        !ws_settings_number(analysis->settings, "last", &last, err))
-        return WS_VERDICT_USAGE;
+    if (!ws_parse_steps(operands[1], &s.steps, err))
+        return WS_VERDICT_ERROR;
     s.trace = ws_open_chosen_trace(analysis, err);
     if (!s.trace)
         return WS_VERDICT_ERROR;
     if (!ws_parse_memory(s.trace, operands[0], 1, &s.target, err))
-        return ws_close_trace(s.trace, WS_VERDICT_USAGE, err);
+        return ws_close_trace(s.trace, WS_VERDICT_ERROR, err);
     if (last != UINT64_MAX)
         s.steps.begin = start_of_last(&s, last);
     print_writes(&s, out);

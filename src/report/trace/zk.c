@@ -3,11 +3,9 @@
 
 enum { DEFAULT_SHARD_SIZE = 1 << 20 };
 
-bool ws_zk_shard_size(const ws_settings *settings, uint64_t *size, ws_error *err)
+uint64_t ws_zk_shard_size(const ws_read_options *options)
 {
-    *size = DEFAULT_SHARD_SIZE;
-    return ws_settings_number(settings, "shard-size", size, err) &&
-           (*size || ws_fail(err, "--shard-size must be at least 1"));
+    return WS_GIVEN_OR(options->shard_size, DEFAULT_SHARD_SIZE);
 }
 
 static ws_json open_line(ws_out *out, const char *type)
@@ -100,9 +98,7 @@ static bool write_end(void *out, uint64_t steps, uint64_t shards)
 
 static bool write_zk(ws_analysis *analysis, ws_out *out, ws_error *err)
 {
-    uint64_t shard_size;
-    if (!ws_zk_shard_size(analysis->settings, &shard_size, err))
-        return false;
+    uint64_t shard_size = ws_zk_shard_size(analysis->options);
     ws_trace *trace = ws_open_chosen_trace(analysis, err);
     if (!trace)
         return false;
@@ -118,5 +114,10 @@ static bool write_zk(ws_analysis *analysis, ws_out *out, ws_error *err)
     return ws_close_trace(trace, ok ? WS_VERDICT_OK : WS_VERDICT_ERROR, err) == WS_VERDICT_OK;
 }
 
-const ws_export_format ws_format_zk = {"zk", "sharded memory records, for provers", "trace",
-                                       .write = write_zk};
+const ws_export_format ws_format_zk = {
+    "zk",
+    "sharded memory records, for provers",
+    "trace",
+    .write = write_zk,
+    .pattern = "^\\{\"type\":\"header\",\"format\":",
+};

@@ -8,6 +8,6 @@
 enum { WS_ZK_FORMAT = 1 };
 
 /* Reads --shard-size. */
-bool ws_zk_shard_size(const ws_settings *settings, uint64_t *size, ws_error *err);
+uint64_t ws_zk_shard_size(const ws_read_options *options);
 
 #endif

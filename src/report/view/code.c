@@ -141,7 +141,7 @@ static void put_source(ws_view *view, uint32_t file, const ws_source_file *sourc
 
 bool ws_view_sources(ws_view *view, ws_error *err)
 {
-    if (ws_settings_has(view->analysis->settings, "no-source"))
+    if (view->analysis->options->no_source)
         return true;
     ws_source_files *files = ws_source_files_new(view->analysis, err);
     if (!files)

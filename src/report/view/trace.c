@@ -212,7 +212,7 @@ static void put_window(window *w, uint64_t first, uint64_t length)
     ws_json_object(view->json, "trace");
     ws_json_u64(view->json, "first", first);
     ws_json_u64(view->json, "length", length);
-    ws_json_bool(view->json, "chosen", ws_settings_has(view->analysis->settings, "steps"));
+    ws_json_bool(view->json, "chosen", view->analysis->options->steps != NULL);
     ws_payload_series(view->payload, "location", &w->locations);
     ws_payload_series(view->payload, "depth", &w->depths);
     ws_payload_series(view->payload, "callers", &w->callers);
@@ -238,7 +238,7 @@ static void put_window(window *w, uint64_t first, uint64_t length)
 static bool put_trace(window *w, ws_error *err)
 {
     uint64_t length = ws_trace_length(w->trace);
-    const char *chosen = ws_settings_get(w->view->analysis->settings, "steps");
+    const char *chosen = w->view->analysis->options->steps;
     ws_step_range range = {length - WS_MIN(length, DEFAULT_STEPS), length};
     if (chosen && !ws_parse_steps(chosen, &range, err))
         return false;

@@ -147,14 +147,14 @@ static bool comparable(const ws_view *before, const ws_view *after, ws_error *er
 {
     const ws_analysis *old = before->analysis, *new = after->analysis;
     if (old->tool != new->tool)
-        return ws_fail(err, "%s was recorded by `%s` and %s by `%s`; record both with one tool",
-                       old->recording->path, old->tool->name, new->recording->path,
-                       new->tool->name);
+        return ws_fail(err, "%s was recorded by `%s` and %s by `%s`", old->recording->path,
+                       old->tool->name, new->recording->path, new->tool->name) ||
+               ws_advise(err, "record both with one tool");
     const char *old_unit = ws_selection_metric(&before->selection)->unit;
     const char *new_unit = ws_selection_metric(&after->selection)->unit;
     return strcmp(old_unit, new_unit) == 0 ||
-           ws_fail(err, "cannot compare %s with %s; record both runs with the same options",
-                   old_unit, new_unit);
+           ws_fail(err, "cannot compare %s with %s", old_unit, new_unit) ||
+           ws_advise(err, "record both runs with the same options");
 }
 
 static bool finish(ws_payload *payload, ws_page *page, ws_error *err)
@@ -163,7 +163,8 @@ static bool finish(ws_payload *payload, ws_page *page, ws_error *err)
     ws_json_object_end(&payload->json);
     ws_buf data = {0};
     bool ok = ws_payload_encode(payload, &data) ||
-              ws_fail(err, "the recording is too large for a page; `report` and `export` read it");
+              ws_fail(err, "the recording is too large for a page") ||
+              ws_advise(err, "`report` and `export` read it");
     if (ok)
         ws_page_assemble(ws_buf_bytes(&data), &page->html);
     ws_buf_free(&data);
@@ -172,18 +173,18 @@ static bool finish(ws_payload *payload, ws_page *page, ws_error *err)
 
 static bool check_trace_options(const ws_analysis *analysis, ws_error *err)
 {
-    const char *steps = ws_settings_get(analysis->settings, "steps");
+    const char *steps = analysis->options->steps;
     if (strcmp(analysis->tool->name, "trace") == 0)
         return ws_parse_steps(steps, &(ws_step_range){0}, err);
-    return (!steps && !ws_settings_has(analysis->settings, "instance")) ||
-           ws_fail(err, "--steps and --instance are for a trace, and %s was recorded by `%s`",
-                   analysis->recording->path, analysis->tool->name);
+    return (!steps && !analysis->options->instance.given) ||
+           ws_fail_usage(err, "--steps and --instance are for a trace, and %s was recorded by `%s`",
+                         analysis->recording->path, analysis->tool->name);
 }
 
 ws_verdict ws_view_write(ws_analysis *analysis, ws_analysis *before, ws_page *page, ws_error *err)
 {
     if (!check_trace_options(analysis, err))
-        return WS_VERDICT_USAGE;
+        return WS_VERDICT_ERROR;
     ws_payload payload;
     ws_payload_init(&payload);
     ws_json_object(&payload.json, NULL);

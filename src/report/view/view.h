@@ -12,7 +12,7 @@ typedef struct ws_page {
     ws_text_vec notes; /* what was left out to keep the page small; the page says so too */
 } ws_page;
 
-/* `before` is the recording to compare with, or NULL. The options are in analysis->settings. */
+/* `before` is the recording to compare with, or NULL. The options are in analysis->options. */
 ws_verdict ws_view_write(ws_analysis *analysis, ws_analysis *before, ws_page *page, ws_error *err);
 void ws_page_free(ws_page *page);
 

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "engine/library.h"
 #include "script.h"
+#include "tools/tools.h"
 #include "wasm/body.h"
 
 static json_t *read_script(const char *dir)
@@ -40,7 +41,8 @@ static void validate_each(const char *dir, const json_t *modules, json_t *errors
             memcpy(copy, file.bytes.data, file.bytes.len);
         ws_module *module = ws_module_decode((ws_bytes){copy, file.bytes.len}, &err);
         if (!module || !ws_module_validate(module, &err))
-            json_object_set_new(errors, ws_path_base(path), json_string_nocheck(err.message));
+            json_object_set_new(errors, ws_path_base(path),
+                                json_string_nocheck(ws_explain(&err).text));
         ws_module_free(module);
         free(copy);
         ws_file_close(&file);
@@ -67,7 +69,7 @@ static json_t *rewrite(const char *dir, const json_t *commands, const spec_pass 
             ws_error err;
             probed *module = probed_create(pass, path, i, &err);
             if (!module)
-                refusal = json_string_nocheck(err.message);
+                refusal = json_string_nocheck(ws_explain(&err).text);
             probed_finish(module);
             free(path);
         }
@@ -77,15 +79,11 @@ static json_t *rewrite(const char *dir, const json_t *commands, const spec_pass 
 }
 
 /* `words` are OUT, TOOL, then options of the form --NAME or --NAME=VALUE. */
-static spec_pass read_pass(char **words, ws_host host)
+static void read_pass(spec_pass *pass, char **words, ws_host host)
 {
-    spec_pass pass = {.out = words[0], .tool = ws_command_find(words[1]), .host = host};
-    /* A pass can be tested before it has a command. */
-    static ws_command bare;
-    bare.name = words[1];
-    if (!pass.tool)
-        pass.tool = &bare;
-    if (!ws_pass_find(words[1])) {
+    *pass = (spec_pass){.out = words[0], .host = host};
+    const ws_tool *tool = ws_tool_find(ws_tools, words[1]);
+    if (!tool || !tool->pass) {
         fprintf(stderr, "there is no pass '%s'\n", words[1]);
         exit(2);
     }
@@ -93,9 +91,14 @@ static spec_pass read_pass(char **words, ws_host host)
         char *equals = strchr(*word, '=');
         if (equals)
             *equals = '\0';
-        ws_settings_add(&pass.settings, *word + strspn(*word, "-"), equals ? equals + 1 : "");
+        pass->single_memory |= strcmp(*word, "--single-memory") == 0;
+        WS_PUSH(&pass->arguments,
+                (ws_argument){*word + strspn(*word, "-"), equals ? equals + 1 : ""});
     }
-    return pass;
+    ws_error err;
+    if (!ws_tool_options_bind(&pass->options, tool, &pass->arguments, &err) ||
+        !ws_tool_options_load(&pass->options, &err))
+        spec_die(&err);
 }
 
 int main(int argc, char **argv)
@@ -116,13 +119,15 @@ int main(int argc, char **argv)
     const json_t *commands = json_object_get(script, "commands");
     spec_pass pass = {0};
     if (has_pass)
-        pass = read_pass(argv + 3, runs ? WS_HOST_EMBEDDED : WS_HOST_JS);
+        read_pass(&pass, argv + 3, runs ? WS_HOST_EMBEDDED : WS_HOST_JS);
     json_t *answer = runs       ? script_run(dir, commands, has_pass ? &pass : NULL)
                      : rewrites ? rewrite(dir, commands, &pass)
                                 : validate(dir, script);
     int status = json_dumpf(answer, stdout, JSON_COMPACT) != 0;
     json_decref(answer);
     json_decref(script);
-    WS_FREE(&pass.settings);
+    if (has_pass)
+        ws_tool_options_free(&pass.options);
+    WS_FREE(&pass.arguments);
     return status;
 }

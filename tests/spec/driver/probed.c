@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "cli/instrument.h"
 #include "engine/probe_host.h"
 #include "engine/trap.h"
+#include "run/instrument.h"
+#include "run/run.h"
 
 struct probed {
     const spec_pass *pass;
@@ -34,11 +35,9 @@ static bool instrument(probed *module, const char *path, ws_error *err)
         spec_die(err);
     ws_module *original = ws_module_decode(file.bytes, err);
     ws_instrument_job job = {
-        .tool = pass->tool,
-        .pass = ws_pass_find(pass->tool->name),
-        .settings = &pass->settings,
+        .options = &pass->options,
         .host = pass->host,
-        .single_memory = ws_settings_has(&pass->settings, "single-memory"),
+        .single_memory = pass->single_memory,
         .module = original,
         .name = ws_path_base(path),
     };
@@ -100,12 +99,12 @@ static bool read_layout(probed *module, ws_error *err)
 static bool start_recording(probed *module, ws_error *err)
 {
     char *path = ws_format("%s/%zu.wscope", module->pass->out, module->index);
-    module->writer = ws_writer_create(path, err);
+    module->writer = ws_writer_create(path, NULL, err);
     free(path);
     if (!module->writer)
         return false;
-    ws_writer_run(module->writer, module->pass->tool->name, "wasmtime", (char *[]){"spec", NULL},
-                  &module->pass->settings);
+    ws_writer_run(module->writer, module->pass->options.tool->name, "wasmtime",
+                  (char *[]){"spec", NULL}, &module->pass->arguments);
     ws_writer_put_chunks(module->writer, ws_buf_bytes(&module->result.chunks));
     return true;
 }

@@ -4,12 +4,12 @@
 
 #include <wasmtime.h>
 
-#include "cli/command.h"
-#include "probes/probe.h"
+#include "run/instrument.h"
 
 typedef struct spec_pass {
-    const ws_command *tool;
-    ws_settings settings;
+    ws_arguments arguments;
+    ws_tool_options options;
+    bool single_memory;
     ws_host host;
     const char *out; /* gets N.wasm and N.wscope for the module of command N */
 } spec_pass;

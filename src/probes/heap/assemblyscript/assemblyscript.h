@@ -2,6 +2,7 @@
 #ifndef WS_PROBES_HEAP_ASSEMBLYSCRIPT_H
 #define WS_PROBES_HEAP_ASSEMBLYSCRIPT_H
 
+#include "probes/heap/options.h"
 #include "probes/heap/survey.h"
 
 struct ws_heap_job;
@@ -24,7 +25,8 @@ typedef struct ws_as_module {
 } ws_as_module;
 
 /* detect.c: chooses the route, and gives functions the traits that follow from it. */
-bool ws_as_detect(ws_as_module *as, ws_survey *survey, const ws_settings *settings, ws_error *err);
+bool ws_as_detect(ws_as_module *as, ws_survey *survey, const ws_heap_options *options,
+                  ws_error *err);
 /* Whether an access may be the runtime's own, in a function with these traits. */
 bool ws_as_exempts(const ws_as_module *as, const ws_body *body, uint32_t traits, uint32_t position);
 /* Whether a function with these traits is the accessor of a field. */

@@ -187,11 +187,12 @@ static void mark_named(ws_survey *survey)
                 (survey->funcs[func].traits | WS_TRAIT_TRANSPARENT) & ~(uint32_t)WS_TRAIT_ACCESSES;
 }
 
-bool ws_as_detect(ws_as_module *as, ws_survey *survey, const ws_settings *settings, ws_error *err)
+bool ws_as_detect(ws_as_module *as, ws_survey *survey, const ws_heap_options *options,
+                  ws_error *err)
 {
     const ws_module *module = survey->module;
     *as = (ws_as_module){.onstore = find_import(module, "onstore", 4, 1)};
-    if (survey->wide || ws_settings_has(settings, "allocator") || !is_assemblyscript(survey))
+    if (survey->wide || options->allocators.len || !is_assemblyscript(survey))
         return true;
     /* The optimiser, which inlines, also folds constant globals away. */
     as->whole = find_global(module, "~lib/memory/__heap_base") != WS_NONE;

@@ -1,0 +1,42 @@
+/* A tool is one row, which names its part in each layer. The rows are in src/tools. */
+#ifndef WS_BASE_TOOL_H
+#define WS_BASE_TOOL_H
+
+#include "base/arena.h"
+#include "base/options.h"
+
+struct ws_read_options;
+
+typedef struct ws_tool {
+    const char *name, *summary;
+    const char *examples; /* whole lines, for --help */
+
+    /* Its own options, and the size of the struct whose fields they are. The struct is the
+     * `options` of its pass and of the hooks below. A tool without options leaves both out. */
+    const ws_option *options;
+    size_t options_size;
+    /* Checks the options and reads the files that they name, before anything runs. It may fill in
+     * further fields, with strings in `arena`. May be NULL. */
+    bool (*load)(void *options, ws_arena *arena, ws_error *err);
+
+    /* NULL for a tool that samples the module as it is. */
+    const struct ws_pass *pass;
+    /* Returns what follows the run while it goes on, or NULL. May be NULL. */
+    struct ws_run_observer *(*observe)(const void *options);
+
+    const struct ws_analyzer *analyzer;
+    /* NULL if the tool has nothing to show but its profile. */
+    const struct ws_reporter *reporter;
+    /* Carries options of the run over to its summary. May be NULL. */
+    void (*shape_summary)(const void *options, struct ws_read_options *summary);
+} ws_tool;
+
+/* The row of that name in a table that ends with NULL, or else NULL. */
+static inline const ws_tool *ws_tool_find(const ws_tool *const *tools, const char *name)
+{
+    while (*tools && !ws_str_is(ws_str_of(name), (*tools)->name))
+        tools++;
+    return *tools;
+}
+
+#endif

@@ -1,0 +1,24 @@
+#include "os/memory.h"
+
+#include <malloc.h>
+#include <stdint.h>
+#include <sys/mman.h>
+
+#include "base/mem.h"
+
+void ws_expect_allocations(size_t bytes)
+{
+    enum { HUGE_PAGE = 2 << 20, MOST = 1 << 30 };
+    if (bytes < HUGE_PAGE)
+        return;
+    /* Every block then comes from one heap, whose top keeps the advice. */
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, -1);
+    size_t size = WS_MIN(bytes, MOST) + 2 * HUGE_PAGE;
+    char *top = malloc(size);
+    size_t skipped = -(uintptr_t)top % HUGE_PAGE;
+    if (top)
+        madvise(top + skipped, size - skipped, MADV_HUGEPAGE);
+    free(top);
+}

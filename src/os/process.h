@@ -1,0 +1,58 @@
+/* Supervises one process: a command that we start, or a process that is running already.
+ *
+ * From ws_process_fork or ws_process_attach until ws_process_close, the signals that ask a program
+ * to stop are blocked, and ws_process_wait takes them. Call those two before starting any thread
+ * that does not block signals. */
+#ifndef WS_OS_PROCESS_H
+#define WS_OS_PROCESS_H
+
+#include <signal.h>
+#include <termios.h>
+
+#include "base/buf.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+typedef struct ws_process {
+    uint32_t id;
+    bool is_child;
+    int status;       /* once a child has ended: its exit status, or 128 plus the signal */
+    int signal;       /* that killed a child, or 0 */
+    bool interrupted; /* we were asked to stop meanwhile */
+
+    /* Private. */
+    const char *program;
+    int gate; /* a socket to the child that waits to be released */
+    int witness, witness_socket;
+    sigset_t old_mask;
+    bool has_terminal;
+    struct termios terminal;
+} ws_process;
+
+/* Makes a process that waits to run `command`, so that a sampler can be set on it first. `env`
+ * holds NAME=VALUE strings to add. Follow a success with one of the next two. */
+bool ws_process_fork(ws_process *process, char *const *command, const ws_text_vec *env,
+                     ws_error *err);
+/* Fails, and closes the process, if the command cannot be run. */
+bool ws_process_release(ws_process *process, ws_error *err);
+/* Ends and closes a process that was not released. */
+void ws_process_cancel(ws_process *process);
+
+void ws_process_attach(ws_process *process, uint32_t id);
+
+/* Waits for at most that many nanoseconds. False once the process has ended. A signal that was sent
+ * to us alone is passed on to a child, and ends an attachment. */
+bool ws_process_wait(ws_process *process, uint64_t timeout);
+/* After an interruption, waits briefly for the child's own children. Then lets signals reach us
+ * again. */
+void ws_process_close(ws_process *process);
+
+/* Runs a short command and appends its standard output. False if it could not be started. */
+bool ws_command_output(char *const *command, ws_buf *out);
+/* Starts a command in a session of its own, with no standard streams, and does not wait for it. */
+bool ws_command_detach(char *const *command);
+
+/* A path through which this process can open its own program. */
+#define WS_OWN_PROGRAM "/proc/self/exe"
+
+#endif

@@ -1,0 +1,15 @@
+/* Works out from --only, --all, --skip and --arg which functions `calls` traces. */
+#ifndef WS_PROBES_CALLS_CHOOSE_H
+#define WS_PROBES_CALLS_CHOOSE_H
+
+#include "plans/calls.h"
+#include "probes/calls/pass.h"
+
+/* Fails if an option is malformed, whatever the module. */
+bool ws_calls_check_options(const ws_calls_options *options, ws_error *err);
+
+/* Sets the plan's `traced` and `shown`, with strings in `arena`. A pattern that matches nothing is
+ * only a warning. */
+bool ws_calls_choose(ws_probe *probe, ws_calls_plan *plan, ws_arena *arena, ws_error *err);
+
+#endif

@@ -1,0 +1,21 @@
+/* The passes of `heap` and `check`, and their options. */
+#ifndef WS_PROBES_HEAP_OPTIONS_H
+#define WS_PROBES_HEAP_OPTIONS_H
+
+#include "probes/probe.h"
+
+typedef struct ws_heap_options {
+    ws_text_vec allocators;
+
+    /* The rest are those of `check`. */
+    bool halt, gen_suppressions;
+    ws_choice leaks; /* a ws_leak_mode */
+    ws_number quarantine, red_zone;
+    ws_text_vec suppressions; /* files */
+    ws_str rules;             /* their contents, one rule a line */
+    uint32_t suppressed;      /* a bit for each kind of finding that some rule names */
+} ws_heap_options;
+
+extern const ws_pass ws_heap_pass, ws_check_pass;
+
+#endif

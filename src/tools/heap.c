@@ -1,0 +1,81 @@
+/* `heap` and `check`. */
+#include "analysis/heap/suppress.h"
+#include "probes/heap/allocators.h"
+#include "probes/heap/options.h"
+#include "report/report.h"
+
+extern const ws_analyzer ws_heap_analyzer;
+extern const ws_reporter ws_heap_reporter, ws_check_reporter;
+
+#define FIELD(member) WS_FIELD(ws_heap_options, member)
+#define ALLOCATOR_OPTION                                  \
+    {"allocator", "ROLE=FUNCTION,...", FIELD(allocators), \
+     "watch a custom allocator too: alloc=my_alloc,free=my_free"}
+
+static const ws_option heap_table[] = {ALLOCATOR_OPTION, {0}};
+
+static const ws_option check_table[] = {
+    {"halt", NULL, FIELD(halt), "stop the program at the first finding"},
+    {"leaks", "lost|live|none", FIELD(leaks), "which blocks are leaks at the end (default: lost)"},
+    {"suppressions", "FILE", FIELD(suppressions),
+     "leave out the findings that this file lists; may be repeated", .reads_file = true},
+    {"gen-suppressions", NULL, FIELD(gen_suppressions),
+     "print a line for such a file for each finding"},
+    {"quarantine", "BYTES", FIELD(quarantine),
+     "how much freed memory is kept from reuse (default: 16M)"},
+    {"red-zone", "BYTES", FIELD(red_zone), "the least gap after a block (default: 32)"},
+    ALLOCATOR_OPTION,
+    {0},
+};
+
+static bool load(void *fields, ws_arena *arena, ws_error *err)
+{
+    ws_heap_options *options = fields;
+    WS_EACH (text, &options->allocators) {
+        if (!ws_add_custom_allocator(NULL, NULL, *text, false, err)) {
+            err->kind = WS_ERROR_USAGE;
+            return false;
+        }
+    }
+    ws_buf rules = {0};
+    bool ok = ws_suppressions_load(&options->suppressions, &rules, err);
+    options->rules = ws_str_of(ws_arena_str(arena, ws_str_of(ws_buf_text(&rules))));
+    options->suppressed = ws_suppressed_kinds(options->rules);
+    ws_buf_free(&rules);
+    return ok;
+}
+
+static void shape_summary(const void *options, ws_read_options *summary)
+{
+    summary->gen_suppressions = ((const ws_heap_options *)options)->gen_suppressions;
+}
+
+const ws_tool ws_tool_check = {
+    .name = "check",
+    .summary = "find overflows, uses after free, bad frees, null accesses and leaks",
+    .examples = "wasmscope check app.wasm input.txt\n"
+                "wasmscope check --halt --suppressions known.txt app.wasm\n"
+                "wasmscope check --leaks live -- npm test",
+    .options = check_table,
+    .options_size = sizeof(ws_heap_options),
+    .load = load,
+    .pass = &ws_check_pass,
+    .analyzer = &ws_heap_analyzer,
+    .reporter = &ws_check_reporter,
+    .shape_summary = shape_summary,
+};
+
+const ws_tool ws_tool_heap = {
+    .name = "heap",
+    .summary = "show who allocates, what stays live and why memory grows",
+    .examples =
+        "wasmscope heap app.wasm input.txt\n"
+        "wasmscope heap --allocator 'alloc=pool_get(_,size),free=pool_put(_,ptr)' app.wasm\n"
+        "wasmscope heap -- node server.js",
+    .options = heap_table,
+    .options_size = sizeof(ws_heap_options),
+    .load = load,
+    .pass = &ws_heap_pass,
+    .analyzer = &ws_heap_analyzer,
+    .reporter = &ws_heap_reporter,
+};
