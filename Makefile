@@ -15,7 +15,7 @@ NODE_TEST = node --test --test-concurrency=$(JOBS) --test-reporter=spec
 CLI_TESTS = $(wildcard tests/cli/*.test.mjs tests/js/*.test.mjs tests/viewer/*.test.mjs)
 
 .PHONY: all demo test test-unit test-cli test-spec test-corpus test-sanitize sanitize lint format \
-	test-generated fuzz bench installable install package clean setup-build setup-test
+	test-arm64 test-generated fuzz bench installable install package clean setup-build setup-test
 .NOTPARALLEL:
 
 all: build/build.ninja
@@ -36,6 +36,11 @@ build-sanitize/build.ninja: | setup-test
 build-fuzz/build.ninja: | setup-test
 	@$(CONFIGURE) -B build-fuzz -DWS_SANITIZE=ON -DWS_FUZZ=ON \
 		-DCMAKE_C_COMPILER=$(shell command -v clang-19 || command -v clang)
+
+build-arm64/build.ninja: | setup-build
+	@scripts/setup arm64
+	@$(CONFIGURE) -B build-arm64 --toolchain cmake/arm64.cmake -DCMAKE_BUILD_TYPE=MinSizeRel \
+		-DCMAKE_C_FLAGS_MINSIZEREL=-O1 -DWS_WASMTIME_DIR="$(WASMSCOPE_DEPS)/arm64/wasmtime"
 
 demo: all
 	@scripts/demo
@@ -68,11 +73,17 @@ test-sanitize: sanitize
 	ctest --test-dir build-sanitize --output-on-failure -j $(JOBS)
 	WASMSCOPE_BIN=build-sanitize/wasmscope $(NODE_TEST) $$(grep -v '^#' tests/sanitized.txt)
 
+test-arm64: setup-test all build-arm64/build.ninja
+	@cmake --build build-arm64 --target wasmscope tests
+	ctest --test-dir build-arm64 --output-on-failure -j $(JOBS)
+	$(NODE_TEST) tests/arm64/arm64.test.mjs
+
 fuzz: all build-fuzz/build.ninja
 	@cmake --build build-fuzz --target fuzzers
 	node tests/fuzz/run.mjs $(FUZZ)
 
 lint: setup-test all
+	@cmake --build build --target shared
 	scripts/lint
 
 format: setup-test
@@ -92,4 +103,4 @@ package: installable
 	cpack --config build/CPackConfig.cmake -B build/packages
 
 clean:
-	rm -rf build build-sanitize build-fuzz
+	rm -rf build build-sanitize build-fuzz build-arm64

@@ -16,6 +16,13 @@ if(CMOCKA_FOUND)
   endforeach()
 endif()
 
+# wasmscope with one more tool, which shows how a tool is added.
+add_executable(wasmscope-example EXCLUDE_FROM_ALL examples/tool/entries.c src/tools/tools.c
+                                 $<TARGET_OBJECTS:wasmscope>)
+target_include_directories(wasmscope-example BEFORE PRIVATE examples/tool)
+target_link_libraries(wasmscope-example PRIVATE libwasmscope)
+add_dependencies(tests wasmscope-example)
+
 # Small programs over the library, which the command tests run.
 file(GLOB tool_sources CONFIGURE_DEPENDS tests/tools/*.c)
 foreach(source ${tool_sources})

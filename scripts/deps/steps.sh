@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # The installs that take more than a package name. Sourced by scripts/setup, which defines
-# $root, $deps, $shared and the helpers. Each install_NAME is a `step NAME` line in a list.
+# $root, $deps and the helpers. Each install_NAME is a `step NAME` line in a list.
 
 # The library and its headers must be of one version: Wasmtime's ABI moves between releases.
 wasmtime_version=50.0.1
@@ -89,18 +89,21 @@ compile_wasmtime_library() {
     mv crate/target/release/libwasmtime_c_api.so libwasmtime.so
 }
 
+# unpack_wasmtime_wheel CPU: leaves libwasmtime.so in the scratch directory, or returns 1.
+unpack_wasmtime_wheel() {
+    local sha256=${wasmtime_wheel_sha256[$1]:-} wheel
+    python3 -m pip --version &>/dev/null || apt_install python3-pip
+    [ "$sha256" ] && python3 -m pip download --quiet --no-deps --only-binary :all: \
+        --platform "manylinux1_$1" --platform "manylinux2014_$1" "wasmtime==$wasmtime_version" || return 1
+    wheel=$(echo wasmtime-*.whl)
+    check_sha256 "$wheel" "$sha256"
+    python3 -m zipfile -e "$wheel" wheel && mv wheel/wasmtime/*/_libwasmtime.so libwasmtime.so &&
+        install -D -m 644 wheel/*.dist-info/licenses/LICENSE "$deps/wasmtime/LICENSE"
+}
+
 unpack_wasmtime_library() {
     say "installing Wasmtime $wasmtime_version"
-    local sha256=${wasmtime_wheel_sha256[$(uname -m)]:-} wheel
-    python3 -m pip --version &>/dev/null || apt_install python3-pip
-    if [ "$sha256" ] &&
-        python3 -m pip download --quiet --no-deps --only-binary :all: "wasmtime==$wasmtime_version"; then
-        wheel=$(echo wasmtime-*.whl)
-        check_sha256 "$wheel" "$sha256"
-        python3 -m zipfile -e "$wheel" wheel
-        mv wheel/wasmtime/*/_libwasmtime.so libwasmtime.so
-        install -D -m 644 wheel/*.dist-info/licenses/LICENSE "$deps/wasmtime/LICENSE"
-    else
+    if ! unpack_wasmtime_wheel "$(uname -m)"; then
         say "Wasmtime's wheel cannot be had; compiling its crate, which takes a long while"
         compile_wasmtime_library
     fi
@@ -142,12 +145,8 @@ install_npm_packages() {
 }
 
 install_corpus() {
-    if [ -d "$shared/corpus" ]; then
-        local files=("$(realpath "$shared")"/corpus/*.*)
-        once corpus "$(digest "${files[@]}")" npm_install corpus "${files[@]}"
-    else
-        say "no $shared/corpus (set WASMSCOPE_SHARED): what needs it will be skipped"
-    fi
+    local files=("$root"/tests/corpus/programs/*)
+    once corpus "$(digest "${files[@]}")" npm_install corpus "${files[@]}"
 }
 
 # Unoptimised, since it compiles several times faster and tests give it small inputs.
@@ -164,3 +163,35 @@ install_wasm_tools() { once wasm-tools "$wasm_tools_version" compile_wasm_tools;
 
 # Go compiles pprof when it is first asked for, and keeps it in its own cache.
 install_pprof() { if have go; then once pprof "$(go version)" go tool -n pprof >/dev/null; fi; }
+
+arm64_packages=(libc6-dev libgcc-12-dev libdw-dev libelf-dev libiberty-dev libjansson-dev libzstd-dev
+    zlib1g-dev libxxhash-dev libcmocka-dev)
+
+# Apt gets a state of its own in the scratch directory, so the system gains no architecture.
+unpack_arm64_sysroot() {
+    say "installing the libraries for arm64"
+    have apt-get || die "cross-compiling for arm64 needs Debian's packages"
+    local sysroot=$deps/arm64/sysroot package link
+    local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64
+        -o Dir::State::lists="$PWD/lists" -o Dir::State::status="$PWD/status" -o Dir::Cache="$PWD"
+        -o APT::Sandbox::User="$(id -un)" -o Debug::NoLocking=1 -o APT::Update::Post-Invoke=)
+    mkdir -p lists/partial archives/partial && touch status
+    "${apt[@]}" update
+    "${apt[@]}" -y --download-only --no-install-recommends install "${arm64_packages[@]}" >/dev/null
+    rm -rf "$sysroot" && mkdir -p "$sysroot"
+    for package in archives/*.deb; do dpkg --extract "$package" "$sysroot"; done
+    find "$sysroot" -lname '/*' | while read -r link; do
+        ln -sfn "$sysroot$(readlink "$link")" "$link"
+    done
+}
+
+install_arm64_sysroot() { once arm64-sysroot "${arm64_packages[*]}" unpack_arm64_sysroot; }
+
+unpack_arm64_wasmtime() {
+    local dir=$deps/arm64/wasmtime
+    unpack_wasmtime_wheel aarch64 || die "Wasmtime's wheel for arm64 cannot be had"
+    install -D libwasmtime.so "$dir/lib/libwasmtime.so"
+    ln -sfn "$deps/wasmtime/include" "$dir/include"
+}
+
+install_arm64_wasmtime() { once arm64-wasmtime "$wasmtime_version" unpack_arm64_wasmtime; }

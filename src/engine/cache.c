@@ -9,6 +9,7 @@
 #include "base/cache.h"
 #include "base/map.h"
 #include "base/output.h"
+#include "os/process.h"
 
 /* A file is the entry's bytes, then their hash. */
 enum { CHECKSUM_SIZE = 8 };
@@ -28,7 +29,7 @@ void ws_cache_mix_text(ws_cache_key *key, const char *text)
 void ws_cache_mix_build(ws_cache_key *key)
 {
     struct stat program = {0};
-    stat("/proc/self/exe", &program);
+    stat(WS_OWN_PROGRAM, &program);
     int64_t identity[] = {program.st_size, program.st_ctim.tv_sec, program.st_ctim.tv_nsec};
     ws_cache_mix(key, (ws_bytes){(const uint8_t *)identity, sizeof identity});
     ws_cache_mix_text(key, WS_VERSION);

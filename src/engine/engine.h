@@ -7,7 +7,7 @@
 
 /* Which import the guest is in. A signal handler on the guest's thread may read it. */
 typedef struct ws_import_state {
-    volatile uint32_t func; /* WS_NONE while wasm code runs */
+    _Atomic uint32_t func; /* WS_NONE while wasm code runs */
     /* Called on the guest's thread around each import that may block, while `func` is set. May be
      * NULL. */
     void (*around_wait)(bool entering);

@@ -7,9 +7,9 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <ucontext.h>
 
 #include "os/clock.h"
+#include "os/cpu.h"
 #include "os/signals.h"
 
 enum {
@@ -40,18 +40,10 @@ typedef struct registers {
     uintptr_t pc, frame, stack;
 } registers;
 
-static registers registers_of(const ucontext_t *context)
+static registers registers_of(const void *context)
 {
-    const mcontext_t *m = &context->uc_mcontext;
-#if defined(__x86_64__)
-    return (registers){(uintptr_t)m->gregs[REG_RIP], (uintptr_t)m->gregs[REG_RBP],
-                       (uintptr_t)m->gregs[REG_RSP]};
-#elif defined(__aarch64__)
-    return (registers){m->pc, m->regs[29], m->sp};
-#else
-    (void)m;
-    return (registers){0};
-#endif
+    ws_regs regs = ws_cpu_regs_of_signal(context);
+    return (registers){regs.value[WS_REG_PC], regs.value[WS_REG_FP], regs.value[WS_REG_SP]};
 }
 
 static _Noreturn void stay_frozen(void)

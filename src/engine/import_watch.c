@@ -1,6 +1,7 @@
 #include "engine/import_watch.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "engine/trap.h"
@@ -86,7 +87,7 @@ static wasm_trap_t *call_watched(void *context, wasmtime_caller_t *caller,
     const watched *import = context;
     ws_import_watch *watch = import->watch;
     void (*around_wait)(bool) = import->may_block ? watch->state->around_wait : NULL;
-    watch->state->func = import->func;
+    atomic_store_explicit(&watch->state->func, import->func, memory_order_relaxed);
     if (around_wait)
         around_wait(true);
     ws_unwound unwound = watch->connected ? (ws_unwound){0} : connect_relay(watch, caller);
@@ -95,7 +96,7 @@ static wasm_trap_t *call_watched(void *context, wasmtime_caller_t *caller,
             ws_wt.wasmtime_caller_context(caller), &import->relay, values, count, &unwound.trap);
     if (around_wait)
         around_wait(false);
-    watch->state->func = WS_NONE;
+    atomic_store_explicit(&watch->state->func, WS_NONE, memory_order_relaxed);
     if (!ws_unwound_is_set(&unwound))
         return NULL;
     /* A new trap's stack starts in the guest, not in the relay. */

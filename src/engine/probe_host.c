@@ -1,6 +1,7 @@
 #include "engine/probe_host.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "engine/saver.h"
@@ -36,6 +37,8 @@ static bool save_region(ws_probe_host *host, uint64_t address, ws_region *region
     if (address + sizeof *region > size)
         return false;
     memcpy(region, memory + address, sizeof *region);
+    /* The guest stores a stream's bytes and then its `end`, so they are read in the other order. */
+    atomic_thread_fence(memory_order_acquire);
     /* The guest may have grown the memory, and then the region. */
     memory = probe_memory(host, &size);
     if (region->begin > region->end || region->end > size)

@@ -1,7 +1,7 @@
 #include "engine/spool.h"
+#include "os/signals.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
 
 /* At most SLOTS * LARGEST_PIECE bytes wait. */
@@ -70,13 +70,9 @@ ws_spool *ws_spool_new(ws_writer *writer, ws_stream_listener *listener, void *co
      * is one for the guest's core too, which is idle whenever the queue is full. */
     long cores = sysconf(_SC_NPROCESSORS_ONLN);
     size_t wanted = listener ? 0 : (size_t)WS_MIN(WS_MAX(cores, 1), MAX_WORKERS);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     while (spool->worker_count < wanted &&
-           pthread_create(&spool->workers[spool->worker_count], NULL, work, spool) == 0)
+           ws_start_helper_thread(&spool->workers[spool->worker_count], work, spool))
         spool->worker_count++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return spool;
 }
 

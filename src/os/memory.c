@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/mem.h"
 
@@ -21,4 +22,10 @@ void ws_expect_allocations(size_t bytes)
     if (top)
         madvise(top + skipped, size - skipped, MADV_HUGEPAGE);
     free(top);
+}
+
+void ws_release_file_pages(const void *data, size_t len)
+{
+    size_t into_page = (uintptr_t)data % (size_t)sysconf(_SC_PAGESIZE);
+    madvise((char *)data - into_page, into_page + len, MADV_DONTNEED);
 }

@@ -9,4 +9,9 @@
  */
 void ws_expect_allocations(size_t bytes);
 
+/* Lets the kernel take back the pages that hold this part of a mapped file, so that reading
+ * gigabytes does not count as that much resident memory. They are read again if they are used
+ * again. */
+void ws_release_file_pages(const void *data, size_t len);
+
 #endif

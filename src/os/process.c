@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "os/inspect.h"
 #include "os/signals.h"
 
 enum {
@@ -138,24 +138,6 @@ bool ws_process_release(ws_process *process, ws_error *err)
     return ws_fail_errno(err, "cannot run %s", process->program);
 }
 
-/* A process that has ended stays listed until its parent asks for it. */
-static bool is_running(uint32_t id)
-{
-    char *path = ws_format("/proc/%u/status", id);
-    FILE *status = fopen(path, "re");
-    free(path);
-    if (!status)
-        return false;
-    char line[256], state = 0;
-    unsigned threads = 0;
-    while (fgets(line, sizeof line, status)) {
-        if (sscanf(line, "State: %c", &state) != 1 && sscanf(line, "Threads: %u", &threads) == 1)
-            break;
-    }
-    fclose(status);
-    return threads > 1 || (state && state != 'Z' && state != 'X');
-}
-
 /* Reaps every child that has ended, orphans included. True if the command is among them. */
 static bool reap(ws_process *process)
 {
@@ -178,7 +160,7 @@ bool ws_process_wait(ws_process *process, uint64_t timeout)
     bool for_us = number > 0 && number != SIGCHLD;
     process->interrupted |= for_us && number != SIGUSR1 && number != SIGUSR2;
     if (!process->is_child)
-        return !for_us && is_running(process->id);
+        return !for_us && ws_process_is_running(process->id);
     pid_t child = (pid_t)process->id;
     if (for_us && (!witness_got(process, number) || getpgid(child) != getpgrp()))
         kill(child, number);

@@ -1,9 +1,8 @@
 #include "recording/region.h"
+#include "os/memory.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* What one chunk adds to a stream. Parts are sorted, and do not overlap. */
 typedef struct ws_stream_part {
@@ -123,8 +122,7 @@ static void unload(ws_stream *stream)
     if (stream->loaded && stream->recording->file.mapped) {
         uint32_t chunk = stream->parts.items[stream->loaded - 1].chunk;
         ws_bytes stored = stream->recording->chunks.items[chunk].stored;
-        size_t into_page = (uintptr_t)stored.data % (size_t)sysconf(_SC_PAGESIZE);
-        madvise((void *)(stored.data - into_page), into_page + stored.len, MADV_DONTNEED);
+        ws_release_file_pages(stored.data, stored.len);
     }
     stream->loaded = 0;
 }

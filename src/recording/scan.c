@@ -1,8 +1,8 @@
 /* Finds the good chunks in a file that may be cut short or damaged anywhere. */
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/cursor.h"
+#include "os/memory.h"
 #include "recording/index.h"
 
 enum {
@@ -51,7 +51,7 @@ static size_t next_magic(ws_bytes bytes, size_t after)
 static void release_pages(const ws_recording *recording, size_t *released, size_t at)
 {
     for (; recording->file.mapped && at - *released >= RELEASE_STEP; *released += RELEASE_STEP)
-        madvise((void *)(recording->file.bytes.data + *released), RELEASE_STEP, MADV_DONTNEED);
+        ws_release_file_pages(recording->file.bytes.data + *released, RELEASE_STEP);
 }
 
 bool ws_recording_scan(ws_recording *recording, ws_bytes bytes, ws_error *err)

@@ -37,15 +37,6 @@ struct ws_binary {
     ws_arena arena;
 };
 
-bool ws_stack_word(const ws_stack_copy *stack, uint64_t address, uint64_t *word)
-{
-    uint64_t at = address - stack->address;
-    if (stack->bytes.len < sizeof *word || at > stack->bytes.len - sizeof *word)
-        return false;
-    memcpy(word, stack->bytes.data + at, sizeof *word);
-    return true;
-}
-
 ws_binary *ws_binary_new(int fd)
 {
     ws_binary *binary = ws_alloc(1, sizeof *binary);
@@ -125,17 +116,20 @@ static bool read_rule(ws_binary *binary, Dwarf_Frame *frame, rule *out)
     Dwarf_Op *ops;
     size_t count;
     *out = (rule){0};
-    if (dwarf_frame_info(frame, NULL, NULL, &out->is_signal_frame) != WS_REG_PC ||
+    if (dwarf_frame_info(frame, NULL, NULL, &out->is_signal_frame) != WS_REG_RETURN ||
         dwarf_frame_cfa(frame, &ops, &count) != 0 || count == 0)
         return false;
     out->frame_address = keep(binary, ops, count);
     saved_register saved[WS_REG_COUNT];
     for (unsigned number = 0; number < WS_REG_COUNT; number++) {
         Dwarf_Op room[3];
-        if (dwarf_frame_register(frame, (int)number, room, &ops, &count) != 0 || count == 0)
+        if (dwarf_frame_register(frame, (int)number, room, &ops, &count) != 0)
             continue;
-        saved[out->saved_count++] = (saved_register){number, keep(binary, ops, count)};
-        out->returns |= number == WS_REG_PC;
+        /* With no `ops` the register keeps its value, as a link register does in a leaf. */
+        bool in_register = !ops && WS_REG_RETURN != WS_REG_PC;
+        out->returns |= number == WS_REG_RETURN && (count || in_register);
+        if (count)
+            saved[out->saved_count++] = (saved_register){number, keep(binary, ops, count)};
     }
     out->saved = ws_arena_copy(&binary->arena, saved, out->saved_count, sizeof *saved);
     return true;
@@ -301,6 +295,7 @@ ws_step ws_binary_step(ws_binary *binary, uint64_t address, const ws_stack_copy 
     }
     if (m.failure != WS_STEP_CALLER)
         return m.failure;
+    caller.value[WS_REG_PC] = ws_cpu_code_address(caller.value[WS_REG_RETURN]);
     *regs = caller;
     return found->is_signal_frame ? WS_STEP_INTERRUPTED : WS_STEP_CALLER;
 }

@@ -2,17 +2,9 @@
 #ifndef WS_SAMPLER_BINARY_H
 #define WS_SAMPLER_BINARY_H
 
-#include "sampler/cpu.h"
+#include "os/snapshot.h"
 
 typedef struct ws_binary ws_binary;
-
-/* The top of a stack as it was when sampled. */
-typedef struct ws_stack_copy {
-    uint64_t address; /* of its first byte */
-    ws_bytes bytes;
-} ws_stack_copy;
-
-bool ws_stack_word(const ws_stack_copy *stack, uint64_t address, uint64_t *word);
 
 /* Borrows `fd`, and reads from it on first use. A file that is no ELF, or -1, has no rules. */
 ws_binary *ws_binary_new(int fd);

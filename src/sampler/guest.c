@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "os/clock.h"
-#include "sampler/thread.h"
-#include "sampler/ticker.h"
+#include "os/signals.h"
+#include "os/ticker.h"
 #include "sampler/unwind.h"
 
 enum { DRAIN_EVERY_NS = 20000000, SAVE_EVERY_NS = 500000000, BILLION = 1000000000 };
@@ -187,7 +187,7 @@ ws_guest_sampler *ws_guest_sampler_open(const ws_guest_options *options, ws_erro
     s->image = ws_log_image(&s->log, image);
     sem_init(&s->stop, 0, 0);
     ws_ticker_open(options->compiled.text, options->import, options->period);
-    if (ws_start_quiet_thread(&s->thread, keep_draining, s))
+    if (ws_start_helper_thread(&s->thread, keep_draining, s))
         return s;
     ws_fail(err, "cannot start a thread");
     free_sampler(s);

@@ -9,8 +9,8 @@ typedef struct ws_guest_sampler ws_guest_sampler;
 
 typedef struct ws_guest_options {
     ws_compiled_module compiled;
-    const volatile uint32_t *import; /* that the guest is in, or WS_NONE */
-    uint64_t period;                 /* nanoseconds of CPU time */
+    const _Atomic uint32_t *import; /* that the guest is in, or WS_NONE */
+    uint64_t period;                /* nanoseconds of CPU time */
     ws_writer *writer;
     ws_origin origin;
 } ws_guest_options;

@@ -1,14 +1,13 @@
 #include "sampler/native.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 
 #include "base/file.h"
-#include "sampler/perf.h"
+#include "os/perf/perf.h"
+#include "sampler/unwind.h"
 
 enum { NAME_SIZE = 16 };
 
@@ -201,48 +200,30 @@ static void on_event(void *context, const ws_perf_event *event)
     }
 }
 
-static void read_thread_name(ws_native_sampler *s, uint32_t id)
-{
-    char *path = ws_format("/proc/%u/task/%u/comm", s->options.process, id);
-    FILE *file = fopen(path, "re");
-    free(path);
-    char name[NAME_SIZE + 1];
-    if (file && fgets(name, sizeof name, file)) {
-        name[strcspn(name, "\n")] = 0;
-        name_thread(s, id, name);
-    }
-    if (file)
-        fclose(file);
-}
+typedef struct listing {
+    ws_native_sampler *sampler;
+    ws_u32_vec *threads;
+} listing;
 
-static bool list_threads(ws_native_sampler *s, ws_u32_vec *threads, ws_error *err)
+static void on_thread(void *context, uint32_t id, const char *name)
 {
-    char *path = ws_format("/proc/%u/task", s->options.process);
-    DIR *tasks = opendir(path);
-    free(path);
-    if (!tasks)
-        return ws_fail(err, "there is no process %u", s->options.process);
-    for (const struct dirent *entry; (entry = readdir(tasks));) {
-        uint64_t id;
-        if (ws_str_to_u64(ws_str_of(entry->d_name), &id)) {
-            WS_PUSH(threads, (uint32_t)id);
-            read_thread_name(s, (uint32_t)id);
-        }
-    }
-    closedir(tasks);
-    return true;
+    const listing *l = context;
+    WS_PUSH(l->threads, id);
+    if (name)
+        name_thread(l->sampler, id, name);
 }
 
 static bool attach(ws_native_sampler *s, ws_u32_vec *threads, ws_error *err)
 {
     uint32_t id = s->options.process;
-    if (!list_threads(s, threads, err) ||
-        !(s->perf = ws_perf_open(threads, false, s->options.period, err)))
+    if (!ws_each_thread(id, on_thread, &(listing){s, threads}))
+        return ws_fail(err, "there is no process %u", id);
+    if (!(s->perf = ws_perf_open(threads, false, s->options.period, err)))
         return false;
     process_of(s, id)->threads = (uint32_t)threads->len;
     ws_log_text(s->options.log, WS_CHUNK_PROCESS_NAME, (ws_origin){id}, thread_of(s, id)->name);
     return ws_each_mapping(id, on_map, s) ||
-           ws_fail(err, "cannot read /proc/%u/maps: %s", id, strerror(errno));
+           ws_fail_errno(err, "cannot read the mappings of process %u", id);
 }
 
 static void free_sampler(ws_native_sampler *s)

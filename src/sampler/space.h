@@ -2,6 +2,7 @@
 #ifndef WS_SAMPLER_SPACE_H
 #define WS_SAMPLER_SPACE_H
 
+#include "os/inspect.h"
 #include "recording/samples.h"
 #include "sampler/binary.h"
 
@@ -18,14 +19,6 @@ typedef struct ws_space {
     WS_VEC(ws_mapping) mappings; /* in order of address, and none overlap */
 } ws_space;
 
-/* A mapping as the kernel tells of it. */
-typedef struct ws_map_event {
-    uint32_t process;
-    uint64_t start, end, offset, inode;
-    const char *path;
-    uint64_t time; /* 0 if it was there before we looked */
-} ws_map_event;
-
 /* Every file that some process has mapped, each opened once. Zero it, then set `log`. */
 typedef struct ws_files {
     ws_sample_log *log;
@@ -36,10 +29,6 @@ typedef struct ws_files {
 /* Opens the file now, since it may be gone by the time that a sample falls in it. */
 ws_mapping ws_files_map(ws_files *files, const ws_map_event *event);
 void ws_files_free(ws_files *files);
-
-/* Reports the executable mappings of a running process. False, with errno, if it cannot be read. */
-bool ws_each_mapping(uint32_t process, void (*visit)(void *context, const ws_map_event *event),
-                     void *context);
 
 /* Replaces whatever lay at the mapping's addresses. */
 void ws_space_add(ws_space *space, ws_mapping mapping);

@@ -1,41 +1,42 @@
 #include "sampler/unwind.h"
 
-#include <sys/uio.h>
-
 enum { WORD = sizeof(uint64_t), MAX_FRAMES = 1024 };
 
 static bool read_code(uint32_t process, uint64_t address, ws_code_window *code)
 {
-    struct iovec to = {code->bytes, WS_CODE_WINDOW};
-    struct iovec from = {(void *)(uintptr_t)(address - WS_CODE_BEFORE), WS_CODE_WINDOW};
-    return process_vm_readv((pid_t)process, &to, 1, &from, 1, 0) == WS_CODE_WINDOW;
+    return ws_read_process_memory(process, address - WS_CODE_BEFORE, code->bytes, WS_CODE_WINDOW);
+}
+
+static ws_step step_by_slot(const ws_stack_copy *stack, int slot, ws_regs *regs)
+{
+    uint64_t pc = regs->value[WS_REG_RETURN];
+    if (slot != WS_SLOT_IN_REGISTER) {
+        uint64_t at = regs->value[WS_REG_SP] + (uint64_t)slot * WORD;
+        if (!ws_stack_word(stack, at, &pc))
+            return WS_STEP_BROKEN;
+        regs->value[WS_REG_SP] = at + WORD;
+    }
+    regs->value[WS_REG_PC] = ws_cpu_code_address(pc);
+    return WS_STEP_CALLER;
 }
 
 /* For an innermost frame that has no rule: as ws_cpu_return_slot. */
 static int return_slot(const ws_space *space, const ws_snapshot *snapshot, const ws_mapping *in)
 {
-    uint64_t pc = snapshot->regs.value[WS_REG_PC], top;
+    uint64_t pc = snapshot->regs.value[WS_REG_PC];
     ws_code_window code;
     int slot = read_code(snapshot->process, pc, &code) ? ws_cpu_return_slot(&code) : -1;
-    if (slot >= 0 || !ws_stack_word(&snapshot->stack, snapshot->regs.value[WS_REG_SP], &top) ||
-        !ws_space_find(space, top))
+    ws_regs caller = snapshot->regs;
+    if (slot >= 0 || step_by_slot(&snapshot->stack, WS_SLOT_AT_ENTRY, &caller) != WS_STEP_CALLER)
         return slot;
+    uint64_t from = caller.value[WS_REG_PC];
     /* Assembly in a file, such as V8's bytecode handlers, often makes no frame at all. In
-     * generated code the word may be a stale one, so it must be from a call to this very spot, as
-     * in a jump table. */
-    if (in && in->binary)
-        return 0;
-    return read_code(snapshot->process, top, &code) && ws_cpu_call_target(&code, top) == pc ? 0
-                                                                                            : -1;
-}
-
-static ws_step step_by_slot(const ws_stack_copy *stack, int slot, ws_regs *regs)
-{
-    uint64_t at = regs->value[WS_REG_SP] + (uint64_t)slot * WORD;
-    if (!ws_stack_word(stack, at, &regs->value[WS_REG_PC]))
-        return WS_STEP_BROKEN;
-    regs->value[WS_REG_SP] = at + WORD;
-    return WS_STEP_CALLER;
+     * generated code the address may be a stale one, so it must be from a call to this very spot,
+     * as in a jump table. */
+    bool called = ws_space_find(space, from) &&
+                  ((in && in->binary) || (read_code(snapshot->process, from, &code) &&
+                                          ws_cpu_call_target(&code, from) == pc));
+    return called ? WS_SLOT_AT_ENTRY : -1;
 }
 
 static ws_step step_by_frame_pointer(const ws_stack_copy *stack, ws_regs *regs)
@@ -47,7 +48,7 @@ static ws_step step_by_frame_pointer(const ws_stack_copy *stack, ws_regs *regs)
         return WS_STEP_PAST_COPY;
     regs->value[WS_REG_FP] = next;
     regs->value[WS_REG_SP] = frame + 2 * WORD;
-    regs->value[WS_REG_PC] = pc;
+    regs->value[WS_REG_PC] = ws_cpu_code_address(pc);
     return WS_STEP_CALLER;
 }
 
@@ -103,7 +104,10 @@ bool ws_unwind(const ws_space *space, const ws_snapshot *snapshot, ws_u64_vec *a
         /* A frame pointer that leads off a whole stack was none. */
         if (step == WS_STEP_PAST_COPY && !(snapshot->whole && !has_rule))
             return follow_chain(space, snapshot, regs.value[WS_REG_FP], addresses);
-        if (step != WS_STEP_INTERRUPTED && (step != WS_STEP_CALLER || regs.value[WS_REG_SP] <= sp))
+        /* Only the innermost function can have used no stack. */
+        bool rose =
+            regs.value[WS_REG_SP] > sp || (regs.value[WS_REG_SP] == sp && addresses->len == 1);
+        if (step != WS_STEP_INTERRUPTED && (step != WS_STEP_CALLER || !rose))
             return true;
         /* Nothing called the code that returns from a signal. */
         if (step == WS_STEP_INTERRUPTED && addresses->len > 1)

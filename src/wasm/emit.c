@@ -3,6 +3,14 @@
 
 #include "wasm/rewriter_state.h"
 
+void ws_emitter_mark(ws_emitter *e, uint32_t at, uint32_t offset, bool copy)
+{
+    ws_buf_put_uleb(&e->map, (uint64_t)(at - e->point_at) << 1 | copy);
+    ws_buf_put_sleb(&e->map, (int64_t)offset - e->point_offset);
+    e->point_at = at;
+    e->point_offset = offset;
+}
+
 void ws_emit_restart(ws_emitter *e)
 {
     e->code.len = e->map.len = 0;

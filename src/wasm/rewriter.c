@@ -31,30 +31,6 @@ ws_rewriter *ws_rewriter_new(const ws_module *module)
     return rw;
 }
 
-void ws_rewriter_free(ws_rewriter *rw)
-{
-    if (!rw)
-        return;
-    for (size_t i = 0; i < WS_MAX_WORKERS; i++)
-        ws_emitter_free(rw->emitters[i]);
-    for (size_t kind = 0; kind < WS_KIND_COUNT; kind++) {
-        WS_FREE(&rw->final[kind]);
-        WS_FREE(&rw->order[kind]);
-    }
-    WS_FREE(&rw->funcs);
-    WS_FREE(&rw->memories);
-    WS_FREE(&rw->globals);
-    WS_FREE(&rw->types);
-    WS_FREE(&rw->imports);
-    WS_FREE(&rw->exports);
-    WS_FREE(&rw->datas);
-    WS_FREE(&rw->customs);
-    ws_interner_free(&rw->type_keys);
-    ws_map_free(&rw->hints);
-    ws_arena_free(&rw->arena);
-    free(rw);
-}
-
 static const char *keep(ws_rewriter *rw, const char *text)
 {
     return text ? ws_arena_str(&rw->arena, ws_str_of(text)) : NULL;

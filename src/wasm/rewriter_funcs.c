@@ -103,3 +103,27 @@ bool ws_rewriter_finish_funcs(ws_rewriter *rw, ws_error *err)
     ws_emitter_free(e);
     return true;
 }
+
+void ws_rewriter_free(ws_rewriter *rw)
+{
+    if (!rw)
+        return;
+    for (size_t i = 0; i < WS_MAX_WORKERS; i++)
+        ws_emitter_free(rw->emitters[i]);
+    for (size_t kind = 0; kind < WS_KIND_COUNT; kind++) {
+        WS_FREE(&rw->final[kind]);
+        WS_FREE(&rw->order[kind]);
+    }
+    WS_FREE(&rw->funcs);
+    WS_FREE(&rw->memories);
+    WS_FREE(&rw->globals);
+    WS_FREE(&rw->types);
+    WS_FREE(&rw->imports);
+    WS_FREE(&rw->exports);
+    WS_FREE(&rw->datas);
+    WS_FREE(&rw->customs);
+    ws_interner_free(&rw->type_keys);
+    ws_map_free(&rw->hints);
+    ws_arena_free(&rw->arena);
+    free(rw);
+}

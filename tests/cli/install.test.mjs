@@ -108,6 +108,26 @@ test('the rest of the library gives what report --json does', () => {
   assert.deepEqual(JSON.parse(ok('./rest', [])), [version, 1, 1, box.report()]);
 });
 
+test('the library says what kind of failure it met, apart from the text', () => {
+  const source = box.write(
+    'kinds.c',
+    `#include <stdio.h>
+     #include <wasmscope.h>
+     int main(int argc, char **argv) {
+       ws_failure f;
+       if (ws_results_try_open(argv[1], &f)) return 1;
+       printf("%s|%s", f.kind == WS_FAILURE_UNREADABLE ? "unreadable" :
+                       f.kind == WS_FAILURE_NOT_A_RECORDING ? "other" :
+                       f.kind == WS_FAILURE_UNSUPPORTED ? "unsupported" : "damaged", f.hint);
+     }`,
+  );
+  ok('cc', [source, ...libraryFlags(), '-o', 'kinds']);
+  box.write('later', Buffer.from('\x89WSCOPE\n\x63\0\0\0\0\0\0\0', 'latin1'));
+  assert.equal(ok('./kinds', ['absent']), 'unreadable|');
+  assert.match(ok('./kinds', [compile('report/shapes.c')]), /^other\|run it first/);
+  assert.equal(ok('./kinds', ['later']), 'unsupported|use the release that wrote it');
+});
+
 test('the man page, the notices and the completions are there, and work', () => {
   const share = (path) => join(prefix, 'share', path);
   const page = box.exec(tool('groff'), [

@@ -36,3 +36,30 @@ test('there is no way round it', (t) => {
     assert.equal(status('src/wasm/deep/a.c', ` #  include ${include}\n`), 1, include);
   assert.equal(status('src/unlisted/a.c', 'int a;\n'), 1);
 });
+
+/** Checks C files after compiling each to where the build would put it. */
+function checkBuilt(box, files) {
+  for (const [path, text] of Object.entries(files)) {
+    const object = box.write(`build/CMakeFiles/libwasmscope.dir/${path}.o`, '');
+    assert.equal(box.exec('cc', ['-c', box.write(path, text), '-o', object]).status, 0);
+  }
+  return check(box, files);
+}
+
+const calls = (own, other) => `void ${other}(void); void ${own}(void) { ${other}(); }`;
+
+test('a function that is declared by hand counts as a use of its layer', (t) => {
+  const files = { 'src/base/a.c': calls('a', 'b'), 'src/wasm/b.c': calls('b', 'abort') };
+  const { status, stderr } = checkBuilt(sandbox(t), files);
+  assert.deepEqual([status, stderr], [1, 'src/base/a.c: b: src/base may not use src/wasm\n']);
+});
+
+test('files of one layer may not use each other in a cycle', (t) => {
+  const box = sandbox(t);
+  const chain = { 'src/wasm/a.c': calls('a', 'b'), 'src/wasm/b.c': calls('b', 'c') };
+  assert.equal(checkBuilt(box, chain).status, 0);
+  const { status, stderr } = checkBuilt(box, { 'src/wasm/c.c': calls('c', 'a') });
+  assert.equal(status, 1);
+  assert.match(stderr, /in a cycle:\n( {2}src\/wasm\/[abc]\.c\n){3}$/);
+  assert.match(check(box, { 'src/wasm/unbuilt.c': '' }).stderr, /unbuilt\.c has no object/);
+});

@@ -36,7 +36,7 @@ function oldNode() {
 
 /** @type {Record<string, () => string[]>} Things that are not simply a command of their name. */
 const places = {
-  corpus: () => (existsSync(join(shared, 'corpus')) ? [corpus('node_modules')] : []),
+  corpus: () => [corpus('node_modules')],
   spec: () => [join(shared, 'spec')],
   asc: () => [join(deps, 'npm/node_modules/assemblyscript/bin/asc.js')],
   emcc: () => [join(deps, 'emscripten/bin/emcc')],
@@ -73,14 +73,18 @@ export function tool(name) {
 
 /**
  * Options for `test` that skip it, with the reason, unless `tool` finds each of `names`:
- * `test('...', needs('corpus', 'wasmer'), (t) => ...)`.
+ * `test('...', needs('corpus', 'wasmer'), (t) => ...)`. With $WASMSCOPE_NO_SKIPS, as in CI, it throws
+ * instead.
  * @param {string[]} names
  * @returns {{skip: string | false}}
  */
 export function needs(...names) {
   const missing = names.find((name) => !find(name));
-  if (missing === 'corpus' || missing === 'spec') {
-    return { skip: `needs ${join(shared, missing)} (set WASMSCOPE_SHARED, run scripts/setup)` };
-  }
-  return { skip: missing ? `needs ${missing}, which is not installed` : false };
+  if (!missing) return { skip: false };
+  const skip =
+    missing === 'spec'
+      ? `needs ${join(shared, missing)} (set WASMSCOPE_SHARED)`
+      : `needs ${missing}, which is not installed`;
+  if (env.WASMSCOPE_NO_SKIPS) throw new Error(`a test ${skip}`);
+  return { skip };
 }

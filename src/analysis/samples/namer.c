@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "os/clock.h"
+#include "os/inspect.h"
 #include "symbols/elf.h"
 #include "symbols/jit.h"
 
@@ -73,20 +74,6 @@ static int open_fresh(char *path, const ws_image *image)
     return -1;
 }
 
-/* In a container, a process knows itself by another id. */
-static unsigned inner_id(unsigned process)
-{
-    char *path = ws_format("/proc/%u/status", process), line[256];
-    FILE *status = fopen(path, "re");
-    free(path);
-    while (status && fgets(line, sizeof line, status) &&
-           sscanf(line, "NSpid: %*u %u", &process) != 1)
-        continue;
-    if (status)
-        fclose(status);
-    return process;
-}
-
 static int open_jit_file(const ws_image *image)
 {
     if (image->name[0])
@@ -97,8 +84,7 @@ static int open_jit_file(const ws_image *image)
     if (fd < 0)
         fd = open_fresh(ws_format(OUR_MAP, id, getpid()), image);
     if (fd < 0)
-        fd = open_fresh(ws_format("/proc/%s/root/tmp/perf-%u.map", id, inner_id(image->process)),
-                        image);
+        fd = open_fresh(ws_contained_perf_map(image->process), image);
     return fd;
 }
 

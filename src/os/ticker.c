@@ -1,7 +1,7 @@
 /* Timers on CPU time fire only at the kernel's own tick, which may be 100 a second. So a timer on
  * the wall clock is set for the CPU time that is left until the next sample. It never fires late,
  * and if the thread was off the CPU meanwhile it is set again for the rest. */
-#include "sampler/ticker.h"
+#include "os/ticker.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -30,7 +30,7 @@ static uint64_t queue[(QUEUE_BYTES + LARGEST_TICK) / WORD];
 
 static struct {
     ws_bytes text;
-    const volatile uint32_t *import;
+    const _Atomic uint32_t *import;
     uint64_t period;
     timer_t timer;
     atomic_bool running, held;
@@ -104,7 +104,10 @@ static void walk_wasm(ws_tick *tick)
     size_t depth = 0;
     add_frame(tick, &depth, pc);
     int slot = return_slot(pc);
-    if (slot >= 0 && is_wasm(pc = stack_word(low + (uint64_t)slot * WORD)))
+    if (slot >= 0)
+        pc = slot == WS_SLOT_IN_REGISTER ? tick->regs.value[WS_REG_RETURN]
+                                         : stack_word(low + (uint64_t)slot * WORD);
+    if (slot >= 0 && is_wasm(pc))
         add_frame(tick, &depth, pc - 1);
     uint64_t frame = tick->regs.value[WS_REG_FP];
     while (is_wasm(pc) && frame >= low && frame <= ticker.stack_high - 2 * WORD &&
@@ -216,7 +219,7 @@ static void on_tick(int signal, siginfo_t *info, void *context)
     errno = saved_errno;
 }
 
-void ws_ticker_open(ws_bytes text, const volatile uint32_t *import, uint64_t period)
+void ws_ticker_open(ws_bytes text, const _Atomic uint32_t *import, uint64_t period)
 {
     memset(&ticker, 0, sizeof ticker);
     ticker.text = text;

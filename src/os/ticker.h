@@ -1,11 +1,11 @@
 /* Interrupts one thread of this process as it uses CPU time, and queues what it was doing.
  *
  * It needs no privilege. There is one ticker at a time, since it takes SIGPROF. */
-#ifndef WS_SAMPLER_TICKER_H
-#define WS_SAMPLER_TICKER_H
+#ifndef WS_OS_TICKER_H
+#define WS_OS_TICKER_H
 
 #include "base/error.h"
-#include "sampler/cpu.h"
+#include "os/cpu.h"
 
 enum { WS_INNER_FRAMES = 1024, WS_OUTER_FRAMES = 256 };
 
@@ -28,7 +28,7 @@ typedef struct ws_ticker_totals {
 } ws_ticker_totals;
 
 /* `text` is the compiled wasm, and `*import` is kept up to date by the thread. */
-void ws_ticker_open(ws_bytes text, const volatile uint32_t *import, uint64_t period);
+void ws_ticker_open(ws_bytes text, const _Atomic uint32_t *import, uint64_t period);
 /* These three are for the sampled thread. */
 bool ws_ticker_start(ws_error *err);
 void ws_ticker_stop(void);

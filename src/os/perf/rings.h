@@ -1,12 +1,12 @@
-/* Private to the perf_* files. */
-#ifndef WS_SAMPLER_PERF_RINGS_H
-#define WS_SAMPLER_PERF_RINGS_H
+/* Private to this folder. */
+#ifndef WS_OS_PERF_RINGS_H
+#define WS_OS_PERF_RINGS_H
 
 #include <linux/perf_event.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "sampler/perf.h"
+#include "os/perf/perf.h"
 
 typedef struct ws_perf_ring {
     int fd;

@@ -1,8 +1,11 @@
 /* The kernel's sampler: perf_event_open, its rings, and the records that come out of them. */
-#ifndef WS_SAMPLER_PERF_H
-#define WS_SAMPLER_PERF_H
+#ifndef WS_OS_PERF_PERF_H
+#define WS_OS_PERF_PERF_H
 
-#include "sampler/unwind.h"
+#include "base/error.h"
+#include "base/vec.h"
+#include "os/inspect.h"
+#include "os/snapshot.h"
 
 typedef struct ws_perf ws_perf;
 

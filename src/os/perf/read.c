@@ -1,4 +1,4 @@
-/* Record layouts are in perf_event_open(2), for the sample_type that perf_open.c asks for. */
+/* Record layouts are in perf_event_open(2), for the sample_type that open.c asks for. */
 #include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -6,8 +6,8 @@
 
 #include "base/cursor.h"
 #include "os/clock.h"
-#include "sampler/perf_rings.h"
-#include "sampler/thread.h"
+#include "os/perf/rings.h"
+#include "os/signals.h"
 
 enum {
     WORD = sizeof(uint64_t),
@@ -48,7 +48,8 @@ static size_t used_size(const ws_perf *perf, const ws_perf_ring *ring, uint64_t 
 
 static void drain_ring(ws_perf *perf, const ws_perf_ring *ring, ws_perf_records *out)
 {
-    uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+    uint64_t head =
+        atomic_load_explicit((_Atomic uint64_t *)&ring->page->data_head, memory_order_acquire);
     struct perf_event_header header;
     for (uint64_t at = ring->page->data_tail; at < head; at += header.size) {
         ring_copy(perf, ring, at, &header, sizeof header);
@@ -69,7 +70,7 @@ static void drain_ring(ws_perf *perf, const ws_perf_ring *ring, ws_perf_records 
         perf->backlog += record.size;
         WS_PUSH(out, record);
     }
-    __atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
+    atomic_store_explicit((_Atomic uint64_t *)&ring->page->data_tail, head, memory_order_release);
 }
 
 static void drain(ws_perf *perf, uint64_t until)
@@ -104,7 +105,7 @@ bool ws_perf_start_draining(ws_perf *perf)
 {
     if ((perf->wake_fd = eventfd(0, EFD_CLOEXEC)) < 0)
         return false;
-    perf->draining = ws_start_quiet_thread(&perf->drainer, keep_draining, perf);
+    perf->draining = ws_start_helper_thread(&perf->drainer, keep_draining, perf);
     if (!perf->draining)
         close(perf->wake_fd);
     return perf->draining;

@@ -1,4 +1,4 @@
-#include "sampler/cpu.h"
+#include "os/cpu.h"
 
 #if defined(__x86_64__)
 

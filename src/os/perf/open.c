@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "sampler/perf_rings.h"
+#include "os/perf/rings.h"
 
 enum {
     KIB = 1024,

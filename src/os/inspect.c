@@ -1,17 +1,19 @@
-/* Finds the very file that a process has mapped. */
+#include "os/inspect.h"
+
+#include <dirent.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "os/clock.h"
-#include "sampler/space.h"
 
 #define VDSO "[vdso]"
 #define DELETED " (deleted)"
@@ -72,48 +74,24 @@ static bool is_elf(int fd)
     return pread(fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
 }
 
-ws_mapping ws_files_map(ws_files *files, const ws_map_event *event)
+bool ws_open_mapped_file(const ws_map_event *event, ws_mapped_file *file)
 {
-    ws_mapping mapping = {event->start, event->end, event->offset, NULL, WS_NONE};
     if (is_generated(event->path))
-        return mapping;
+        return false;
     struct stat info = {0};
     bool is_vdso = event->path[0] != '/';
     int fd = is_vdso ? open_vdso() : open_mapped(event, &info);
+    ws_str name = ws_str_of(event->path);
     /* Some engines map the code that they generate from a file. */
-    if (fd >= 0 ? !is_elf(fd) : ws_str_starts(ws_str_of(event->path), "/memfd:")) {
+    if (fd >= 0 ? !is_elf(fd) : ws_str_starts(name, "/memfd:")) {
         if (fd >= 0)
             close(fd);
-        return mapping;
+        return false;
     }
-
-    char *identity = ws_format("%" PRIu64 " %" PRId64 ".%ld %s", event->inode,
-                               fd < 0 ? 0 : (int64_t)info.st_mtim.tv_sec,
-                               fd < 0 ? 0 : info.st_mtim.tv_nsec, event->path);
-    uint32_t id = ws_intern(&files->identities, ws_str_of(identity));
-    free(identity);
-    if (id == files->known.len) {
-        char *name = ws_strdup(event->path);
-        if (ws_str_ends(ws_str_of(name), DELETED))
-            name[strlen(name) - strlen(DELETED)] = 0;
-        ws_image image = {.kind = WS_IMAGE_FILE, .name = name, .fd = fd, .time = event->time};
-        ws_mapping file = {.binary = ws_binary_new(fd), .image = ws_log_image(files->log, image)};
-        WS_PUSH(&files->known, file);
-        free(name);
-    } else if (fd >= 0) {
-        close(fd);
-    }
-    mapping.binary = files->known.items[id].binary;
-    mapping.image = files->known.items[id].image;
-    return mapping;
-}
-
-void ws_files_free(ws_files *files)
-{
-    WS_EACH (file, &files->known)
-        ws_binary_free(file->binary);
-    WS_FREE(&files->known);
-    ws_interner_free(&files->identities);
+    if (ws_str_ends(name, DELETED))
+        name.len -= strlen(DELETED);
+    *file = (ws_mapped_file){fd, fd < 0 ? (struct timespec){0} : info.st_mtim, name};
+    return true;
 }
 
 bool ws_each_mapping(uint32_t process, void (*visit)(void *context, const ws_map_event *event),
@@ -141,4 +119,68 @@ bool ws_each_mapping(uint32_t process, void (*visit)(void *context, const ws_map
     free(line);
     fclose(maps);
     return true;
+}
+
+bool ws_each_thread(uint32_t process, void (*visit)(void *context, uint32_t id, const char *name),
+                    void *context)
+{
+    char *path = ws_format("/proc/%u/task", process);
+    DIR *tasks = opendir(path);
+    free(path);
+    if (!tasks)
+        return false;
+    for (const struct dirent *entry; (entry = readdir(tasks));) {
+        uint64_t id;
+        if (!ws_str_to_u64(ws_str_of(entry->d_name), &id))
+            continue;
+        path = ws_format("/proc/%u/task/%s/comm", process, entry->d_name);
+        FILE *file = fopen(path, "re");
+        free(path);
+        char line[64], *name = file ? fgets(line, sizeof line, file) : NULL;
+        if (name)
+            name[strcspn(name, "\n")] = 0;
+        if (file)
+            fclose(file);
+        visit(context, (uint32_t)id, name);
+    }
+    closedir(tasks);
+    return true;
+}
+
+bool ws_read_process_memory(uint32_t process, uint64_t address, void *to, size_t size)
+{
+    struct iovec local = {to, size}, remote = {(void *)(uintptr_t)address, size};
+    return process_vm_readv((pid_t)process, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
+/* In a container, a process knows itself by another id. */
+char *ws_contained_perf_map(uint32_t process)
+{
+    char *path = ws_format("/proc/%u/status", process), line[256];
+    FILE *status = fopen(path, "re");
+    free(path);
+    unsigned inner = process;
+    while (status && fgets(line, sizeof line, status) && sscanf(line, "NSpid: %*u %u", &inner) != 1)
+        continue;
+    if (status)
+        fclose(status);
+    return ws_format("/proc/%u/root/tmp/perf-%u.map", process, inner);
+}
+
+/* A process that has ended stays listed until its parent asks for it. */
+bool ws_process_is_running(uint32_t process)
+{
+    char *path = ws_format("/proc/%u/status", process);
+    FILE *status = fopen(path, "re");
+    free(path);
+    if (!status)
+        return false;
+    char line[256], state = 0;
+    unsigned threads = 0;
+    while (fgets(line, sizeof line, status)) {
+        if (sscanf(line, "State: %c", &state) != 1 && sscanf(line, "Threads: %u", &threads) == 1)
+            break;
+    }
+    fclose(status);
+    return threads > 1 || (state && state != 'Z' && state != 'X');
 }
