@@ -16,7 +16,12 @@ enum {
     DUMP_HEADER_SIZE = 40,
     DUMP_OWN_CLOCK = 1, /* a flag */
     RECORD_HEADER_SIZE = 16,
+    ELF_HEADER_SIZE = 64,
 };
+
+/* V8 fills the header's padding with this. It gives each line the address that its code will have
+ * behind the ELF header that `perf inject` makes (kElfHeaderSize in src/diagnostics/perf-jit.cc). */
+static const uint32_t V8_PADDING = 0xdeadbeef;
 
 enum { CODE_LOAD, CODE_MOVE, CODE_DEBUG_INFO };
 
@@ -120,17 +125,52 @@ static const char *read_text(ws_jit *jit, ws_cursor *c)
     return keep(jit, (ws_str){text, len});
 }
 
+/* The V8 of Node 24 may write, for a script's name, as many bytes from somewhere else. They hold
+ * NULs, so the next entry is found by its address. Gives the bytes that it skips. */
+static uint32_t skip_garbled_name(ws_cursor *c, uint64_t address)
+{
+    enum { LONGEST_NAME = 4096, LONGEST_STEP = 1 << 20 };
+    for (uint32_t skip = 0; skip < LONGEST_NAME && skip + sizeof address <= ws_cursor_left(c); skip++) {
+        uint64_t next;
+        memcpy(&next, c->data + c->pos + skip, sizeof next);
+        if (next - address < LONGEST_STEP && !c->data[c->pos + skip - 1]) {
+            ws_cursor_bytes(c, skip);
+            return skip;
+        }
+    }
+    return 0;
+}
+
+/* A garbled name as long as that of the code's own script is taken for it. */
+static void mend_file_names(ws_jit *jit, const ws_jit_code *code)
+{
+    ws_str script = ws_jit_parse_name(ws_str_of(code->name)).script;
+    size_t len = script.len + (strstr(code->name, " file://") ? strlen("file://") : 0);
+    for (uint32_t i = 0; i < code->line_count; i++) {
+        ws_jit_line *line = &jit->lines.items[code->first_line + i];
+        if (line->garbled)
+            line->at = line->garbled == len ? (ws_source_line){keep(jit, script), line->at.line}
+                                            : (ws_source_line){0};
+    }
+}
+
 static void read_lines(ws_jit *jit, ws_cursor *c)
 {
     jit->lines.len = jit->unclaimed_lines;
     ws_cursor_u64(c); /* the code's address */
     for (uint64_t count = ws_cursor_u64(c); count && !c->error; count--) {
-        ws_jit_line line = {.address = ws_cursor_u64(c)};
+        ws_jit_line line = {.address = ws_cursor_u64(c) - (jit->from_v8 ? ELF_HEADER_SIZE : 0)};
         line.at.line = ws_cursor_u32(c);
         ws_cursor_u32(c); /* discriminator */
         line.at.file = read_text(jit, c);
-        if (!c->error)
-            WS_PUSH(&jit->lines, line);
+        if (c->error)
+            return;
+        uint32_t skipped = jit->from_v8 && count > 1 ? skip_garbled_name(c, line.address) : 0;
+        if (skipped)
+            line.garbled = (uint32_t)strlen(line.at.file) + skipped;
+        else if (count == 1 && jit->lines.len > jit->unclaimed_lines)
+            line.garbled = WS_LAST(&jit->lines).garbled;
+        WS_PUSH(&jit->lines, line);
     }
 }
 
@@ -150,6 +190,7 @@ static void read_record(ws_jit *jit, uint32_t kind, ws_cursor *c, uint64_t time)
         code.first_line = jit->unclaimed_lines;
         code.line_count = (uint32_t)jit->lines.len - code.first_line;
         jit->unclaimed_lines = (uint32_t)jit->lines.len;
+        mend_file_names(jit, &code);
     } else if (moved != WS_NONE) {
         code.name = jit->codes.items[moved].name;
     }
@@ -164,7 +205,9 @@ static size_t read_dump(ws_jit *jit, ws_bytes bytes, uint64_t time)
         uint32_t magic = ws_cursor_u32(&c);
         ws_cursor_u32(&c); /* version */
         uint32_t size = ws_cursor_u32(&c);
-        ws_cursor_bytes(&c, 20);
+        ws_cursor_u32(&c); /* machine */
+        jit->from_v8 = ws_cursor_u32(&c) == V8_PADDING;
+        ws_cursor_bytes(&c, 12); /* process, time */
         jit->has_times = !(ws_cursor_u64(&c) & DUMP_OWN_CLOCK);
         jit->broken = !c.error && (magic != DUMP_MAGIC || size < DUMP_HEADER_SIZE);
         ws_cursor_bytes(&c, size - DUMP_HEADER_SIZE);

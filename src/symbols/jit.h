@@ -17,6 +17,7 @@ typedef struct ws_jit_code {
 typedef struct ws_jit_line {
     uint64_t address;
     ws_source_line at;
+    uint32_t garbled; /* the length of a file name that V8 wrote wrongly, or 0 */
 } ws_jit_line;
 
 /* Zero it, then set `is_dump`. */
@@ -27,6 +28,7 @@ typedef struct ws_jit {
     /* Private. */
     ws_buf unread;
     bool has_header, has_times, broken;
+    bool from_v8;
     WS_VEC(ws_jit_line) lines;
     uint32_t unclaimed_lines; /* the first of those that wait for their code */
     ws_map buckets;           /* the newest link, plus 1 */

@@ -57,6 +57,33 @@ test('native, JavaScript and wasm frames are in one stack, with tiers merged', p
   assertOneStack(app(t), process.execPath),
 );
 
+test("the preload's own work and frames are left out", perf, (t) => {
+  const box = app(t);
+  box.ok(['profile', '--rate', '10000', '--', process.execPath, 'app.js', '30', 'a.wasm']);
+  assert.ok(timeOn(box, /alpha$/) > 0);
+  assert.deepEqual(box.report().lines.filter(({ file }) => file.includes(box.cache)), []);
+  assert.equal(timeOn(box, /patchRealms|takeConfig|callingScript|newModule/), 0);
+});
+
+test("V8's jitdump gives the line that is hot", perf, (t) => {
+  const box = sandbox(t);
+  const step = 'x = (Math.imul(x, x) + i) ^ (x >>> 3);';
+  // Two short loops, of which the second runs nine times as long.
+  box.write(
+    'lines.js',
+    `function work(n, x) {
+      for (let i = 0; i < n; i++) { ${step} }
+      for (let i = 0; i < 9 * n; i++) { ${step} }
+      return x;
+    }
+    for (let i = 0; i < 2e4; i++) work(1000, i);`,
+  );
+  box.ok(['profile', '--', process.execPath, '--perf-prof', '--no-turbo-inlining', 'lines.js']);
+  const lines = box.report().lines.filter(({ file }) => file.endsWith('lines.js'));
+  const total = lines.reduce((sum, { self }) => sum + self, 0);
+  assert.ok(lines.find(({ line }) => line === 3).self > 0.75 * total, JSON.stringify(lines));
+});
+
 test('an older Node does as well', { skip: perf.skip || needs('old-node').skip }, (t) =>
   assertOneStack(app(t), tool('old-node')),
 );

@@ -162,25 +162,62 @@ static uint32_t called_import(builder *b, ws_table_stack stack)
     return whole_function(b, ws_profile_wasm_function(b->profile, module, callee));
 }
 
+typedef enum ownership {
+    THEIRS,
+    WRAPPER, /* a frame of our preload that passes a call of the application's on */
+    OURS,    /* the preload's own work, with all that it calls */
+} ownership;
+
+static ownership owner_of(const builder *b, const ws_named_place *named)
+{
+    static const char *const workers[] = {"preload.cjs", "compiler.cjs", "v8-*.cjs"};
+    if (!named->frame_count || b->tables->images.items[named->place.image].kind != WS_IMAGE_JIT)
+        return THEIRS;
+    const char *text = b->tables->frames.items[named->first_frame + named->frame_count - 1].function;
+    ws_str script = ws_jit_parse_name(ws_str_of(text)).script;
+    /* Where the preload is unpacked: a folder of the cache that is named after a hash. */
+    if (!ws_str_glob(ws_str_of("*/wasmscope*/js/*/*/*.cjs"), script))
+        return THEIRS;
+    const char *slash = memrchr(script.data, '/', script.len);
+    ws_str file = {slash + 1, script.len - (size_t)(slash + 1 - script.data)};
+    for (size_t i = 0; i < WS_COUNT_OF(workers); i++) {
+        if (ws_str_glob(ws_str_of(workers[i]), file))
+            return OURS;
+    }
+    return WRAPPER;
+}
+
 static void add_tables(ws_analysis *analysis, ws_sample_tables *tables)
 {
     ws_match_v8_code(analysis, tables);
     builder b = {analysis, &analysis->profile, tables};
     uint32_t *locations = ws_alloc(tables->places.len, sizeof *locations);
-    for (size_t i = 0; i < tables->places.len; i++)
-        locations[i] = location_of(&b, &tables->places.items[i]);
+    ownership *place_owners = ws_alloc(tables->places.len, sizeof *place_owners);
+    for (size_t i = 0; i < tables->places.len; i++) {
+        place_owners[i] = owner_of(&b, &tables->places.items[i]);
+        if (place_owners[i] == THEIRS)
+            locations[i] = location_of(&b, &tables->places.items[i]);
+    }
     uint32_t *stacks = ws_alloc(tables->stacks.len, sizeof *stacks);
+    ownership *owners = ws_alloc(tables->stacks.len, sizeof *owners);
     for (size_t i = 0; i < tables->stacks.len; i++) {
         ws_table_stack stack = tables->stacks.items[i];
+        bool root = stack.parent == WS_NONE;
+        owners[i] = !root && owners[stack.parent] == OURS ? OURS : place_owners[stack.place];
+        stacks[i] = root ? WS_NONE : stacks[stack.parent];
+        if (owners[i] != THEIRS)
+            continue;
         uint32_t import = called_import(&b, stack);
-        stacks[i] =
-            ws_profile_stack(b.profile, stack.parent == WS_NONE ? WS_NONE : stacks[stack.parent],
-                             import != WS_NONE ? import : locations[stack.place]);
+        stacks[i] = ws_profile_stack(b.profile, stacks[i],
+                                     import != WS_NONE ? import : locations[stack.place]);
     }
     WS_EACH (sample, &tables->samples) {
         ws_sample added = {stacks[sample->stack], sample->thread, WS_NONE, sample->time};
-        ws_profile_add(b.profile, added, &sample->weight);
+        if (owners[sample->stack] == THEIRS)
+            ws_profile_add(b.profile, added, &sample->weight);
     }
+    free(place_owners);
+    free(owners);
     free(locations);
     free(stacks);
     ws_map_free(&b.v8_modules);
