@@ -1,8 +1,23 @@
 # Generates the table of src/base/embedded.h, and leaves its path in WS_EMBEDDED_SOURCE.
 
 file(GLOB_RECURSE embedded_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} js/* viewer/*)
-list(FILTER embedded_sources INCLUDE REGEX "\\.(js|cjs|mjs|css|html|svg)$")
+list(FILTER embedded_sources INCLUDE REGEX "\\.(js|cjs|mjs|css|html|svg)$|/bin/")
 list(FILTER embedded_sources EXCLUDE REGEX "node_modules")
+
+# The viewer's modules become one script. esbuild escapes any "</script" in it.
+find_program(WS_ESBUILD esbuild REQUIRED)
+set(viewer_modules ${embedded_sources})
+list(FILTER viewer_modules INCLUDE REGEX "^viewer/.*\\.js$")
+list(REMOVE_ITEM embedded_sources ${viewer_modules})
+list(TRANSFORM viewer_modules PREPEND ${PROJECT_SOURCE_DIR}/)
+set(viewer_bundle ${CMAKE_BINARY_DIR}/viewer/bundle.js)
+add_custom_command(
+  OUTPUT ${viewer_bundle}
+  COMMAND ${WS_ESBUILD} viewer/main.js --bundle --format=esm --log-level=warning
+          --outfile=${viewer_bundle}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  DEPENDS ${viewer_modules}
+  VERBATIM)
 
 set(embedded_files "")
 set(definitions "")
@@ -14,7 +29,7 @@ macro(embed path file)
   list(APPEND embedded_files ${file})
 endmacro()
 
-foreach(module ${WS_GUEST_MODULES})
+foreach(module ${WS_GUEST_MODULES} ${viewer_bundle})
   file(RELATIVE_PATH path ${CMAKE_BINARY_DIR} ${module})
   embed(${path} ${module})
 endforeach()
