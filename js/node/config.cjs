@@ -15,17 +15,27 @@
  * @property {string} cwd Where the settings' paths start.
  * @property {string} cache
  * @property {string} key Changes with the program, and with any file that a setting names.
+ * @property {string} stackFlag Gives Node a stack with room for the probes' frames; may be empty.
+ * @property {string} runnerPath The folder of bin/node.
+ * @property {{variable?: string}} [fromFiles] Set if NODE_OPTIONS has the options of Node's own
+ *   files (option-files.cjs). `variable` is then its value without us.
+ * @property {boolean} [displaces] Whether NODE_OPTIONS is set only because of us.
+ * @property {boolean} [hasStackFlag]
  * @property {boolean} [nested] Whether a Node process of the run came before this one.
  */
 
 const VARIABLE = 'WASMSCOPE_RUN';
+/** For bin/node. */
+const OPTION_VARIABLE = 'WASMSCOPE_OPTION';
 
 /**
  * @param {NodeJS.ProcessEnv} env
- * @param {string} option
+ * @param {Config} config
  */
-function removeFrom(env, option) {
+function removeFrom(env, { option, runnerPath }) {
   delete env[VARIABLE];
+  delete env[OPTION_VARIABLE];
+  if (env.PATH?.includes(runnerPath)) env.PATH = env.PATH.replaceAll(`${runnerPath}:`, '');
   const options = env.NODE_OPTIONS;
   if (options === option) delete env.NODE_OPTIONS;
   else if (options) env.NODE_OPTIONS = options.replace(`${option} `, '').replace(` ${option}`, '');
@@ -41,7 +51,15 @@ function takeConfig() {
   if (typeof text !== 'string') return undefined;
   const config = JSON.parse(text);
   setEnvironmentData(VARIABLE, text);
-  removeFrom(process.env, config.option);
+  const { env, execArgv } = process;
+  removeFrom(env, config);
+  config.displaces = env.NODE_OPTIONS === undefined;
+  if (isMainThread && config.fromFiles) {
+    delete env.NODE_OPTIONS;
+    if (config.fromFiles.variable !== undefined) env.NODE_OPTIONS = config.fromFiles.variable;
+  }
+  config.hasStackFlag = execArgv[0] === config.stackFlag;
+  if (config.hasStackFlag) execArgv.shift();
   return config;
 }
 
@@ -58,12 +76,23 @@ function withPreload({ option }, options) {
  * The variables to set for a child process that is to have this NODE_OPTIONS.
  * @param {Config} config
  * @param {unknown} options
+ * @param {{options: string, variable?: string}} [fromFiles] What Node's files would give it instead.
  */
-function childVariables(config, options) {
+function childVariables(config, options, fromFiles) {
   return {
-    NODE_OPTIONS: withPreload(config, options),
-    [VARIABLE]: JSON.stringify({ ...config, nested: true }),
+    NODE_OPTIONS: withPreload(config, fromFiles?.options ?? options),
+    [VARIABLE]: JSON.stringify({ ...config, fromFiles, nested: true }),
   };
 }
 
-module.exports = { childVariables, takeConfig, withPreload };
+/**
+ * The further variables for a command that has `node --run` in it.
+ * @param {Config} config
+ * @param {unknown} path Its PATH.
+ */
+const runnerVariables = ({ option, runnerPath }, path) => ({
+  PATH: `${runnerPath}:${path}`,
+  [OPTION_VARIABLE]: option,
+});
+
+module.exports = { childVariables, runnerVariables, takeConfig, withPreload };

@@ -5,10 +5,16 @@ const childProcess = require('node:child_process');
 const workerThreads = require('node:worker_threads');
 const { isObject } = require('../core/host.cjs');
 const { wrapConstructor, wrapFunction } = require('../core/patch.cjs');
-const { childVariables, withPreload } = require('./config.cjs');
+const { childVariables, runnerVariables, withPreload } = require('./config.cjs');
+const { optionsFromFiles } = require('./option-files.cjs');
 
 /** @import {Config} from './config.cjs' */
 
+const NODE = /(^|\/)node(js)?$/;
+const TASK_RUNNER = /\bnode(js)?\b.*\s--run\b/s;
+/** As STACK_FACTOR in src/run/hosts/node_env.c. */
+const STACK_FACTOR = 6;
+const WORKER_STACK_MB = 4;
 const SHELL = /(^|\/)(ba|da|z|k|a)?sh$/;
 /** NODE_OPTIONS as it is set for a shell's command, unless from its own value. */
 const ASSIGNMENT =
@@ -25,12 +31,16 @@ function keepInScript({ option }, script) {
   return script.replace(ASSIGNMENT, (assignment) => assignment + quoted);
 }
 
+/** @param {unknown} file */
+const isNode = (file) => file === process.execPath || NODE.test(String(file));
+
 /**
  * @param {Config} config
  * @param {unknown} file
- * @param {unknown[]} args
+ * @param {unknown[]} args Without the program's name.
  */
-function keepInArguments(config, file, args) {
+function childArguments(config, file, args) {
+  if (isNode(file) && config.stackFlag) return [config.stackFlag, ...args];
   const at = args.indexOf('-c') + 1;
   const script = args[at];
   if (!at || typeof script !== 'string' || !SHELL.test(String(file))) return args;
@@ -39,14 +49,25 @@ function keepInArguments(config, file, args) {
 
 /**
  * @param {Config} config
- * @param {any} env As the application gave it. Node passes inherited members on too.
+ * @param {{file: unknown, args?: unknown, env?: any, cwd?: unknown}} child `env` is as the
+ *   application gave it. Node passes inherited members on too.
  */
-function childEnv(config, env) {
+function childEnv(config, { file, args, env, cwd }) {
   /** @type {Record<string, unknown>} */
   const copy = {};
   const source = env || process.env;
   for (const name in source) copy[name] = source[name];
-  return { ...copy, ...childVariables(config, copy.NODE_OPTIONS) };
+  const words = Array.isArray(args) ? args : [];
+  const fromFiles =
+    isNode(file) && copy.NODE_OPTIONS === undefined
+      ? optionsFromFiles(words, typeof cwd === 'string' ? cwd : undefined)
+      : undefined;
+  const runsTask = copy.PATH !== undefined && TASK_RUNNER.test([file, ...words].join(' '));
+  return {
+    ...copy,
+    ...childVariables(config, copy.NODE_OPTIONS, fromFiles),
+    ...(runsTask && runnerVariables(config, copy.PATH)),
+  };
 }
 
 /**
@@ -56,14 +77,12 @@ function childEnv(config, env) {
 function patchSpawn(config) {
   wrapFunction(childProcess.ChildProcess.prototype, 'spawn', (original, self, [options]) => {
     if (!Array.isArray(options?.envPairs)) return original.call(self, options);
-    /** @type {string[]} */
-    const pairs = options.envPairs;
-    const theirs = pairs.find((pair) => pair.startsWith('NODE_OPTIONS='));
-    const ours = Object.entries(childVariables(config, theirs?.slice('NODE_OPTIONS='.length)));
-    const envPairs = pairs
-      .filter((pair) => !ours.some(([name]) => pair.startsWith(`${name}=`)))
-      .concat(ours.map(([name, value]) => `${name}=${value}`));
-    const args = options.args && keepInArguments(config, options.file, options.args);
+    const { file, cwd } = options;
+    const [name, ...given] = options.args ?? [];
+    const theirs = options.envPairs.map((/** @type {string} */ pair) => pair.split(/=(.*)/s));
+    const env = childEnv(config, { file, args: given, env: Object.fromEntries(theirs), cwd });
+    const envPairs = Object.entries(env).map((entry) => entry.join('='));
+    const args = options.args && [name, ...childArguments(config, file, given)];
     const result = original.call(self, { ...options, envPairs, args });
     if (options.args) self.spawnargs = options.args;
     return result;
@@ -80,18 +99,34 @@ function patchSpawnSync(config) {
       if (args[at] != null && (typeof args[at] !== 'object' || Array.isArray(args[at]))) {
         return Reflect.apply(original, self, given);
       }
-      args[at] = { ...args[at], env: childEnv(config, args[at]?.env) };
+      args[at] = {
+        ...args[at],
+        env: childEnv(config, { ...args[at], file: args[0], args: args[1] }),
+      };
       if (typeof args[0] === 'string' && (name === 'execSync' || args[at].shell)) {
         args[0] = keepInScript(config, args[0]);
       } else if (Array.isArray(args[1])) {
-        args[1] = keepInArguments(config, args[0], args[1]);
+        args[1] = childArguments(config, args[0], args[1]);
       }
       return Reflect.apply(original, self, args);
     });
   }
   wrapFunction(process, 'execve', (original, self, [file, args, env]) =>
-    original.call(self, file, args, childEnv(config, env)),
+    original.call(self, file, args, childEnv(config, { file, args, env })),
   );
+}
+
+/**
+ * @param {Config} config
+ * @param {any} options A worker's.
+ */
+function withStackRoom(config, options = {}) {
+  const stackSizeMb = options?.resourceLimits?.stackSizeMb ?? WORKER_STACK_MB;
+  if (config.tool === 'profile' || !isObject(options) || typeof stackSizeMb !== 'number') {
+    return options;
+  }
+  const value = { ...options.resourceLimits, stackSizeMb: stackSizeMb * STACK_FACTOR };
+  return Object.create(options, { resourceLimits: { value } });
 }
 
 /**
@@ -102,16 +137,17 @@ function patchSpawnSync(config) {
  * @param {any[]} args
  */
 function constructWorker(config, construct, args) {
-  const [file, options, ...rest] = args;
+  const [file, given, ...rest] = args;
+  const options = withStackRoom(config, given);
   if (isObject(options?.env) && options.env !== process.env) {
     const env = { ...options.env, NODE_OPTIONS: withPreload(config, options.env.NODE_OPTIONS) };
     return construct(file, Object.create(options, { env: { value: env } }), ...rest);
   }
-  if (!options?.execArgv) return construct(...args);
+  if (!options?.execArgv) return construct(file, options, ...rest);
   const before = process.env.NODE_OPTIONS;
   process.env.NODE_OPTIONS = withPreload(config, before);
   try {
-    return construct(...args);
+    return construct(file, options, ...rest);
   } finally {
     if (before === undefined) delete process.env.NODE_OPTIONS;
     else process.env.NODE_OPTIONS = before;

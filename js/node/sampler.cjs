@@ -14,13 +14,12 @@ function attempt(action) {
   }
 }
 
-/**
- * With a perf map, V8 also opens a log for each isolate in the working directory. Both stay open,
- * so they can go at once. The map gets a name that tells its reader to remove it.
- * @param {number} reader The id of that process.
- */
-function tidyUp(reader) {
-  if (process.execArgv.some((flag) => /^--(prof|log|perf[-_]basic[-_]prof)/.test(flag))) return;
+const userWantsLogs = () =>
+  process.execArgv.some((flag) => /^--(prof|log|perf[-_]basic[-_]prof)/.test(flag));
+
+/** With a perf map, V8 also opens a log for each isolate in the working directory. */
+function removeIsolateLogs() {
+  if (userWantsLogs()) return;
   attempt(() => {
     for (const fd of fs.readdirSync('/proc/self/fd')) {
       attempt(() => {
@@ -29,14 +28,25 @@ function tidyUp(reader) {
       });
     }
   });
-  if (!isMainThread) return;
+}
+
+/**
+ * The logs and the map stay open, so they can go at once. The map gets a name that tells its reader
+ * to remove it.
+ * @param {number} reader The id of that process.
+ */
+function tidyUp(reader) {
+  removeIsolateLogs();
+  if (!isMainThread || userWantsLogs()) return;
   const map = `/tmp/perf-${process.pid}.map`;
   const isRead = fs.existsSync(`/proc/${reader}`);
   attempt(() => (isRead ? fs.renameSync(map, `${map}.wasmscope-${reader}`) : fs.unlinkSync(map)));
 }
 
 /** @param {{recording: string, mapReader: number, v8Period: number}} config */
-module.exports = function start({ recording, mapReader, v8Period }) {
+function start({ recording, mapReader, v8Period }) {
   if (mapReader) tidyUp(mapReader);
   if (v8Period) require('./v8-sampler.cjs').start(recording, v8Period);
-};
+}
+
+module.exports = { removeIsolateLogs, start };

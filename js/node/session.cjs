@@ -196,7 +196,7 @@ function listModules(session) {
   const { config } = session;
   patchRealms(session, listingCompiler(config, session.file));
   patchDescendants(config);
-  require('./sampler.cjs')(config);
+  require('./sampler.cjs').start(config);
 }
 
 /**

@@ -1,7 +1,9 @@
 /* The host for a command: our preload (js/node) runs in every Node process that the command starts.
  * Those processes append to the recording themselves. */
+#include <string.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "os/process.h"
 #include "run/hosts/node_env.h"
 
@@ -16,12 +18,31 @@ static off_t size_of(const char *path)
     return stat(path, &status) == 0 ? status.st_size : 0;
 }
 
+/* A Node that gets no stack flag from here has to start again with it: see js/node/restart.cjs. */
+static bool fork_command(const ws_run *run, ws_process *process, const ws_text_vec *env,
+                         ws_error *err)
+{
+    char *const *command = run->request->operands;
+    const char *name = ws_path_base(command[0]);
+    char *flag = ws_node_stack_flag(run);
+    WS_VEC(char *) words = {0};
+    WS_PUSH(&words, command[0]);
+    if (*flag && (strcmp(name, "node") == 0 || strcmp(name, "nodejs") == 0))
+        WS_PUSH(&words, flag);
+    do
+        WS_PUSH(&words, *++command);
+    while (*command);
+    bool ok = ws_process_fork(process, words.items, env, err) && ws_process_release(process, err);
+    WS_FREE(&words);
+    free(flag);
+    return ok;
+}
+
 static bool supervise(ws_run *run, ws_process *process, ws_error *err)
 {
     ws_text_vec env = {0};
     bool ok = ws_node_env(run, &(ws_node_sampling){0}, &env, err) &&
-              ws_process_fork(process, run->request->operands, &env, err) &&
-              ws_process_release(process, err);
+              fork_command(run, process, &env, err);
     ws_node_env_free(&env);
     if (!ok)
         return false;

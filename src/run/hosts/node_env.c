@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,9 +22,33 @@
 
 #define SCRIPTS "js/"
 #define PRELOAD "node/preload.cjs"
+#define RUNNER "/bin/node"
 
 /* The preload's cache of small modules is emptied when it outgrows either of these. */
 enum { CACHE_FILES = 4096, CACHE_BYTES = 512 << 20 };
+
+/* Probes make a function's frame larger, so Node gets a stack that is this many times its own. */
+enum { STACK_FACTOR = 6, NODE_STACK_KIB = 984 };
+
+char *ws_node_stack_flag(const ws_run *run)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_STACK, &limit);
+    rlim_t kib = WS_MIN(limit.rlim_cur / 1024 / 4 * 3, (rlim_t)STACK_FACTOR * NODE_STACK_KIB);
+    bool wanted = run->tool->pass && kib > NODE_STACK_KIB;
+    return wanted ? ws_format("--stack-size=%u", (unsigned)kib) : ws_strdup("");
+}
+
+/* Whether the command has `node --run` in it: see js/node/bin/node. */
+static bool runs_task(char *const *command)
+{
+    bool node = false, found = false;
+    for (; *command; command++) {
+        node |= strstr(*command, "node") != NULL;
+        found |= node && strstr(*command, "--run");
+    }
+    return found;
+}
 
 /* Node can load the preload only from a file, so a run cannot do without some cache. */
 static char *writable_cache_dir(const char *name, ws_error *err)
@@ -66,7 +91,7 @@ static bool unpack_script(const char *dir, const ws_embedded_file *file, ws_erro
             (void)mkdir(path, 0700); /* a failure shows in the write */
             *slash = '/';
         }
-        ok = ws_file_write(path, contents_of(file), 0600, err);
+        ok = ws_file_write(path, contents_of(file), strstr(file->path, RUNNER) ? 0700 : 0600, err);
     }
     free(path);
     return ok;
@@ -175,7 +200,7 @@ static bool put_absolute(ws_json *json, const char *key, const char *path, ws_er
 }
 
 static bool put_config(ws_buf *out, const ws_run *run, const ws_node_sampling *sampling,
-                       const char *option, ws_error *err)
+                       const char *option, const char *runner, ws_error *err)
 {
     char *cache = writable_cache_dir("node-modules", err);
     if (!cache)
@@ -186,6 +211,10 @@ static bool put_config(ws_buf *out, const ws_run *run, const ws_node_sampling *s
     ws_json_object(&json, NULL);
     ws_json_text(&json, "tool", run->tool->name);
     ws_json_text(&json, "option", option);
+    ws_json_text(&json, "runnerPath", runner);
+    char *flag = ws_node_stack_flag(run);
+    ws_json_text(&json, "stackFlag", flag);
+    free(flag);
     ws_json_bool(&json, "fitsSingleMemory", ws_node_fits_single_memory(run));
     ws_json_u64(&json, "mapReader", sampling->map_reader);
     ws_json_u64(&json, "v8Period", sampling->v8_period);
@@ -230,7 +259,13 @@ bool ws_node_env(const ws_run *run, const ws_node_sampling *sampling, ws_text_ve
     put_option(&option, preload);
     if (sampling->flags)
         ws_buf_printf(&option, " %s", sampling->flags);
-    bool ok = put_config(&config, run, sampling, ws_buf_text(&option), err);
+    char *runner = ws_format("%.*sbin", (int)(ws_path_base(preload) - preload), preload);
+    bool ok = put_config(&config, run, sampling, ws_buf_text(&option), runner, err);
+    const char *path = getenv("PATH");
+    if (ok && path && runs_task(run->request->operands)) {
+        WS_PUSH(env, ws_format("PATH=%s:%s", runner, path));
+        WS_PUSH(env, ws_format("WASMSCOPE_OPTION=%s", ws_buf_text(&option)));
+    }
     if (ok) {
         /* Ours comes first, to see what the application's own preloads compile. */
         const char *theirs = getenv("NODE_OPTIONS");
@@ -240,6 +275,7 @@ bool ws_node_env(const ws_run *run, const ws_node_sampling *sampling, ws_text_ve
     }
     ws_buf_free(&option);
     ws_buf_free(&config);
+    free(runner);
     free(preload);
     return ok;
 }

@@ -18,6 +18,10 @@ bool ws_node_env(const ws_run *run, const ws_node_sampling *sampling, ws_text_ve
                  ws_error *err);
 void ws_node_env_free(ws_text_vec *env);
 
+/* The flag that makes room on Node's stack for the probes, which NODE_OPTIONS refuses. Empty if the
+ * tool adds none, or the system's stack has no room to spare. Free it. */
+char *ws_node_stack_flag(const ws_run *run);
+
 /* Whether the tool, with its options, runs on a Node that lacks multi-memory. */
 bool ws_node_fits_single_memory(const ws_run *run);
 
