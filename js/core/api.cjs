@@ -27,6 +27,9 @@ const { wrapConstructor, wrapFunction } = require('./patch.cjs');
  * @typedef {object} Compiler
  * @property {() => ((bytes: Uint8Array, url?: string) => Substitute | undefined) | undefined} begin
  *   Called on the application's stack. Undefined, from either, leaves the module alone.
+ * @property {boolean} instruments Whether the engine may be given instrumented modules.
+ * @property {boolean} guards Whether those may ask for guards (guards.cjs).
+ * @property {boolean} rewrites Whether a substitute's bytes may differ from the application's.
  * @property {boolean} synchronous Whether `new Instance` is allowed for a module of any size.
  */
 
@@ -75,9 +78,9 @@ class Loader {
     this.realm = realm;
     this.host = host;
     this.compiler = compiler;
-    const { Instance, Memory, compile, instantiate } = realm.WebAssembly;
+    const { Instance, Memory, compile, compileStreaming, instantiate } = realm.WebAssembly;
     /** @type {any} */
-    this.native = { Instance, Memory, compile, instantiate };
+    this.native = { Instance, Memory, compile, compileStreaming, instantiate };
   }
 
   /**
@@ -112,6 +115,7 @@ class Loader {
   newInstance(construct, args, api = 'Instance') {
     const [module, imports] = args;
     const info = this.host.moduleInfo(module);
+    if (!info && isObject(imports)) return construct(module, this.host.plainImports(imports));
     if (!info || !acceptsImports(info, imports)) return construct(...args);
     const link = this.host.link(info, imports, this.native.Memory);
     let instance;
@@ -132,7 +136,9 @@ class Loader {
   instantiateModule(module, imports) {
     const { native, realm } = this;
     const info = this.host.moduleInfo(module);
-    if (!info || !acceptsImports(info, imports)) return native.instantiate(module, imports);
+    if (!info || !acceptsImports(info, imports)) {
+      return native.instantiate(module, this.host.plainImports(imports));
+    }
     if (this.compiler.synchronous) {
       // V8 does all of it at once too, the start function included.
       const construct = (/** @type {any[]} */ ...args) => new native.Instance(...args);
@@ -151,17 +157,18 @@ class Loader {
    * @param {Substitute | undefined} substitute
    * @param {() => Promise<any>} plain Does the same with the original, by the application's route.
    * @param {{value: unknown} | undefined} imports
-   * @param {unknown} options
+   * @param {(bytes: Uint8Array<ArrayBuffer>) => Promise<any>} compile For the substitute.
    */
-  load(substitute, plain, imports, options) {
+  load(substitute, plain, imports, compile) {
     const fallBack = (/** @type {unknown} */ reason) =>
       plain().then((result) => {
         this.host.ignore(imports ? result.module : result);
         substitute?.unused?.(reason);
         return result;
       });
-    if (!substitute?.bytes) return fallBack(undefined);
-    const compiling = compileWith(substitute, () => this.native.compile(substitute.bytes, options));
+    const bytes = substitute?.bytes;
+    if (!bytes) return fallBack(undefined);
+    const compiling = compileWith(substitute, () => compile(bytes));
     return compiling.then((/** @type {any} */ module) => {
       substitute.compiled?.(module);
       if (!imports) return module;
@@ -184,7 +191,15 @@ class Loader {
     // The application may change its bytes before we learn that we need them after all.
     const kept = substitute?.bytes && substitute.bytes !== bytes ? bytes?.slice() : source;
     const imports = instantiating ? { value: rest[0] } : undefined;
-    return this.load(substitute, () => original(kept, ...rest), imports, rest[imports ? 1 : 0]);
+    const plain = () => original(kept, ...this.#plainArguments(rest, instantiating));
+    return this.load(substitute, plain, imports, (ours) =>
+      this.native.compile(ours, rest[imports ? 1 : 0]),
+    );
+  }
+
+  /** @type {(rest: any[], instantiating: boolean) => any[]} */
+  #plainArguments(rest, instantiating) {
+    return rest.map((arg, i) => (instantiating && i === 0 ? this.host.plainImports(arg) : arg));
   }
 
   /**
@@ -196,13 +211,23 @@ class Loader {
   loadStream(original, [source, ...rest], instantiating) {
     const substituteFor = this.compiler.begin();
     const refused = instantiating && rest[0] !== undefined && !isObject(rest[0]);
-    if (!substituteFor || refused) return original(source, ...rest);
+    const plainRest = this.#plainArguments(rest, instantiating);
+    if (!substituteFor || refused) return original(source, ...plainRest);
     return this.realm.Promise.resolve(source).then(async (response) => {
       if (!isWasmResponse(response)) return original(response, ...rest);
+      // Stack traces name a streamed module by its URL. A browser takes that only from a real
+      // response, and Node from the property.
+      const spare = this.compiler.rewrites ? undefined : response.clone();
+      const { headers, url } = response;
+      const respond = (/** @type {Uint8Array<ArrayBuffer>} */ body) =>
+        spare?.clone() ??
+        Object.defineProperty(new Response(body, { headers }), 'url', { value: url });
       const bytes = new Uint8Array(await response.arrayBuffer());
-      const plain = () => original(new Response(bytes, { headers: response.headers }), ...rest);
+      const plain = () => original(respond(bytes), ...plainRest);
       const imports = instantiating ? { value: rest[0] } : undefined;
-      return this.load(substituteFor(bytes, response.url), plain, imports, rest[imports ? 1 : 0]);
+      return this.load(substituteFor(bytes, url), plain, imports, (ours) =>
+        this.native.compileStreaming(respond(ours), rest[imports ? 1 : 0]),
+      );
     });
   }
 }
@@ -264,6 +289,8 @@ function patchWebAssembly(realm, host, compiler) {
   const loader = new Loader(realm, host, compiler);
 
   patchReflection(realm, host);
+  if (compiler.guards) host.guards.patch(api);
+  if (compiler.instruments) host.suspensions.patch(realm, host.guards.inward, host.guards.thrown);
   wrapConstructor(api, 'Module', (construct, args) => loader.newModule(construct, args));
   wrapConstructor(api, 'Instance', (construct, args) => loader.newInstance(construct, args));
   wrapFunction(api, 'compile', (original, _, args) => loader.loadBytes(original, args, false));

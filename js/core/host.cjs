@@ -1,11 +1,14 @@
 // One thread's host for instrumented modules: the other side of src/wasm/layout.h. It knows no tool.
 'use strict';
 
+const { Guards } = require('./guards.cjs');
 const { HOST_MODULE, Instrumented } = require('./instrumented.cjs');
 const { Lifetimes } = require('./lifetimes.cjs');
 const { DumpSaver, MemorySaver, writeDirectory } = require('./regions.cjs');
+const { Suspensions } = require('./suspensions.cjs');
 
 /** @import {Codec, Put} from './chunks.cjs' */
+/** @import {Owner} from './guards.cjs' */
 /** @import {Limits} from './instrumented.cjs' */
 /** @import {State} from './lifetimes.cjs' */
 /** @import {Saver, Source} from './regions.cjs' */
@@ -43,7 +46,7 @@ const bufferGetter = Object.getOwnPropertyDescriptor(Memory.prototype, 'buffer')
  * The export "wasmscope.NAME", if the instance is alive and has it.
  * @param {WebAssembly.Instance | undefined} instance
  * @param {string} name
- * @returns {((argument?: number) => void) | undefined}
+ * @returns {((...args: number[]) => any) | undefined}
  */
 const service = (instance, name) => instance && exportsGetter?.call(instance)[`wasmscope.${name}`];
 
@@ -89,9 +92,11 @@ class Host {
   /** @type {Set<string>} */
   #warned = new Set();
   #instanceCount = 0;
-  /** @type {((error: unknown) => void) | undefined} Told what a start function threw. */
-  onStartError;
-  /** @type {{state: State, info: Instrumented} | undefined} In `onStartError`: the instance which nobody got. */
+  /** @type {((error: unknown) => void) | undefined} Told what a module's function threw. */
+  onError;
+  guards = new Guards((error) => this.onError?.(error));
+  suspensions = new Suspensions();
+  /** @type {{state: State, info: Instrumented} | undefined} In `onError`: the instance which nobody got. */
   unfinished;
 
   /** @param {Platform} platform */
@@ -138,6 +143,11 @@ class Host {
     let guest;
     /** @type {State | undefined} */
     let state;
+    /** @type {Owner | undefined} */
+    const owner =
+      info.layout.guarded && this.guards.enabled
+        ? { passesFunctions: info.layout.passes_functions }
+        : undefined;
     // Our imports follow the application's, so the guest's memory is known when this first runs.
     const getState = () => (state ??= this.#open(this.#stateFor(info, guest), info, guest));
 
@@ -147,8 +157,9 @@ class Host {
       if (memoryImport?.module === module && memoryImport.name === name && isMemory(value)) {
         guest ??= value;
       }
-      if (typeof value === 'function') imported.add(value);
-      return this.platform.replaceImport?.(module, value) ?? value;
+      if (typeof value === 'function') imported.add(this.guards.inward(value));
+      const replaced = this.platform.replaceImport?.(module, value) ?? value;
+      return owner ? this.guards.imported(replaced, owner) : this.guards.inward(replaced);
     };
     const ours = reader((name) => {
       const limits = info.layout.guest_memories.find(({ index }) => name === `guest${index}`);
@@ -166,7 +177,18 @@ class Host {
       }),
       start: (/** @type {WebAssembly.Instance} */ instance) => {
         const exports = info.originalExports(exportsGetter?.call(instance), imported);
-        this.#instances.set(instance, { state: getState(), info, exports });
+        const stack = service(instance, 'stack');
+        if (stack) {
+          this.suspensions.follow(stack, info.layout.stack_frames ? state?.memory : undefined);
+        }
+        if (owner) {
+          owner.stack = stack;
+          for (const [name, value] of Object.entries(exports)) {
+            this.guards.adopt(value, owner);
+            exports[name] = this.guards.outward(value, owner);
+          }
+        }
+        this.#instances.set(instance, { state: getState(), info, exports: Object.freeze(exports) });
         this.lifetimes.add(getState(), instance, info.needsInstance);
         service(instance, 'start')?.();
         return instance;
@@ -176,6 +198,20 @@ class Host {
         return error;
       },
     };
+  }
+
+  /**
+   * The imports for a module that is not instrumented.
+   * @param {any} imports The application's.
+   */
+  plainImports(imports) {
+    if (!this.guards.inUse || !isObject(imports)) return imports;
+    return reader((module) => {
+      const namespace = imports[module];
+      return isObject(namespace)
+        ? reader((name) => this.guards.inward(namespace[name]))
+        : namespace;
+    });
   }
 
   /** Saves what this thread is to save, and releases the state of collected instances. */
@@ -325,7 +361,7 @@ class Host {
       return;
     }
     this.unfinished = { state, info };
-    this.onStartError?.(error);
+    this.onError?.(error);
     this.unfinished = undefined;
   }
 

@@ -18,6 +18,10 @@ const { findPayload } = require('./chunks.cjs');
  * @property {number} instance_pages
  * @property {{id: number, kind: string, begin: number, end: number}[]} regions
  * @property {number} slots
+ * @property {number} [imported_functions]
+ * @property {boolean} guarded
+ * @property {boolean} passes_functions
+ * @property {boolean} stack_frames
  * @property {(Limits & {index: number})[]} guest_memories
  * @property {{position: number, module: string, name: string}[]} served
  * @property {string[]} warnings
@@ -58,10 +62,11 @@ class Instrumented {
     this.needsImports = own.length > 0;
     /** Whether the host has an export to call at the end. */
     this.needsInstance = exportsOf(module).some(({ name }) => ENDING_EXPORTS.includes(name));
-    this.importedFunctions = functions(imports);
-    /** The index of the first function that the original defines, and how far it has moved. */
-    this.firstDefinedFunction = functions(own) + layout.served.length;
-    this.shift = this.importedFunctions - this.firstDefinedFunction;
+    /** The original's first function that is no import. The engine's list omits its built-ins. */
+    this.firstDefinedFunction = layout.imported_functions ?? functions(own) + layout.served.length;
+    /** How far that function has moved. */
+    this.shift = functions(imports) - functions(own) - layout.served.length;
+    this.importedFunctions = this.firstDefinedFunction + this.shift;
   }
 
   /**
@@ -139,7 +144,7 @@ class Instrumented {
       const index = this.exportIndices?.get(name) ?? this.#unshifted(Number(value.name));
       if (value.name !== `${index}`) Reflect.defineProperty(value, 'name', { value: `${index}` });
     }
-    return Object.freeze(visible);
+    return visible;
   }
 
   /** @type {(type: string, codec: Codec) => Uint8Array | undefined} */

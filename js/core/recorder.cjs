@@ -23,6 +23,9 @@ const nativeRealm = {
 
 /** Modules arrive instrumented, or are left alone. @type {Compiler} */
 const compiler = {
+  instruments: true,
+  guards: true,
+  rewrites: false,
   synchronous: false,
   begin: () => (bytes) =>
     customSections(bytes, LAYOUT_SECTION).length > 0

@@ -1,8 +1,9 @@
 // Finds out where an instance trapped, from the error that the engine threw.
 //
-// No engine tells a host about a trap that the application catches. So this takes every chance to
-// look at an error: when its stack is formatted, when it is tested with instanceof, when its name is
-// read, when it is uncaught, and when the application hands it over.
+// No engine tells a host about a trap that the application catches. Guards (guards.cjs) see every
+// trap of a module that needs it. For other modules this takes every chance to look at an error:
+// when its stack is formatted, when it is tested with instanceof, when its name is read, when it is
+// uncaught, and when the application hands it over.
 'use strict';
 
 const { isObject } = require('./host.cjs');
@@ -42,7 +43,7 @@ class Traps {
   constructor(host, { defer }) {
     this.defer = defer;
     this.host = host;
-    host.onStartError = (error) => this.note(error);
+    host.onError = (error) => this.note(error);
   }
 
   /** @param {Pick<typeof globalThis, 'WebAssembly' | 'Error' | 'RangeError'>} realm */

@@ -32,6 +32,9 @@ function globToRegExp(glob) {
 function choosingCompiler(config, take) {
   const patterns = config.globs.map(globToRegExp);
   return {
+    instruments: config.tool !== 'profile',
+    guards: config.tool === 'count',
+    rewrites: true,
     synchronous: true,
     begin() {
       const script = callingScript();

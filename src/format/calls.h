@@ -32,6 +32,7 @@ typedef enum ws_calls_note {
     WS_NOTE_EXITING, /* proc_exit is about to be called */
     WS_NOTE_END,     /* ws_ending, with WS_END_IN_IMPORT; time */
     WS_NOTE_TEXT,    /* slot, with WS_TEXT_CUT; guest memory, for the next entry or return */
+    WS_NOTE_SWITCH,  /* the number of the stack that runs from here on; time */
 } ws_calls_note;
 
 enum { WS_END_IN_IMPORT = 1 << 8, WS_TEXT_CUT = 1 << 16 };

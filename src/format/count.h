@@ -49,7 +49,7 @@ typedef struct ws_count_site {
     uint32_t owner;
 } ws_count_site;
 
-/* Recursion deeper than this, or first seen once the arena is half full, is folded. */
-enum { WS_COUNT_MAX_DEPTH = 256, WS_COUNT_ARENA_BYTES = 512 << 20 };
+/* Recursion that is first seen once the arena is half full is folded, whatever its depth. */
+enum { WS_COUNT_ARENA_BYTES = 512 << 20 };
 
 #endif

@@ -24,6 +24,7 @@ typedef enum ws_log_tag {
     WS_LOG_SIZE,      /* memory, pages */
     WS_LOG_STOP,      /* the log reached its size limit */
     WS_LOG_END,       /* ws_ending, a hash of the globals, a hash of the memories */
+    WS_LOG_SWITCH,    /* the number of the stack that runs from here on */
 } ws_log_tag;
 
 /* The snapshot region. It is saved before the log, so a log of at least `logged` bytes has every

@@ -27,6 +27,9 @@ _Noreturn void WS_GUEST_IMPORT(host_halt)(void);
 /* The instance's base: 0 unless the probe memory is shared between instances. */
 uint8_t *WS_GUEST_IMPORT(host_base)(void);
 
+/* Moves a stream's cursor past bytes that have been written. */
+void WS_GUEST_IMPORT(stream_publish)(ws_guest_region *stream, uint8_t *end);
+
 /* The guest's memory 0, of 32 or 64 bits. An address out of bounds traps; with no memory at all,
  * guest_size gives 0. */
 uint64_t WS_GUEST_IMPORT(guest_size)(void); /* in bytes */

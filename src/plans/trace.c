@@ -1,7 +1,9 @@
 #include "plans/trace.h"
 
+#include "wasm/wasi.h"
+
 enum { PLAN_VERSION = 1 };
-enum { FLAG_OPEN = 1, FLAG_TICKS_AFTER_CALLS = 2, FLAG_ALL_VALUES = 4 };
+enum { FLAG_OPEN = 1, FLAG_TICKS_AFTER_CALLS = 2, FLAG_ALL_VALUES = 4, FLAG_BARE_TAIL_CALLS = 8 };
 
 static size_t count_of(const ws_module *module, ws_kind kind)
 {
@@ -32,6 +34,7 @@ void ws_trace_plan_write(const ws_trace_plan *plan, const ws_module *module, ws_
     ws_buf_put_uleb(out, PLAN_VERSION);
     ws_buf_put_uleb(out, (plan->open ? FLAG_OPEN : 0U) |
                              (plan->ticks_after_calls ? FLAG_TICKS_AFTER_CALLS : 0U) |
+                             (plan->bare_tail_calls ? FLAG_BARE_TAIL_CALLS : 0U) |
                              (plan->all_values ? FLAG_ALL_VALUES : 0U));
     for (ws_kind kind = 0; kind < WS_KIND_COUNT; kind++) {
         for (size_t i = 0; i < count_of(module, kind); i++) {
@@ -54,6 +57,7 @@ bool ws_trace_plan_read(ws_trace_plan *plan, const ws_module *module, ws_bytes b
     uint32_t flags = ws_cursor_uleb32(&c);
     plan->open = flags & FLAG_OPEN;
     plan->ticks_after_calls = flags & FLAG_TICKS_AFTER_CALLS;
+    plan->bare_tail_calls = flags & FLAG_BARE_TAIL_CALLS;
     plan->all_values = flags & FLAG_ALL_VALUES;
     while (ws_cursor_left(&c)) {
         uint8_t kind = ws_cursor_u8(&c);
@@ -116,6 +120,12 @@ bool ws_trace_logs_return(const ws_trace_plan *plan, const ws_insn *insn)
     if (insn->op == WS_OP_CALL)
         return plan->foreign[WS_FUNC][insn->index];
     return plan->open && (insn->op == WS_OP_CALL_INDIRECT || insn->op == WS_OP_CALL_REF);
+}
+
+bool ws_trace_leaves_by(const ws_trace_plan *plan, const ws_module *module, const ws_insn *insn)
+{
+    return plan->bare_tail_calls && insn->op == WS_OP_RETURN_CALL &&
+           insn->index < module->imported[WS_FUNC] && !ws_wasi_of(module, insn->index, NULL);
 }
 
 #define ARITHMETIC(shape)         \

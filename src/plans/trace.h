@@ -13,6 +13,7 @@ typedef struct ws_trace_plan {
     bool open;
     bool ticks_after_calls; /* so that a site runs once for each value of the clock */
     bool all_values;        /* results that can be derived are logged too, as a check */
+    bool bare_tail_calls;   /* see ws_trace_leaves_by */
     /* For each thing of a kind, whether it is foreign. For a function: whether it may end by a tail
      * call to the host, so that its caller logs what it returns. */
     bool *foreign[WS_KIND_COUNT];
@@ -32,6 +33,8 @@ bool ws_trace_logs_result(const ws_trace_plan *plan, const ws_module *module, co
 bool ws_trace_logs_check(const ws_trace_plan *plan, const ws_module *module, const ws_insn *insn);
 /* Whether a call that is no tail call logs its results when it returns. Imports log their own. */
 bool ws_trace_logs_return(const ws_trace_plan *plan, const ws_insn *insn);
+/* Whether this is a tail call of an import that has no return record of its own. */
+bool ws_trace_leaves_by(const ws_trace_plan *plan, const ws_module *module, const ws_insn *insn);
 /* If the engine chooses the bits of a NaN that `op` gives: the type of its result or lanes. Else 0.
  */
 ws_type ws_trace_nan_type(ws_op op);

@@ -250,11 +250,13 @@ static void emit_poll(const fixer *f, uint32_t inner)
     ws_emit_call(f->e, func);
 }
 
+/* The parameters of the calls that read and write, and then fd_pread's others. */
+enum { IOVECS = 1, IOVEC_COUNT, POSITION, TRANSFERRED, IOVEC_SIZE = 8 };
+
 /* Wasmtime transfers only the first buffer that is not empty, and other engines all of them, so a
  * libc would loop a different number of times. Here every engine does as Wasmtime does. */
-static void emit_first_buffer(const fixer *f, uint32_t inner)
+static void choose_first_buffer(const fixer *f, uint32_t inner)
 {
-    enum { IOVECS = 1, IOVEC_COUNT, IOVEC_SIZE = 8 };
     ws_emitter *e = f->e;
     emit_unless_fits(f, inner, IOVECS, IOVEC_COUNT, IOVEC_SIZE);
     ws_label next = ws_emit_block(e, WS_OP_LOOP, WS_BLOCK_VOID);
@@ -271,7 +273,72 @@ static void emit_first_buffer(const fixer *f, uint32_t inner)
     ws_emit_br(e, WS_OP_BR, next);
     for (int open = 0; open < 3; open++)
         ws_emit(e, WS_OP_END);
+}
+
+static void emit_first_buffer(const fixer *f, uint32_t inner)
+{
+    choose_first_buffer(f, inner);
+    ws_emit_forward(f->e, f->probe, inner);
+}
+
+static void store_sum(const fixer *f, uint32_t offset, uint32_t local, ws_op op, uint32_t other)
+{
+    ws_emit_wasi_address(f->e, f->probe->module, IOVECS);
+    ws_emit_get(f->e, local);
+    ws_emit_get(f->e, other);
+    ws_emit(f->e, op);
+    ws_emit_mem(f->e, WS_OP_I32_STORE, f->memory, offset);
+}
+
+/* Wasmtime's fd_pread gives at most 64 KiB, and other engines fill the buffer. Here every engine
+ * fills it: the call is repeated for the rest, with the guest's iovec changed meanwhile. */
+static void emit_whole_pread(const fixer *f, uint32_t inner)
+{
+    ws_emitter *e = f->e;
+    uint32_t address = ws_emit_local(e, WS_I32), length = ws_emit_local(e, WS_I32);
+    uint32_t total = ws_emit_local(e, WS_I32), got = ws_emit_local(e, WS_I32);
+    uint32_t error = ws_emit_local(e, WS_I32);
+    choose_first_buffer(f, inner);
+    emit_unless_fits(f, inner, IOVECS, WS_NONE, IOVEC_SIZE);
+    emit_load(f, WS_OP_I32_LOAD, IOVECS, 0);
+    ws_emit_set(e, address);
+    emit_load(f, WS_OP_I32_LOAD, IOVECS, 4);
+    ws_emit_set(e, length);
+    ws_label done = ws_emit_block(e, WS_OP_BLOCK, WS_BLOCK_VOID);
+    ws_label next = ws_emit_block(e, WS_OP_LOOP, WS_BLOCK_VOID);
     ws_emit_forward(e, f->probe, inner);
+    ws_emit_tee(e, error);
+    ws_emit_br(e, WS_OP_BR_IF, done);
+    emit_load(f, WS_OP_I32_LOAD, TRANSFERRED, 0);
+    ws_emit_tee(e, got);
+    ws_emit(e, WS_OP_I32_EQZ);
+    ws_emit_get(e, got);
+    ws_emit_get(e, total);
+    ws_emit(e, WS_OP_I32_ADD);
+    ws_emit_tee(e, total);
+    ws_emit_get(e, length);
+    ws_emit(e, WS_OP_I32_GE_U);
+    ws_emit(e, WS_OP_I32_OR);
+    ws_emit_br(e, WS_OP_BR_IF, done);
+    store_sum(f, 0, address, WS_OP_I32_ADD, total);
+    store_sum(f, 4, length, WS_OP_I32_SUB, total);
+    ws_emit_get(e, POSITION);
+    ws_emit_get(e, got);
+    ws_emit(e, WS_OP_I64_EXTEND_I32_U);
+    ws_emit(e, WS_OP_I64_ADD);
+    ws_emit_set(e, POSITION);
+    ws_emit_br(e, WS_OP_BR, next);
+    ws_emit(e, WS_OP_END);
+    ws_emit(e, WS_OP_END);
+    ws_emit_get(e, total);
+    ws_emit_block(e, WS_OP_IF, WS_I32);
+    emit_store(f, WS_OP_I32_STORE, IOVECS, 0, address);
+    emit_store(f, WS_OP_I32_STORE, IOVECS, 4, length);
+    emit_store(f, WS_OP_I32_STORE, TRANSFERRED, 0, total);
+    ws_emit_i32(e, 0);
+    ws_emit(e, WS_OP_ELSE);
+    ws_emit_get(e, error);
+    ws_emit(e, WS_OP_END);
 }
 
 /* A libc buffers a terminal differently, so the standard streams are of no known type. */
@@ -297,7 +364,7 @@ static void fix_wasi(fixer *f, uint32_t func)
     static void (*const fixes[WS_WASI_COUNT])(const fixer *f, uint32_t inner) = {
         [WS_WASI_CLOCK_RES_GET] = emit_clock,       [WS_WASI_CLOCK_TIME_GET] = emit_clock,
         [WS_WASI_RANDOM_GET] = emit_random,         [WS_WASI_POLL_ONEOFF] = emit_poll,
-        [WS_WASI_FD_READ] = emit_first_buffer,      [WS_WASI_FD_PREAD] = emit_first_buffer,
+        [WS_WASI_FD_READ] = emit_first_buffer,      [WS_WASI_FD_PREAD] = emit_whole_pread,
         [WS_WASI_FD_WRITE] = emit_first_buffer,     [WS_WASI_FD_PWRITE] = emit_first_buffer,
         [WS_WASI_FD_FDSTAT_GET] = emit_no_terminal,
     };

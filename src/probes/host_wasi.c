@@ -111,23 +111,23 @@ static void emit_record(ws_emitter *e, const ws_host_wasi *host, ws_record_actio
     ws_emit_call(e, host->funcs[WS_HOST_RECORD]);
 }
 
-/* The time passes through the memory's first 8 bytes, which are put back. */
+/* The time passes through WS_WASI_SCRATCH. */
 static void write_now(const ws_host_wasi *host, ws_emitter *e)
 {
     enum { MONOTONIC = 1 };
     uint32_t kept = ws_emit_local(e, WS_I64);
-    ws_emit_i32(e, 0);
+    ws_emit_i32(e, WS_WASI_SCRATCH);
     ws_emit_mem(e, WS_OP_I64_LOAD, host->memory, 0);
     ws_emit_set(e, kept);
     ws_emit_i32(e, MONOTONIC);
     ws_emit_i64(e, 1);
-    ws_emit_i32(e, 0);
+    ws_emit_i32(e, WS_WASI_SCRATCH);
     ws_emit_call(e, host->clock);
     ws_emit(e, WS_OP_DROP);
-    ws_emit_i32(e, 0);
+    ws_emit_i32(e, WS_WASI_SCRATCH);
     ws_emit_mem(e, WS_OP_I64_LOAD, host->memory, 0);
     ws_emit(e, WS_OP_F64_CONVERT_I64_U);
-    ws_emit_i32(e, 0);
+    ws_emit_i32(e, WS_WASI_SCRATCH);
     ws_emit_get(e, kept);
     ws_emit_mem(e, WS_OP_I64_STORE, host->memory, 0);
 }

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "base/embedded.h"
+#include "probes/kit/stream.h"
 #include "wasm/names.h"
 
 /* An import that becomes instructions, not a call. */
@@ -79,10 +80,17 @@ static void emit_write(ws_emitter *e, const ws_probe *probe, ws_op op)
     ws_emit_index2(e, op, 0, probe->memory);
 }
 
+static void emit_publish(ws_emitter *e, const ws_probe *probe, ws_op op)
+{
+    (void)op;
+    ws_emit_publish(e, probe);
+}
+
 static const intrinsic *find_intrinsic(ws_str name)
 {
     static const intrinsic intrinsics[] = {
         {"host_base", emit_base, WS_OP_GLOBAL_GET},
+        {"stream_publish", emit_publish},
         {"guest_size", emit_size, WS_OP_MEMORY_SIZE},
         {"guest_load8", emit_load, WS_OP_I32_LOAD8_U},
         {"guest_load32", emit_load, WS_OP_I32_LOAD},
@@ -102,7 +110,8 @@ static const intrinsic *find_intrinsic(ws_str name)
 
 static void emit_intrinsic(ws_emitter *e, const ws_probe *probe, const intrinsic *which)
 {
-    if (probe->module->memories.len || which->emit == emit_base || which->emit == emit_size)
+    if (probe->module->memories.len || !ws_str_starts(ws_str_of(which->name), "guest_") ||
+        which->emit == emit_size)
         which->emit(e, probe, which->op);
     else
         ws_emit(e, WS_OP_UNREACHABLE);

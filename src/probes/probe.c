@@ -202,6 +202,30 @@ static void export_to_host(ws_probe *probe, const char *name, uint32_t func)
         ws_add_export(probe->rw, name, WS_FUNC, func);
 }
 
+static bool has_function(const ws_module *module, ws_types types)
+{
+    for (size_t i = 0; i < types.len; i++) {
+        if (ws_type_is_ref(types.items[i]) &&
+            ws_heap_top(module, ws_type_heap(types.items[i])) == WS_HEAP_FUNC)
+            return true;
+    }
+    return false;
+}
+
+static void add_layout(ws_probe *probe)
+{
+    const ws_module *module = probe->module;
+    probe->layout.imported_functions = module->imported[WS_FUNC];
+    WS_EACH (type, &module->types)
+        probe->layout.passes_functions |=
+            type->kind == WS_DEF_FUNC &&
+            (has_function(module, type->params) || has_function(module, type->results));
+    ws_buf json = {0};
+    ws_layout_write(&probe->layout, &json);
+    ws_add_custom(probe->rw, WS_SECTION_LAYOUT, ws_buf_bytes(&json));
+    ws_buf_free(&json);
+}
+
 static bool build(ws_probe *probe, ws_host_wasi *own_host, ws_instrumented *out, ws_error *err)
 {
     if (!probe->request->single_memory)
@@ -220,11 +244,7 @@ static bool build(ws_probe *probe, ws_host_wasi *own_host, ws_instrumented *out,
         ws_host_wasi_end(own_host);
     export_to_host(probe, WS_EXPORT_DUMP, probe->dump);
     export_to_host(probe, WS_EXPORT_FINISH, probe->finish);
-
-    ws_buf json = {0};
-    ws_layout_write(&probe->layout, &json);
-    ws_add_custom(probe->rw, WS_SECTION_LAYOUT, ws_buf_bytes(&json));
-    ws_buf_free(&json);
+    add_layout(probe);
     return ws_rewriter_encode(probe->rw, &out->module, &out->offset_map, err);
 }
 

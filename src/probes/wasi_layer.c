@@ -55,11 +55,21 @@ ws_emitter *ws_begin_wrapper(ws_probe *probe, uint32_t func, const char *name, u
     return ws_begin_func(probe->rw, added);
 }
 
-void ws_emit_forward(ws_emitter *e, const ws_probe *probe, uint32_t func)
+static void forward(ws_emitter *e, const ws_probe *probe, ws_op op, uint32_t func)
 {
     for (uint32_t i = 0; i < ws_rewriter_func_type(probe->rw, func)->params.len; i++)
         ws_emit_get(e, i);
-    ws_emit_call(e, func);
+    ws_emit_index(e, op, func);
+}
+
+void ws_emit_forward(ws_emitter *e, const ws_probe *probe, uint32_t func)
+{
+    forward(e, probe, WS_OP_CALL, func);
+}
+
+void ws_emit_tail_forward(ws_emitter *e, const ws_probe *probe, uint32_t func)
+{
+    forward(e, probe, WS_OP_RETURN_CALL, func);
 }
 
 static bool memory_is_64_bit(const ws_module *module)
@@ -178,26 +188,28 @@ static void emit_buffers(const wrapper *w, uint32_t hook, uint32_t array, uint32
 }
 
 /* Asks WASI for the sizes that args_get or environ_get will write, into `left` (pointers) and
- * `budget` (bytes). The answer passes through the memory's first 8 bytes, which are put back. */
+ * `budget` (bytes). The answer passes through WS_WASI_SCRATCH. */
 static void emit_sizes(const wrapper *w)
 {
     ws_emitter *e = w->e;
     const ws_module *module = w->probe->module;
-    uint32_t kept = ws_emit_local(e, WS_I64), zero = ws_emit_local(e, WS_I32);
-    ws_emit_wasi_fits(e, module, zero, WS_NONE, 8);
+    uint32_t kept = ws_emit_local(e, WS_I64), at = ws_emit_local(e, WS_I32);
+    ws_emit_i32(e, WS_WASI_SCRATCH);
+    ws_emit_set(e, at);
+    ws_emit_wasi_fits(e, module, at, WS_NONE, 8);
     ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
-    ws_emit_wasi_address(e, module, zero);
+    ws_emit_wasi_address(e, module, at);
     ws_emit_mem(e, WS_OP_I64_LOAD, w->memory, 0);
     ws_emit_set(e, kept);
-    ws_emit_i32(e, 0);
-    ws_emit_i32(e, 4);
+    ws_emit_i32(e, WS_WASI_SCRATCH);
+    ws_emit_i32(e, WS_WASI_SCRATCH + 4);
     ws_emit_call(e, ws_wasi_import(w->probe, w->call.wasi->id + 1));
     ws_emit(e, WS_OP_I32_EQZ);
     ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
-    emit_load(w, w->left, zero, 0);
-    emit_load(w, w->budget, zero, 4);
+    emit_load(w, w->left, at, 0);
+    emit_load(w, w->budget, at, 4);
     ws_emit(e, WS_OP_END);
-    ws_emit_wasi_address(e, module, zero);
+    ws_emit_wasi_address(e, module, at);
     ws_emit_get(e, kept);
     ws_emit_mem(e, WS_OP_I64_STORE, w->memory, 0);
     ws_emit(e, WS_OP_END);

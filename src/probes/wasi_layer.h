@@ -6,6 +6,10 @@
 #include "probes/probe.h"
 #include "wasm/wasi.h"
 
+/* The address of 8 bytes that our own calls of WASI borrow for a result, and put back. Hosts take 0
+ * for a null pointer. */
+enum { WS_WASI_SCRATCH = 32 };
+
 /* A wrapper being written. Its locals from 0 up are the call's parameters. */
 typedef struct ws_wasi_call {
     const ws_wasi_func *wasi;
@@ -43,6 +47,8 @@ uint32_t ws_wasi_import(ws_probe *probe, ws_wasi_id id);
 ws_emitter *ws_begin_wrapper(ws_probe *probe, uint32_t func, const char *name, uint32_t *inner);
 /* Calls `func` with the first locals as its arguments. */
 void ws_emit_forward(ws_emitter *e, const ws_probe *probe, uint32_t func);
+/* The same as a tail call. */
+void ws_emit_tail_forward(ws_emitter *e, const ws_probe *probe, uint32_t func);
 
 /* Pushes the i32 in `local` as an address in WASI's memory. */
 void ws_emit_wasi_address(ws_emitter *e, const ws_module *module, uint32_t local);

@@ -50,7 +50,8 @@ static ws_activation *push_frame(ws_machine *m, ws_activation_kind kind, uint32_
                            .func = func,
                            .type = type,
                            .base = m->r.top - (uint32_t)type_at(m, type)->params.len,
-                           .level = m->r.level};
+                           .level = m->r.level,
+                           .context = WS_NONE};
     if (m->frames.len) {
         const ws_activation *below = &WS_LAST(&m->frames);
         frame.depth = below->depth + (below->kind == WS_IN_CODE);
@@ -161,10 +162,26 @@ static caller begin_call(ws_machine *m, const ws_insn *insn, uint32_t type)
     return from;
 }
 
+/* After a tail call that may leave the module, the frame below waits for the results. */
+static void tail_call_outside(ws_machine *m, bool to_host)
+{
+    m->phase = WS_WAITING;
+    if (m->frames.len && WS_LAST(&m->frames).kind == WS_IN_CODE)
+        ws_machine_diverge(m, "a tail call has no caller that logs its results");
+    else if (m->frames.len && to_host)
+        WS_LAST(&m->frames).kind = WS_IN_HOST;
+}
+
 static void call_known(ws_machine *m, const ws_insn *insn, uint32_t func)
 {
     uint32_t type = m->module->funcs.items[func].type;
     caller from = begin_call(m, insn, type);
+    if (ws_trace_leaves_by(&m->plan, m->module, insn)) {
+        if (m->contexts)
+            ++*ws_map_at(&m->contexts->edges, ws_pair(from.site, func), NULL);
+        tail_call_outside(m, true);
+        return;
+    }
     if (insn->op == WS_OP_CALL && m->plan.foreign[WS_FUNC][func])
         push_frame(m, WS_IN_OWN, WS_NONE, type, from);
     call(m, func, from);
@@ -184,10 +201,8 @@ static uint64_t call_open(ws_machine *m, const ws_insn *insn, uint64_t expected)
     if (!tail)
         push_frame(m, func == WS_NONE ? WS_IN_HOST : WS_IN_OWN,
                    to_import ? (uint32_t)expected : WS_NONE, insn->index, from);
-    else if (m->frames.len && WS_LAST(&m->frames).kind == WS_IN_CODE)
-        ws_machine_diverge(m, "a tail call has no caller that logs its results");
-    else if (m->frames.len && func == WS_NONE)
-        WS_LAST(&m->frames).kind = WS_IN_HOST;
+    else
+        tail_call_outside(m, func == WS_NONE);
     if (func == WS_NONE)
         return to_import ? expected : ws_pair(WS_REF_IS_UNKNOWN, 0);
     m->r.level++;
@@ -305,6 +320,14 @@ static bool take_values(ws_machine *m, uint32_t first, ws_types types, bool know
     return true;
 }
 
+void ws_machine_unwind(ws_machine *m)
+{
+    size_t keep = m->frames.len;
+    while (m->phase == WS_UNWINDING && keep && m->frames.items[keep - 1].kind != WS_IN_HOST)
+        keep--;
+    pop_frames(m, keep);
+}
+
 void ws_machine_enter(ws_machine *m)
 {
     if (!is_own_function(m, m->log.field)) {
@@ -312,12 +335,9 @@ void ws_machine_enter(ws_machine *m)
         return;
     }
     uint32_t func = (uint32_t)m->log.field;
-    size_t keep = m->frames.len;
-    while (m->phase == WS_UNWINDING && keep && m->frames.items[keep - 1].kind != WS_IN_HOST)
-        keep--;
-    pop_frames(m, keep);
+    ws_machine_unwind(m);
     uint32_t base = 0;
-    if (keep) {
+    if (m->frames.len) {
         ws_activation *pending = &WS_LAST(&m->frames);
         pending->kind = WS_IN_HOST;
         base = pending->base + (uint32_t)type_at(m, pending->type)->params.len;

@@ -124,6 +124,7 @@ static void put_state(const ws_machine *m, ws_buf *out)
     ws_buf_put_sized(out, m->globals, m->module->globals.len * sizeof *m->globals);
     ws_buf_put_sized(out, m->dropped, segment_count(m));
     ws_buf_put_sized(out, m->frames.items, m->frames.len * sizeof *m->frames.items);
+    ws_buf_put_sized(out, m->suspended.items, m->suspended.len * sizeof *m->suspended.items);
     ws_buf_put_sized(out, m->slots.items, m->r.top * sizeof *m->slots.items);
     ws_buf_put_uleb(out, m->slots.len);
     for (size_t i = 0; i < m->module->tables.len; i++)
@@ -247,6 +248,7 @@ static bool take_state(ws_machine *m, ws_cursor *c)
     take(c, m->globals, m->module->globals.len * sizeof *m->globals);
     take(c, m->dropped, segment_count(m));
     TAKE_VEC(c, &m->frames);
+    TAKE_VEC(c, &m->suspended);
     TAKE_VEC(c, &m->slots);
     ws_machine_reserve(m, ws_cursor_uleb(c));
     for (size_t i = 0; i < m->module->tables.len; i++)

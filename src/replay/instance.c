@@ -211,7 +211,7 @@ void ws_machine_reset(ws_machine *m)
 {
     release_storage(m);
     m->r = (ws_registers){0};
-    m->frames.len = 0;
+    m->frames.len = m->suspended.len = 0;
     m->phase = WS_WAITING;
     m->ending = WS_TRACE_GOING;
     m->trap = NULL;
@@ -276,6 +276,7 @@ void ws_machine_close(ws_machine *m)
     free(m->dropped);
     WS_FREE(&m->slots);
     WS_FREE(&m->frames);
+    WS_FREE(&m->suspended);
     ws_trace_plan_free(&m->plan);
     ws_body_free(&m->scratch);
     ws_arena_free(&m->arena);

@@ -70,6 +70,6 @@ void ws_log_advance(ws_log *log)
     bool overflow = log->tag != WS_LOG_VALUE &&
                     __builtin_add_overflow(log->clock, ws_cursor_uleb(c), &log->clock);
     log->field = log->tag == WS_LOG_START || log->tag == WS_LOG_STOP ? 0 : ws_cursor_uleb(c);
-    if (c->error || overflow || log->tag < WS_LOG_VALUE || log->tag > WS_LOG_END)
+    if (c->error || overflow || log->tag < WS_LOG_VALUE || log->tag > WS_LOG_SWITCH)
         log->tag = WS_LOG_BROKEN;
 }

@@ -7,6 +7,7 @@
 #ifndef WS_REPLAY_MACHINE_H
 #define WS_REPLAY_MACHINE_H
 
+#include "base/context_tree.h"
 #include "replay/code.h"
 #include "replay/log.h"
 #include "replay/trace.h"
@@ -41,7 +42,7 @@ typedef struct ws_activation {
     uint32_t op;   /* in code: the op being run */
     uint32_t base; /* the slot of the first local or argument */
     uint32_t level, depth;
-    uint32_t context; /* in ws_machine.contexts */
+    uint32_t context; /* in ws_machine.contexts, or WS_NONE */
 } ws_activation;
 
 typedef enum ws_phase {
@@ -55,24 +56,15 @@ typedef enum ws_phase {
 typedef struct ws_registers {
     uint64_t step, clock, entries;
     uint32_t level;
-    uint32_t top; /* the first free slot */
+    uint32_t top;   /* the first free slot */
+    uint64_t stack; /* the number of the one that runs */
 } ws_registers;
 
-/* A node of the calling-context tree. Node 0 is the host. */
-typedef struct ws_step_node {
-    uint32_t parent, func, last_child;
-    uint64_t steps;
-} ws_step_node;
-
-/* Past this many frames, recursion goes back to the context of the nearest outer call. */
-enum { WS_STEP_TREE_DEPTH = 1000 };
-
 typedef struct ws_step_tree {
-    WS_VEC(ws_step_node) nodes;
-    ws_map children;
+    ws_context_tree tree;
+    ws_u64_vec steps; /* of each context */
     ws_map edges;     /* from ws_pair(offset of a call, callee) to a count */
-    uint64_t charged; /* the steps that nodes have been given */
-    bool full, folded;
+    uint64_t charged; /* the steps that contexts have been given */
 } ws_step_tree;
 
 typedef struct ws_watch {
@@ -90,6 +82,7 @@ typedef struct ws_machine {
 
     WS_VEC(ws_slot) slots;
     WS_VEC(ws_activation) frames;
+    ws_u64_vec suspended; /* the other stacks: see stacks.c */
     ws_slot *globals;
     ws_image *memories;
     ws_u64_vec *tables;
@@ -212,6 +205,14 @@ void ws_machine_enter(ws_machine *m);
 void ws_machine_return(ws_machine *m);
 void ws_machine_throw(ws_machine *m);
 void ws_machine_catch(ws_machine *m);
+/* The host has control. If it has caught a trap or an exception, this ends the calls that it left.
+ */
+void ws_machine_unwind(ws_machine *m);
+
+/* ---- stacks.c ---- */
+
+/* Applies the next record, which is a switch. */
+void ws_machine_switch(ws_machine *m);
 
 /* ---- storage.c ---- */
 

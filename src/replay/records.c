@@ -266,6 +266,9 @@ void ws_machine_follow_host(ws_machine *m)
     case WS_LOG_CATCH:
         ws_machine_catch(m);
         break;
+    case WS_LOG_SWITCH:
+        ws_machine_switch(m);
+        break;
     case WS_LOG_WRITE:
         ws_machine_host_write(m);
         break;

@@ -1,5 +1,6 @@
 #include "replay/tally.h"
 #include "base/output.h"
+#include "format/contexts.h"
 
 static void put(ws_buf *out, ws_tally_kind kind, uint64_t a, uint64_t b, uint64_t c, uint64_t d)
 {
@@ -43,8 +44,7 @@ static void put_function(ws_buf *out, uint32_t func, ws_code *code)
 static void decode(ws_trace *trace, ws_buf *out)
 {
     ws_machine *m = &trace->m;
-    ws_step_tree tree = {0};
-    WS_PUSH(&tree.nodes, (ws_step_node){0});
+    ws_step_tree tree = {.tree = {.max_depth = WS_CONTEXT_DEPTH, .max_contexts = 1 << 21}};
     m->contexts = &tree;
     ws_trace_run(trace, UINT64_MAX);
     m->contexts = NULL;
@@ -56,14 +56,16 @@ static void decode(ws_trace *trace, ws_buf *out)
             put_function(out, func, m->code[func]);
     WS_EACH (edge, &tree.edges.entries)
         put(out, WS_TALLY_EDGE, edge->key >> 32, (uint32_t)edge->key, edge->value, 0);
-    for (const ws_step_node *node = tree.nodes.items; node++ != &WS_LAST(&tree.nodes);)
-        put(out, WS_TALLY_CONTEXT, node->parent, node->func, node->steps, 0);
-    if (tree.full)
+    for (size_t i = 0; i < tree.steps.len; i++) {
+        const ws_context *context = &tree.tree.contexts.items[i];
+        put(out, WS_TALLY_CONTEXT, context->parent + 1, context->func, tree.steps.items[i], 0);
+    }
+    if (tree.tree.full)
         put(out, WS_TALLY_OVERFLOW, 0, 0, 0, 0);
-    if (tree.folded)
+    if (tree.tree.folded)
         put(out, WS_TALLY_FOLDED, 0, 0, 0, 0);
-    WS_FREE(&tree.nodes);
-    ws_map_free(&tree.children);
+    ws_context_tree_free(&tree.tree);
+    WS_FREE(&tree.steps);
     ws_map_free(&tree.edges);
 }
 

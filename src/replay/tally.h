@@ -13,9 +13,9 @@ typedef enum ws_tally_kind {
     WS_TALLY_INSN,     /* offset, prefix, code, count */
     WS_TALLY_ARM,      /* offset, arm, count */
     WS_TALLY_EDGE,     /* offset, callee, count */
-    WS_TALLY_CONTEXT,  /* parent, function, steps; they are numbered from 1 */
+    WS_TALLY_CONTEXT,  /* parent, function or WS_NONE, steps; they are numbered from 1 */
     WS_TALLY_OVERFLOW, /* there were more contexts than were kept */
-    WS_TALLY_FOLDED,   /* some recursion was deeper than WS_STEP_TREE_DEPTH */
+    WS_TALLY_FOLDED,   /* some recursion was deeper than WS_CONTEXT_DEPTH */
 } ws_tally_kind;
 
 enum { WS_TALLY_FIELDS = 4 }; /* every kind has this many, the unused ones 0 */

@@ -20,7 +20,8 @@ enum {
 };
 
 /* V8 fills the header's padding with this. It gives each line the address that its code will have
- * behind the ELF header that `perf inject` makes (kElfHeaderSize in src/diagnostics/perf-jit.cc). */
+ * behind the ELF header that `perf inject` makes (kElfHeaderSize in src/diagnostics/perf-jit.cc).
+ */
 static const uint32_t V8_PADDING = 0xdeadbeef;
 
 enum { CODE_LOAD, CODE_MOVE, CODE_DEBUG_INFO };
@@ -130,7 +131,8 @@ static const char *read_text(ws_jit *jit, ws_cursor *c)
 static uint32_t skip_garbled_name(ws_cursor *c, uint64_t address)
 {
     enum { LONGEST_NAME = 4096, LONGEST_STEP = 1 << 20 };
-    for (uint32_t skip = 0; skip < LONGEST_NAME && skip + sizeof address <= ws_cursor_left(c); skip++) {
+    for (uint32_t skip = 0; skip < LONGEST_NAME && skip + sizeof address <= ws_cursor_left(c);
+         skip++) {
         uint64_t next;
         memcpy(&next, c->data + c->pos + skip, sizeof next);
         if (next - address < LONGEST_STEP && !c->data[c->pos + skip - 1]) {

@@ -79,6 +79,10 @@ void ws_layout_write(const ws_layout *layout, ws_buf *json)
     ws_json_text(&writer, "sharing", sharing_names[layout->sharing]);
     ws_json_u64(&writer, "instance_pages", layout->instance_pages);
     ws_json_u64(&writer, "slots", layout->slots);
+    ws_json_u64(&writer, "imported_functions", layout->imported_functions);
+    ws_json_bool(&writer, "guarded", layout->guarded);
+    ws_json_bool(&writer, "passes_functions", layout->passes_functions);
+    ws_json_bool(&writer, "stack_frames", layout->stack_frames);
     write_lists(&writer, layout);
     ws_json_object_end(&writer);
 }

@@ -14,6 +14,12 @@
  *   wasmscope.start   to call straight after instantiation, in place of a start function
  *   wasmscope.dump    calls `put` for each counter that is not 0; for modules with no probe memory
  *   wasmscope.finish  (i32 ws_ending) to call once, on the guest's thread, before the last save
+ *   wasmscope.stack   (i32 word, i32 number) -> i32 gives the word that describes the tool's stack
+ *                     of calls. Unless `word` is 0, it then goes on with the stack that this word
+ *                     describes. A host calls it whenever the engine changes stacks (JSPI), with
+ * the word that the stack last gave, or for a new one the word after instantiation. The thread's
+ * own stack has number 0. With ws_layout.stack_frames, the bytes of probe memory from that first
+ * word up to a stack's word are its frames, which the host keeps and puts back
  *
  * Before instantiating, the host writes the directory at base + WS_DIRECTORY from
  * ws_layout.regions, adding base to each begin and end. The module may then change entries and add
@@ -28,6 +34,7 @@
 #define WS_EXPORT_START "wasmscope.start"
 #define WS_EXPORT_DUMP "wasmscope.dump"
 #define WS_EXPORT_FINISH "wasmscope.finish"
+#define WS_EXPORT_STACK "wasmscope.stack"
 /* Custom sections: the layout as JSON, and recording chunks that describe the module (the original,
  * the plan and the offset map), which a host copies into its recording once, unread. */
 #define WS_SECTION_LAYOUT "wasmscope.layout"
@@ -76,6 +83,7 @@ typedef struct ws_served_import {
 /* In JSON, with the members' names: {"version": 1, "tool", "module": ID as 16 hex digits,
  * "memory": LIMITS (absent if none), "sharing": "instance" | "pool" | "guest", "instance_pages",
  * "regions": [{"id", "kind": "snapshot" | "stream", "begin", "end"}], "slots",
+ * "imported_functions", "guarded", "passes_functions", "stack_frames",
  * "guest_memories": [{"index", LIMITS' members}], "served": [{"position", "module", "name"}],
  * "warnings": [TEXT]}, where LIMITS is {"min", "max" (absent if none), "shared", "is64"}. */
 typedef struct ws_layout {
@@ -87,6 +95,11 @@ typedef struct ws_layout {
     uint32_t instance_pages;
     WS_VEC(ws_region) regions;
     uint32_t slots; /* the bound of `put`'s index */
+    /* Only a JavaScript host needs these four, and ws_layout_read leaves them out. */
+    uint32_t imported_functions; /* of the original */
+    bool guarded;                /* the tool must be told of every trap, caught or not */
+    bool passes_functions;       /* some function takes or returns a function reference */
+    bool stack_frames;
     WS_VEC(ws_guest_memory) guest_memories;
     WS_VEC(ws_served_import) served;
     ws_text_vec warnings; /* for the report: the host adds them to the recording */

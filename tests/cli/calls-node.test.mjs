@@ -175,7 +175,7 @@ test("WASI is decoded under Node's, whose proc_exit throws", (t) => {
   assert.deepEqual([open.decoded[2], open.errno, exit.outcome], ['missing.txt', 'ENOENT', 'exit']);
 });
 
-test('stacks that JSPI switches are read, with a warning', (t) => {
+test('calls that JSPI suspends all have their results', (t) => {
   const body = `const y = make(new WebAssembly.Suspending(async (n) => n));
     const outer = WebAssembly.promising(y.outer);
     Promise.all([outer(2), outer(3)]).then((results) => {
@@ -184,7 +184,8 @@ test('stacks that JSPI switches are read, with a warning', (t) => {
     });`;
   const { log, box } = trace(t, body, { flags: ['--experimental-wasm-jspi'] });
   assert.deepEqual([log[0], log.at(-1), log.length], ['outer(2) = 6', 'leaf(12) = 1', 9]);
-  assert.match(box.report().warnings.join(), /stacks were switched/);
+  assert.ok(log.every((line) => line.includes(' = ')));
+  assert.deepEqual(box.report().warnings, []);
 });
 
 test('a function that Asyncify resumes is a new call', needs('emcc'), (t) => {

@@ -15,6 +15,17 @@ function invoke(box, options, name, ...args) {
   return { ...result, rows: box.query('calls') };
 }
 
+test('random bytes are counted, and stay out of the recording', (t) => {
+  const box = sandbox(t);
+  const key = wat(`(module
+    (import "wasi_snapshot_preview1" "random_get" (func $random (param i32 i32) (result i32)))
+    (memory (export "memory") 1)
+    (func (export "_start") (drop (call $random (i32.const 64) (i32.const 32)))))`);
+  box.ok(['calls', key]);
+  assert.match(box.ok(['query', 'calls']).stdout, /^random_get\(buf_len=32\) = (0|OK)\b[^"]*$/);
+  assert.deepEqual(box.query('calls')[0].decoded?.filter(Boolean) ?? [], []);
+});
+
 test('a missing file shows as path_open, its path and ENOENT', (t) => {
   const box = sandbox(t);
   const { stdout, stderr } = box.ok(['calls', '--dir', '.', files()]);

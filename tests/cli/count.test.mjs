@@ -326,7 +326,7 @@ test(
   },
 );
 
-test('a trap that JavaScript swallows is noticed, and an exception from an import is not', (t) => {
+test('counts are exact after a swallowed trap, and after an exception from an import', (t) => {
   const module = wat(`(module
     (import "env" "poke" (func $poke (param i32)))
     (func $divide (param i32) (result i32)
@@ -342,7 +342,7 @@ test('a trap that JavaScript swallows is noticed, and an exception from an impor
     for (const n of process.argv.slice(3)) try { run(n); } catch {}`,
   );
   box.ok(['count', '--', 'node', 'run.cjs', module, '2', '1', '2']);
-  assert.deepEqual(box.report().warnings, []);
+  assert.deepEqual([box.report().total, box.report().warnings], [10 + 4 + 10, []]);
   box.ok(['count', '--', 'node', 'run.cjs', module, '2', '0', '2']);
-  assert.match(box.report().warnings.join(), /a trap that JavaScript caught/);
+  assert.deepEqual([box.report().total, box.report().warnings], [10 + 7 + 10, []]);
 });

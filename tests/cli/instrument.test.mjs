@@ -28,6 +28,31 @@ function counts(box, ...path) {
   return { total, lines, functions: functions.map(({ name, self, calls }) => [name, self, calls]) };
 }
 
+test('--deterministic counts a large pread alike on each engine', (t) => {
+  const source = `#include <fcntl.h>
+    #include <stdio.h>
+    #include <unistd.h>
+    static char data[400000];
+    int main(void) {
+      int fd = open("data", O_RDWR);
+      long total = 0, got;
+      while ((got = pread(fd, data + total, sizeof data - total, total + 1)) > 0) total += got;
+      printf("%ld %.3s ", total, data + total - 3);
+      printf("%zd %zd %zd\\n", read(fd, data, 200000), pwrite(fd, data, 200000, 0), write(fd, data, 100000));
+    }`;
+  const app = compileText('pread.c', source);
+  const box = sandbox(t);
+  const runs = [
+    ['--dir', '.', app],
+    ['--', process.execPath, ...NODE, app],
+  ].map((command) => {
+    box.write('data', `${'x'.repeat(300000)}end`);
+    return [box.ok(['count', '--deterministic', ...command]).stdout, counts(box)];
+  });
+  assert.equal(runs[0][0], '300002 end 200000 200000 100000\n');
+  assert.deepEqual(runs[1], runs[0]);
+});
+
 test('wrong usage and bad input are refused, and nothing is written', (t) => {
   const box = sandbox(t);
   copyFileSync(guest(), box.path('in.wasm'));

@@ -61,7 +61,10 @@ test("the preload's own work and frames are left out", perf, (t) => {
   const box = app(t);
   box.ok(['profile', '--rate', '10000', '--', process.execPath, 'app.js', '30', 'a.wasm']);
   assert.ok(timeOn(box, /alpha$/) > 0);
-  assert.deepEqual(box.report().lines.filter(({ file }) => file.includes(box.cache)), []);
+  assert.deepEqual(
+    box.report().lines.filter(({ file }) => file.includes(box.cache)),
+    [],
+  );
   assert.equal(timeOn(box, /patchRealms|takeConfig|callingScript|newModule/), 0);
 });
 

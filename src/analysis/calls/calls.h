@@ -20,7 +20,7 @@ typedef enum ws_call_outcome {
     WS_CALL_EXCEPTION,
     WS_CALL_TRAP,
     WS_CALL_EXIT,
-    WS_CALL_SUSPENDED, /* its stack was switched away */
+    WS_CALL_SUSPENDED, /* its stack was switched away, and never resumed */
 } ws_call_outcome;
 
 /* "unfinished", "return", "tail-call", "exception", "trap", "exit" or "suspended". */

@@ -145,7 +145,7 @@ static void foresee(ws_calls_decoder *d)
     ws_stream_open(&stream, d->recording, d->instance, WS_CALLS_REGION);
     arrival_runs waiting = {0};
     uint64_t arrivals = 0;
-    uint32_t level = 0;
+    uint32_t level = 0, stack = 0;
     record r = {0};
     ws_buf joined = {0};
     for (ws_bytes piece = {0}; piece.len || ws_stream_next(&stream, &piece);) {
@@ -156,6 +156,10 @@ static void foresee(ws_calls_decoder *d)
             continue;
         }
         piece = (ws_bytes){r.payload + r.size, (size_t)(end - r.payload) - r.size};
+        if (r.form == WS_CALLS_NOTE && r.note == WS_NOTE_SWITCH)
+            stack = r.operand;
+        if (stack)
+            continue;
         if (r.form == WS_CALLS_RETURN)
             note_survivor(d, &waiting, --level);
         else if (r.form != WS_CALLS_NOTE)
@@ -193,10 +197,15 @@ static ws_call_outcome silent_cause(const ws_calls_decoder *d)
 
 static void arrive(ws_calls_decoder *d, uint32_t level)
 {
-    uint64_t number = d->arrivals++;
+    uint64_t number = d->arrivals;
+    d->arrivals += !d->stack;
     d->level = level;
     if (!d->frames.len)
         return;
+    if (d->stack) { /* a trap ends the whole of a stack that JSPI made */
+        cut(d, 0, WS_CALL_TRAP);
+        return;
+    }
     if (!d->foreseen && d->instance != WS_NONE)
         foresee(d);
     d->foreseen = true;
@@ -236,12 +245,14 @@ static inline ws_bytes take_texts(ws_calls_decoder *d)
 }
 
 /* Member by member: compilers clear a whole structure with a slow string instruction. */
-static inline void set_event(const ws_calls_decoder *d, ws_call_event *event, bool enters)
+static inline void set_event(ws_calls_decoder *d, ws_call_event *event, bool enters)
 {
     event->enters = enters;
     event->depth = (uint32_t)d->frames.len - 1;
     event->frame = &WS_LAST(&d->frames);
     event->time = d->time;
+    event->ran = d->time - d->since;
+    d->since = d->time;
 }
 
 static inline void pop(ws_calls_decoder *d, ws_call_event *event, ws_call_outcome outcome)
@@ -293,12 +304,62 @@ static inline bool leave(ws_calls_decoder *d, const record *r, uint32_t note, ui
     return true;
 }
 
+static void resume_stack(ws_calls_decoder *d, size_t position)
+{
+    ws_calls_stack *stack = &d->stacks.items[position];
+    WS_FREE(&d->frames);
+    d->frames = stack->frames;
+    d->level = stack->level;
+    d->since = d->time - stack->ran;
+    d->suspended_calls -= d->frames.len;
+    *stack = (ws_calls_stack){0};
+    WS_PUSH(&d->unused, (uint32_t)position);
+}
+
+static void switch_stack(ws_calls_decoder *d, const record *r)
+{
+    take_time(d, r);
+    if (d->frames.len || d->level) {
+        if (!d->unused.len) {
+            WS_PUSH(&d->unused, (uint32_t)d->stacks.len);
+            WS_PUSH(&d->stacks, (ws_calls_stack){0});
+        }
+        uint32_t position = WS_POP(&d->unused);
+        *ws_map_at(&d->stack_of, d->stack, NULL) = position + 1;
+        d->stacks.items[position] = (ws_calls_stack){d->frames, d->level, d->time - d->since};
+        d->suspended_calls += d->frames.len;
+        d->frames = (ws_call_frames){0};
+    }
+    d->stack = r->operand;
+    d->level = 0;
+    if (!ws_map_find(&d->stack_of, d->stack))
+        return;
+    uint64_t *known = ws_map_at(&d->stack_of, d->stack, NULL);
+    if (*known)
+        resume_stack(d, *known - 1);
+    *known = 0;
+}
+
+/* At the end of the stream: closes the calls of one stack that was never resumed. */
+static bool abandon_stack(ws_calls_decoder *d)
+{
+    if (!d->suspended_calls)
+        return false;
+    for (; !WS_LAST(&d->stacks).frames.len; d->stacks.len--)
+        WS_FREE(&WS_LAST(&d->stacks).frames);
+    resume_stack(d, d->stacks.len - 1);
+    cut(d, 0, WS_CALL_SUSPENDED);
+    return true;
+}
+
 static void take_note(ws_calls_decoder *d, const record *r)
 {
     if (r->note == WS_NOTE_ARRIVAL)
         arrive(d, r->operand);
     else if (r->note == WS_NOTE_EXITING)
         d->exiting = true;
+    else if (r->note == WS_NOTE_SWITCH)
+        switch_stack(d, r);
     else if (r->note == WS_NOTE_END)
         end_run(d, r);
     else if (r->note == WS_NOTE_TEXT && d->texts.len < MAX_TEXTS)
@@ -325,8 +386,10 @@ static void end_stream(ws_calls_decoder *d)
 static bool refill(ws_calls_decoder *d)
 {
     ws_bytes piece;
-    if (d->finished || d->instance == WS_NONE)
+    if (d->instance == WS_NONE)
         return false;
+    if (d->finished)
+        return abandon_stack(d);
     if (!ws_stream_next(&d->stream, &piece)) {
         end_stream(d);
         return true;
@@ -420,6 +483,7 @@ bool ws_calls_decode(ws_calls_decoder *d, ws_call_event *event)
     while (usual_event(d, event) || next_event(d, event)) {
         if (event->depth <= deepest)
             return true;
+        d->since -= event->ran; /* its time goes to the call that is shown */
     }
     return false;
 }
@@ -433,17 +497,33 @@ void ws_calls_decoder_open(ws_calls_decoder *d, ws_recording *recording,
         ws_stream_open(&d->stream, recording, instance, WS_CALLS_REGION);
 }
 
+static ws_call_frames copy_frames(const ws_call_frames *frames)
+{
+    ws_call_frames copy = {0};
+    WS_EACH (frame, frames)
+        WS_PUSH(&copy, *frame);
+    return copy;
+}
+
 void ws_calls_decoder_copy(ws_calls_decoder *d, const ws_calls_decoder *from)
 {
     *d = *from;
     ws_stream_open(&d->stream, d->recording, d->instance, WS_CALLS_REGION);
     ws_stream_seek(&d->stream, from->stream.position - (size_t)(from->end - from->at));
     d->at = d->end = NULL;
-    d->frames = (__typeof__(d->frames)){0};
+    d->frames = copy_frames(&from->frames);
+    d->stacks = (__typeof__(d->stacks)){0};
+    d->stack_of = (ws_map){0};
+    d->unused = (ws_u32_vec){0};
+    WS_EACH (stack, &from->stacks)
+        WS_PUSH(&d->stacks,
+                (ws_calls_stack){copy_frames(&stack->frames), stack->level, stack->ran});
+    WS_EACH (entry, &from->stack_of.entries) {
+        if (entry->value)
+            *ws_map_at(&d->stack_of, entry->key, NULL) = entry->value;
+    }
     d->survivors = (__typeof__(d->survivors)){0};
     d->texts = d->joined = (ws_buf){0};
-    WS_EACH (frame, &from->frames)
-        WS_PUSH(&d->frames, *frame);
     WS_EACH (run, &from->survivors)
         WS_PUSH(&d->survivors, *run);
     ws_buf_put(&d->texts, from->texts.data, from->texts.len);
@@ -454,6 +534,11 @@ void ws_calls_decoder_close(ws_calls_decoder *d)
     if (d->instance != WS_NONE)
         ws_stream_close(&d->stream);
     WS_FREE(&d->frames);
+    WS_EACH (stack, &d->stacks)
+        WS_FREE(&stack->frames);
+    WS_FREE(&d->stacks);
+    WS_FREE(&d->unused);
+    ws_map_free(&d->stack_of);
     WS_FREE(&d->survivors);
     ws_buf_free(&d->texts);
     ws_buf_free(&d->joined);

@@ -1,4 +1,4 @@
-/* Turns one instance's stream into entries and exits, which always nest. */
+/* Turns one instance's stream into entries and exits, which nest on each of its stacks. */
 #ifndef WS_ANALYSIS_CALLS_DECODER_H
 #define WS_ANALYSIS_CALLS_DECODER_H
 
@@ -25,15 +25,26 @@ typedef struct ws_call_frame {
     uint32_t mark;   /* for the reader to set at the entry */
     uint64_t number; /* of entries before it */
     uint64_t start;
+    uint64_t bytes; /* as `mark` */
 } ws_call_frame;
+
+typedef WS_VEC(ws_call_frame) ws_call_frames;
+
+/* A stack of calls that JSPI has suspended. */
+typedef struct ws_calls_stack {
+    ws_call_frames frames;
+    uint32_t level;
+    uint64_t ran; /* since its last event */
+} ws_calls_stack;
 
 /* It lasts until the next event. */
 typedef struct ws_call_event {
     bool enters;
     ws_call_outcome outcome; /* of an exit */
     uint32_t depth;
-    ws_call_frame *frame;
-    uint64_t time; /* never less than the last event's */
+    ws_call_frame *frame; /* its callers lie before it */
+    uint64_t time;        /* never less than the last event's */
+    uint64_t ran;         /* how long its stack has run since that stack's last event */
     ws_call_values values;
 } ws_call_event;
 
@@ -52,7 +63,13 @@ typedef struct ws_calls_decoder {
     ws_buf joined;           /* a record that lay in several chunks */
     bool finished;
 
-    WS_VEC(ws_call_frame) frames;
+    ws_call_frames frames;
+    uint32_t stack;                /* the number of the one that runs */
+    uint64_t since;                /* `time` less this is the next event's `ran` */
+    WS_VEC(ws_calls_stack) stacks; /* the others */
+    ws_map stack_of;               /* from a number to its position in `stacks` plus 1, or 0 */
+    ws_u32_vec unused;             /* positions */
+    size_t suspended_calls;
     uint32_t level; /* of the next entry */
     uint64_t entries, time;
     size_t keep;           /* the frames above it are to be closed first, */

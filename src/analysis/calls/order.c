@@ -89,24 +89,23 @@ static void scout(reader *r, uint64_t from)
     ws_calls_decoder_copy(&d, &r->decoder);
     forget_endings(r);
     r->horizon = UINT64_MAX;
-    ws_u64_vec bytes_before = {0}; /* of each open call that the queue has not seen begin */
     uint64_t bytes = 0, kept = 0;
     for (ws_call_event event; ws_calls_decode(&d, &event); bytes += size_of(&event.values)) {
         if (event.enters) {
-            WS_PUSH(&bytes_before, bytes);
+            event.frame->bytes = bytes;
             continue;
         }
         uint64_t number = event.frame->number;
         bool wanted =
-            !bytes_before.len || is_long(d.entries - number, bytes - WS_POP(&bytes_before));
+            number < r->decoder.entries || is_long(d.entries - number, bytes - event.frame->bytes);
         if (wanted && number >= from && number < r->horizon)
             kept += keep_ending(r, &event, d.entries);
         if (kept > SCOUTED_BYTES && r->horizon == UINT64_MAX)
             r->horizon = d.entries;
-        if (r->horizon != UINT64_MAX && (!d.frames.len || WS_LAST(&d.frames).number < from))
+        if (r->horizon != UINT64_MAX && !d.suspended_calls &&
+            (!d.frames.len || WS_LAST(&d.frames).number < from))
             break;
     }
-    WS_FREE(&bytes_before);
     ws_calls_decoder_close(&d);
 }
 

@@ -1,17 +1,18 @@
 /* Builds the profile of a `calls` recording: time and calls on each stack of traced functions. */
 #include "analysis/calls/summary.h"
+#include "base/context_tree.h"
+#include "format/contexts.h"
 
 enum {
-    MAX_DEPTH = 512,
     MAX_NODES = 1 << 19,
     SLICES = 1000,         /* of the run's time: each has samples of its own */
     MAX_SAMPLES = 1 << 19, /* after each so many, slices grow longer */
     SHORTCUT_BITS = 14,
 };
 
-/* A stack of the profile, with the weight that no sample has yet. */
+/* A context's stack in the profile, with the weight that no sample has yet. */
 typedef struct node {
-    uint32_t func, depth;
+    uint32_t stack;
     uint64_t time, calls;
 } node;
 
@@ -26,11 +27,12 @@ typedef struct builder {
     ws_profile *profile;
     ws_recording *recording;
     ws_calls_summary *summary;
-    bool timed, overflowed;
+    bool timed;
     const char *folded; /* the first module whose recursion was, or NULL */
-    WS_VEC(node) nodes; /* by stack */
+    ws_context_tree tree;
+    WS_VEC(node) nodes; /* by context */
     ws_u32_vec dirty;
-    ws_map children, edges;
+    ws_map edges;
     shortcut *shortcuts;
 
     ws_calls_decoder decoder;
@@ -44,38 +46,19 @@ static uint32_t function_of(const builder *b, uint32_t func)
     return ws_profile_wasm_function(b->profile, b->decoder.module->loaded->index, func);
 }
 
-static uint32_t add_node(builder *b, uint32_t parent, uint32_t function, uint32_t func)
+static uint32_t find_node(builder *b, uint32_t parent, uint32_t function)
 {
-    uint32_t location = ws_profile_location(b->profile, function, WS_NO_ADDRESS);
-    uint32_t stack = ws_profile_stack(b->profile, parent, location);
-    WS_RESIZE(&b->nodes, b->profile->stacks.len);
-    b->nodes.items[stack].func = func;
-    b->nodes.items[stack].depth = parent == WS_NONE ? 0 : b->nodes.items[parent].depth + 1;
-    return stack;
-}
-
-/* Recursion goes back to an outer call of the same function once the tree is deep or large. */
-static uint32_t find_node(builder *b, uint32_t parent, uint32_t function, uint32_t func)
-{
-    const uint64_t *known = ws_map_find(&b->children, ws_pair(parent, function));
-    if (known)
-        return (uint32_t)*known;
-    uint32_t found = WS_NONE;
-    if (parent != WS_NONE &&
-        (b->nodes.items[parent].depth >= MAX_DEPTH || b->nodes.len >= MAX_NODES / 2)) {
-        for (found = parent; found != WS_NONE && b->nodes.items[found].func != func;)
-            found = b->profile->stacks.items[found].parent;
-        if (found != WS_NONE && !b->folded)
-            b->folded = b->decoder.module->loaded->name;
+    uint32_t found = ws_context_enter(&b->tree, parent, function);
+    if (b->tree.folded && !b->folded)
+        b->folded = b->decoder.module->loaded->name;
+    while (b->nodes.len < b->tree.contexts.len) {
+        ws_context added = b->tree.contexts.items[b->nodes.len];
+        if (added.func == WS_NONE)
+            added.func = ws_profile_function(b->profile, WS_FUNCTION_HOST, "[other callers]", NULL);
+        uint32_t caller = added.parent == WS_NONE ? WS_NONE : b->nodes.items[added.parent].stack;
+        uint32_t location = ws_profile_location(b->profile, added.func, WS_NO_ADDRESS);
+        WS_PUSH(&b->nodes, (node){.stack = ws_profile_stack(b->profile, caller, location)});
     }
-    if (found == WS_NONE && parent != WS_NONE && b->nodes.len >= MAX_NODES) {
-        uint32_t other = ws_profile_function(b->profile, WS_FUNCTION_HOST, "[other callers]", NULL);
-        found = add_node(b, add_node(b, WS_NONE, other, WS_NONE), function, func);
-        b->overflowed = true;
-    }
-    found = found == WS_NONE ? add_node(b, parent, function, func) : found;
-    if (b->children.entries.len < 2 * (size_t)MAX_NODES)
-        *ws_map_at(&b->children, ws_pair(parent, function), NULL) = found;
     return found;
 }
 
@@ -98,7 +81,7 @@ static inline const shortcut *follow(builder *b, uint32_t parent, uint32_t func,
     uint32_t hash = parent * 0x9e3779b1U ^ site * 0x85ebca6bU ^ func * 0xc2b2ae35U;
     shortcut *s = &b->shortcuts[hash >> (32 - SHORTCUT_BITS)];
     if (s->parent != parent || s->site != site || s->func != func || s->owner != owner) {
-        uint32_t function = function_of(b, func), found = find_node(b, parent, function, func);
+        uint32_t function = function_of(b, func), found = find_node(b, parent, function);
         *s = (shortcut){owner, parent, func, site, found, find_edge(b, site, function)};
     }
     return s;
@@ -119,7 +102,7 @@ static void end_slice(builder *b)
     WS_EACH (stack, &b->dirty) {
         node *n = &b->nodes.items[*stack];
         uint64_t weights[] = {n->time, n->calls};
-        ws_sample sample = {*stack, b->recording->instances.items[instance].thread, instance,
+        ws_sample sample = {n->stack, b->recording->instances.items[instance].thread, instance,
                             b->slice_start};
         ws_profile_add(b->profile, sample, weights + !b->timed);
         n->time = n->calls = 0;
@@ -185,22 +168,26 @@ static void watch_import(builder *b, const ws_call_event *event)
 static void read_instance(builder *b)
 {
     uint32_t imports = b->decoder.module->loaded->module->imported[WS_FUNC];
-    uint32_t current = WS_NONE;
     b->time = b->slice_start = 0;
     for (ws_call_event event; ws_calls_decode(&b->decoder, &event);) {
         ws_call_frame *frame = event.frame;
-        if (event.time && !b->time)
+        uint32_t caller = event.depth ? frame[-1].mark : WS_NONE;
+        uint32_t running = event.enters ? caller : frame->mark;
+        if (event.time && !b->time) {
             b->time = b->slice_start = event.time;
-        else if (event.time)
-            pass_time(b, current, event.time);
+        } else if (event.ran == event.time - b->time) {
+            pass_time(b, running, event.time);
+        } else { /* other stacks have run meanwhile */
+            pass_time(b, WS_NONE, event.time);
+            if (running != WS_NONE && event.ran)
+                touch(b, running)->time += event.ran;
+        }
         if (event.enters) {
-            const shortcut *s = follow(b, current, frame->func, frame->site);
-            frame->mark = current;
-            current = s->node;
-            touch(b, current)->calls++;
+            const shortcut *s = follow(b, caller, frame->func, frame->site);
+            frame->mark = s->node;
+            touch(b, s->node)->calls++;
             b->profile->edges.items[s->edge].count++;
         } else {
-            current = frame->mark;
             b->summary->outcomes[event.outcome]++;
         }
         if (frame->func < imports)
@@ -225,8 +212,8 @@ static void settle_calls(const builder *b)
 static void warn(const builder *b)
 {
     if (b->folded)
-        ws_warn_of_folding(b->recording, b->folded, MAX_DEPTH);
-    if (b->overflowed)
+        ws_warn_of_folding(b->recording, b->folded, WS_CONTEXT_DEPTH);
+    if (b->tree.full)
         ws_recording_warn(
             b->recording,
             "there were too many different stacks; later ones are under [other "
@@ -263,6 +250,7 @@ static bool build(ws_analysis *analysis, ws_error *err)
 {
     (void)err;
     builder b = {&analysis->profile, analysis->recording, ws_alloc(1, sizeof *b.summary)};
+    b.tree = (ws_context_tree){.max_depth = WS_CONTEXT_DEPTH, .max_contexts = MAX_NODES};
     analysis->results = b.summary;
     b.summary->modules.analysis = analysis;
     b.shortcuts = ws_alloc((size_t)1 << SHORTCUT_BITS, sizeof *b.shortcuts);
@@ -280,7 +268,7 @@ static bool build(ws_analysis *analysis, ws_error *err)
     warn(&b);
     WS_FREE(&b.nodes);
     WS_FREE(&b.dirty);
-    ws_map_free(&b.children);
+    ws_context_tree_free(&b.tree);
     ws_map_free(&b.edges);
     ws_buf_free(&b.import.in);
     free(b.shortcuts);

@@ -50,6 +50,7 @@ static bool read_context(ws_count_reader *reader, const context_vec *earlier,
     if (!out->model || head.size != sites_end + out->model->counters * sizeof(uint64_t))
         return false;
     out->counters = reader->snapshot.data + at + sites_end;
+    reader->module->deepest = WS_MAX(reader->module->deepest, head.depth);
     if (!head.parent)
         return true;
     const uint64_t *parent = ws_map_find(by_address, head.parent);

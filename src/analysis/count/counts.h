@@ -53,6 +53,7 @@ typedef struct ws_count_module {
     /* Calls through a table: from ws_pair(function, step) and then the callee, in the profile. */
     ws_map indirect_sites;
     WS_VEC(ws_map) indirect_calls;
+    uint32_t deepest; /* of its contexts; the release that recorded it chose the limit */
     bool lost_trap, folded, overflowed;
     uint64_t unsplit; /* the weight of light contexts that were kept whole */
 } ws_count_module;

@@ -116,12 +116,13 @@ static void warn(ws_recording *recording, const ws_count_module *module)
         ws_recording_warn(
             recording,
             "%s: a function stopped at a place that was not recorded (by a signal, the end of its "
-            "thread, or a trap that JavaScript caught); counts along that one path may be off by "
+            "thread, or a trap that the host did not report); counts along that one path may be "
+            "off by "
             "one",
             name);
     ws_warn_of_unwinding(recording, module->loaded);
     if (module->folded)
-        ws_warn_of_folding(recording, name, WS_COUNT_MAX_DEPTH);
+        ws_warn_of_folding(recording, name, module->deepest);
     ws_buf unsplit = {0};
     ws_buf_put_grouped(&unsplit, module->unsplit);
     if (module->unsplit)

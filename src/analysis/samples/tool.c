@@ -173,7 +173,8 @@ static ownership owner_of(const builder *b, const ws_named_place *named)
     static const char *const workers[] = {"preload.cjs", "compiler.cjs", "v8-*.cjs"};
     if (!named->frame_count || b->tables->images.items[named->place.image].kind != WS_IMAGE_JIT)
         return THEIRS;
-    const char *text = b->tables->frames.items[named->first_frame + named->frame_count - 1].function;
+    const char *text =
+        b->tables->frames.items[named->first_frame + named->frame_count - 1].function;
     ws_str script = ws_jit_parse_name(ws_str_of(text)).script;
     /* Where the preload is unpacked: a folder of the cache that is named after a hash. */
     if (!ws_str_glob(ws_str_of("*/wasmscope*/js/*/*/*.cjs"), script))

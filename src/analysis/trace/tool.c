@@ -2,6 +2,7 @@
 #include "analysis/trace/tool.h"
 
 #include "analysis/trace/instances.h"
+#include "format/contexts.h"
 #include "replay/tally.h"
 
 /* The summary after a run decodes no more than this, which takes a tenth of a second or two. */
@@ -34,7 +35,10 @@ static void add_edge(reader *r, uint32_t offset, uint64_t func, uint64_t count)
 static void add_context(reader *r, uint64_t parent, uint64_t func, uint64_t steps)
 {
     uint32_t instance = r->sequence->instance;
-    uint32_t location = ws_profile_location(r->profile, function_of(r, func), WS_NO_ADDRESS);
+    uint32_t function =
+        func == WS_NONE ? ws_profile_function(r->profile, WS_FUNCTION_HOST, "[other callers]", NULL)
+                        : function_of(r, func);
+    uint32_t location = ws_profile_location(r->profile, function, WS_NO_ADDRESS);
     ws_sample sample = {ws_profile_stack(r->profile, r->stacks.items[parent], location),
                         r->trace->source.recording->instances.items[instance].thread, instance};
     WS_PUSH(&r->stacks, sample.stack);
@@ -73,7 +77,7 @@ static void add_item(reader *r, ws_tally_kind kind, const uint64_t *field)
         break;
     case WS_TALLY_FOLDED:
         ws_warn_of_folding(r->trace->source.recording, r->trace->source.loaded->name,
-                           WS_STEP_TREE_DEPTH);
+                           WS_CONTEXT_DEPTH);
         break;
     case WS_TALLY_OVERFLOW:
         ws_recording_warn(r->trace->source.recording,

@@ -20,8 +20,7 @@ static void end_text(uint32_t slot, uint32_t size, bool cut)
     stream->end[0] = WS_NOTE_TEXT << WS_CALLS_FORM_BITS | WS_CALLS_NOTE;
     __builtin_memcpy(stream->end + 1, &operand, sizeof operand);
     __builtin_memcpy(stream->end + 1 + sizeof operand, &size, sizeof size);
-    /* Last, since another thread may save the stream at any moment. */
-    __atomic_store_n(&stream->end, stream->end + WS_CALLS_NOTE_HEAD + size, __ATOMIC_RELEASE);
+    stream_publish(stream, stream->end + WS_CALLS_NOTE_HEAD + size);
 }
 
 static bool fits(uint64_t address, uint64_t length)

@@ -1,4 +1,5 @@
 /* The slow paths of `count`: a new calling context, and a new target of an indirect call. */
+#include "format/contexts.h"
 #include "format/count.h"
 #include "guest/abi.h"
 
@@ -102,8 +103,7 @@ static ws_count_context *first_visit(const ws_count_site *site, uint32_t tag, ui
     const ws_count_link *sibling = running ? find_link(site->owner, tag) : NULL;
     if (sibling)
         return at((uint32_t)sibling->value);
-    if (running &&
-        (caller->depth >= WS_COUNT_MAX_DEPTH || arena_bytes >= WS_COUNT_ARENA_BYTES / 2)) {
+    if (running && (caller->depth >= WS_CONTEXT_DEPTH || arena_bytes >= WS_COUNT_ARENA_BYTES / 2)) {
         running->flags |= WS_CONTEXT_FOLDED;
         return running;
     }

@@ -46,11 +46,9 @@ static inline ws_heap_event *begin_event(thread *t, uint32_t bytes, uint32_t hea
     return event;
 }
 
-/* Another thread may save the stream at any time, so the bytes come before the cursor. */
 static inline void end_event(thread *t, uint32_t bytes)
 {
-    __asm__ volatile("" ::: "memory");
-    t->events->end += bytes;
+    stream_publish(t->events, t->events->end + bytes);
 }
 
 HOT void log_event(thread *t, ws_heap_event_kind kind, uint32_t stack, uint32_t address,

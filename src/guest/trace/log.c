@@ -55,8 +55,7 @@ static inline uint8_t *put_stamp(uint8_t *at, ws_log_tag tag)
 static inline void publish(uint8_t *end)
 {
     trace_progress.logged += (uint32_t)(end - stream->end);
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    stream->end = end;
+    stream_publish(stream, end);
 }
 
 __attribute__((noinline)) static void stop(void)

@@ -103,9 +103,10 @@ static void capture_wasi(const capture *c, const ws_wasi_func *wasi, bool unstab
         uint32_t size = ws_wasi_item_size(kind, unstable);
         bool iovecs = kind == WS_ARG_IOVECS || kind == WS_ARG_OUT_IOVECS;
         uint32_t limit = iovecs || kind == WS_ARG_OUT_BYTES ? c->t->limits.text : WS_CALLS_MAX_PATH;
-        /* The environment stays out of a file that may be passed on. */
+        /* The environment, and random bytes that may become keys, stay out of the recording. */
         if (!size || !limit || (kind >= WS_ARG_OUT_IOVECS) != outputs ||
-            kind == WS_ARG_OUT_POINTERS || kind == WS_ARG_OUT_STRINGS)
+            kind == WS_ARG_OUT_POINTERS || kind == WS_ARG_OUT_STRINGS ||
+            wasi->id == WS_WASI_RANDOM_GET)
             continue;
         push_wide(c, WS_I32, param);
         if (iovecs)

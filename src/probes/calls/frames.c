@@ -9,8 +9,9 @@ typedef struct frame {
     uint32_t func;
     uint32_t level;    /* a local; WS_NONE if the function is not traced */
     uint32_t was_away; /* a local; WS_NONE unless it is an import's wrapper */
-    ws_calls_handler handler;
-    ws_label returned, body;
+    bool catches;
+    ws_catch_all handler;
+    ws_label body;
 } frame;
 
 static void set_site(const ws_calls_tracer *t, ws_emitter *e, uint32_t offset)
@@ -56,57 +57,33 @@ static void leave(const frame *f, ws_calls_note how)
 
 static void open_handler(frame *f)
 {
-    ws_emitter *e = f->e;
-    f->handler = f->t->handler;
-    if (f->handler == WS_LEGACY_TRY) {
-        ws_emit_block(e, WS_OP_TRY, ws_emit_result_type(e));
-    } else if (f->handler == WS_TRY_TABLE) {
-        f->returned = ws_emit_block(e, WS_OP_BLOCK, ws_emit_result_type(e));
-        ws_emit_block(e, WS_OP_BLOCK, ws_ref_type(WS_HEAP_EXN, true));
-        ws_insn catch_all = {.op = WS_OP_TRY_TABLE, .value = ws_emit_result_type(e), .index = 1};
-        ws_emit_insn(e, &catch_all, &(ws_branch){.kind = WS_CATCH_ALL_REF});
-    }
+    f->catches = f->t->catches;
+    if (f->catches)
+        f->handler = ws_catch_all_open(f->e, &f->t->code, f->t->probe);
 }
 
 static void close_frame(const frame *f)
 {
-    ws_emitter *e = f->e;
-    if (f->handler == WS_LEGACY_TRY) {
-        ws_emit(e, WS_OP_CATCH_ALL);
+    if (f->catches) {
+        ws_catch_all_handle(f->e, f->handler);
         leave(f, WS_NOTE_THROW);
-        ws_emit_index(e, WS_OP_RETHROW, 0);
-        ws_emit(e, WS_OP_END);
-    } else if (f->handler == WS_TRY_TABLE) {
-        ws_emit(e, WS_OP_END);
-        ws_emit_br(e, WS_OP_BR, f->returned);
-        ws_emit(e, WS_OP_END);
-        leave(f, WS_NOTE_THROW);
-        ws_emit(e, WS_OP_THROW_REF);
-        ws_emit(e, WS_OP_END);
+        ws_catch_all_close(f->e, f->handler);
     }
     leave(f, WS_NOTE_RETURN);
 }
 
-/* WASI's, or Emscripten's. Under JavaScript both end the program with an exception. */
-static bool is_exit(const ws_module *module, uint32_t func)
-{
-    const ws_import *import = &module->imports.items[module->funcs.items[func].import];
-    return ws_wasi_of(module, func, NULL) == &ws_wasi_funcs[WS_WASI_PROC_EXIT] ||
-           (ws_str_is(import->module, "env") && ws_str_is(import->name, "exit"));
-}
-
-static ws_emitter *begin_wrapper(const ws_calls_tracer *t, uint32_t func, unsigned routes)
+static ws_emitter *begin_wrapper(const ws_calls_tracer *t, uint32_t func, unsigned routes,
+                                 uint32_t *wrapper)
 {
     ws_rewriter *rw = t->probe->rw;
-    uint32_t wrapper = ws_add_func(rw, ws_rewriter_func_type_index(rw, func), "wasmscope.wrapper");
-    ws_redirect(rw, func, wrapper, routes);
-    return ws_begin_func(rw, wrapper);
+    *wrapper = ws_add_func(rw, ws_rewriter_func_type_index(rw, func), "wasmscope.wrapper");
+    ws_redirect(rw, func, *wrapper, routes);
+    return ws_begin_func(rw, *wrapper);
 }
 
-static void wrap_import(const ws_calls_tracer *t, uint32_t func)
+/* Up to the call of the import itself. */
+static frame begin_import(const ws_calls_tracer *t, ws_emitter *e, uint32_t func)
 {
-    uint32_t inner = ws_redirected(t->probe->rw, func, WS_ROUTE_CALLS);
-    ws_emitter *e = begin_wrapper(t, func, t->plan.traced[func] ? WS_ROUTE_ALL : WS_ROUTE_CALLS);
     frame f = {t, e, func, WS_NONE, ws_emit_local(e, WS_I32)};
     if (t->plan.traced[func])
         enter(&f);
@@ -114,9 +91,63 @@ static void wrap_import(const ws_calls_tracer *t, uint32_t func)
         set_site(t, e, 0);
     ws_emit_index(e, WS_OP_GLOBAL_GET, t->away);
     ws_emit_set(e, f.was_away);
+    return f;
+}
+
+static void go_away(const ws_calls_tracer *t, ws_emitter *e)
+{
     ws_emit_index(e, WS_OP_GLOBAL_GET, t->depth);
     ws_emit_index(e, WS_OP_GLOBAL_SET, t->away);
-    if (is_exit(t->probe->module, func)) {
+}
+
+static void add_to_open_tail_calls(const ws_calls_tracer *t, ws_emitter *e, uint32_t step)
+{
+    ws_emit_index(e, WS_OP_GLOBAL_GET, t->open_tail_calls);
+    ws_emit_op_i32(e, WS_OP_I32_ADD, step);
+    ws_emit_index(e, WS_OP_GLOBAL_SET, t->open_tail_calls);
+}
+
+/* A wrapper that waits for an import's results keeps a frame, and the import may be another
+ * module's function in an endless loop of tail calls. So only the outermost few such calls are
+ * waited for. */
+static void wrap_tail_import(ws_calls_tracer *t, uint32_t func, uint32_t inner)
+{
+    enum { MOST_OPEN = 16 };
+    uint32_t waiting = ws_redirected(t->probe->rw, func, WS_ROUTE_CALLS);
+    ws_emitter *e = begin_wrapper(t, func, 0, &t->tail_wrappers[func]);
+    if (t->plan.traced[func])
+        ws_redirect(t->probe->rw, func, t->tail_wrappers[func], WS_ROUTE_REFS | WS_ROUTE_EXPORTS);
+    ws_emit_index(e, WS_OP_GLOBAL_GET, t->open_tail_calls);
+    ws_emit_op_i32(e, WS_OP_I32_GE_U, MOST_OPEN);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    frame f = begin_import(t, e, func);
+    leave(&f, WS_NOTE_TAIL);
+    go_away(t, e);
+    ws_emit_tail_forward(e, t->probe, inner);
+    ws_emit(e, WS_OP_END);
+
+    add_to_open_tail_calls(t, e, 1);
+    ws_catch_all handler = {0};
+    if (t->catches)
+        handler = ws_catch_all_open(e, &t->code, t->probe);
+    ws_emit_forward(e, t->probe, waiting);
+    if (t->catches) {
+        ws_catch_all_handle(e, handler);
+        add_to_open_tail_calls(t, e, UINT32_MAX);
+        ws_catch_all_close(e, handler);
+    }
+    add_to_open_tail_calls(t, e, UINT32_MAX);
+    ws_end_func(e);
+}
+
+static void wrap_import(ws_calls_tracer *t, uint32_t func)
+{
+    uint32_t inner = ws_redirected(t->probe->rw, func, WS_ROUTE_CALLS), wrapper;
+    ws_emitter *e =
+        begin_wrapper(t, func, t->plan.traced[func] ? WS_ROUTE_ALL : WS_ROUTE_CALLS, &wrapper);
+    frame f = begin_import(t, e, func);
+    go_away(t, e);
+    if (ws_is_exit(t->probe->module, func)) {
         ws_emit_i32(e, 0);
         ws_emit_i32(e, WS_NOTE_EXITING);
         ws_emit_call(e, t->note);
@@ -129,18 +160,23 @@ static void wrap_import(const ws_calls_tracer *t, uint32_t func)
     if (t->live && t->plan.traced[func])
         ws_emit_call(e, t->flush);
     ws_end_func(e);
+    if (ws_code_uses(&t->code, WS_FEATURE_TAIL_CALL) && !ws_wasi_of(t->probe->module, func, NULL))
+        wrap_tail_import(t, func, inner);
 }
 
 /* A trap in a prologue or an indirect call leaves `site` set, so only a wrapper is sure that the
  * caller is the host. A function that is also in a table has none: it would have two identities. */
 static void wrap_export(const ws_calls_tracer *t, uint32_t func)
 {
-    uint32_t inner = ws_redirected(t->probe->rw, func, WS_ROUTE_EXPORTS);
-    ws_emitter *e = begin_wrapper(t, func, WS_ROUTE_EXPORTS);
+    uint32_t inner = ws_redirected(t->probe->rw, func, WS_ROUTE_EXPORTS), wrapper;
+    ws_emitter *e = begin_wrapper(t, func, WS_ROUTE_EXPORTS, &wrapper);
     set_site(t, e, 0);
     if (!t->plan.traced[func])
         ws_emit_call(e, t->arrive);
-    ws_emit_forward(e, t->probe, inner);
+    if (t->code.funcs[func].makes_tail_calls)
+        ws_emit_tail_forward(e, t->probe, inner);
+    else
+        ws_emit_forward(e, t->probe, inner);
     if (t->live)
         ws_emit_call(e, t->flush);
     ws_end_func(e);
@@ -154,7 +190,7 @@ void ws_calls_add_wrappers(ws_calls_tracer *t)
         if (imported && (t->plan.traced[func] || t->traces_own))
             wrap_import(t, func);
         else if (!imported && t->traces_own && module->funcs.items[func].exported &&
-                 !t->in_table[func])
+                 !t->code.funcs[func].in_table)
             wrap_export(t, func);
     }
 }
@@ -163,7 +199,7 @@ void ws_calls_add_wrappers(ws_calls_tracer *t)
 static bool watches_for_host(const ws_calls_tracer *t, uint32_t func)
 {
     const ws_module *module = t->probe->module;
-    return t->traces_own && !t->plan.traced[func] && t->in_table[func] &&
+    return t->traces_own && !t->plan.traced[func] && t->code.funcs[func].in_table &&
            module->funcs.items[func].exported && func >= module->imported[WS_FUNC];
 }
 
@@ -188,7 +224,11 @@ static void write_call(const frame *f, const ws_insn *insn)
         leave(f, WS_NOTE_TAIL);
     if (marked)
         set_site(t, f->e, insn->offset);
-    ws_emit_original(f->e, insn);
+    bool imported = direct && insn->index < t->probe->module->imported[WS_FUNC];
+    if (tail && imported && t->tail_wrappers[insn->index])
+        ws_emit_index(f->e, WS_OP_RETURN_CALL, t->tail_wrappers[insn->index]);
+    else
+        ws_emit_original(f->e, insn);
     if (marked && !direct && !tail) /* the callee may not have taken it */
         set_site(t, f->e, 0);
 }
@@ -213,7 +253,7 @@ bool ws_calls_rewrite(void *context, ws_emitter *e, const ws_body *body, size_t 
     ws_emit_at(e, body->module->funcs.items[body->func].body.offset);
     if (traced) {
         enter(&f);
-        if (t->handler != WS_NO_HANDLER && may_throw(body))
+        if (t->catches && may_throw(body))
             open_handler(&f);
         f.body = ws_emit_body_block(e);
     } else if (watches_for_host(t, body->func)) {

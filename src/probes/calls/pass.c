@@ -1,9 +1,6 @@
 /* The `calls` pass: reads what is to be traced, and sets up the stream. */
-#include <stdatomic.h>
-
 #include "probes/calls/choose.h"
 #include "probes/calls/tracer.h"
-#include "wasm/skim.h"
 
 enum { DEFAULT_TEXT = 128 };
 
@@ -23,58 +20,22 @@ static bool read_options(ws_calls_tracer *t, ws_error *err)
     return true;
 }
 
-typedef struct survey {
-    atomic_uint features;
-    atomic_bool calls_indirectly;
-    atomic_bool *taken; /* for each function: some code takes a reference to it */
-} survey;
-
-static bool survey_body(void *context, const ws_body *body, size_t worker, ws_error *err)
-{
-    (void)worker, (void)err;
-    survey *s = context;
-    bool indirect = false;
-    WS_EACH (insn, &body->insns) {
-        if (insn->op == WS_OP_REF_FUNC)
-            s->taken[insn->index] = true;
-        indirect |= ws_op_has(insn->op, WS_FLAG_CALLS) && ws_insn_info(insn)->imm != WS_IMM_FUNC;
-    }
-    if (indirect)
-        s->calls_indirectly = true;
-    s->features |= body->features;
-    return true;
-}
-
-/* V8 refuses a module that mixes the two forms of exceptions, Wasmtime has only the new one, and
- * JavaScript may throw into a module that uses neither. */
-static ws_calls_handler choose_handler(const ws_probe *probe, const survey *s)
-{
-    bool calls_out = probe->module->imported[WS_FUNC] || s->calls_indirectly;
-    bool throws = s->features >> WS_FEATURE_EH & 1;
-    if (s->features >> WS_FEATURE_EXNREF & 1)
-        return WS_TRY_TABLE;
-    if (s->features >> WS_FEATURE_LEGACY_EH & 1)
-        return WS_LEGACY_TRY;
-    if (probe->request->host == WS_HOST_JS)
-        return throws || calls_out ? WS_LEGACY_TRY : WS_NO_HANDLER;
-    return throws ? WS_TRY_TABLE : WS_NO_HANDLER;
-}
-
 static bool survey_module(ws_calls_tracer *t, ws_error *err)
 {
     const ws_module *module = t->probe->module;
-    survey s = {.taken = ws_alloc(module->funcs.len, sizeof *s.taken)};
-    bool ok = ws_module_skim(module, survey_body, &s, err);
-    t->handler = choose_handler(t->probe, &s);
+    bool ok = ws_survey_code(&t->code, module, NULL, NULL, err);
+    /* JavaScript may throw into a module that has no exceptions of its own. */
+    bool calls_out = module->imported[WS_FUNC] || t->code.calls_indirectly;
+    t->catches = ws_code_uses(&t->code, WS_FEATURE_EH) ||
+                 ws_code_uses(&t->code, WS_FEATURE_EXNREF) ||
+                 ws_code_uses(&t->code, WS_FEATURE_LEGACY_EH) ||
+                 (calls_out && t->probe->request->host == WS_HOST_JS);
     for (uint32_t func = 0; func < module->funcs.len; func++) {
-        const ws_func *it = &module->funcs.items[func];
-        t->in_table[func] = it->referenced || s.taken[func];
-        t->marks_indirect |=
-            t->in_table[func] && (t->plan.traced[func] || (t->traces_own && it->exported));
+        bool exported = module->funcs.items[func].exported, in_table = t->code.funcs[func].in_table;
         /* The host may put an export into a table. */
-        t->marks_indirect |= t->plan.traced[func] && it->exported;
+        t->marks_indirect |=
+            t->plan.traced[func] ? in_table || exported : in_table && exported && t->traces_own;
     }
-    free((void *)s.taken);
     return ok;
 }
 
@@ -112,7 +73,7 @@ static bool instrument(ws_calls_tracer *t, ws_error *err)
                ws_advise(err, "strip its debug info");
     if (!read_options(t, err) || !survey_module(t, err) || !add_stream(t, err))
         return false;
-    uint32_t *globals[] = {&t->site, &t->depth, &t->away, &t->floor};
+    uint32_t *globals[] = {&t->site, &t->depth, &t->away, &t->floor, &t->open_tail_calls};
     for (size_t i = 0; i < WS_COUNT_OF(globals); i++)
         *globals[i] = ws_add_global(probe->rw, WS_I32, 0);
     ws_calls_add_writers(t);
@@ -125,7 +86,7 @@ static bool run(ws_probe *probe, ws_error *err)
 {
     ws_calls_tracer t = {
         .probe = probe,
-        .in_table = ws_alloc(probe->module->funcs.len, sizeof *t.in_table),
+        .tail_wrappers = ws_alloc(probe->module->imported[WS_FUNC], sizeof *t.tail_wrappers),
         .writers = ws_alloc(probe->module->types.len, sizeof *t.writers),
     };
     ws_calls_plan_init(&t.plan, probe->module);
@@ -133,7 +94,8 @@ static bool run(ws_probe *probe, ws_error *err)
     ws_calls_plan_free(&t.plan);
     ws_arena_free(&t.arena);
     ws_linked_free(&t.runtime);
-    free(t.in_table);
+    free(t.code.funcs);
+    free(t.tail_wrappers);
     free(t.writers);
     return ok;
 }

@@ -2,6 +2,8 @@
 #include <stddef.h>
 
 #include "probes/calls/tracer.h"
+#include "probes/kit/stacks.h"
+#include "probes/kit/stream.h"
 #include "probes/wasi_layer.h"
 
 /* A record being written. */
@@ -22,15 +24,10 @@ static void set_global(ws_emitter *e, uint32_t global)
     ws_emit_index(e, WS_OP_GLOBAL_SET, global);
 }
 
-static void access_cursor(const ws_calls_tracer *t, ws_emitter *e, ws_op op)
-{
-    ws_emit_mem(e, op, t->probe->memory, t->entry + offsetof(ws_region, end));
-}
-
 static void load_cursor(const ws_calls_tracer *t, ws_emitter *e)
 {
     ws_emit_i32(e, 0);
-    access_cursor(t, e, WS_OP_I32_LOAD);
+    ws_emit_mem(e, WS_OP_I32_LOAD, t->probe->memory, t->entry + offsetof(ws_region, end));
 }
 
 static void drain(const ws_calls_tracer *t, ws_emitter *e)
@@ -94,7 +91,7 @@ static uint32_t payload_size(const ws_calls_tracer *t, ws_types values)
     return (t->plan.timed ? (uint32_t)sizeof(double) : 0) + ws_calls_values_size(values);
 }
 
-/* Adds the time and the first locals. The cursor moves last: another thread may be saving. */
+/* Adds the time and the first locals. */
 static void end_record(record *r, ws_types values)
 {
     if (r->t->plan.timed) {
@@ -104,10 +101,10 @@ static void end_record(record *r, ws_types values)
     }
     for (uint32_t i = 0; i < values.len; i++)
         put_local(r, values.items[i], i);
-    ws_emit_i32(r->e, 0);
+    ws_emit_i32(r->e, r->t->entry);
     ws_emit_get(r->e, r->at);
     ws_emit_op_i32(r->e, WS_OP_I32_ADD, r->size);
-    access_cursor(r->t, r->e, WS_OP_I32_STORE);
+    ws_emit_publish(r->e, r->t->probe);
 }
 
 static uint32_t declare(const ws_calls_tracer *t, const char *name, ws_types params, bool one_more,
@@ -379,6 +376,36 @@ static void add_finish(const ws_calls_tracer *t)
     ws_probe_on_finish(t->probe, func);
 }
 
+/* A stack's word is 4 times its depth, plus 2, plus 1 if a trap has left that depth too high. */
+static void add_stack_export(const ws_calls_tracer *t)
+{
+    ws_emitter *e = ws_begin_stack_export(t->probe);
+    if (!e)
+        return;
+    get_global(e, t->depth);
+    ws_emit_op_i32(e, WS_OP_I32_SHL, 2);
+    ws_emit_op_i32(e, WS_OP_I32_OR, 3);
+    emit_in_import(t, e);
+    ws_emit(e, WS_OP_I32_SUB);
+    ws_emit_get(e, WS_STACK_WORD);
+    ws_emit(e, WS_OP_I32_EQZ);
+    ws_emit_index(e, WS_OP_BR_IF, 0);
+
+    ws_emit_call(e, t->arrive);
+    ws_emit_get(e, WS_STACK_NUMBER);
+    ws_emit_i32(e, WS_NOTE_SWITCH);
+    ws_emit_call(e, t->note);
+    ws_emit_get(e, WS_STACK_WORD);
+    ws_emit_op_i32(e, WS_OP_I32_SHR_U, 2);
+    set_global(e, t->depth);
+    get_global(e, t->depth);
+    ws_emit_get(e, WS_STACK_WORD);
+    ws_emit_op_i32(e, WS_OP_I32_AND, 1);
+    ws_emit(e, WS_OP_I32_SUB);
+    set_global(e, t->away);
+    ws_end_func(e);
+}
+
 void ws_calls_add_writers(ws_calls_tracer *t)
 {
     const ws_module *module = t->probe->module;
@@ -387,6 +414,7 @@ void ws_calls_add_writers(ws_calls_tracer *t)
     add_arrive(t);
     add_flush(t);
     add_finish(t);
+    add_stack_export(t);
     for (uint32_t func = 0; func < module->funcs.len; func++) {
         if (!t->plan.traced[func])
             continue;

@@ -13,6 +13,7 @@
 
 #include "format/calls.h"
 #include "plans/calls.h"
+#include "probes/kit/catch_all.h"
 #include "probes/link.h"
 
 typedef struct ws_calls_limits {
@@ -27,8 +28,6 @@ typedef struct ws_calls_writers {
     uint32_t leave;  /* (results, level) -> results */
 } ws_calls_writers;
 
-typedef enum ws_calls_handler { WS_NO_HANDLER, WS_LEGACY_TRY, WS_TRY_TABLE } ws_calls_handler;
-
 typedef struct ws_calls_tracer {
     ws_probe *probe;
     ws_calls_plan plan;
@@ -37,8 +36,10 @@ typedef struct ws_calls_tracer {
     bool live;
     bool traces_own;     /* some traced function is no import */
     bool marks_indirect; /* an indirect call may reach a function that reads `site` */
-    bool *in_table;      /* for each function: a reference to it exists */
-    ws_calls_handler handler;
+    bool catches;        /* an exception may pass through the module */
+    ws_code_survey code;
+    uint32_t *tail_wrappers; /* for each import: where a return_call goes, or 0 for the usual one */
+    uint32_t open_tail_calls; /* a global: how many of those wrappers are waiting for results */
 
     uint32_t site, depth, away; /* globals */
     uint32_t floor;             /* a global: the depth that --depth counts from */
@@ -58,7 +59,8 @@ typedef struct ws_calls_tracer {
 static inline bool ws_calls_is_open(const ws_calls_tracer *t, uint32_t func)
 {
     const ws_module *module = t->probe->module;
-    return t->in_table[func] || module->funcs.items[func].exported || func == module->start;
+    return t->code.funcs[func].in_table || module->funcs.items[func].exported ||
+           func == module->start;
 }
 
 /* ---- records.c ---- */

@@ -7,14 +7,13 @@
 
 #include "os/parallel.h"
 #include "plans/count.h"
-#include "probes/probe.h"
+#include "probes/kit/catch_all.h"
 #include "wasm/flow.h"
 
 /* What a first look at a function finds. */
 typedef struct ws_count_survey {
     uint32_t counters; /* no fewer than it needs */
     uint32_t indirects;
-    bool tail_called;
 } ws_count_survey;
 
 /* Scratch space for choosing one function's counted edges. */
@@ -45,7 +44,7 @@ typedef struct ws_count {
     ws_probe *probe;
     ws_count_plan plan;
     ws_count_survey *surveys;
-    uint32_t features; /* of all bodies */
+    ws_code_survey code;
 
     uint32_t first_global;    /* with a single memory: counter 0 */
     uint32_t bump;            /* function (base, offset): adds 1 to a counter, for huge bodies */
@@ -54,7 +53,7 @@ typedef struct ws_count {
     ws_count_worker workers[WS_MAX_WORKERS];
 } ws_count;
 
-/* Fills in the surveys, the features, and the plan's `returns` and `tables_written`. */
+/* Fills in the surveys, and the plan's `returns` and `tables_written`. */
 bool ws_count_survey_module(ws_count *count, ws_error *err);
 
 /* Builds the flow graph, and numbers the edges that get a counter. */
@@ -75,7 +74,7 @@ typedef struct ws_count_frame {
     uint32_t entry;   /* local: the site that it was called from; WS_NONE if not needed */
     uint32_t sites, next_site;
     bool restores, catches;
-    ws_label returned;
+    ws_catch_all handler;
 } ws_count_frame;
 
 void ws_count_frame_open(ws_count_frame *frame, const ws_count *count, ws_emitter *e,

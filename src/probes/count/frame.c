@@ -4,11 +4,6 @@
 #include "format/count.h"
 #include "probes/count/count.h"
 
-static bool has_exnref(const ws_count *count)
-{
-    return count->features >> WS_FEATURE_EXNREF & 1;
-}
-
 static void restore_site(const ws_count_frame *frame, const ws_count *count, ws_emitter *e)
 {
     ws_emit_get(e, frame->entry);
@@ -38,56 +33,24 @@ static void find_context(const ws_count_frame *frame, const ws_count *count, ws_
     ws_emit(e, WS_OP_END);
 }
 
-/* V8 refuses a module that mixes the two forms of exceptions. */
-static void open_handler(ws_count_frame *frame, const ws_count *count, ws_emitter *e)
-{
-    if (!has_exnref(count)) {
-        ws_emit_block(e, WS_OP_TRY, ws_emit_result_type(e));
-        return;
-    }
-    frame->returned = ws_emit_block(e, WS_OP_BLOCK, ws_emit_result_type(e));
-    ws_emit_block(e, WS_OP_BLOCK, ws_ref_type(WS_HEAP_EXN, true));
-    ws_emit_insn(e, &(ws_insn){.op = WS_OP_TRY_TABLE, .value = ws_emit_result_type(e), .index = 1},
-                 &(ws_branch){.kind = WS_CATCH_ALL_REF});
-}
-
-static void close_handler(const ws_count_frame *frame, const ws_count *count, ws_emitter *e)
-{
-    if (has_exnref(count)) {
-        ws_emit(e, WS_OP_END);
-        ws_emit_br(e, WS_OP_BR, frame->returned);
-        ws_emit(e, WS_OP_END);
-        restore_site(frame, count, e);
-        ws_emit(e, WS_OP_THROW_REF);
-    } else {
-        ws_emit(e, WS_OP_CATCH_ALL);
-        restore_site(frame, count, e);
-        ws_emit_index(e, WS_OP_RETHROW, 0);
-    }
-    ws_emit(e, WS_OP_END);
-}
-
 void ws_count_frame_open(ws_count_frame *frame, const ws_count *count, ws_emitter *e,
                          const ws_body *body, uint32_t counters)
 {
     const ws_func *func = &body->module->funcs.items[body->func];
     *frame = (ws_count_frame){.context = ws_emit_local(e, WS_I32), .entry = WS_NONE};
-    bool tail_calls = false;
-    WS_EACH (insn, &body->insns) {
+    WS_EACH (insn, &body->insns)
         frame->sites += ws_count_is_site(insn);
-        tail_calls |= ws_op_has(insn->op, WS_FLAG_CALLS) && ws_op_has(insn->op, WS_FLAG_STOPS);
-    }
     frame->restores =
         frame->sites && (func->exported || func->referenced || body->func == body->module->start ||
-                         count->surveys[body->func].tail_called);
+                         count->code.funcs[body->func].tail_called);
     /* Only JavaScript goes on after an exception has left the module. */
     frame->catches = frame->restores && func->exported && !count->plan.returns[body->func] &&
                      count->probe->request->host == WS_HOST_JS;
-    if (frame->restores || tail_calls)
+    if (frame->restores || count->code.funcs[body->func].makes_tail_calls)
         frame->entry = ws_emit_local(e, WS_I32);
     find_context(frame, count, e, body->func, counters);
     if (frame->catches)
-        open_handler(frame, count, e);
+        frame->handler = ws_catch_all_open(e, &count->code, count->probe);
     if (frame->restores)
         ws_emit_body_block(e);
 }
@@ -111,8 +74,11 @@ void ws_count_frame_before(ws_count_frame *frame, const ws_count *count, ws_emit
 
 void ws_count_frame_close(const ws_count_frame *frame, const ws_count *count, ws_emitter *e)
 {
-    if (frame->catches)
-        close_handler(frame, count, e);
+    if (frame->catches) {
+        ws_catch_all_handle(e, frame->handler);
+        restore_site(frame, count, e);
+        ws_catch_all_close(e, frame->handler);
+    }
     if (frame->restores)
         restore_site(frame, count, e);
 }

@@ -2,6 +2,7 @@
 #include "probes/count/pass.h"
 #include "format/count.h"
 #include "probes/count/count.h"
+#include "probes/kit/stacks.h"
 #include "probes/link.h"
 
 static bool fits_single_memory(const void *options)
@@ -116,6 +117,8 @@ static bool use_memory(ws_count *count, ws_error *err)
     }
     if (plan->bases.len)
         save_bases(count);
+    if (plan->stacks)
+        ws_offer_stack(probe, count->site, false);
     add_bump(count);
     probe->layout.sharing = WS_SHARING_POOL;
     return true;
@@ -167,6 +170,7 @@ static bool instrument(ws_count *count, ws_error *err)
     if (!ws_count_survey_module(count, err))
         return false;
     number_counters(count);
+    probe->layout.guarded = true;
     if (probe->memory == WS_NONE)
         use_globals(count);
     else if (!use_memory(count, err))
@@ -196,6 +200,7 @@ static bool run(ws_probe *probe, ws_error *err)
         ws_arena_free(&worker->arena);
     }
     ws_count_plan_free(&count->plan);
+    free(count->code.funcs);
     free(count->surveys);
     free(count);
     return ok;

@@ -3,9 +3,8 @@
  * A call of a function that always returns needs no counter of its own. A trap below such calls is
  * put right from the trap's stack, so they may only nest a few frames deep. */
 #include "probes/count/count.h"
-#include "wasm/skim.h"
 
-enum { MAX_RETURNING_DEPTH = 4 }; /* well within the 10 frames that V8 reports */
+enum { MAX_RETURNING_DEPTH = 4 }; /* js/core/guards.cjs asks V8 for enough frames */
 
 typedef struct direct_calls {
     const uint32_t *callees;
@@ -19,14 +18,8 @@ typedef struct surveyor {
     struct {
         ws_u32_vec callees;
         ws_arena arena;
-        uint32_t features;
     } workers[WS_MAX_WORKERS];
 } surveyor;
-
-static void raise_flag(bool *flag)
-{
-    __atomic_store_n(flag, true, __ATOMIC_RELAXED);
-}
 
 static uint32_t written_table(const ws_insn *insn)
 {
@@ -74,16 +67,14 @@ static bool survey_body(void *context, const ws_body *body, size_t worker, ws_er
         calls->may_not_return |= may_not_return(insn);
         if (insn->op == WS_OP_CALL)
             WS_PUSH(callees, insn->index);
-        else if (insn->op == WS_OP_RETURN_CALL)
-            raise_flag(&s->count->surveys[insn->index].tail_called);
         else if (written_table(insn) != WS_NONE)
-            raise_flag(&s->count->plan.tables_written[written_table(insn)]);
+            __atomic_store_n(&s->count->plan.tables_written[written_table(insn)], true,
+                             __ATOMIC_RELAXED);
     }
     survey->counters = counters;
     calls->count = (uint32_t)callees->len;
     calls->callees =
         ws_arena_copy(&s->workers[worker].arena, callees->items, callees->len, sizeof(uint32_t));
-    s->workers[worker].features |= body->features;
     return true;
 }
 
@@ -111,11 +102,10 @@ bool ws_count_survey_module(ws_count *count, ws_error *err)
 {
     const ws_module *module = count->probe->module;
     surveyor s = {.count = count, .calls = ws_alloc(module->funcs.len, sizeof *s.calls)};
-    bool ok = ws_module_skim(module, survey_body, &s, err);
+    bool ok = ws_survey_code(&count->code, module, survey_body, &s, err);
     if (ok)
         find_returning(&s, module);
     for (size_t i = 0; i < WS_MAX_WORKERS; i++) {
-        count->features |= s.workers[i].features;
         WS_FREE(&s.workers[i].callees);
         ws_arena_free(&s.workers[i].arena);
     }

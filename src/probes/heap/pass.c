@@ -6,6 +6,8 @@
 
 #include "plans/heap.h"
 #include "probes/heap/options.h"
+#include "probes/kit/stacks.h"
+#include "probes/kit/survey.h"
 #include "probes/wasi_layer.h"
 
 enum {
@@ -192,12 +194,6 @@ static void write_finish(const ws_heap_job *pass)
     ws_add_export(pass->probe->rw, "wasmscope.mark", WS_FUNC, func);
 }
 
-static bool is_exit(const ws_import *import)
-{
-    return ws_str_is(import->name, "proc_exit") || ws_str_is(import->name, "exit") ||
-           ws_str_is(import->name, "_exit");
-}
-
 /* A call goes on the shadow stack only if something below it may ask for the stack. */
 static void mark_stack_needs(ws_heap_job *pass)
 {
@@ -213,7 +209,7 @@ static void mark_stack_needs(ws_heap_job *pass)
                      (import != WS_NONE && (pass->check || !ws_wasi_of(module, func, NULL)));
         *traits &= ~(uint32_t)WS_TRAIT_NEEDS_STACK;
         *traits |= needs ? WS_TRAIT_NEEDS_STACK : 0u;
-        if (import != WS_NONE && is_exit(&module->imports.items[import]))
+        if (ws_is_exit(module, func))
             *traits |= WS_TRAIT_EXITS;
     }
     ws_survey_spread(survey, WS_TRAIT_NEEDS_STACK);
@@ -350,6 +346,7 @@ static bool link_runtime(ws_heap_job *pass, ws_error *err)
     }
     pass->base = shared ? 0 : ws_probe_reserve(probe, WS_INSTANCE_BYTES);
     pass->top = ws_add_global(probe->rw, WS_I32, 0);
+    ws_offer_stack(probe, pass->top, true);
     pass->check_stack = ws_linked_func(&pass->runtime, "check_stack");
     pass->heap_grew = ws_linked_func(&pass->runtime, "heap_grew");
     pass->heap_request = ws_linked_func(&pass->runtime, "heap_request");

@@ -186,7 +186,10 @@ static void emit_results(rewriting *r, const ws_insn *insn)
 static void emit_call(rewriting *r, const ws_insn *insn)
 {
     const ws_tracer *t = r->t;
-    ws_emit_original(r->e, insn);
+    if (ws_trace_leaves_by(&t->plan, t->module, insn))
+        ws_emit_index(r->e, WS_OP_RETURN_CALL, t->unwrapped[insn->index]);
+    else
+        ws_emit_original(r->e, insn);
     if (ws_op_has(insn->op, WS_FLAG_STOPS))
         return;
     if (ws_trace_logs_return(&t->plan, insn)) {

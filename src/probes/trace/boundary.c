@@ -1,12 +1,13 @@
 /* Where control passes between the module and its host: wrappers for entries and imports, and the
  * helpers with which a body logs what came back. */
 #include "base/map.h"
+#include "probes/kit/stacks.h"
 #include "probes/trace/tracer.h"
 #include "probes/wasi_layer.h"
 
 static bool uses(const ws_tracer *t, ws_feature feature)
 {
-    return t->features >> feature & 1;
+    return ws_code_uses(&t->code, feature);
 }
 
 static void emit_put_locals(const ws_tracer *t, ws_emitter *e, ws_types types)
@@ -151,34 +152,6 @@ static void emit_thrown(const ws_tracer *t, ws_emitter *e, uint32_t level)
     ws_emit_call(e, t->rt.commit);
 }
 
-/* Opens a handler for everything, in the module's own form of exceptions: V8 refuses a mixture. */
-static ws_label open_guard(const ws_tracer *t, ws_emitter *e)
-{
-    if (!uses(t, WS_FEATURE_EXNREF))
-        return ws_emit_block(e, WS_OP_TRY, WS_BLOCK_VOID);
-    ws_label landing = ws_emit_block(e, WS_OP_BLOCK, ws_ref_type(WS_HEAP_EXN, true));
-    ws_emit_insn(e, &(ws_insn){.op = WS_OP_TRY_TABLE, .value = WS_BLOCK_VOID, .index = 1},
-                 &(ws_branch){.kind = WS_CATCH_ALL_REF});
-    return landing;
-}
-
-static void close_guard(const ws_tracer *t, ws_emitter *e, ws_label guard, uint32_t level)
-{
-    if (uses(t, WS_FEATURE_EXNREF)) {
-        ws_emit(e, WS_OP_END);
-        ws_emit(e, WS_OP_UNREACHABLE);
-        ws_emit(e, WS_OP_END);
-        emit_thrown(t, e, level);
-        ws_emit(e, WS_OP_THROW_REF);
-        return;
-    }
-    ws_emit(e, WS_OP_CATCH_ALL);
-    emit_thrown(t, e, level);
-    ws_emit_br(e, WS_OP_RETHROW, guard);
-    ws_emit(e, WS_OP_END);
-    ws_emit(e, WS_OP_UNREACHABLE);
-}
-
 /* Under JavaScript an import may throw, and without a record of that, the next entry would seem to
  * be nested in it. But catching takes a feature that not all engines and tools have in either form,
  * so it is left out unless the module has it, or this is Node, whose probe memory is shared. */
@@ -198,13 +171,17 @@ static void wrap_import(const ws_tracer *t, uint32_t func)
     uint32_t level = ws_emit_local(e, WS_I32);
     ws_trace_emit_level(t, e);
     ws_emit_set(e, level);
-    ws_label guard = guarded ? open_guard(t, e) : 0;
-    ws_emit_forward(e, t->probe, ws_redirected(t->rw, func, WS_ROUTE_CALLS));
+    ws_catch_all handler = {0};
+    if (guarded)
+        handler = ws_catch_all_open(e, &t->code, t->probe);
+    t->unwrapped[func] = ws_redirected(t->rw, func, WS_ROUTE_CALLS);
+    ws_emit_forward(e, t->probe, t->unwrapped[func]);
     ws_emit_get(e, level);
     ws_emit_call(e, t->returned[type]);
     if (guarded) {
-        ws_emit(e, WS_OP_RETURN);
-        close_guard(t, e, guard, level);
+        ws_catch_all_handle(e, handler);
+        emit_thrown(t, e, level);
+        ws_catch_all_close(e, handler);
     }
     ws_end_func(e);
     /* In an open module, an indirect call logs its own return. */
@@ -230,6 +207,23 @@ static void wrap_entry(const ws_tracer *t, uint32_t func)
     ws_redirect(t->rw, func, wrapper, WS_ROUTE_EXPORTS | (t->plan.open ? WS_ROUTE_REFS : 0));
 }
 
+/* Records give levels as differences, which hold across stacks too. So every stack's word is 1. */
+static void add_stack_export(const ws_tracer *t)
+{
+    ws_emitter *e = ws_begin_stack_export(t->probe);
+    if (!e)
+        return;
+    ws_emit_get(e, WS_STACK_WORD);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    ws_emit_i32(e, WS_LOG_SWITCH);
+    ws_emit_get(e, WS_STACK_NUMBER);
+    ws_emit_call(e, t->rt.begin);
+    ws_emit_call(e, t->rt.commit);
+    ws_emit(e, WS_OP_END);
+    ws_emit_i32(e, 1);
+    ws_end_func(e);
+}
+
 void ws_trace_add_boundary(ws_tracer *t)
 {
     const ws_module *module = t->module;
@@ -238,6 +232,8 @@ void ws_trace_add_boundary(ws_tracer *t)
     t->rt.source = add_out_of_line(t, t->rt.source);
     add_returns(t);
     add_catches(t);
+    add_stack_export(t);
+    t->unwrapped = ws_alloc(module->imported[WS_FUNC], sizeof *t->unwrapped);
     t->nan32 = add_nan_logger(t, WS_F32);
     t->nan64 = add_nan_logger(t, WS_F64);
     t->nan128 = uses(t, WS_FEATURE_SIMD) ? add_nan_logger(t, WS_V128) : WS_NONE;

@@ -1,9 +1,7 @@
 /* Decides what the decoder cannot derive, and puts the parts of the trace pass together. */
 #include "probes/trace/pass.h"
 
-#include "os/parallel.h"
 #include "probes/trace/tracer.h"
-#include "wasm/skim.h"
 #include "wasm/wasi.h"
 
 static bool any_ref(ws_types types)
@@ -66,30 +64,22 @@ static void find_foreign(ws_tracer *t)
         t->plan.open |= any_ref(module->types.items[*tag].params);
 }
 
-typedef struct survey {
-    uint32_t features[WS_MAX_WORKERS];
-    bool *tail_calls; /* for each function */
-} survey;
-
-static bool survey_body(void *context, const ws_body *body, size_t worker, ws_error *err)
-{
-    (void)err;
-    survey *s = context;
-    s->features[worker] |= body->features;
-    if (body->features >> WS_FEATURE_TAIL_CALL & 1)
-        s->tail_calls[body->func] = true;
-    return true;
-}
-
 static bool survey_code(ws_tracer *t, ws_error *err)
 {
-    survey s = {.tail_calls = ws_alloc(t->module->funcs.len, sizeof(bool))};
-    bool ok = ws_module_skim(t->module, survey_body, &s, err);
-    for (size_t i = 0; i < WS_MAX_WORKERS; i++)
-        t->features |= s.features[i];
-    for (size_t func = 0; func < t->module->funcs.len; func++)
-        t->plan.foreign[WS_FUNC][func] = t->plan.open && s.tail_calls[func];
-    free(s.tail_calls);
+    const ws_module *module = t->module;
+    bool ok = ws_survey_code(&t->code, module, NULL, NULL, err);
+    /* An import may be another module's function, in an endless loop of tail calls. In an open
+     * module, such a call needs no frame of ours to wait for its results. */
+    for (uint32_t func = 0; func < module->imported[WS_FUNC]; func++) {
+        const ws_func_uses *import = &t->code.funcs[func];
+        t->plan.bare_tail_calls |=
+            t->probe->request->host != WS_HOST_EMBEDDED && !ws_wasi_of(module, func, NULL) &&
+            (import->tail_called ||
+             (import->in_table && ws_code_uses(&t->code, WS_FEATURE_TAIL_CALL)));
+    }
+    t->plan.open |= t->plan.bare_tail_calls;
+    for (size_t func = 0; func < module->funcs.len; func++)
+        t->plan.foreign[WS_FUNC][func] = t->plan.open && t->code.funcs[func].makes_tail_calls;
     return ok;
 }
 
@@ -205,6 +195,8 @@ static bool run(ws_probe *probe, ws_error *err)
     ws_trace_plan_init(&t.plan, t.module);
     bool ok = instrument(&t, err);
     ws_trace_plan_free(&t.plan);
+    free(t.code.funcs);
+    free(t.unwrapped);
     free(t.images);
     free(t.global_mirrors);
     free(t.returned);

@@ -8,6 +8,7 @@
 
 #include "format/trace.h"
 #include "plans/trace.h"
+#include "probes/kit/catch_all.h"
 #include "probes/link.h"
 
 /* The run-time's functions, in guest/trace/log.c. */
@@ -29,12 +30,13 @@ typedef struct ws_tracer {
     ws_rewriter *rw;
     ws_trace_plan plan;
     ws_trace_runtime rt;
-    uint32_t features; /* as ws_body.features, for the whole module */
+    ws_code_survey code;
 
     uint32_t *images;              /* for each memory: its mirror, or itself */
     uint32_t *global_mirrors;      /* for each global; WS_NONE if it has none */
     uint32_t sizes;                /* () -> (): logs and mirrors growth; WS_NONE without mirrors */
     uint32_t *returned;            /* for each function type: (results..., level) -> results */
+    uint32_t *unwrapped;           /* for each import: what its wrapper calls */
     ws_trace_tag *tags;            /* one more than the module has: the last is for catch_all */
     uint32_t nan32, nan64, nan128; /* (value, site) -> value */
 } ws_tracer;

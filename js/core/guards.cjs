@@ -1,0 +1,163 @@
+// Lets the host see every trap, even one that the application catches and never reads.
+//
+// Only JavaScript can catch a trap. So the application gets each function of a module inside a
+// guard, which looks at what it throws. Wherever the application hands a guard back to the engine,
+// in a table, a global or an import, the engine gets the function itself.
+'use strict';
+
+const { wrapConstructor, wrapFunction } = require('./patch.cjs');
+
+/**
+ * @typedef {object} Owner An instance whose functions are guarded.
+ * @property {boolean} passesFunctions Whether function references are among its arguments or results.
+ * @property {(word: number, stack: number) => number} [stack] Its export "wasmscope.stack".
+ */
+
+/** The frames of a trap that `count` needs: MAX_RETURNING_DEPTH of src/probes/count/survey.c, plus 1. */
+const NEEDED_FRAMES = 5;
+
+const { bind } = Function.prototype;
+
+/**
+ * Runs `call` with room for the needed frames in a trap's stack.
+ * @param {() => unknown} call
+ * @param {number} limit The application's.
+ */
+function withLongerStacks(call, limit) {
+  Reflect.set(Error, 'stackTraceLimit', NEEDED_FRAMES);
+  try {
+    return call();
+  } finally {
+    if (Error.stackTraceLimit === NEEDED_FRAMES) Reflect.set(Error, 'stackTraceLimit', limit);
+  }
+}
+
+class Guards {
+  /** Set once the API is patched: without that, the engine could be given a guard. */
+  enabled = false;
+  /** Whether any guard exists. */
+  inUse = false;
+  /** @type {WeakMap<Function, Function>} What the application knows each function as. */
+  #outer = new WeakMap();
+  /** @type {WeakMap<Function, Function>} */
+  #inner = new WeakMap();
+  /** @type {WeakMap<object, Owner>} By table or global. */
+  #holders = new WeakMap();
+
+  /** @param {(error: unknown) => void} thrown */
+  constructor(thrown) {
+    this.thrown = thrown;
+  }
+
+  /**
+   * What the application gets for a value that comes from an instance.
+   * @param {any} value
+   * @param {Owner} owner
+   */
+  outward(value, owner) {
+    if (typeof value !== 'function') return value;
+    return this.#outer.get(value) ?? this.#guard(value, owner);
+  }
+
+  /**
+   * What the engine gets for a value of the application's.
+   * @param {any} value
+   */
+  inward = (value) => {
+    if (typeof value !== 'function') return value;
+    const inner = this.#inner.get(value);
+    if (!inner && !this.#outer.has(value)) this.#outer.set(value, value);
+    return inner ?? value;
+  };
+
+  /**
+   * Guards the functions that the application later reads from a table or a global of `owner`'s.
+   * @param {unknown} holder
+   * @param {Owner} owner
+   */
+  adopt(holder, owner) {
+    if (typeof holder === 'object' && holder) this.#holders.set(holder, owner);
+  }
+
+  /**
+   * The same as `inward` for an import, which may itself take or return functions.
+   * @param {any} value
+   * @param {Owner} owner
+   */
+  imported(value, owner) {
+    this.adopt(value, owner);
+    const inner = this.inward(value);
+    const isScript = typeof value === 'function' && inner === value && !/^\d+$/.test(value.name);
+    if (!owner.passesFunctions || !isScript) return inner;
+    return (/** @type {any[]} */ ...args) =>
+      this.#each(value(...args.map((arg) => this.outward(arg, owner))), this.inward);
+  }
+
+  /** @param {typeof WebAssembly} api */
+  patch(api) {
+    this.enabled = true;
+    /** @type {Parameters<typeof wrapFunction>[2]} */
+    const write = (original, self, args) => Reflect.apply(original, self, args.map(this.inward));
+    /** @type {Parameters<typeof wrapFunction>[2]} */
+    const read = (original, self, args) => {
+      const value = Reflect.apply(original, self, args);
+      const owner = this.#holders.get(self);
+      return owner ? this.outward(value, owner) : (this.#outer.get(value) ?? value);
+    };
+    const value = { ...Object.getOwnPropertyDescriptor(api.Global.prototype, 'value') };
+    wrapFunction(value, 'get', read);
+    wrapFunction(value, 'set', write);
+    Object.defineProperty(api.Global.prototype, 'value', value);
+    wrapFunction(api.Global.prototype, 'valueOf', read);
+    wrapFunction(api.Table.prototype, 'get', read);
+    wrapFunction(api.Table.prototype, 'set', write);
+    wrapFunction(api.Table.prototype, 'grow', write);
+    for (const name of ['Table', 'Global']) {
+      wrapConstructor(api, name, (construct, args) => construct(...args.map(this.inward)));
+    }
+  }
+
+  /**
+   * Converts one result, or each of several.
+   * @type {(results: any, convert: (value: any) => any) => any}
+   */
+  #each(results, convert) {
+    const several = Array.isArray(results) && results.some((item) => typeof item === 'function');
+    return several ? results.map(convert) : convert(results);
+  }
+
+  /**
+   * @param {Function} inner
+   * @param {Owner} owner
+   */
+  #guard(inner, owner) {
+    const { thrown } = this;
+    const outward = (/** @type {unknown} */ value) => this.outward(value, owner);
+    const call = owner.passesFunctions
+      ? (/** @type {any[]} */ ...args) => this.#each(inner(...args.map(this.inward)), outward)
+      : inner;
+    const guard = (/** @type {any[]} */ ...args) => {
+      const word = owner.stack?.(0, 0);
+      const limit = Error.stackTraceLimit;
+      try {
+        return limit < NEEDED_FRAMES ? withLongerStacks(() => call(...args), limit) : call(...args);
+      } catch (error) {
+        // A trap skips the code with which the module would put its stack back.
+        if (word) owner.stack?.(word, 0);
+        thrown(error);
+        throw error; // node-do-not-add-exception-line
+      }
+    };
+    // Like the engine's own, a bound function has no source text and is no constructor.
+    const outer = Object.defineProperties(bind.call(guard, undefined), {
+      name: { value: inner.name },
+      length: { value: inner.length },
+    });
+    this.inUse = true;
+    this.#outer.set(inner, outer).set(outer, outer);
+    this.#inner.set(outer, inner);
+    return outer;
+  }
+}
+
+module.exports = { Guards };
