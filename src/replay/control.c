@@ -320,7 +320,9 @@ static bool take_values(ws_machine *m, uint32_t first, ws_types types, bool know
     return true;
 }
 
-void ws_machine_unwind(ws_machine *m)
+/* The host has control. If it has caught a trap or an exception, this ends the calls that it left.
+ */
+static void unwind(ws_machine *m)
 {
     size_t keep = m->frames.len;
     while (m->phase == WS_UNWINDING && keep && m->frames.items[keep - 1].kind != WS_IN_HOST)
@@ -328,14 +330,14 @@ void ws_machine_unwind(ws_machine *m)
     pop_frames(m, keep);
 }
 
-void ws_machine_enter(ws_machine *m)
+static void take_entry(ws_machine *m)
 {
     if (!is_own_function(m, m->log.field)) {
         ws_machine_diverge(m, "an entry names no function");
         return;
     }
     uint32_t func = (uint32_t)m->log.field;
-    ws_machine_unwind(m);
+    unwind(m);
     uint32_t base = 0;
     if (m->frames.len) {
         ws_activation *pending = &WS_LAST(&m->frames);
@@ -366,7 +368,7 @@ static ws_activation *find_pending(ws_machine *m)
     return NULL;
 }
 
-void ws_machine_return(ws_machine *m)
+static void take_return(ws_machine *m)
 {
     const ws_activation *pending = find_pending(m);
     if (!pending)
@@ -382,7 +384,7 @@ void ws_machine_return(ws_machine *m)
     ws_machine_next_record(m);
 }
 
-void ws_machine_throw(ws_machine *m)
+static void take_throw(ws_machine *m)
 {
     if (!find_pending(m))
         return;
@@ -409,7 +411,7 @@ static const ws_code_handler *find_handler(ws_machine *m, uint64_t site, uint64_
     return NULL;
 }
 
-void ws_machine_catch(ws_machine *m)
+static void take_catch(ws_machine *m)
 {
     m->r.level -= (uint32_t)m->log.field;
     uint64_t site = ws_cursor_uleb(&m->log.rest);
@@ -429,4 +431,39 @@ void ws_machine_catch(ws_machine *m)
     frame->op = target->to;
     m->phase = WS_RUNNING;
     ws_machine_next_record(m);
+}
+
+void ws_machine_follow_host(ws_machine *m)
+{
+    if (ws_machine_stop_at_end(m))
+        return;
+    switch (m->log.clock == m->r.clock ? m->log.tag : WS_LOG_BROKEN) {
+    case WS_LOG_ENTER:
+        take_entry(m);
+        break;
+    case WS_LOG_RETURN:
+        take_return(m);
+        break;
+    case WS_LOG_THROW:
+        take_throw(m);
+        break;
+    case WS_LOG_CATCH:
+        take_catch(m);
+        break;
+    case WS_LOG_SWITCH:
+        unwind(m);
+        ws_machine_switch(m);
+        break;
+    case WS_LOG_WRITE:
+        ws_machine_host_write(m);
+        break;
+    case WS_LOG_SIZE:
+        ws_machine_take_sizes(m);
+        break;
+    case WS_LOG_END:
+        ws_machine_take_end(m);
+        break;
+    default:
+        ws_machine_diverge(m, "the code hands control to the host, and the log goes on");
+    }
 }

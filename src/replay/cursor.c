@@ -225,11 +225,6 @@ void ws_trace_warn(const ws_trace *trace)
                              trace->source.loaded->name, steps);
 }
 
-const char *ws_trace_trap(const ws_trace *trace)
-{
-    return trace->m.trap_step == trace->m.r.step ? trace->m.trap : NULL;
-}
-
 bool ws_trace_is_threaded(const ws_trace *trace)
 {
     WS_EACH (limits, &trace->m.module->memories)

@@ -1,137 +1,9 @@
-/* Instantiates a module in the decoder, and sizes its memories, tables and stack. */
+/* Instantiates a module in the decoder. */
 #include <string.h>
 #include <sys/mman.h>
 
 #include "replay/machine.h"
 
-/* Far above what an engine allows, and low enough that a hostile recording cannot exhaust us. */
-enum { MAX_PAGES = 1 << 20, MAX_TABLE = 1 << 25, MAX_SLOTS = 1 << 26 };
-
-ws_code *ws_machine_code(ws_machine *m, uint32_t func)
-{
-    if (m->code[func])
-        return m->code[func];
-    ws_error err;
-    if (!ws_body_read(&m->scratch, m->module, func, &err)) {
-        ws_machine_fail(m, "the recorded module is invalid: %s", err.message);
-        return NULL;
-    }
-    return m->code[func] = ws_code_new(&m->scratch, &m->plan, &m->arena);
-}
-
-const ws_body *ws_machine_body(ws_machine *m, uint32_t func)
-{
-    ws_code *code = m->code[func];
-    if (!code->body) {
-        ws_error cannot_fail;
-        code->body = ws_alloc(1, sizeof *code->body);
-        ws_body_read(code->body, m->module, func, &cannot_fail);
-    }
-    return code->body;
-}
-
-bool ws_machine_reserve(ws_machine *m, uint64_t slots)
-{
-    if (slots <= m->slots.len)
-        return true;
-    if (slots > MAX_SLOTS) {
-        ws_machine_fail(m, "the stack is deeper than any engine's");
-        return false;
-    }
-    WS_RESIZE(&m->slots, slots);
-    return true;
-}
-
-bool ws_machine_resize_memory(ws_machine *m, uint32_t memory, uint64_t pages)
-{
-    ws_image *image = &m->memories[memory];
-    uint64_t size = pages * WS_PAGE;
-    if (pages <= MAX_PAGES && size <= image->size)
-        return true;
-    void *bytes = MAP_FAILED;
-    if (pages <= MAX_PAGES)
-        bytes = image->bytes ? mremap(image->bytes, image->size, size, MREMAP_MAYMOVE)
-                             : mmap(NULL, size, PROT_READ | PROT_WRITE,
-                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (bytes == MAP_FAILED) {
-        ws_machine_fail(m, "there is no room for a memory of %llu pages",
-                        (unsigned long long)pages);
-        return false;
-    }
-    image->blocks = ws_realloc(image->blocks, size >> WS_BLOCK_SHIFT, 1);
-    memset(image->blocks + (image->size >> WS_BLOCK_SHIFT), WS_BLOCK_UNTOUCHED,
-           (size - image->size) >> WS_BLOCK_SHIFT);
-    image->bytes = bytes;
-    image->size = size;
-    return true;
-}
-
-bool ws_machine_resize_table(ws_machine *m, uint32_t table, uint64_t size, uint64_t ref)
-{
-    ws_u64_vec *entries = &m->tables[table];
-    if (size <= entries->len)
-        return true;
-    uint64_t all = WS_MIN(size, (uint64_t)MAX_TABLE + 1);
-    for (size_t i = 0; i < m->module->tables.len; i++)
-        all += i == table ? 0 : m->tables[i].len;
-    if (all > MAX_TABLE) {
-        ws_machine_fail(m, "there is no room for a table of %llu entries",
-                        (unsigned long long)size);
-        return false;
-    }
-    while (entries->len < size)
-        WS_PUSH(entries, ref);
-    return true;
-}
-
-static uint64_t combine(ws_op op, uint64_t a, uint64_t b)
-{
-    uint64_t result = op == WS_OP_I32_ADD || op == WS_OP_I64_ADD   ? a + b
-                      : op == WS_OP_I32_SUB || op == WS_OP_I64_SUB ? a - b
-                                                                   : a * b;
-    return ws_ops[op].signature[0] == 'i' ? (uint32_t)result : result;
-}
-
-/* An initialiser, which the module's decoder has validated. */
-static ws_slot evaluate(const ws_machine *m, ws_span init)
-{
-    WS_VEC(ws_slot) stack = {0};
-    ws_branch_vec none = {0};
-    ws_slot top = {0};
-    for (ws_cursor c = ws_module_cursor(m->module, init); ws_cursor_left(&c) > 1;) {
-        ws_insn insn;
-        ws_insn_read(&c, &insn, &none);
-        const ws_op_info *info = ws_insn_info(&insn);
-        if (insn.op == WS_OP_REF_I31) {
-            top.bits = ws_pair(WS_REF_IS_I31, (uint32_t)top.bits & INT32_MAX);
-        } else if (info->prefix == 0xfb && info->imm != WS_IMM_NONE) {
-            /* Whatever follows an allocation can only wrap it, or convert it. */
-            top.bits = ws_pair(WS_REF_IS_OBJECT, 0);
-            break;
-        } else if (info->prefix == 0 && info->imm == WS_IMM_NONE) {
-            top.bits = combine(insn.op, stack.len ? WS_POP(&stack).bits : 0, top.bits);
-        } else if (info->imm != WS_IMM_NONE) {
-            WS_PUSH(&stack, top);
-            top = (ws_slot){insn.value, ws_pair(insn.index2, insn.index)};
-            if (insn.op == WS_OP_GLOBAL_GET)
-                top = m->globals[insn.index];
-            else if (insn.op == WS_OP_REF_FUNC)
-                top.bits = ws_pair(WS_REF_IS_FUNC, insn.index);
-            else if (insn.op == WS_OP_REF_NULL)
-                top.bits = 0;
-        }
-    }
-    WS_FREE(&stack);
-    return top;
-}
-
-uint64_t ws_machine_elem(const ws_machine *m, const ws_elem *elem, uint32_t item)
-{
-    return elem->funcs[item] != WS_NONE ? ws_pair(WS_REF_IS_FUNC, elem->funcs[item])
-                                        : evaluate(m, elem->exprs[item]).bits;
-}
-
-/* The sizes of what is imported come from the log. */
 static uint64_t first_size(ws_machine *m, bool imported, const ws_limits *limits)
 {
     ws_slot size = {limits->min};
@@ -154,17 +26,12 @@ static void make_storage(ws_machine *m)
         if (i < imported[WS_GLOBAL])
             ws_machine_read_value(m, module->globals.items[i].type, &m->globals[i], false);
         else
-            m->globals[i] = evaluate(m, module->globals.items[i].init);
+            m->globals[i] = ws_machine_evaluate(m, module->globals.items[i].init);
     }
     for (uint32_t i = imported[WS_TABLE]; i < module->tables.len; i++) {
         const ws_table *table = &module->tables.items[i];
-        ws_machine_resize_table(m, i, table->limits.min, evaluate(m, table->init).bits);
+        ws_machine_resize_table(m, i, table->limits.min, ws_machine_evaluate(m, table->init).bits);
     }
-}
-
-static bool fits(uint64_t at, uint64_t count, uint64_t size)
-{
-    return at <= size && count <= size - at;
 }
 
 static void apply_segments(ws_machine *m)
@@ -175,8 +42,8 @@ static void apply_segments(ws_machine *m)
         m->dropped[module->datas.len + i] = elem->mode != WS_PASSIVE;
         if (elem->mode != WS_ACTIVE)
             continue;
-        uint64_t at = evaluate(m, elem->offset).bits;
-        if (!fits(at, elem->count, m->tables[elem->table].len))
+        uint64_t at = ws_machine_evaluate(m, elem->offset).bits;
+        if (!ws_range_fits(at, elem->count, m->tables[elem->table].len))
             ws_machine_diverge(m, "an element segment does not fit its table");
         for (uint32_t item = 0; item < elem->count && m->phase != WS_OVER; item++)
             m->tables[elem->table].items[at + item] = ws_machine_elem(m, elem, item);
@@ -186,9 +53,9 @@ static void apply_segments(ws_machine *m)
         m->dropped[i] = data->mode == WS_ACTIVE;
         if (data->mode != WS_ACTIVE)
             continue;
-        uint64_t at = evaluate(m, data->offset).bits;
+        uint64_t at = ws_machine_evaluate(m, data->offset).bits;
         ws_bytes bytes = ws_module_span(module, data->bytes);
-        if (fits(at, bytes.len, m->memories[data->memory].size))
+        if (ws_range_fits(at, bytes.len, m->memories[data->memory].size))
             ws_machine_write(m, data->memory, at, bytes.len, bytes.data, 0, false);
         else
             ws_machine_diverge(m, "a data segment does not fit its memory");

@@ -120,6 +120,19 @@ bool ws_machine_open(ws_machine *m, ws_recording *recording, uint32_t instance,
 void ws_machine_close(ws_machine *m);
 /* Goes back to just after instantiation. */
 void ws_machine_reset(ws_machine *m);
+
+/* ---- outcome.c ---- */
+
+/* The reason of a trap that the log shows only by a missing result. */
+extern const char ws_trap_unexplained[];
+
+void ws_machine_fail(ws_machine *m, const char *format, ...) WS_PRINTF(2, 3);
+void ws_machine_diverge(ws_machine *m, const char *what);
+void ws_machine_trap(ws_machine *m, const char *why);
+void ws_machine_finish(ws_machine *m, ws_trace_ending ending);
+
+/* ---- images.c ---- */
+
 /* These end the decoding if they return NULL or false. */
 ws_code *ws_machine_code(ws_machine *m, uint32_t func);
 bool ws_machine_resize_memory(ws_machine *m, uint32_t memory, uint64_t pages);
@@ -127,6 +140,17 @@ bool ws_machine_resize_table(ws_machine *m, uint32_t table, uint64_t size, uint6
 bool ws_machine_reserve(ws_machine *m, uint64_t slots);
 /* Of a function that has code. */
 const ws_body *ws_machine_body(ws_machine *m, uint32_t func);
+/* Whether the range is in the memory. A shared one is first extended, if another thread must have
+ * grown it. */
+bool ws_machine_reaches(ws_machine *m, uint32_t memory, uint64_t address, uint64_t size);
+/* Copies from `source`, which may overlap, or with NULL fills. The range is in bounds. */
+void ws_machine_write(ws_machine *m, uint32_t memory, uint64_t address, uint64_t size,
+                      const uint8_t *source, uint8_t fill, bool host);
+
+/* ---- constants.c ---- */
+
+/* An initialiser, which the module's decoder has validated. */
+ws_slot ws_machine_evaluate(const ws_machine *m, ws_span init);
 uint64_t ws_machine_elem(const ws_machine *m, const ws_elem *elem, uint32_t item);
 
 /* ---- run.c ---- */
@@ -170,12 +194,6 @@ bool ws_machine_advance(ws_machine *m, uint64_t until);
 
 /* ---- records.c ---- */
 
-/* The reason of a trap that the log shows only by a missing result. */
-extern const char ws_trap_unexplained[];
-
-void ws_machine_fail(ws_machine *m, const char *format, ...) WS_PRINTF(2, 3);
-void ws_machine_diverge(ws_machine *m, const char *what);
-void ws_machine_trap(ws_machine *m, const char *why);
 /* Moves past the record that has been read, or looks afresh at the next one after a seek. */
 void ws_machine_next_record(ws_machine *m);
 void ws_machine_look_ahead(ws_machine *m);
@@ -193,21 +211,17 @@ void ws_machine_take_sizes(ws_machine *m);
 void ws_machine_tick_failed(ws_machine *m);
 /* Ends the decoding if the log is cut at the present clock. Returns whether all is over. */
 bool ws_machine_stop_if_cut(ws_machine *m);
-/* Reads the next record while the host has control, or during unwinding. */
-void ws_machine_follow_host(ws_machine *m);
+/* The same if the log has no more records. */
+bool ws_machine_stop_at_end(ws_machine *m);
+/* Applies the next record, which is the end. */
+void ws_machine_take_end(ws_machine *m);
 
 /* ---- control.c ---- */
 
 void ws_machine_control(ws_machine *m, ws_code *code, const ws_code_op *op);
 void ws_machine_leave(ws_machine *m);
-/* These apply the next record, which is of their kind. */
-void ws_machine_enter(ws_machine *m);
-void ws_machine_return(ws_machine *m);
-void ws_machine_throw(ws_machine *m);
-void ws_machine_catch(ws_machine *m);
-/* The host has control. If it has caught a trap or an exception, this ends the calls that it left.
- */
-void ws_machine_unwind(ws_machine *m);
+/* Reads the next record while the host has control, or during unwinding. */
+void ws_machine_follow_host(ws_machine *m);
 
 /* ---- stacks.c ---- */
 
@@ -217,12 +231,6 @@ void ws_machine_switch(ws_machine *m);
 /* ---- storage.c ---- */
 
 void ws_machine_storage(ws_machine *m, const ws_code_detail *detail);
-/* Whether the range is in the memory. A shared one is first extended, if another thread must have
- * grown it. */
-bool ws_machine_reaches(ws_machine *m, uint32_t memory, uint64_t address, uint64_t size);
-/* Copies from `source`, which may overlap, or with NULL fills. The range is in bounds. */
-void ws_machine_write(ws_machine *m, uint32_t memory, uint64_t address, uint64_t size,
-                      const uint8_t *source, uint8_t fill, bool host);
 void ws_machine_set_entry(ws_machine *m, uint32_t table, uint64_t entry, uint64_t ref, bool host);
 void ws_machine_host_global(ws_machine *m, uint32_t global, ws_slot value);
 
@@ -246,6 +254,11 @@ void ws_step_tree_charge(ws_machine *m);
 /* The context of a new frame, which has its caller's so far. `site` is the call's offset, or
  * WS_NONE. */
 uint32_t ws_step_tree_enter(ws_step_tree *contexts, const ws_activation *frame, uint32_t site);
+
+static inline bool ws_range_fits(uint64_t at, uint64_t count, uint64_t size)
+{
+    return at <= size && count <= size - at;
+}
 
 static inline ws_value ws_slot_value(ws_slot slot, ws_type type)
 {

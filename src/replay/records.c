@@ -1,46 +1,7 @@
 /* Keeps the decoder in step with the log: what comes next, what the host did, and how it all ends.
  */
-#include <stdio.h>
-
 #include "replay/machine.h"
 #include "wasm/layout.h"
-
-const char ws_trap_unexplained[] = "trap";
-
-static void finish(ws_machine *m, ws_trace_ending ending)
-{
-    if (m->phase == WS_OVER)
-        return;
-    ws_step_tree_charge(m);
-    m->phase = WS_OVER;
-    m->ending = ending;
-}
-
-void ws_machine_fail(ws_machine *m, const char *format, ...)
-{
-    if (m->phase == WS_OVER)
-        return;
-    va_list args;
-    va_start(args, format);
-    vsnprintf(m->failure.message, sizeof m->failure.message, format, args);
-    va_end(args);
-    finish(m, WS_TRACE_FAILED);
-}
-
-void ws_machine_diverge(ws_machine *m, const char *what)
-{
-    ws_machine_fail(m, "the code and the log disagree at byte %llu of the log: %s",
-                    (unsigned long long)m->log.place.position, what);
-}
-
-void ws_machine_trap(ws_machine *m, const char *why)
-{
-    if (m->phase == WS_OVER)
-        return;
-    m->trap = why;
-    m->trap_step = m->r.step;
-    m->phase = WS_UNWINDING;
-}
 
 static bool has_all_records(const ws_log *log)
 {
@@ -56,9 +17,9 @@ static bool is_cut(const ws_machine *m)
 
 static void finish_at_end_of_log(ws_machine *m)
 {
-    finish(m, m->log.tag == WS_LOG_STOP ? WS_TRACE_STOPPED
-              : is_cut(m)               ? WS_TRACE_CUT
-                                        : WS_TRACE_FINISHED);
+    ws_machine_finish(m, m->log.tag == WS_LOG_STOP ? WS_TRACE_STOPPED
+                         : is_cut(m)               ? WS_TRACE_CUT
+                                                   : WS_TRACE_FINISHED);
 }
 
 static void take_size(ws_machine *m)
@@ -190,7 +151,7 @@ void ws_machine_tick_failed(ws_machine *m)
     if (is_at_end(&m->log) && (is_cut(m) || WS_LAST(&m->frames).op))
         finish_at_end_of_log(m);
     else if (log_is_ahead)
-        finish(m, WS_TRACE_CUT);
+        ws_machine_finish(m, WS_TRACE_CUT);
     else if (WS_LAST(&m->frames).op == 0 && m->log.tag != WS_LOG_VALUE)
         ws_machine_trap(m, "call stack exhausted");
     else if (m->log.tag == WS_LOG_END && m->log.field == WS_ENDING_TRAP)
@@ -230,7 +191,7 @@ static uint64_t hash_memories(const ws_machine *m)
     return hash;
 }
 
-static void take_end(ws_machine *m)
+void ws_machine_take_end(ws_machine *m)
 {
     uint64_t globals = ws_cursor_uleb(&m->log.rest);
     uint64_t memories = ws_cursor_uleb(&m->log.rest);
@@ -242,43 +203,16 @@ static void take_end(ws_machine *m)
     else if (memories != hash_memories(m))
         ws_machine_diverge(m, "the final memory is not the engine's");
     m->confirmed = m->phase != WS_OVER;
-    finish(m, WS_TRACE_FINISHED);
+    ws_machine_finish(m, WS_TRACE_FINISHED);
 }
 
-void ws_machine_follow_host(ws_machine *m)
+bool ws_machine_stop_at_end(ws_machine *m)
 {
     if (is_at_end(&m->log)) {
         if (!is_cut(m) && m->r.clock != m->clock_limit)
             ws_machine_diverge(m, "the run went on after the last step");
         finish_at_end_of_log(m);
-        return;
+        return true;
     }
-    switch (m->log.clock == m->r.clock ? m->log.tag : WS_LOG_BROKEN) {
-    case WS_LOG_ENTER:
-        ws_machine_enter(m);
-        break;
-    case WS_LOG_RETURN:
-        ws_machine_return(m);
-        break;
-    case WS_LOG_THROW:
-        ws_machine_throw(m);
-        break;
-    case WS_LOG_CATCH:
-        ws_machine_catch(m);
-        break;
-    case WS_LOG_SWITCH:
-        ws_machine_switch(m);
-        break;
-    case WS_LOG_WRITE:
-        ws_machine_host_write(m);
-        break;
-    case WS_LOG_SIZE:
-        ws_machine_take_sizes(m);
-        break;
-    case WS_LOG_END:
-        take_end(m);
-        break;
-    default:
-        ws_machine_diverge(m, "the code hands control to the host, and the log goes on");
-    }
+    return false;
 }

@@ -96,3 +96,8 @@ const ws_row *ws_trace_next(ws_trace *trace)
     row->trap = ws_trace_trap(trace);
     return m->r.step > row->step ? row : NULL;
 }
+
+const char *ws_trace_trap(const ws_trace *trace)
+{
+    return trace->m.trap_step == trace->m.r.step ? trace->m.trap : NULL;
+}

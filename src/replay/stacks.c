@@ -52,7 +52,6 @@ static void resume(ws_machine *m)
 
 void ws_machine_switch(ws_machine *m)
 {
-    ws_machine_unwind(m);
     if (m->frames.len)
         suspend(m);
     m->phase = WS_WAITING;

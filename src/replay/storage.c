@@ -10,43 +10,6 @@ static const char table_fault[] = "out of bounds table access";
 /* A foreign table's image is a guess, so it is not worth much room. */
 enum { MAX_GUESSED_TABLE = 1 << 24 };
 
-static bool fits(uint64_t at, uint64_t count, uint64_t size)
-{
-    return at <= size && count <= size - at;
-}
-
-bool ws_machine_reaches(ws_machine *m, uint32_t memory, uint64_t address, uint64_t size)
-{
-    const ws_limits *limits = &m->module->memories.items[memory];
-    if (fits(address, size, m->memories[memory].size))
-        return true;
-    /* A trap would be followed by a record from the host's side, and that by the true size. */
-    unsigned tag = m->log.tag;
-    bool host_is_next = m->log.clock == m->r.clock && tag != WS_LOG_VALUE && tag != WS_LOG_NAN &&
-                        tag != WS_LOG_WRITE && tag != WS_LOG_GLOBAL && tag != WS_LOG_NONE;
-    if (!limits->shared || host_is_next || limits->max > UINT64_MAX / WS_PAGE ||
-        !fits(address, size, limits->max * WS_PAGE))
-        return false;
-    return ws_machine_resize_memory(m, memory, (address + size + WS_PAGE - 1) / WS_PAGE);
-}
-
-void ws_machine_write(ws_machine *m, uint32_t memory, uint64_t address, uint64_t size,
-                      const uint8_t *source, uint8_t fill, bool host)
-{
-    if (!size)
-        return;
-    ws_image *image = &m->memories[memory];
-    ws_note_memory(m, WS_EFFECT_MEMORY_WRITE, memory, address, size, host);
-    if (source)
-        memmove(image->bytes + address, source, size);
-    else
-        memset(image->bytes + address, fill, size);
-    ws_note_written(m);
-    for (uint64_t block = address >> WS_BLOCK_SHIFT; block << WS_BLOCK_SHIFT < address + size;
-         block++)
-        image->blocks[block] = WS_BLOCK_CHANGED;
-}
-
 static const char *run_memory(ws_machine *m, const ws_insn *insn, const ws_slot *in)
 {
     uint64_t to = in[0].bits, from = in[1].bits, size = in[2].bits;
@@ -56,7 +19,7 @@ static const char *run_memory(ws_machine *m, const ws_insn *insn, const ws_slot 
         return memory_fault;
     if (insn->op == WS_OP_MEMORY_INIT) {
         ws_bytes data = ws_module_span(m->module, m->module->datas.items[insn->index].bytes);
-        if (!fits(from, size, m->dropped[insn->index] ? 0 : data.len))
+        if (!ws_range_fits(from, size, m->dropped[insn->index] ? 0 : data.len))
             return memory_fault;
         source = data.data + from;
     } else if (insn->op == WS_OP_MEMORY_COPY) {
@@ -107,8 +70,8 @@ void ws_machine_set_entry(ws_machine *m, uint32_t table, uint64_t entry, uint64_
 /* The log has vouched for an instruction on a foreign table. */
 static bool table_has(const ws_machine *m, uint32_t table, uint64_t at, uint64_t count)
 {
-    return fits(at, count,
-                m->plan.foreign[WS_TABLE][table] ? MAX_GUESSED_TABLE : m->tables[table].len);
+    return ws_range_fits(
+        at, count, m->plan.foreign[WS_TABLE][table] ? MAX_GUESSED_TABLE : m->tables[table].len);
 }
 
 static const char *run_table_bulk(ws_machine *m, const ws_insn *insn, const ws_slot *in)
@@ -119,8 +82,8 @@ static const char *run_table_bulk(ws_machine *m, const ws_insn *insn, const ws_s
     uint32_t table = inits ? insn->index2 : insn->index;
     const ws_elem *elem = inits ? &m->module->elems.items[insn->index] : NULL;
     if (!table_has(m, table, to, count) || (copies && !table_has(m, insn->index2, from, count)) ||
-        (inits &&
-         !fits(from, count, m->dropped[m->module->datas.len + insn->index] ? 0 : elem->count)))
+        (inits && !ws_range_fits(from, count,
+                                 m->dropped[m->module->datas.len + insn->index] ? 0 : elem->count)))
         return table_fault;
     for (uint64_t done = 0; done < count; done++) {
         uint64_t i = copies && to > from ? count - 1 - done : done;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 static int64_t signed_value(ws_value value)
 {
@@ -90,4 +91,22 @@ void ws_json_hex(ws_json *json, const char *key, ws_bytes bytes)
     }
     json->out->len += 2 * bytes.len;
     ws_buf_put_u8(json->out, '"');
+}
+
+void ws_put_quoted(ws_buf *out, ws_str text, bool cut)
+{
+    static const char special[] = "\"\\\n\r\t", escapes[] = "\"\\nrt";
+    ws_buf_put_u8(out, '"');
+    size_t done = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        const char *found = memchr(special, text.data[i], sizeof special - 1);
+        if (!found)
+            continue;
+        ws_buf_put_printable(out, (ws_str){text.data + done, i - done});
+        ws_buf_put_u8(out, '\\');
+        ws_buf_put_u8(out, (uint8_t)escapes[found - special]);
+        done = i + 1;
+    }
+    ws_buf_put_printable(out, (ws_str){text.data + done, text.len - done});
+    ws_buf_put_text(out, cut ? "\"..." : "\"");
 }

@@ -9,6 +9,8 @@
  * func[N], i31:N, ref or unknown. */
 void ws_put_value(ws_buf *out, ws_value value);
 void ws_put_values(ws_buf *out, const ws_values *values, const char *separator);
+/* Bytes between quotes, escaped as in C, with "..." after them if they were cut. */
+void ws_put_quoted(ws_buf *out, ws_str text, bool cut);
 /* A JSON number or null where that is exact, and otherwise the text. */
 void ws_json_value(ws_json *json, const char *key, ws_value value);
 void ws_json_values(ws_json *json, const char *key, const ws_values *values);

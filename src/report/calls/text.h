@@ -19,9 +19,6 @@ uint32_t ws_call_errno(const ws_call *call);
 /* Adds "args" and "results", and where there are any "names", "decoded" and "errno". */
 void ws_call_json_values(ws_json *json, const ws_call *call);
 
-/* Bytes between quotes, escaped as in C, with "..." after them if they were cut. */
-void ws_put_quoted(ws_buf *out, ws_str text, bool cut);
-
 /* A line of the log is the indentation for a depth, `name(args)`, and then
  * ` = results  from caller  duration` and a newline. */
 void ws_call_print_indent(ws_out *out, uint32_t depth);

@@ -72,31 +72,6 @@ static bool is_wasi(const ws_call *call, ws_wasi_view *view)
     return view->func != NULL;
 }
 
-uint32_t ws_call_errno(const ws_call *call)
-{
-    walk w = walk_results(call);
-    bool wasi = ws_wasi_of(call->module->loaded->module, call->func, NULL) != NULL;
-    return wasi && step(&w) ? (uint32_t)w.value.bits : 0;
-}
-
-void ws_put_quoted(ws_buf *out, ws_str text, bool cut)
-{
-    static const char special[] = "\"\\\n\r\t", escapes[] = "\"\\nrt";
-    ws_buf_put_u8(out, '"');
-    size_t done = 0;
-    for (size_t i = 0; i < text.len; i++) {
-        const char *found = memchr(special, text.data[i], sizeof special - 1);
-        if (!found)
-            continue;
-        ws_buf_put_printable(out, (ws_str){text.data + done, i - done});
-        ws_buf_put_u8(out, '\\');
-        ws_buf_put_u8(out, (uint8_t)escapes[found - special]);
-        done = i + 1;
-    }
-    ws_buf_put_printable(out, (ws_str){text.data + done, text.len - done});
-    ws_buf_put_text(out, cut ? "\"..." : "\"");
-}
-
 static bool looks_like_text(ws_str text, bool cut)
 {
     enum { LONGEST_CHAR = 4 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/calls/decoder.h"
+#include "report/values.h"
 
 enum { RIGHT_READ = 1 << 1, RIGHT_WRITE = 1 << 6, ITEMS_SHOWN = 4 };
 
@@ -144,6 +145,12 @@ static void put_params(ws_buf *out, const ws_wasi_view *view, bool outputs)
         put_param(out, view, param);
         separator = ", ";
     }
+}
+
+uint32_t ws_call_errno(const ws_call *call)
+{
+    ws_cursor results = ws_cursor_of(call->out.values, 0);
+    return ws_wasi_of(call->module->loaded->module, call->func, NULL) ? ws_cursor_u32(&results) : 0;
 }
 
 void ws_wasi_put_args(ws_buf *out, const ws_wasi_view *view)
