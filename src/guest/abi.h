@@ -27,6 +27,8 @@ _Noreturn void WS_GUEST_IMPORT(host_halt)(void);
 /* The instance's base: 0 unless the probe memory is shared between instances. */
 uint8_t *WS_GUEST_IMPORT(host_base)(void);
 
+/* The first region that the pass lists, unless the probe memory is shared between instances. */
+ws_guest_region *WS_GUEST_IMPORT(first_region)(void);
 /* Moves a stream's cursor past bytes that have been written. */
 void WS_GUEST_IMPORT(stream_publish)(ws_guest_region *stream, uint8_t *end);
 

@@ -8,13 +8,14 @@
 enum { WS_SLOT_IN_REGISTER = 1000 };
 
 /* Registers have DWARF's numbers, and WS_REG_RETURN is its column for the return address.
- * WS_ADDRESS_BITS leaves out the bits in which a return address may carry a signature. */
+ * WS_ADDRESS_BITS leaves out the bits in which a return address may carry a signature.
+ * WS_CPU_ORDERS_STORES says that other threads see plain stores in the order in which they ran. */
 #if defined(__x86_64__)
 enum { WS_REG_FP = 6, WS_REG_SP = 7, WS_REG_RETURN = 16, WS_REG_PC = 16, WS_REG_COUNT = 17 };
-enum { WS_SLOT_AT_ENTRY = 0, WS_ADDRESS_BITS = 57 };
+enum { WS_SLOT_AT_ENTRY = 0, WS_ADDRESS_BITS = 57, WS_CPU_ORDERS_STORES = true };
 #elif defined(__aarch64__)
 enum { WS_REG_FP = 29, WS_REG_RETURN = 30, WS_REG_SP = 31, WS_REG_PC = 32, WS_REG_COUNT = 33 };
-enum { WS_SLOT_AT_ENTRY = WS_SLOT_IN_REGISTER, WS_ADDRESS_BITS = 48 };
+enum { WS_SLOT_AT_ENTRY = WS_SLOT_IN_REGISTER, WS_ADDRESS_BITS = 48, WS_CPU_ORDERS_STORES = false };
 #else
 #error "src/os knows only x86-64 and arm64"
 #endif

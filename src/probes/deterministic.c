@@ -30,13 +30,6 @@ static void emit_advance(ws_emitter *e, uint32_t global, uint64_t step)
     ws_emit_index(e, WS_OP_GLOBAL_SET, global);
 }
 
-static void emit_step(ws_emitter *e, uint32_t local, uint32_t step)
-{
-    ws_emit_get(e, local);
-    ws_emit_op_i32(e, WS_OP_I32_ADD, step);
-    ws_emit_set(e, local);
-}
-
 static void emit_load(const fixer *f, ws_op op, uint32_t pointer, uint32_t offset)
 {
     ws_emit_wasi_address(f->e, f->probe->module, pointer);
@@ -124,8 +117,8 @@ static void emit_random(const fixer *f, uint32_t inner)
     ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
     emit_next_random(f, bits);
     emit_store(f, WS_OP_I64_STORE8, BUFFER, 0, bits);
-    emit_step(e, BUFFER, 1);
-    emit_step(e, LENGTH, UINT32_MAX);
+    ws_emit_add_to(e, BUFFER, 1);
+    ws_emit_add_to(e, LENGTH, UINT32_MAX);
     ws_emit_br(e, WS_OP_BR, next);
     ws_emit(e, WS_OP_END);
     ws_emit(e, WS_OP_END);
@@ -134,16 +127,6 @@ static void emit_random(const fixer *f, uint32_t inner)
 
 /* poll_oneoff's parameters, and then those that its helper has besides. */
 enum { IN, OUT, COUNT, EVENT_COUNT, CURSOR, LEFT, SHORTEST };
-
-static void emit_pick(ws_emitter *e, uint32_t a, uint32_t b, ws_op order)
-{
-    for (int twice = 0; twice < 2; twice++) {
-        ws_emit_get(e, a);
-        ws_emit_get(e, b);
-    }
-    ws_emit(e, order);
-    ws_emit(e, WS_OP_SELECT);
-}
 
 /* The real call. If a clock's event is among its answers, the shortest wait has passed. */
 static void emit_wait(const fixer *f, uint32_t inner)
@@ -162,8 +145,8 @@ static void emit_wait(const fixer *f, uint32_t inner)
     ws_emit(e, WS_OP_I32_EQZ);
     ws_emit_br(e, WS_OP_BR_IF, done);
     emit_load(f, WS_OP_I32_LOAD8_U, OUT, EVENT_TYPE);
-    emit_step(e, OUT, EVENT_SIZE);
-    emit_step(e, LEFT, UINT32_MAX);
+    ws_emit_add_to(e, OUT, EVENT_SIZE);
+    ws_emit_add_to(e, LEFT, UINT32_MAX);
     ws_emit_br(e, WS_OP_BR_IF, next);
     ws_emit(e, WS_OP_END);
     ws_emit_index(e, WS_OP_GLOBAL_GET, f->elapsed);
@@ -176,10 +159,10 @@ static void emit_wait(const fixer *f, uint32_t inner)
 
 static void emit_next_subscription(ws_emitter *e, uint32_t size, uint32_t wait)
 {
-    emit_pick(e, wait, SHORTEST, WS_OP_I64_LT_U);
+    ws_emit_pick(e, wait, SHORTEST, WS_OP_I64_LT_U);
     ws_emit_set(e, SHORTEST);
-    emit_step(e, CURSOR, size);
-    emit_step(e, LEFT, UINT32_MAX);
+    ws_emit_add_to(e, CURSOR, size);
+    ws_emit_add_to(e, LEFT, UINT32_MAX);
 }
 
 /* A deadline on our clock means nothing to the engine, so it becomes a duration for the length of
@@ -215,7 +198,7 @@ static void emit_poll_helper(const fixer *f, uint32_t self, uint32_t inner)
     emit_load(f, WS_OP_I32_LOAD, at, id);
     emit_time(f);
     ws_emit_set(e, now);
-    emit_pick(e, deadline, now, WS_OP_I64_GT_U);
+    ws_emit_pick(e, deadline, now, WS_OP_I64_GT_U);
     ws_emit_get(e, now);
     ws_emit(e, WS_OP_I64_SUB);
     ws_emit_set(e, wait);
@@ -268,8 +251,8 @@ static void choose_first_buffer(const fixer *f, uint32_t inner)
     ws_emit_i32(e, 1);
     ws_emit_set(e, IOVEC_COUNT);
     ws_emit(e, WS_OP_ELSE);
-    emit_step(e, IOVECS, IOVEC_SIZE);
-    emit_step(e, IOVEC_COUNT, UINT32_MAX);
+    ws_emit_add_to(e, IOVECS, IOVEC_SIZE);
+    ws_emit_add_to(e, IOVEC_COUNT, UINT32_MAX);
     ws_emit_br(e, WS_OP_BR, next);
     for (int open = 0; open < 3; open++)
         ws_emit(e, WS_OP_END);

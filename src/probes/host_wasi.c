@@ -9,12 +9,6 @@
 /* The time between saves doubles from the first to the last, in nanoseconds. */
 enum { FIRST_INTERVAL = 1000, LAST_INTERVAL = 1000000000, HALT_STATUS = 99 };
 
-const char *ws_host_wasi_path(const ws_probe *probe)
-{
-    const char *path = probe->request->record_to;
-    return path ? path : "wasmscope.wscope";
-}
-
 static bool check_module(const ws_probe *probe, ws_error *err)
 {
     const ws_module *module = probe->module;

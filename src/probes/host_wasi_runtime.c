@@ -12,6 +12,12 @@ static_assert(WS_RECORD_FIRST_ENTRY == WS_DIRECTORY_ENTRIES - WS_DIRECTORY &&
 
 enum { WORDS_PER_FRAME = 64, FRAME_BYTES = WORDS_PER_FRAME * 8 };
 
+const char *ws_host_wasi_path(const ws_probe *probe)
+{
+    const char *path = probe->request->record_to;
+    return path ? path : "wasmscope.wscope";
+}
+
 static void make_text(const ws_probe *probe, ws_record_text which, ws_buf *out)
 {
     const char *path = ws_host_wasi_path(probe);
@@ -49,12 +55,8 @@ static void write_text(const ws_host_wasi *host, ws_emitter *e)
         ws_emit_i32(e, (uint32_t)text.len);
         ws_emit_get(e, OFFSET);
         ws_emit(e, WS_OP_I32_SUB);
-        ws_emit_tee(e, size);
-        ws_emit_get(e, MOST);
-        ws_emit_get(e, size);
-        ws_emit_get(e, MOST);
-        ws_emit(e, WS_OP_I32_LT_U);
-        ws_emit(e, WS_OP_SELECT);
+        ws_emit_set(e, size);
+        ws_emit_pick(e, size, MOST, WS_OP_I32_LT_U);
         ws_emit_tee(e, size);
         ws_emit_index2(e, WS_OP_MEMORY_INIT,
                        ws_add_data(host->probe->rw, WS_NONE, 0, ws_buf_bytes(&text)), host->memory);
@@ -93,8 +95,7 @@ static void write_copy(const ws_host_wasi *host, ws_emitter *e, uint32_t to, uin
 {
     if (host->probe->memory == WS_NONE)
         return;
-    for (uint32_t param = 0; param < 3; param++)
-        ws_emit_get(e, param);
+    ws_emit_first_locals(e, 3);
     ws_emit_index2(e, WS_OP_MEMORY_COPY, to, from);
 }
 

@@ -80,6 +80,12 @@ static void emit_write(ws_emitter *e, const ws_probe *probe, ws_op op)
     ws_emit_index2(e, op, 0, probe->memory);
 }
 
+static void emit_first_region(ws_emitter *e, const ws_probe *probe, ws_op op)
+{
+    (void)probe, (void)op;
+    ws_emit_i32(e, WS_DIRECTORY_ENTRIES);
+}
+
 static void emit_publish(ws_emitter *e, const ws_probe *probe, ws_op op)
 {
     (void)op;
@@ -90,6 +96,7 @@ static const intrinsic *find_intrinsic(ws_str name)
 {
     static const intrinsic intrinsics[] = {
         {"host_base", emit_base, WS_OP_GLOBAL_GET},
+        {"first_region", emit_first_region},
         {"stream_publish", emit_publish},
         {"guest_size", emit_size, WS_OP_MEMORY_SIZE},
         {"guest_load8", emit_load, WS_OP_I32_LOAD8_U},

@@ -4,8 +4,8 @@
 #define WS_PROBES_PROBE_H
 
 #include "base/options.h"
+#include "probes/kit/emit.h"
 #include "symbols/symbols.h"
-#include "wasm/emit.h"
 #include "wasm/layout.h"
 
 /* The probe memory's first page: the directory, then room for the run-time of `--host wasi`. A

@@ -57,8 +57,7 @@ ws_emitter *ws_begin_wrapper(ws_probe *probe, uint32_t func, const char *name, u
 
 static void forward(ws_emitter *e, const ws_probe *probe, ws_op op, uint32_t func)
 {
-    for (uint32_t i = 0; i < ws_rewriter_func_type(probe->rw, func)->params.len; i++)
-        ws_emit_get(e, i);
+    ws_emit_first_locals(e, ws_rewriter_func_type(probe->rw, func)->params.len);
     ws_emit_index(e, op, func);
 }
 
@@ -77,16 +76,10 @@ static bool memory_is_64_bit(const ws_module *module)
     return module->memories.items[ws_wasi_memory(module)].is64;
 }
 
-static void emit_wide(ws_emitter *e, uint32_t local)
-{
-    ws_emit_get(e, local);
-    ws_emit(e, WS_OP_I64_EXTEND_I32_U);
-}
-
 void ws_emit_wasi_address(ws_emitter *e, const ws_module *module, uint32_t local)
 {
     if (memory_is_64_bit(module))
-        emit_wide(e, local);
+        ws_emit_get_wide(e, local, WS_I32);
     else
         ws_emit_get(e, local);
 }
@@ -95,7 +88,7 @@ static void emit_length(ws_emitter *e, uint32_t count, uint32_t item_size)
 {
     ws_emit_i64(e, item_size);
     if (count != WS_NONE) {
-        emit_wide(e, count);
+        ws_emit_get_wide(e, count, WS_I32);
         ws_emit(e, WS_OP_I64_MUL);
     }
 }
@@ -103,7 +96,7 @@ static void emit_length(ws_emitter *e, uint32_t count, uint32_t item_size)
 void ws_emit_wasi_fits(ws_emitter *e, const ws_module *module, uint32_t pointer, uint32_t count,
                        uint32_t item_size)
 {
-    emit_wide(e, pointer);
+    ws_emit_get_wide(e, pointer, WS_I32);
     emit_length(e, count, item_size);
     ws_emit(e, WS_OP_I64_ADD);
     ws_emit_index(e, WS_OP_MEMORY_SIZE, ws_wasi_memory(module));
@@ -121,7 +114,7 @@ static void emit_range(const wrapper *w, uint32_t hook, uint32_t pointer, uint32
         ws_emit_get(w->e, count);
         ws_emit_block(w->e, WS_OP_IF, WS_BLOCK_VOID);
     }
-    emit_wide(w->e, pointer);
+    ws_emit_get_wide(w->e, pointer, WS_I32);
     emit_length(w->e, count, item_size);
     ws_emit_i32(w->e, w->call.func);
     ws_emit_call(w->e, hook);
@@ -136,24 +129,12 @@ static void emit_load(const wrapper *w, uint32_t to, uint32_t pointer, uint32_t 
     ws_emit_set(w->e, to);
 }
 
-static void emit_add(ws_emitter *e, uint32_t local, uint32_t amount)
-{
-    ws_emit_get(e, local);
-    ws_emit_op_i32(e, WS_OP_I32_ADD, amount);
-    ws_emit_set(e, local);
-}
-
 /* Cuts `count` down to `budget`, and takes it off. */
 static void emit_spend(const wrapper *w)
 {
     ws_emitter *e = w->e;
     ws_emit_get(e, w->budget);
-    for (int twice = 0; twice < 2; twice++) {
-        ws_emit_get(e, w->count);
-        ws_emit_get(e, w->budget);
-    }
-    ws_emit(e, WS_OP_I32_LT_U);
-    ws_emit(e, WS_OP_SELECT);
+    ws_emit_pick(e, w->count, w->budget, WS_OP_I32_LT_U);
     ws_emit_tee(e, w->count);
     ws_emit(e, WS_OP_I32_SUB);
     ws_emit_set(e, w->budget);
@@ -180,8 +161,8 @@ static void emit_buffers(const wrapper *w, uint32_t hook, uint32_t array, uint32
     if (total != WS_NONE)
         emit_spend(w);
     emit_range(w, hook, w->address, w->count, 1);
-    emit_add(e, w->item, 8);
-    emit_add(e, w->left, UINT32_MAX);
+    ws_emit_add_to(e, w->item, 8);
+    ws_emit_add_to(e, w->left, UINT32_MAX);
     ws_emit_br(e, WS_OP_BR, next);
     ws_emit(e, WS_OP_END);
     ws_emit(e, WS_OP_END);

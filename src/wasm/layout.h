@@ -97,7 +97,7 @@ typedef struct ws_layout {
     uint32_t slots; /* the bound of `put`'s index */
     /* Only a JavaScript host needs these four, and ws_layout_read leaves them out. */
     uint32_t imported_functions; /* of the original */
-    bool guarded;                /* the tool must be told of every trap, caught or not */
+    bool guarded;                /* the host must notice every trap, even a caught one */
     bool passes_functions;       /* some function takes or returns a function reference */
     bool stack_frames;
     WS_VEC(ws_guest_memory) guest_memories;

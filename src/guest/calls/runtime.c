@@ -2,12 +2,10 @@
 #include "format/calls.h"
 #include "guest/abi.h"
 
-ws_guest_region *WS_GUEST_IMPORT(calls_region)(void);
-
 /* Where up to WS_CALLS_MAX_TEXT bytes may go. */
 static uint8_t *begin_text(void)
 {
-    ws_guest_region *stream = calls_region();
+    ws_guest_region *stream = first_region();
     if (stream->end - stream->begin >= WS_CALLS_BUFFER)
         host_drain(stream);
     return stream->end + WS_CALLS_NOTE_HEAD;
@@ -15,7 +13,7 @@ static uint8_t *begin_text(void)
 
 static void end_text(uint32_t slot, uint32_t size, bool cut)
 {
-    ws_guest_region *stream = calls_region();
+    ws_guest_region *stream = first_region();
     uint32_t operand = cut ? slot | WS_TEXT_CUT : slot;
     stream->end[0] = WS_NOTE_TEXT << WS_CALLS_FORM_BITS | WS_CALLS_NOTE;
     __builtin_memcpy(stream->end + 1, &operand, sizeof operand);

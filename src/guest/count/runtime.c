@@ -3,9 +3,6 @@
 #include "format/count.h"
 #include "guest/abi.h"
 
-/* The region's end is the top of the arena. */
-ws_guest_region *WS_GUEST_IMPORT(count_region)(void);
-
 enum { BUCKET_BITS = 16, GROWTH_PAGES = 16 };
 
 static ws_count_link *buckets[1 << BUCKET_BITS];
@@ -27,7 +24,7 @@ static uint32_t address_of(const void *pointer)
 /* Traps if the memory cannot grow: counts that went nowhere would be silently wrong. */
 static void *allocate(uint32_t bytes)
 {
-    ws_guest_region *region = count_region();
+    ws_guest_region *region = first_region(); /* its end is the top of the arena */
     uint8_t *block = region->end;
     uint32_t pages = (address_of(block) + bytes) / 65536 + 1;
     uint32_t have = (uint32_t)__builtin_wasm_memory_size(0);

@@ -50,13 +50,6 @@ bool ws_calls_captures(const ws_calls_tracer *t, uint32_t func)
            captures_any(t, func, type->results, type->params.len);
 }
 
-static void push_wide(const capture *c, ws_type type, uint32_t local)
-{
-    ws_emit_get(c->e, local);
-    if (type == WS_I32)
-        ws_emit(c->e, WS_OP_I64_EXTEND_I32_U);
-}
-
 static void call_runtime(const capture *c, const char *name, size_t slot, uint32_t limit)
 {
     ws_emit_i32(c->e, (uint32_t)slot);
@@ -71,9 +64,9 @@ static void capture_values(const capture *c, ws_types types, size_t first, uint3
         ws_shown shown = captured_as(c->t, c->func, types, first, i);
         if (shown == WS_SHOWN_PLAIN)
             continue;
-        push_wide(c, types.items[i], local + i);
+        ws_emit_get_wide(c->e, local + i, types.items[i]);
         if (shown == WS_SHOWN_BUFFER)
-            push_wide(c, types.items[i + 1], local + i + 1);
+            ws_emit_get_wide(c->e, local + i + 1, types.items[i + 1]);
         call_runtime(c, shown == WS_SHOWN_BUFFER ? "calls_bytes" : "calls_string", first + i,
                      c->t->limits.text);
     }
@@ -87,12 +80,12 @@ static void push_count(const capture *c, const ws_wasi_func *wasi, uint32_t para
     if (kind >= WS_ARG_OUT_COUNT) {
         ws_emit_i64(c->e, 1);
     } else if (kind >= WS_ARG_OUT_IOVECS && written != WS_NONE) {
-        push_wide(c, WS_I32, written);
+        ws_emit_get_wide(c->e, written, WS_I32);
         ws_emit_call(c->e, ws_linked_func(&c->t->runtime, "calls_count"));
     } else if (kind == WS_ARG_IOVECS) {
         ws_emit_i64(c->e, UINT64_MAX);
     } else {
-        push_wide(c, WS_I32, ws_wasi_find(wasi, WS_ARG_LENGTH, param));
+        ws_emit_get_wide(c->e, ws_wasi_find(wasi, WS_ARG_LENGTH, param), WS_I32);
     }
 }
 
@@ -108,9 +101,9 @@ static void capture_wasi(const capture *c, const ws_wasi_func *wasi, bool unstab
             kind == WS_ARG_OUT_POINTERS || kind == WS_ARG_OUT_STRINGS ||
             wasi->id == WS_WASI_RANDOM_GET)
             continue;
-        push_wide(c, WS_I32, param);
+        ws_emit_get_wide(c->e, param, WS_I32);
         if (iovecs)
-            push_wide(c, WS_I32, param + 1);
+            ws_emit_get_wide(c->e, param + 1, WS_I32);
         push_count(c, wasi, param);
         if (!iovecs) {
             ws_emit_i64(c->e, size);

@@ -28,8 +28,7 @@ static const ws_calls_writers *writers_of(const frame *f)
 static void enter(frame *f)
 {
     ws_calls_capture_args(f->t, f->e, f->func);
-    for (uint32_t i = 0; i < ws_func_type(f->t->probe->module, f->func)->params.len; i++)
-        ws_emit_get(f->e, i);
+    ws_emit_first_locals(f->e, ws_func_type(f->t->probe->module, f->func)->params.len);
     bool open = ws_calls_is_open(f->t, f->func);
     if (open)
         ws_emit_i32(f->e, f->func << WS_CALLS_FORM_BITS | WS_CALLS_ENTER);

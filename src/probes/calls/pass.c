@@ -39,29 +39,16 @@ static bool survey_module(ws_calls_tracer *t, ws_error *err)
     return ok;
 }
 
-/* The run-time's one import, calls_region. Its body follows once there is a region. */
-static uint32_t declare_region(void *context, ws_probe *probe, ws_str name, uint32_t type)
-{
-    (void)name;
-    return *(uint32_t *)context = ws_add_func(probe->rw, type, "wasmscope.calls_region");
-}
-
 static bool add_stream(ws_calls_tracer *t, ws_error *err)
 {
     ws_probe *probe = t->probe;
     bool captures = false;
     for (uint32_t func = 0; func < probe->module->funcs.len && !captures; func++)
         captures = t->plan.traced[func] && ws_calls_captures(t, func);
-    uint32_t region_func = WS_NONE;
-    if (captures && !ws_link(&t->runtime, probe, "calls", declare_region, &region_func, err))
+    if (captures && !ws_link(&t->runtime, probe, "calls", NULL, NULL, err))
         return false;
     t->buffer = ws_probe_reserve(probe, WS_CALLS_BUFFER + WS_CALLS_SLACK);
     t->entry = ws_probe_region(probe, WS_CALLS_REGION, WS_REGION_STREAM, t->buffer, t->buffer);
-    if (region_func != WS_NONE) {
-        ws_emitter *e = ws_begin_func(probe->rw, region_func);
-        ws_emit_i32(e, t->entry);
-        ws_end_func(e);
-    }
     return true;
 }
 

@@ -49,8 +49,7 @@ static record find_record(const ws_calls_tracer *t, ws_emitter *e)
 static record begin_record(const ws_calls_tracer *t, ws_emitter *e)
 {
     record r = find_record(t, e);
-    ws_emit_hint(e, false);
-    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    ws_emit_unlikely(e);
     drain(t, e);
     load_cursor(t, e);
     ws_emit_set(e, r.at);
@@ -156,8 +155,7 @@ static void if_from_host(const ws_calls_tracer *t, ws_emitter *e)
 {
     get_global(e, t->site);
     ws_emit(e, WS_OP_I32_EQZ);
-    ws_emit_hint(e, false);
-    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    ws_emit_unlikely(e);
 }
 
 static uint32_t add_enter(const ws_calls_tracer *t, ws_types params, bool open)
@@ -218,8 +216,7 @@ static void put_return(record r, ws_types results, bool brief)
 
 static void end_leave(ws_emitter *e, ws_types results)
 {
-    for (uint32_t i = 0; i < results.len; i++)
-        ws_emit_get(e, i);
+    ws_emit_first_locals(e, results.len);
     ws_end_func(e);
 }
 
@@ -230,8 +227,7 @@ static uint32_t add_leave(const ws_calls_tracer *t, ws_types results)
     if_recorded(t, e, (uint32_t)results.len);
     record r = begin_record(t, e);
     emit_out_of_step(t, e, (uint32_t)results.len);
-    ws_emit_hint(e, false);
-    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    ws_emit_unlikely(e);
     put_return(r, results, false);
     ws_emit(e, WS_OP_ELSE);
     put_return(r, results, payload_size(t, results) < WS_CALLS_SHORT_SIZES);
@@ -261,8 +257,7 @@ static record begin_front(const ws_calls_tracer *t, uint32_t writer, uint32_t *f
     ws_rewriter *rw = t->probe->rw;
     *front = ws_add_func(rw, ws_rewriter_func_type_index(rw, writer), "wasmscope.record");
     record r = find_record(t, ws_begin_func(rw, *front));
-    ws_emit_hint(r.e, false);
-    ws_emit_block(r.e, WS_OP_IF, WS_BLOCK_VOID);
+    ws_emit_unlikely(r.e);
     hand_over(t, r.e, writer);
     return r;
 }
@@ -289,8 +284,7 @@ static uint32_t add_leave_with_front(const ws_calls_tracer *t, ws_types results)
         return writer;
     record r = begin_front(t, writer, &front);
     emit_out_of_step(t, r.e, (uint32_t)results.len);
-    ws_emit_hint(r.e, false);
-    ws_emit_block(r.e, WS_OP_IF, WS_BLOCK_VOID);
+    ws_emit_unlikely(r.e);
     hand_over(t, r.e, writer);
     put_return(r, results, true);
     end_leave(r.e, results);

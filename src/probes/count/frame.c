@@ -21,8 +21,7 @@ static void find_context(const ws_count_frame *frame, const ws_count *count, ws_
     ws_emit_tee(e, frame->context);
     ws_emit_mem(e, WS_OP_I32_LOAD, memory, offsetof(ws_count_context, tag)); /* address 0 holds 0 */
     ws_emit_op_i32(e, WS_OP_I32_NE, func + 1);
-    ws_emit_hint(e, false);
-    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    ws_emit_unlikely(e);
     ws_emit_index(e, WS_OP_GLOBAL_GET, count->site);
     ws_emit_i32(e, func + 1);
     ws_emit_i32(e, frame->sites);

@@ -77,17 +77,10 @@ static void add_bump(ws_count *count)
     ws_end_func(e);
 }
 
-/* The run-time's one import, count_region. Its body follows once there is a region. */
-static uint32_t declare_region(void *context, ws_probe *probe, ws_str name, uint32_t type)
-{
-    (void)name;
-    return *(uint32_t *)context = ws_add_func(probe->rw, type, "wasmscope.count_region");
-}
-
-static bool link_runtime(ws_count *count, uint32_t *region_func, ws_error *err)
+static bool link_runtime(ws_count *count, ws_error *err)
 {
     ws_linked linked;
-    bool ok = ws_link(&linked, count->probe, "count", declare_region, region_func, err);
+    bool ok = ws_link(&linked, count->probe, "count", NULL, NULL, err);
     if (ok) {
         count->retarget = ws_linked_func(&linked, "count_retarget");
         count->enter = ws_linked_func(&linked, "count_enter");
@@ -102,19 +95,13 @@ static bool use_memory(ws_count *count, ws_error *err)
 {
     ws_probe *probe = count->probe;
     ws_count_plan *plan = &count->plan;
-    uint32_t region_func = WS_NONE;
-    if ((plan->stacks || plan->indirects) && !link_runtime(count, &region_func, err))
+    if ((plan->stacks || plan->indirects) && !link_runtime(count, err))
         return false;
     uint64_t bytes =
         plan->counters * sizeof(uint64_t) + plan->indirects * sizeof(ws_count_way[WS_COUNT_WAYS]);
     plan->address = ws_probe_reserve(probe, bytes); /* the last reservation: the arena follows it */
-    uint32_t entry = ws_probe_region(probe, WS_COUNT_REGION, WS_REGION_SNAPSHOT, plan->address,
-                                     plan->address + (uint32_t)bytes);
-    if (region_func != WS_NONE) {
-        ws_emitter *e = ws_begin_func(probe->rw, region_func);
-        ws_emit_i32(e, entry);
-        ws_end_func(e);
-    }
+    ws_probe_region(probe, WS_COUNT_REGION, WS_REGION_SNAPSHOT, plan->address,
+                    plan->address + (uint32_t)bytes);
     if (plan->bases.len)
         save_bases(count);
     if (plan->stacks)

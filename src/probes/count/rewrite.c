@@ -120,8 +120,7 @@ static void count_target(writer *w, const ws_insn *insn)
     ws_emit_mem(e, WS_OP_I32_LOAD, memory, ways + offsetof(ws_count_way, index));
     ws_emit_get(e, index);
     ws_emit(e, WS_OP_I32_NE);
-    ws_emit_hint(e, false);
-    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    ws_emit_unlikely(e);
     ws_emit_get(e, way);
     ws_emit_op_i32(e, WS_OP_I32_ADD, ways);
     ws_emit_get(e, index);

@@ -15,6 +15,7 @@ void ws_offer_stack(ws_probe *probe, uint32_t global, bool has_frames)
     ws_emitter *e = ws_begin_stack_export(probe);
     if (!e)
         return;
+    probe->layout.guarded = true;
     probe->layout.stack_frames = has_frames;
     ws_emit_index(e, WS_OP_GLOBAL_GET, global);
     ws_emit_get(e, WS_STACK_WORD);

@@ -11,7 +11,8 @@ enum { WS_STACK_WORD, WS_STACK_NUMBER }; /* its parameters */
  * nothing added, under a host that has no use for it. */
 ws_emitter *ws_begin_stack_export(ws_probe *probe);
 /* The whole export, for a tool whose word is an i32 global that is never 0. With `has_frames`, that
- * is the top of a shadow stack in the probe memory. */
+ * is the top of a shadow stack in the probe memory. The host also puts the word back after a trap
+ * or an exception that it catches. */
 void ws_offer_stack(ws_probe *probe, uint32_t global, bool has_frames);
 
 #endif

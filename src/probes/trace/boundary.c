@@ -16,12 +16,6 @@ static void emit_put_locals(const ws_tracer *t, ws_emitter *e, ws_types types)
         ws_trace_emit_words(e, i, types.items[i], t->rt.put);
 }
 
-static void emit_get_locals(ws_emitter *e, size_t count)
-{
-    for (uint32_t i = 0; i < count; i++)
-        ws_emit_get(e, i);
-}
-
 /* The type (values..., i32...) -> values. */
 static uint32_t add_passing_type(const ws_tracer *t, ws_types values, size_t extra)
 {
@@ -49,7 +43,7 @@ static uint32_t add_resumer(const ws_tracer *t, ws_log_tag tag, ws_types values,
         ws_trace_emit_words(e, level + i, WS_I32, t->rt.put);
     emit_put_locals(t, e, values);
     ws_emit_call(e, t->rt.commit);
-    emit_get_locals(e, values.len);
+    ws_emit_first_locals(e, values.len);
     ws_end_func(e);
     return func;
 }
@@ -136,7 +130,7 @@ static void wrap_wasi(const ws_tracer *t)
     ws_emitter *e = ws_begin_func(t->rw, wrote);
     ws_trace_emit_sizes(t, e);
     ws_emit_i32(e, memory);
-    emit_get_locals(e, 2);
+    ws_emit_first_locals(e, 2);
     ws_emit_call(e, t->rt.host_write);
     ws_end_func(e);
     ws_wasi_wrap(t->probe,
@@ -200,7 +194,7 @@ static void wrap_entry(const ws_tracer *t, uint32_t func)
     ws_emit_call(e, t->rt.enter);
     emit_put_locals(t, e, params);
     ws_emit_call(e, t->rt.commit);
-    emit_get_locals(e, params.len);
+    ws_emit_first_locals(e, params.len);
     ws_emit_index(e, uses(t, WS_FEATURE_TAIL_CALL) ? WS_OP_RETURN_CALL : WS_OP_CALL,
                   ws_redirected(t->rw, func, WS_ROUTE_EXPORTS));
     ws_end_func(e);

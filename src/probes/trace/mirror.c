@@ -181,7 +181,7 @@ static void emit_size_check(const ws_tracer *t, ws_emitter *e, uint32_t memory)
     emit_pages(t, e, memory);
     ws_emit_index(e, WS_OP_GLOBAL_GET, logged);
     ws_emit(e, WS_OP_I64_NE);
-    ws_trace_emit_unlikely(e);
+    ws_emit_unlikely(e);
     if (!limits->shared) {
         ws_emit_index(e, WS_OP_MEMORY_SIZE, memory);
         emit_add(t, e, memory, skew_of(t, memory) ? 1 : 0);
@@ -293,7 +293,7 @@ static void emit_raw_on_image(const ws_tracer *t, ws_emitter *e, ws_op op, const
 static void emit_stale(const ws_tracer *t, ws_emitter *e, const ws_insn *insn, ws_type address)
 {
     ws_emit_i32(e, insn->offset);
-    ws_trace_emit_wide(e, ws_emit_scratch(e, address, 0), address);
+    ws_emit_get_wide(e, ws_emit_scratch(e, address, 0), address);
     ws_emit_i64(e, insn->value);
     ws_emit_i32(e, insn->index * 32 + ws_insn_info(insn)->bytes);
     ws_emit_call(e, t->rt.stale);
@@ -310,7 +310,7 @@ static void emit_load(const ws_tracer *t, ws_emitter *e, const ws_insn *insn, ws
     ws_emit_get(e, address);
     emit_raw_on_image(t, e, raw->load, insn);
     ws_trace_emit_differ(e, raw->type);
-    ws_trace_emit_unlikely(e);
+    ws_emit_unlikely(e);
     emit_stale(t, e, insn, inputs.items[0]);
     ws_emit(e, WS_OP_END);
     /* A shared memory may have changed again, and the guest must get what the log says. */
@@ -329,7 +329,7 @@ static void emit_integer_load(const ws_tracer *t, ws_emitter *e, const ws_insn *
     ws_emit_tee(e, value);
     emit_on_image(t, e, insn, inputs);
     ws_trace_emit_differ(e, type);
-    ws_trace_emit_unlikely(e);
+    ws_emit_unlikely(e);
     emit_stale(t, e, insn, inputs.items[0]);
     ws_emit(e, WS_OP_END);
     ws_emit_get(e, value);
@@ -353,13 +353,13 @@ static void emit_atomic(const ws_tracer *t, ws_emitter *e, const ws_insn *insn, 
     ws_emit_get(e, address);
     emit_raw_on_image(t, e, raw->load, insn);
     ws_trace_emit_differ(e, raw->type);
-    ws_trace_emit_unlikely(e);
+    ws_emit_unlikely(e);
     ws_emit_get(e, address);
     ws_emit_get(e, bits);
     emit_raw_on_image(t, e, raw->store, insn);
     ws_emit_i32(e, insn->offset);
     ws_emit_i32(e, insn->index);
-    ws_trace_emit_wide(e, address, inputs.items[0]);
+    ws_emit_get_wide(e, address, inputs.items[0]);
     ws_emit_i64(e, insn->value);
     ws_emit(e, WS_OP_I64_ADD);
     ws_emit_i32(e, width);
@@ -377,8 +377,8 @@ static void emit_source_check(const ws_tracer *t, ws_emitter *e, const ws_insn *
 {
     ws_emit_i32(e, insn->offset);
     ws_emit_i32(e, insn->index2);
-    ws_trace_emit_wide(e, ws_emit_scratch(e, inputs.items[1], 1), inputs.items[1]);
-    ws_trace_emit_wide(e, ws_emit_scratch(e, inputs.items[2], 2), inputs.items[2]);
+    ws_emit_get_wide(e, ws_emit_scratch(e, inputs.items[1], 1), inputs.items[1]);
+    ws_emit_get_wide(e, ws_emit_scratch(e, inputs.items[2], 2), inputs.items[2]);
     ws_emit_call(e, t->rt.source);
 }
 
@@ -427,7 +427,7 @@ static void emit_global(const ws_tracer *t, ws_emitter *e, const ws_insn *insn)
     ws_emit_tee(e, value);
     ws_emit_index(e, WS_OP_GLOBAL_GET, mirror);
     ws_trace_emit_differ(e, type);
-    ws_trace_emit_unlikely(e);
+    ws_emit_unlikely(e);
     ws_emit_i32(e, WS_LOG_GLOBAL);
     ws_emit_i32(e, insn->offset);
     ws_emit_call(e, t->rt.begin);

@@ -49,12 +49,8 @@ void ws_trace_emit_words(ws_emitter *e, uint32_t local, ws_type type, uint32_t s
 /* Moves operands into scratch locals, from slot 0 up, and back. */
 void ws_trace_emit_park(ws_emitter *e, ws_types types);
 void ws_trace_emit_unpark(ws_emitter *e, ws_types types);
-/* Pushes a local that holds an address or a size, as an i64. */
-void ws_trace_emit_wide(ws_emitter *e, uint32_t local, ws_type type);
 /* Replaces two numbers or vectors with whether their bits differ. */
 void ws_trace_emit_differ(ws_emitter *e, ws_type type);
-/* Opens an `if` that is seldom taken. */
-void ws_trace_emit_unlikely(ws_emitter *e);
 /* Pads a function that many slow paths call, so that no engine copies it into each. */
 void ws_trace_emit_no_inlining(ws_emitter *e);
 void ws_trace_emit_level(const ws_tracer *t, ws_emitter *e);

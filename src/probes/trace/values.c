@@ -40,13 +40,6 @@ void ws_trace_emit_unpark(ws_emitter *e, ws_types types)
         ws_emit_get(e, ws_emit_scratch(e, types.items[i], i));
 }
 
-void ws_trace_emit_wide(ws_emitter *e, uint32_t local, ws_type type)
-{
-    ws_emit_get(e, local);
-    if (type == WS_I32)
-        ws_emit(e, WS_OP_I64_EXTEND_I32_U);
-}
-
 void ws_trace_emit_differ(ws_emitter *e, ws_type type)
 {
     if (type == WS_V128) {
@@ -64,12 +57,6 @@ void ws_trace_emit_differ(ws_emitter *e, ws_type type)
         ws_emit(e, to_bits);
     }
     ws_emit(e, narrow ? WS_OP_I32_NE : WS_OP_I64_NE);
-}
-
-void ws_trace_emit_unlikely(ws_emitter *e)
-{
-    ws_emit_hint(e, false);
-    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
 }
 
 void ws_trace_emit_no_inlining(ws_emitter *e)
