@@ -11,12 +11,28 @@ const { wrapConstructor, wrapFunction } = require('./patch.cjs');
  * @typedef {object} Owner An instance whose functions are guarded.
  * @property {boolean} passesFunctions Whether function references are among its arguments or results.
  * @property {(word: number, stack: number) => number} [stack] Its export "wasmscope.stack".
+ * @property {{before?: number, after: number}} [abandoned] Its words around a call that threw.
  */
 
 /** The frames of a trap that `count` needs: MAX_RETURNING_DEPTH of src/probes/count/survey.c, plus 1. */
 const NEEDED_FRAMES = 5;
 
 const { bind } = Function.prototype;
+
+/**
+ * Gives the word of the stack that a call starts on. A trap skips the code with which the module
+ * would put its stack back. That is done only now, since the run may have ended with that stack.
+ * @param {Owner} owner
+ * @param {(word: number, stack: number) => number} stack
+ */
+function enter(owner, stack) {
+  const word = stack(0, 0);
+  const { abandoned } = owner;
+  owner.abandoned = undefined;
+  if (!abandoned?.before || word !== abandoned.after) return word;
+  stack(abandoned.before, 0);
+  return abandoned.before;
+}
 
 /**
  * Runs `call` with room for the needed frames in a trap's stack.
@@ -137,13 +153,12 @@ class Guards {
       ? (/** @type {any[]} */ ...args) => this.#each(inner(...args.map(this.inward)), outward)
       : inner;
     const guard = (/** @type {any[]} */ ...args) => {
-      const word = owner.stack?.(0, 0);
+      const word = owner.stack && enter(owner, owner.stack);
       const limit = Error.stackTraceLimit;
       try {
         return limit < NEEDED_FRAMES ? withLongerStacks(() => call(...args), limit) : call(...args);
       } catch (error) {
-        // A trap skips the code with which the module would put its stack back.
-        if (word) owner.stack?.(word, 0);
+        if (owner.stack) owner.abandoned = { before: word, after: owner.stack(0, 0) };
         thrown(error);
         throw error; // node-do-not-add-exception-line
       }

@@ -33,7 +33,7 @@ function choosingCompiler(config, take) {
   const patterns = config.globs.map(globToRegExp);
   return {
     instruments: config.tool !== 'profile',
-    guards: config.tool === 'count',
+    guards: ['count', 'heap', 'check'].includes(config.tool),
     rewrites: true,
     synchronous: true,
     begin() {

@@ -14,6 +14,7 @@ function same(t, command, expected, env = {}) {
   box.write('.env', 'NODE_OPTIONS=--stack-trace-limit=77\n');
   box.write('node.config.json', '{"nodeOptions": {"stack-trace-limit": 55}}');
   const scripts = { own: 'NODE_OPTIONS=--stack-trace-limit=33 node app.cjs' };
+  box.write('own.sh', `export ${scripts.own.replace(' ', '\n')}`);
   box.write('package.json', JSON.stringify({ scripts }));
   const plain = box.exec(command[0], command.slice(1), { env }).stdout;
   assert.match(plain, new RegExp(`^${expected} `));
@@ -34,6 +35,8 @@ for (const [name, command, expected, env] of [
     22,
     { NODE_OPTIONS: '--stack-trace-limit=22' },
   ],
+  ['a script file', ['sh', 'own.sh'], 33],
+  ['env', ['env', 'NODE_OPTIONS=--stack-trace-limit=33', 'node', 'app.cjs'], 33],
   ['node --run', [node, '--run', 'own'], 33],
   [
     'a child that has node --run',

@@ -66,6 +66,25 @@ test('the call after a caught trap is not shown inside the one that trapped', (t
   ]);
 });
 
+test('a block that is allocated after a caught trap has its own stack', (t) => {
+  const box = sandbox(t);
+  const allocating = wat(`(module (memory (export "memory") 1)
+    (global $next (mut i32) (i32.const 4096))
+    (func $malloc (export "malloc") (param i32) (result i32)
+      (global.get $next)
+      (global.set $next (i32.add (global.get $next) (i32.const 256))))
+    (func $free (export "free") (param i32))
+    (func $fail (export "fail") (drop (call $malloc (i32.const 1))) unreachable)
+    (func $good (export "good") (drop (call $malloc (i32.const 8)))))`);
+  const script = `const { fail, good } = new WebAssembly.Instance(
+      new WebAssembly.Module(fs.readFileSync(process.argv[1]))).exports;
+    try { fail(); } catch {}
+    good();`;
+  box.ok(['heap', '-q', '--', process.execPath, '-e', script, allocating]);
+  const { stdout } = box.ok(['export', 'wasmscope.wscope', '--format', 'folded', '-o', '-']);
+  assert.deepEqual(stdout.trim().split('\n').sort(), ['fail 1', 'good 8']);
+});
+
 test('the engine still takes an export wherever it wants a wasm function', (t) => {
   const script = `
     x.table.set(1, x.boom);

@@ -39,13 +39,27 @@ char *ws_node_stack_flag(const ws_run *run)
     return wanted ? ws_format("--stack-size=%u", (unsigned)kib) : ws_strdup("");
 }
 
-/* Whether the command has `node --run` in it: see js/node/bin/node. */
-static bool runs_task(char *const *command)
+static bool is_script_that_sets_options(const char *path)
+{
+    struct stat status;
+    ws_file file = {0};
+    ws_error ignored;
+    bool sets = stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+                ws_file_open(&file, path, &ignored) && file.bytes.len > 2 &&
+                (memcmp(file.bytes.data, "#!", 2) == 0 || ws_str_ends(ws_str_of(path), ".sh")) &&
+                memmem(file.bytes.data, file.bytes.len, "NODE_OPTIONS=", strlen("NODE_OPTIONS="));
+    ws_file_close(&file);
+    return sets;
+}
+
+/* Whether a shell that the preload cannot see may replace NODE_OPTIONS: see js/node/bin/node. */
+static bool may_drop_preload(char *const *command)
 {
     bool node = false, found = false;
-    for (; *command; command++) {
+    for (; *command && !found; command++) {
         node |= strstr(*command, "node") != NULL;
-        found |= node && strstr(*command, "--run");
+        found = (node && strstr(*command, "--run")) || strstr(*command, "NODE_OPTIONS=") ||
+                is_script_that_sets_options(*command);
     }
     return found;
 }
@@ -262,7 +276,7 @@ bool ws_node_env(const ws_run *run, const ws_node_sampling *sampling, ws_text_ve
     char *runner = ws_format("%.*sbin", (int)(ws_path_base(preload) - preload), preload);
     bool ok = put_config(&config, run, sampling, ws_buf_text(&option), runner, err);
     const char *path = getenv("PATH");
-    if (ok && path && runs_task(run->request->operands)) {
+    if (ok && path && may_drop_preload(run->request->operands)) {
         WS_PUSH(env, ws_format("PATH=%s:%s", runner, path));
         WS_PUSH(env, ws_format("WASMSCOPE_OPTION=%s", ws_buf_text(&option)));
     }
