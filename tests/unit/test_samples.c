@@ -72,6 +72,21 @@ static void jitdump_gives_lines_and_moves_a_byte_at_a_time(void **state)
     ws_buf_free(&dump);
 }
 
+static void v8_gives_lines_64_bytes_past_their_code(void **state)
+{
+    (void)state;
+    ws_buf dump = {0};
+    ws_buf_put(&dump, (uint32_t[10]){0x4a695444, 1, 40, 0, 0xdeadbeef}, 40);
+    put_record(&dump, 2, (uint64_t[]){0x1000, 1, 0x1048, 7}, 4, "a.js");
+    put_record(&dump, 0, (uint64_t[]){0, 0x1000, 0x1000, 0x20, 1}, 5, "f");
+    ws_jit jit = {.is_dump = true};
+    ws_jit_feed(&jit, ws_buf_bytes(&dump), 0);
+    assert_int_equal(ws_jit_line_at(&jit, 0, 0x1007).line, 0);
+    assert_int_equal(ws_jit_line_at(&jit, 0, 0x1008).line, 7);
+    ws_jit_free(&jit);
+    ws_buf_free(&dump);
+}
+
 static void a_damaged_jitdump_never_names_an_address_outside_its_code(void **state)
 {
     (void)state;
@@ -177,6 +192,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_perf_map_may_grow_and_reuse_addresses),
         cmocka_unit_test(jitdump_gives_lines_and_moves_a_byte_at_a_time),
+        cmocka_unit_test(v8_gives_lines_64_bytes_past_their_code),
         cmocka_unit_test(a_damaged_jitdump_never_names_an_address_outside_its_code),
         cmocka_unit_test(v8_names_lose_their_tier),
         cmocka_unit_test(a_mapping_splits_the_one_under_it),
