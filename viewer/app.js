@@ -64,7 +64,8 @@ export class App {
   #read() {
     const state = fromFragment(location.hash);
     const { names, files, data, duration } = this.profile;
-    if (!data.metrics[state.metric]) state.metric = 0;
+    if (!data.metrics[state.metric]?.measured)
+      state.metric = Math.max(data.metrics.findIndex(({ measured }) => measured), 0);
     if (names[state.func] === undefined) state.func = -1;
     if (names[state.focus] === undefined) state.focus = -1;
     if (files[state.file] === undefined) state.file = -1;
@@ -163,7 +164,9 @@ export class App {
 
   /** What to say in place of a list of functions that has none. */
   get whyEmpty() {
-    if (this.found && this.selection.total) return 'Nothing matches.';
+    const { measured, name } = this.selection.metric;
+    if (!measured) return `This run did not measure ${name}.`;
+    if (this.found && this.selection.total) return 'No function matches.';
     return this.selection.filtered ? 'Nothing was recorded in this part.' : 'Nothing was recorded.';
   }
 

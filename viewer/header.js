@@ -48,7 +48,7 @@ export function header(app, showHelp) {
   const search = /** @type {HTMLInputElement} */ (
     h('input', {
       type: 'search',
-      placeholder: 'Search functions  /',
+      placeholder: data.calls ? 'Search functions and values  /' : 'Search functions  /',
       'aria-label': 'Search functions',
       input: () => app.set({ search: search.value }),
     })
@@ -81,11 +81,14 @@ export function header(app, showHelp) {
   document.title = `${command.slice(0, 80)} – wasmscope ${data.tool}`;
   app.listen(() => {
     const { selection, state, found } = app;
-    total.textContent = quantity(selection.total, selection.unit);
-    total.title = `${selection.total} ${selection.unit}`;
+    const { measured } = selection.metric;
+    total.textContent = measured ? quantity(selection.total, selection.unit) : 'not measured';
+    total.title = measured ? `${selection.total} ${selection.unit}` : '';
     patch(filters, ...chips(app));
     if (search.value !== state.search) search.value = state.search;
-    if (!found?.includes(1)) matched.textContent = found ? 'no function matches' : '';
+    // These panels search more than the names of functions, and show their own results.
+    if (!found || ['calls', 'findings', 'coverage'].includes(app.view)) matched.textContent = '';
+    else if (!found.includes(1)) matched.textContent = 'no function matches';
     else matched.textContent = `${percent(selection.weightOf(found), selection.total)} match`;
     metric.selectedIndex = state.metric;
     inline.ariaPressed = String(state.inline);

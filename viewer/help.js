@@ -17,6 +17,7 @@ const SHORTCUTS = {
     ['↑ ↓', 'Move'],
     ['← →', 'Collapse or expand'],
     ['h', 'Expand the hottest path; in source, go to the next hottest line'],
+    ['m', 'In source and coverage, go to the next line that never ran'],
     ['*', 'Expand everything under the selected node'],
     ['-', 'Collapse all'],
   ],

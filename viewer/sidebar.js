@@ -116,8 +116,10 @@ export class Sidebar {
     const weights = weightFacts(app, node ?? { self: self[func], total: total[func] });
 
     const ofNode = (node && tree?.lines(node)) ?? [];
-    const lines = ofNode.length ? ofNode : lineHits(selection, { func });
-    const counted = data.hasCalls && !selection.filtered && profile.kind(func) !== 'inlined';
+    const lines = ofNode.length ? ofNode : lineHits(selection, { func }).filter(({ total }) => total);
+    const inlined = profile.kind(func) === 'inlined';
+    const measured = profile.measured(func) && selection.metric.measured;
+    const counted = measured && data.hasCalls && !selection.filtered && !inlined;
     const hint = profile.hints.get(func);
     const focused = state.focus === func;
     patch(
@@ -125,8 +127,9 @@ export class Sidebar {
       h('h2', {}, node ? 'Selected node' : 'Selected function'),
       h('p.selected-name', {}, profile.names[func]),
       facts(
-        (data.hasStacks || !!node) && weights[0],
-        weights[1],
+        measured && (data.hasStacks || !!node) && weights[0],
+        measured && weights[1],
+        !profile.measured(func) && ['Calls', 'not traced'],
         counted && [node ? 'All calls' : 'Calls', grouped(data.functions.calls[func])],
         ['Where', `${profile.origin(func)} (${profile.kind(func)})`],
         !!hint && ['Hint', printable(hint)],

@@ -77,6 +77,9 @@ bool ws_analysis_build(ws_analysis *analysis, ws_error *err)
     analysis->built = true;
     if (!analysis->profile.metric_count)
         ws_profile_metric(&analysis->profile, "events", "events");
+    bool nothing_ran = !analysis->recording->instances.len && !analysis->profile.samples.len;
+    for (size_t i = 0; i < analysis->profile.metric_count; i++)
+        analysis->profile.metrics[i].unmeasured |= nothing_ran;
     return true;
 }
 

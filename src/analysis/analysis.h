@@ -28,10 +28,10 @@ struct ws_analysis {
     void (*progress)(const char *work, double done);
 
     bool built;
-    bool total_unknown; /* the profile is empty because nothing was measured or decoded */
     ws_profile profile;
     void *results;   /* the tool's own */
     size_t findings; /* if not 0, the run exits with 99 */
+    bool unchecked;  /* `check` had no heap to check: the run exits with 98 */
     ws_arena arena;  /* for whatever should live as long as the analysis */
 
     /* Private. */

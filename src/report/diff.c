@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "report/gate.h"
 #include "report/sections.h"
 
 enum { OLD, NEW, SIDES };
@@ -56,8 +57,25 @@ static void add_side(comparison *c, size_t side)
     WS_FREE(&totals);
 }
 
+/* Another metric's weight counts: a run that leaks nothing has still measured its leaks. */
+static ws_gated_run gated(const ws_selection *side)
+{
+    bool counted = false;
+    WS_EACH (sample, &side->samples) {
+        for (size_t metric = 0; metric < side->profile->metric_count; metric++)
+            counted |= ws_sample_weight(side->profile, *sample, metric) != 0;
+    }
+    return (ws_gated_run){side->analysis, counted};
+}
+
 static bool compare(comparison *c, ws_error *err)
 {
+    for (size_t side = 0; side < SIDES; side++) {
+        if (ws_selection_metric(&c->sides[side])->unmeasured)
+            return ws_fail(err, "%s counted nothing: its run did not measure %s; `wasmscope report` says why",
+                           c->sides[side].analysis->recording->path,
+                           ws_selection_metric(&c->sides[side])->name);
+    }
     const char *old_unit = ws_selection_metric(&c->sides[OLD])->unit;
     const char *new_unit = ws_selection_metric(&c->sides[NEW])->unit;
     if (strcmp(old_unit, new_unit) != 0)
@@ -74,10 +92,9 @@ static bool compare(comparison *c, ws_error *err)
             recording,
             "functions without names are paired by index, which may differ between builds");
     c->over = c->budget >= 0 && percent_of(&c->total) > c->budget;
-    /* A run that stopped early is cheap for the wrong reason, and must not pass a gate. */
-    if (c->budget >= 0 && !c->over && !recording->complete)
-        return ws_fail(err, "%s is incomplete, so it cannot be shown to be within the budget",
-                       recording->path);
+    if (c->budget >= 0 &&
+        !ws_gate_can_decide(gated(&c->sides[OLD]), gated(&c->sides[NEW]), c->over, err))
+        return false;
     if (strcmp(recording->reason, c->sides[OLD].analysis->recording->reason) != 0 ||
         recording->status != c->sides[OLD].analysis->recording->status)
         ws_recording_warn(recording, "the two runs ended in different ways");

@@ -208,7 +208,8 @@ static void print_function(detail *d)
                       ws_percent(d->total.total, d->selection->total).text);
     if (d->profile->has_calls && !d->selection->filtered)
         ws_buf_printf(&figures, ", %s", ws_quantity(function.calls, "calls").text);
-    ws_print_note(out, WS_PLAIN, "  ", "%s", ws_buf_text(&figures));
+    bool measured = ws_function_measured(d->profile, d->function);
+    ws_print_note(out, WS_PLAIN, "  ", "%s", measured ? ws_buf_text(&figures) : "not traced");
     ws_buf_free(&figures);
     const char *hint = ws_analysis_hint(d->report->analysis, d->function);
     if (hint)
@@ -365,6 +366,8 @@ ws_verdict ws_report_function(const ws_report *report, ws_json *json, ws_error *
         write_functions(&d, &found, json);
     if (ok && json)
         ws_json_array_end(json);
+    if (ok)
+        ws_source_files_warn(d.sources);
     WS_FREE(&found);
     WS_FREE(&d.arcs);
     ws_listing_free(&d.listing);

@@ -35,7 +35,8 @@ static void put_metrics(const ws_selection *selection, ws_json *json)
         ws_json_object(json, NULL);
         ws_json_text(json, "name", profile->metrics[i].name);
         ws_json_text(json, "unit", profile->metrics[i].unit);
-        ws_json_u64(json, "total", total);
+        if (!profile->metrics[i].unmeasured)
+            ws_json_u64(json, "total", total);
         ws_json_object_end(json);
     }
     ws_json_array_end(json);
@@ -148,7 +149,8 @@ void ws_json_profile(const ws_report *report, ws_json *json)
     ws_json_u64(json, "format", JSON_FORMAT);
     ws_json_text(json, "tool", report->analysis->tool->name);
     ws_json_text(json, "unit", ws_selection_metric(selection)->unit);
-    ws_json_u64(json, "total", selection->total);
+    if (!ws_selection_metric(selection)->unmeasured)
+        ws_json_u64(json, "total", selection->total);
     if (selection->profile->metric_count > 1)
         put_metrics(selection, json);
     put_modules(report->analysis, json);

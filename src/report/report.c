@@ -6,9 +6,18 @@
 
 enum { REPORT_ROWS = 20, SUMMARY_ROWS = 8 };
 
+/* If no module ran, a tool that measures would have only zeros to add. */
+static const ws_reporter *reporter_for(const ws_report *report)
+{
+    static const ws_reporter silent;
+    const ws_reporter *reporter = ws_reporter_of(report->analysis);
+    return report->analysis->recording->instances.len || reporter->has_findings ? reporter
+                                                                                : &silent;
+}
+
 static void print_overview(const ws_report *report)
 {
-    const ws_reporter *reporter = ws_reporter_of(report->analysis);
+    const ws_reporter *reporter = reporter_for(report);
     ws_print_traps(report->out, report->analysis, false);
     if (reporter->sections)
         reporter->sections(report);
@@ -49,7 +58,7 @@ static ws_verdict write_text(const ws_report *report, ws_error *err)
 
 static ws_verdict write_json(const ws_report *report, ws_error *err)
 {
-    const ws_reporter *reporter = ws_reporter_of(report->analysis);
+    const ws_reporter *reporter = reporter_for(report);
     ws_json json = {.out = &report->out->buf};
     ws_json_object(&json, NULL);
     /* The views can fail, so they go first: before any output has been drained. */
@@ -128,7 +137,7 @@ static void print_next_step(const ws_report *report, const char *output)
 
 static void print_summary(const ws_report *report)
 {
-    const ws_reporter *reporter = ws_reporter_of(report->analysis);
+    const ws_reporter *reporter = reporter_for(report);
     ws_print(report->out, WS_PLAIN, "\n");
     ws_print_headline(report);
     if (reporter->summary)
@@ -157,8 +166,8 @@ bool ws_report_summary(ws_analysis *analysis, ws_out *out, ws_error *err)
     if (ok && !quiet) {
         print_summary(&report);
         print_next_step(&report, analysis->options->output);
-    } else if (ok && analysis->findings && reporter->summary) {
-        reporter->summary(&report);
+    } else if (ok) {
+        reporter->quiet_summary(&report);
     }
     ws_selection_free(&selection);
     return ok;

@@ -26,6 +26,8 @@ typedef struct ws_reporter {
     /* Terminal sections after the headline: in `report`, and in the summary. */
     void (*sections)(const ws_report *report);
     void (*summary)(const ws_report *report);
+    /* What --quiet leaves of the summary. Needed with `has_findings`. */
+    void (*quiet_summary)(const ws_report *report);
     /* Leaves out the headline's total and the tables of functions and lines. */
     bool hide_profile;
     /* Its analysis may set `findings`, so a run builds it even under --quiet. */
@@ -49,8 +51,7 @@ static inline const ws_reporter *ws_reporter_of(const ws_analysis *analysis)
 ws_verdict ws_report_write(ws_analysis *analysis, ws_out *out, ws_error *err);
 
 /* Prints the one-screen summary of a run, from an analysis that is not built. It includes a fatal
- * trap and its stack. With --quiet it prints only that trap, and the tool's own summary if there
- * are findings. */
+ * trap and its stack. With --quiet it prints only that trap, and the tool's `quiet_summary`. */
 bool ws_report_summary(ws_analysis *analysis, ws_out *out, ws_error *err);
 
 /* ---- Pieces for the hooks. ---- */

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_SOURCE_SIZE = 64 << 20, MAX_PATH_PARTS = 64 };
+enum { MAX_SOURCE_SIZE = 64 << 20, MAX_PATH_PARTS = 64, CHANGED_FILES_NAMED = 3 };
 
 struct ws_source_files {
     ws_analysis *analysis;
@@ -96,7 +96,7 @@ const char *ws_source_files_locate(ws_source_files *files, const char *name)
     return path;
 }
 
-static const ws_source_file *split_lines(ws_source_files *files, ws_str text, const char *path)
+static ws_source_file *split_lines(ws_source_files *files, ws_str text, const char *path)
 {
     WS_VEC(ws_str) lines = {0};
     for (ws_str rest = text, line; ws_str_split(&rest, '\n', &line);) {
@@ -124,7 +124,10 @@ static const ws_source_file *load(ws_source_files *files, uint32_t module, const
     if (!path || !ws_file_open(&file, path, &ignored))
         return NULL;
     WS_PUSH(&files->open, file);
-    return split_lines(files, (ws_str){(const char *)file.bytes.data, file.bytes.len}, path);
+    ws_source_file *source =
+        split_lines(files, (ws_str){(const char *)file.bytes.data, file.bytes.len}, path);
+    source->changed = ws_modules_built_before(files->analysis->modules, module, path);
+    return source;
 }
 
 const ws_source_file *ws_source_files_get(ws_source_files *files, uint32_t module, const char *name)
@@ -135,4 +138,22 @@ const ws_source_file *ws_source_files_get(ws_source_files *files, uint32_t modul
     if (id == files->found.len)
         WS_PUSH(&files->found, load(files, module, name));
     return files->found.items[id];
+}
+
+void ws_source_files_warn(const ws_source_files *files)
+{
+    ws_buf names = {0};
+    size_t count = 0;
+    WS_EACH (file, &files->found) {
+        if (*file && (*file)->changed && count++ < CHANGED_FILES_NAMED)
+            ws_buf_printf(&names, "%s%s", names.len ? ", " : "", ws_path_base((*file)->path));
+    }
+    if (count > CHANGED_FILES_NAMED)
+        ws_buf_printf(&names, " and %zu more", count - CHANGED_FILES_NAMED);
+    if (count)
+        ws_recording_warn(files->analysis->recording,
+                          "source was modified after the module was built, so its lines may not "
+                          "match the figures: %s",
+                          ws_buf_text(&names));
+    ws_buf_free(&names);
 }

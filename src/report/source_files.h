@@ -12,6 +12,7 @@ typedef struct ws_source_file {
     const char *path;    /* where it was read; NULL if the debug info itself held it */
     const ws_str *lines; /* without their line ends; line 1 is lines[0] */
     size_t line_count;
+    bool changed; /* it was modified after its module was built */
 } ws_source_file;
 
 typedef struct ws_source_files ws_source_files;
@@ -28,5 +29,7 @@ const ws_source_file *ws_source_files_get(ws_source_files *files, uint32_t modul
                                           const char *name);
 /* Only where that file is on the disk, or NULL. */
 const char *ws_source_files_locate(ws_source_files *files, const char *name);
+/* Adds a warning to the recording if any file read so far has `changed`. */
+void ws_source_files_warn(const ws_source_files *files);
 
 #endif

@@ -38,7 +38,7 @@ static ws_match match_import(ws_str pattern, const ws_import *import)
     return match;
 }
 
-static bool names_index(ws_str pattern, uint64_t *index)
+bool ws_pattern_index(ws_str pattern, uint64_t *index)
 {
     if (ws_str_starts(pattern, "func[") && ws_str_ends(pattern, "]"))
         pattern = (ws_str){pattern.data + strlen("func["), pattern.len - strlen("func[]")};
@@ -49,7 +49,7 @@ ws_match ws_match_function(ws_str pattern, const ws_module *module, ws_symbols *
                            uint32_t func)
 {
     uint64_t index;
-    if (names_index(pattern, &index))
+    if (ws_pattern_index(pattern, &index))
         return index == func ? WS_MATCH_INDEX : WS_MATCH_NONE;
     if (!pattern.len || func >= module->funcs.len)
         return WS_MATCH_NONE;

@@ -16,6 +16,9 @@ typedef enum ws_match {
     WS_MATCH_INDEX, /* "12" or "func[12]" */
 } ws_match;
 
+/* Whether the pattern is an index: "12" or "func[12]". */
+bool ws_pattern_index(ws_str pattern, uint64_t *index);
+
 /* For a function that has only a name: an inlined, native or JavaScript one. */
 ws_match ws_match_name(ws_str pattern, ws_str name);
 ws_match ws_match_function(ws_str pattern, const ws_module *module, ws_symbols *symbols,

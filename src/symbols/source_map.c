@@ -27,12 +27,10 @@ struct ws_source_map {
     WS_VEC(mapping) mappings;
 };
 
-/* Without a byte order mark, or the line that some servers put first to spoil it as a script. */
+/* Without the line that some servers put first, so that it cannot be run as a script. */
 static ws_str json_text(ws_bytes bytes)
 {
     ws_str text = {(const char *)bytes.data, bytes.len}, line;
-    if (ws_str_starts(text, "\xef\xbb\xbf"))
-        text = (ws_str){text.data + 3, text.len - 3};
     if (ws_str_starts(text, ")]}'"))
         ws_str_split(&text, '\n', &line);
     return ws_str_trim(text);
@@ -48,10 +46,14 @@ static ws_str string_of(const json_t *value)
     return (ws_str){json_string_value(value), json_string_length(value)};
 }
 
+/* Each source is a URL, even a relative one, so it is percent-decoded. */
 static void follow_url(ws_buf *path, ws_str url)
 {
     ws_buf local = {0};
-    ws_put_local_path(&local, url);
+    if (ws_str_starts(url, "file:///"))
+        ws_put_local_path(&local, url);
+    else
+        ws_put_unescaped(&local, url, '%');
     ws_path_follow(path, ws_str_of(ws_buf_text(&local)));
     ws_buf_free(&local);
 }

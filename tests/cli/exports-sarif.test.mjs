@@ -79,3 +79,17 @@ test('a heap that was not checked is a notification', (t) => {
   assert.deepEqual(results, []);
   assert.match(invocations[0].toolExecutionNotifications[0].message.text, /was not checked/);
 });
+
+test('a result with no wasm frame is placed in its module', (t) => {
+  const module = wat(`(module (memory 1)
+    (func (export "malloc") (param i32) (result i32) (i32.const 2048))
+    (func (export "free") (param i32)))`);
+  const script = `const { malloc, free } = new WebAssembly.Instance(
+      new WebAssembly.Module(fs.readFileSync(process.argv[1]))).exports;
+    const block = malloc(8);
+    free(block); free(block);`;
+  const { results } = sarifOf(sandbox(t), '--', process.execPath, '-e', script, module);
+  assert.deepEqual(results.map(({ ruleId }) => ruleId), ['double-free']);
+  for (const { artifactLocation, region } of results.map(placeOf))
+    assert.ok(artifactLocation.uri.endsWith('.wasm') && region.startLine === 1);
+});

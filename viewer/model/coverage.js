@@ -1,6 +1,7 @@
 // What ran and what did not, from the counts of a whole run.
 
 /** @import {Recording} from './data.js' */
+/** @import {Profile} from './profile.js' */
 /** @typedef {{run: number, all: number}} Tally */
 
 const KINDS = /** @type {const} */ (['functions', 'arms', 'lines']);
@@ -39,4 +40,19 @@ export function lineCoverage({ coverage }, file) {
     if (coverage.count[i]) line.arms.run++;
   }
   return lines;
+}
+
+/**
+ * The next line that never ran, going on to other files and wrapping round. Of other files it takes
+ * only those whose text the page has, if it has any.
+ * @param {Profile} profile
+ * @param {number} file
+ * @param {number} line
+ */
+export function nextMissedLine({ data: { coverage }, sources }, file, line) {
+  const missed = [...coverage.kind.keys()]
+    .filter((i) => KINDS[coverage.kind[i]] === 'lines' && !coverage.count[i])
+    .map((i) => ({ file: coverage.file[i], line: coverage.line[i] }))
+    .filter((at) => at.file === file || !sources.size || sources.has(at.file));
+  return missed.find((at) => (at.file === file ? at.line > line : at.file > file)) ?? missed.at(0);
 }

@@ -25,7 +25,7 @@ export interface Recording {
   hasCalls: boolean;
   hasCounts: boolean;
   hasTimes: boolean;
-  metrics: { name: string; unit: string; weights: Column }[];
+  metrics: { name: string; unit: string; measured: boolean; weights: Column }[];
   samples: Columns<'stack' | 'thread' | 'time'>;
   stacks: Columns<'parent' | 'location'>;
   locations: Columns<'site' | 'offset'>;
@@ -47,6 +47,8 @@ export interface Recording {
   coverage: Columns<'kind' | 'file' | 'line' | 'count'>;
   /** Absent with --no-source. */
   sources?: [number, string][];
+  /** The files among those that were modified after their module was built. */
+  changedSources?: Column;
 
   calls?: Calls;
   heap?: Heap;

@@ -54,11 +54,22 @@ export class Comparison {
     const nodes = this.trees.map((tree) => [tree.root]);
     /** @type {DiffNode} */
     this.root = { name: 'all', id: -1, depth: 0, self: [0, 0], total, nodes };
-    this.changes = this.#changes();
+    const functions = this.#functions();
+    /** Of each function's `self`, largest first. */
+    this.changes = functions
+      .filter(({ change }) => change)
+      .sort((a, b) => Math.abs(b.change) - Math.abs(a.change) || (a.name < b.name ? -1 : 1));
+    /** If only one run has stacks, the trees cannot be paired, and the graph has one level. */
+    this.flat = profiles[0].data.hasStacks !== profiles[1].data.hasStacks;
+    if (this.flat)
+      this.root.children = functions.map(({ name, self }) => ({
+        ...this.#node(name, this.root),
+        self,
+        total: self,
+      }));
   }
 
-  /** Of each function's `self`, largest first. */
-  #changes() {
+  #functions() {
     /** @type {Map<string, {name: string, self: number[], change: number}>} */
     const byName = new Map();
     this.selections.forEach(({ functions, listed, profile }, side) => {
@@ -70,9 +81,7 @@ export class Comparison {
         byName.set(name, sums);
       }
     });
-    return [...byName.values()]
-      .filter(({ change }) => change)
-      .sort((a, b) => Math.abs(b.change) - Math.abs(a.change) || (a.name < b.name ? -1 : 1));
+    return [...byName.values()];
   }
 
   /** @param {DiffNode} parent */

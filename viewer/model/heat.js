@@ -30,27 +30,29 @@ function eachSite(selection, visit) {
 }
 
 /**
- * 1 for each frame that has a line, and is of the function and the file that are given.
+ * 1 for each frame that has a line, in a file or in a function and the code inlined into it.
  * @param {Profile['data']['sites']} sites
- * @param {number} [onlyFunc]
- * @param {number} [onlyFile]
+ * @param {{func?: number, file?: number}} wanted
  */
-function framesWithLines({ func, file, line }, onlyFunc, onlyFile) {
+function framesWithLines({ first, func, file, line }, wanted) {
   const marks = new Uint8Array(line.length);
-  const [column, wanted] = onlyFunc === undefined ? [file, onlyFile ?? -1] : [func, onlyFunc];
-  for (let i = column.indexOf(wanted); i >= 0; i = column.indexOf(wanted, i + 1))
-    if (line[i] && (onlyFile ?? file[i]) === file[i]) marks[i] = 1;
+  for (let site = 0; site + 1 < first.length; site++) {
+    const owned = func[first[site + 1] - 1] === wanted.func;
+    for (let i = first[site]; i < first[site + 1]; i++)
+      if (line[i] && (owned || func[i] === wanted.func || file[i] === wanted.file)) marks[i] = 1;
+  }
   return marks;
 }
 
 /**
- * The lines of a function, of a file, or of the one in the other. A line's `self` is what ran on it, and its `total`
- * adds what it called or had inlined, counting each stack once.
+ * The lines of a function or of a file, hottest first. As in `report`, a line's `self` is what ran
+ * on it as the innermost line. Its `total` adds what it called or had inlined, counting each stack
+ * once.
  * @param {Selection} selection
- * @param {{func?: number, file?: number}} wanted
+ * @param {{func: number} | {file: number}} wanted
  * @returns {LineHits[]}
  */
-export function lineHits(selection, { func, file: onlyFile }) {
+export function lineHits(selection, wanted) {
   const { sites } = selection.profile.data;
   /** @type {Map<number, Hits>} */
   const lines = new Map();
@@ -61,7 +63,7 @@ export function lineHits(selection, { func, file: onlyFile }) {
     if (!lines.has(key)) lines.set(key, { file, line, self: 0, total: 0, until: 0 });
     return /** @type {Hits} */ (lines.get(key));
   };
-  const shown = framesWithLines(sites, func, onlyFile);
+  const shown = framesWithLines(sites, wanted);
   const counts = usesCounts(selection);
   eachSite(selection, (site, weight) => {
     const first = sites.first[site];
@@ -78,8 +80,10 @@ export function lineHits(selection, { func, file: onlyFile }) {
     hitsOf(frame[i]).total += selection.totals[i];
     hitsOf(frame[i]).until = end[i];
   }
+  // While inlined functions are hidden, their lines have no context to take a total from.
+  for (const hits of lines.values()) hits.total = Math.max(hits.total, hits.self);
   return [...lines.values()].sort(
-    (a, b) => b.total - a.total || b.self - a.self || a.line - b.line,
+    (a, b) => b.self - a.self || b.total - a.total || a.file - b.file || a.line - b.line,
   );
 }
 

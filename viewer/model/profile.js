@@ -35,6 +35,7 @@ export class Profile {
     this.files = data.files.map(printable);
     this.hints = new Map(data.functions.hints);
     this.sources = new Map(data.sources);
+    this.changed = new Set(data.changedSources);
     const { sites, locations, stacks, samples } = data;
     /** The function that holds each location's code. */
     this.owner = Int32Array.from(locations.site).map(
@@ -60,6 +61,15 @@ export class Profile {
   /** @param {number} func */
   kind(func) {
     return KINDS[this.data.functions.kind[func]];
+  }
+
+  /**
+   * False for a function that `calls` did not trace, and knows only as a caller.
+   * @param {number} func
+   */
+  measured(func) {
+    const { hasCalls, hasCounts, functions } = this.data;
+    return hasCounts || !hasCalls || functions.calls[func] > 0;
   }
 
   /** @param {number} func */

@@ -10,6 +10,8 @@ export type Calls = Columns<'func' | 'instance' | 'depth' | 'start' | 'length' |
   };
 
 export interface Heap {
+  /** If not, only the size of the memory was measured. */
+  watched: boolean;
   allocations: number;
   frees: number;
   resizes: number;
@@ -55,8 +57,10 @@ export interface Finding {
 }
 
 export interface Check {
-  watched: boolean;
-  leaksChecked: boolean;
+  /** What to say if there are no findings. */
+  verdict: string;
+  checked: string[];
+  unchecked: string[];
   suppressed: number;
   findings: Finding[];
 }

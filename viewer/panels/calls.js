@@ -1,6 +1,6 @@
 // The chart of calls, over a table of the same calls with their arguments and results.
 import { CallsChart } from './calls-chart.js';
-import { button, clamp, facts, h, link, toolbar } from '../widgets/dom.js';
+import { button, clamp, facts, fill, h, link, toolbar } from '../widgets/dom.js';
 import { splitter } from '../widgets/splitter.js';
 import { Table, amountCell, cell, row } from '../widgets/table.js';
 import { TIME, grouped, moment, printable, quantity } from '../model/format.js';
@@ -8,11 +8,14 @@ import { TIME, grouped, moment, printable, quantity } from '../model/format.js';
 /** @import {App, Panel} from '../app.js' */
 /** @import {Calls} from '../model/tools.js' */
 
+const QUOTED = /"(?:[^"\\]|\\.)*"(?:\.\.\.)?/g;
+
 /** @implements {Panel} */
 export class CallsPanel {
   /** @type {number[]} */
   #rows = [];
   #count = h('span');
+  #whole = h('p.whole-call', { role: 'status' });
   #shown = { filter: '', range: '', item: -1 };
 
   /** @param {App} app */
@@ -23,7 +26,7 @@ export class CallsPanel {
     this.chart = new CallsChart(
       app,
       calls,
-      (call) => `${this.#name(call)}(${this.#args(call)}) ${this.#ending(call)}`,
+      (call) => this.#text(call),
       (call) => this.#tooltip(call),
     );
     this.table = new Table({
@@ -33,10 +36,12 @@ export class CallsPanel {
       open: (index) => this.chart.zoomTo(this.#rows[index]),
     });
     const longest = calls.results.reduce((most, id) => Math.max(most, calls.texts[id].length), 0);
+    this.hasStrings = calls.texts.some((text) => text.includes('"'));
     this.table.setColumns([
       { title: calls.timed ? 'Start' : 'Number', width: '14ch', number: true },
       { title: calls.timed ? 'Duration' : 'Calls in it', width: '11ch', number: true },
       { title: 'Call', width: 'minmax(200px, 2fr)' },
+      this.hasStrings && { title: 'Path or text', width: 'minmax(160px, 2fr)' },
       { title: 'Result', width: `minmax(0, ${clamp(longest + 5, 14, 36)}ch)` },
       { title: 'Called from', width: 'minmax(0, min(200px, 20%))', number: true },
     ]);
@@ -54,6 +59,7 @@ export class CallsPanel {
       this.chart.element,
       splitter(),
       this.table.element,
+      this.#whole,
     );
   }
 
@@ -92,6 +98,8 @@ export class CallsPanel {
     this.#shown = { filter, range, item };
     this.#count.textContent = quantity(this.#rows.length, 'calls');
     this.table.setRows(this.#rows.length, this.#rows.indexOf(item));
+    this.#whole.hidden = !(item in this.calls.func);
+    fill(this.#whole, !this.#whole.hidden && this.#text(item));
     this.chart.draw();
     if (moved && item in this.calls.func) this.chart.reveal(item);
   }
@@ -102,7 +110,9 @@ export class CallsPanel {
     const { from, to, threads, search, focus } = app.state;
     const { found } = app;
     const wanted = search.trim().toLowerCase();
-    const said = found ? calls.texts.map((text) => text.toLowerCase().includes(wanted)) : [];
+    const escaped = wanted.replace(/["\\]/g, '\\$&');
+    const says = (/** @type {string} */ text) => text.includes(wanted) || text.includes(escaped);
+    const said = found ? calls.texts.map((text) => says(text.toLowerCase())) : [];
     /** For each instance, the depth of the call in focus that is under way. */
     const inFocus = calls.instances.map(() => Infinity);
     this.#rows = [];
@@ -136,6 +146,22 @@ export class CallsPanel {
     const { texts, outcome, results } = this.calls;
     const [how, values] = [texts[outcome[call]], printable(texts[results[call]])];
     return how === 'return' ? values && `= ${values}` : `[${how}]`;
+  }
+
+  /** @param {number} call */
+  #text(call) {
+    return `${this.#name(call)}(${this.#args(call)}) ${this.#ending(call)}`;
+  }
+
+  /**
+   * The strings among its values. They say most about a call, and other values would hide them.
+   * @param {number} call
+   */
+  #stringsCell(call) {
+    const strings = `${this.#args(call)} ${this.#ending(call)}`.match(QUOTED)?.join(', ') ?? '';
+    const element = cell('.strings', strings);
+    element.title = strings;
+    return element;
   }
 
   /** @param {number} call */
@@ -183,6 +209,7 @@ export class CallsPanel {
       cell('.number.dim', this.#start(call)),
       amountCell('length', calls.length[call], this.unit),
       name,
+      this.hasStrings && this.#stringsCell(call),
       result,
       cell('.number.dim', from ?? 'the host'),
     );

@@ -1,7 +1,7 @@
 // How much of each source file ran.
-import { h, toolbar } from '../widgets/dom.js';
+import { button, h, toolbar } from '../widgets/dom.js';
 import { Table, cell, row, shareCell } from '../widgets/table.js';
-import { fileCoverage } from '../model/coverage.js';
+import { fileCoverage, nextMissedLine } from '../model/coverage.js';
 import { grouped, percent } from '../model/format.js';
 
 /** @import {App, Panel} from '../app.js' */
@@ -48,9 +48,16 @@ export function coveragePanel(app) {
   ]);
   const summary = h('span');
   const advice = h('span.advice', {}, 'Of the whole run. Double-click for the source');
+  const firstMissed = () => nextMissedLine(app.profile, app.state.file, 0);
+  const missed = button('Next missed line', () => app.showSource(-1, firstMissed()), 'm');
   return {
-    element: h('div.panel', {}, toolbar(summary, advice), table.element),
+    element: h('div.panel', {}, toolbar(missed, summary, advice), table.element),
+    press(key) {
+      if (key === 'm') missed.click();
+      return key === 'm';
+    },
     update() {
+      missed.disabled = !firstMissed();
       const wanted = app.state.search.trim().toLowerCase();
       rows = all.filter(({ file }) => files[file].toLowerCase().includes(wanted));
       const run = rows.reduce((sum, { lines }) => sum + lines.run, 0);

@@ -2,13 +2,14 @@
 import { button, choice, facts, fill, h, swatch, toolbar } from '../widgets/dom.js';
 import { FlameGraph } from '../widgets/flame.js';
 import { splitter } from '../widgets/splitter.js';
-import { Table, amountCell, cell, figureWidth, row } from '../widgets/table.js';
+import { Table, amountCell, cell, row } from '../widgets/table.js';
 import { changeColor } from '../widgets/theme.js';
 import { Comparison, pathOf } from '../model/diff.js';
 import { amount, printable, quantity, signed } from '../model/format.js';
 
 /** @import {App, Panel} from '../app.js' */
 /** @import {DiffNode} from '../model/diff.js' */
+/** @import {ColumnSpec} from '../widgets/table.js' */
 /** @import {Profile} from '../model/profile.js' */
 
 /** @param {number[]} pair */
@@ -117,14 +118,21 @@ export class DiffPanel {
       this.#summary,
       h(`strong${tone(root.total)}`, {}, describe(root.total, selection.unit)),
       (state.from >= 0 || state.threads.length > 0) && h('span.dim', {}, ' over the whole runs'),
+      this.comparison.flat && h('span.dim', {}, ' by function, since only one run has stacks'),
     );
     fill(this.#legend, swatch(changeColor(-0.7)), 'less ', swatch(changeColor(0.7)), 'more');
     this.#drawGraph(matches);
     this.#rows = changes.filter(matches);
-    const width = figureWidth(Math.max(...root.total) * 10, selection.unit);
+    /** @type {(title: string, text: (change: Comparison['changes'][number]) => string) => ColumnSpec} */
+    const column = (title, text) => {
+      const longest = changes.reduce((most, each) => Math.max(most, text(each).length), 8);
+      return { title, width: `calc(${longest + 1}ch + 16px)`, number: true };
+    };
     this.table.setColumns([
-      ...['Old self', 'New self', 'Change'].map((title) => ({ title, width, number: true })),
-      { title: '%', width: '12ch', number: true },
+      column('Old self', ({ self }) => amount(self[0], selection.unit)),
+      column('New self', ({ self }) => amount(self[1], selection.unit)),
+      column('Change', ({ change }) => signed(change, selection.unit)),
+      column('%', ({ self }) => growth(self)),
       { title: 'Function', width: 'minmax(200px, 1fr)' },
     ]);
     const selected = this.#rows.findIndex(({ name }) => name === this.#name);

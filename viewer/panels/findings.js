@@ -1,7 +1,7 @@
 // What `check` found: a list, and for the chosen one its picture, its stacks and their source.
 import { accessPicture } from './findings-picture.js';
 import { stackList } from '../widgets/code.js';
-import { fill, h, toolbar } from '../widgets/dom.js';
+import { facts, fill, h, toolbar } from '../widgets/dom.js';
 import { Table, cell, row } from '../widgets/table.js';
 import { grouped, printable, quantity } from '../model/format.js';
 
@@ -9,16 +9,16 @@ import { grouped, printable, quantity } from '../model/format.js';
 /** @import {Check, Culprit, Finding} from '../model/tools.js' */
 
 /** @param {Check} check */
-function summary({ findings, watched, leaksChecked, suppressed }) {
-  const remarks = [
-    suppressed > 0 && `${grouped(suppressed)} suppressed`,
-    !watched && 'no allocator was found, so the heap was not checked',
-    watched && !leaksChecked && 'leaks were not looked for',
-  ];
+function summary({ findings, verdict, checked, unchecked, suppressed }) {
   const count = findings.length
     ? h('strong.worse', {}, quantity(findings.length, 'findings'))
-    : h('strong', {}, 'No findings');
-  return toolbar(count, h('span.advice', {}, remarks.filter(Boolean).join('; ')));
+    : h('strong', {}, verdict);
+  /** @type {(title: string, texts: string[]) => [string, string][]} */
+  const lines = (title, texts) => texts.map((text) => [title, printable(text)]);
+  return [
+    toolbar(count, suppressed > 0 && h('span.advice', {}, `${grouped(suppressed)} suppressed`)),
+    h('div.scope', {}, facts(...lines('Checked', checked), ...lines('Not checked', unchecked))),
+  ];
 }
 
 /**
@@ -93,7 +93,7 @@ export function findingsPanel(app) {
   ]);
   table.element.classList.add('findings');
   return {
-    element: h('div.panel', {}, summary(check), table.element, detail),
+    element: h('div.panel', {}, ...summary(check), table.element, detail),
     update() {
       const { found, state } = app;
       const wanted = state.search.trim().toLowerCase();
@@ -107,7 +107,7 @@ export function findingsPanel(app) {
         rows.findIndex(({ id }) => id === state.item),
         0,
       );
-      table.setRows(rows.length, index, all.length ? undefined : 'Nothing was found in this run.');
+      table.setRows(rows.length, index, all.length ? undefined : '');
       fill(detail, ...(rows.length ? describe(app, rows[index].finding) : []));
     },
     focus: () => table.element.focus(),

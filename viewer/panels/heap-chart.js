@@ -71,7 +71,7 @@ export class HeapChart {
     this.#most = memory.reduce((a, b) => Math.max(a, b), Math.max(heap.peakBytes, 1));
     surface.axis(this.span.from, this.span.to);
     this.#area(theme.dim, 0.1, (i) => [memory[Math.max(i - 1, 0)], memory[i]]);
-    this.#area(theme.accent, 0.25, (i) => [
+    if (heap.watched) this.#area(theme.accent, 0.25, (i) => [
       live[Math.max(i - 1, 0)],
       Math.max(most[i], live[i]),
       live[i],
@@ -81,7 +81,7 @@ export class HeapChart {
     for (const { name, time } of heap.marks)
       this.#flag(time, AXIS_HEIGHT + 6, printable(name), theme.good);
     const peak = `peak ${amount(heap.peakBytes, BYTES)}`;
-    if (heap.peakBytes) this.#flag(heap.peakTime, this.#y(heap.peakBytes) - 9, peak, theme.accent);
+    if (heap.watched && heap.peakBytes) this.#flag(heap.peakTime, this.#y(heap.peakBytes) - 9, peak, theme.accent);
   }
 
   /**
@@ -159,7 +159,7 @@ export class HeapChart {
       event,
       h('strong', {}, moment(time, pixel)),
       facts(
-        ['Live', amount(points.live[at] ?? 0, BYTES)],
+        this.heap.watched && ['Live', amount(points.live[at] ?? 0, BYTES)],
         ['Memory', amount(points.memory[at] ?? 0, BYTES)],
         paused && ['GC pause', amount(gc.length[pause], TIME)],
       ),

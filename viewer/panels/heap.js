@@ -4,13 +4,14 @@ import { stackList } from '../widgets/code.js';
 import { choice, fill, h, swatch, toolbar } from '../widgets/dom.js';
 import { splitter } from '../widgets/splitter.js';
 import { Table, amountCell, cell, figureWidth, row, shareCell } from '../widgets/table.js';
-import { BYTES, TIME, amount, grouped, quantity } from '../model/format.js';
+import { BYTES, TIME, amount, grouped, hex, quantity } from '../model/format.js';
 
 /** @import {App, Panel} from '../app.js' */
+/** @import {Frame} from '../model/profile.js' */
 /** @import {Heap} from '../model/tools.js' */
 
 /** Positions among the metrics, as in ws_heap_metric. */
-const [TOTAL, ALLOCATIONS, PEAK, LIVE, LIVE_BLOCKS, SHORT_LIVED] = [0, 1, 2, 3, 4, 5];
+const [TOTAL, ALLOCATIONS, PEAK, LIVE, LIVE_BLOCKS, SHORT_LIVED, GROWTH] = [0, 1, 2, 3, 4, 5, 6];
 
 /** Many programs allocate all through one such function, which tells no site from another. */
 const WRAPPER = /^[^(<]*alloc(?![a-z])/i;
@@ -38,11 +39,14 @@ function tiles(heap) {
   const frees = `${quantity(heap.frees, 'frees')}, ${quantity(heap.resizes, 'resizes')}`;
   const pauses =
     gc && `${quantity(gc.pauses, 'pauses')}, ${quantity(gc.collections, 'collections')}`;
+  const growths = `grew ${quantity(heap.growths, 'times')}`;
+  const memory = tile('Memory', heap.memoryBytes, BYTES, growths, 'dim');
+  if (!heap.watched) return h('div.tiles', {}, memory);
   return h(
     'div.tiles',
     {},
     tile('Live at the peak', heap.peakBytes, BYTES, `at ${amount(heap.peakTime, TIME)}`, 'accent'),
-    tile('Memory', heap.memoryBytes, BYTES, `grew ${quantity(heap.growths, 'times')}`, 'dim'),
+    memory,
     tile('Live at the end', heap.liveBytes, BYTES, `in ${quantity(heap.liveBlocks, 'blocks')}`),
     tile('Allocations', heap.allocations, 'allocations', frees),
     gc && tile('Longest GC pause', gc.longest, TIME, pauses ?? '', 'warm'),
@@ -67,8 +71,10 @@ export class HeapPanel {
       [LIVE, 'Leaked'],
       [ALLOCATIONS, 'Allocations'],
       [SHORT_LIVED, 'Short-lived'],
+      [GROWTH, 'Growth'],
     ];
-    this.order = choice('Sites by', orders, (metric) => app.set({ metric, item: -1 }));
+    const measured = orders.filter(([metric]) => app.data.metrics[metric].measured);
+    this.order = choice('Sites by', measured, (metric) => app.set({ metric, item: -1 }));
     this.table = new Table({
       label: 'Allocation sites',
       row: (index) => this.#row(this.#rows[index]),
@@ -78,7 +84,7 @@ export class HeapPanel {
         app.showSource(frame.owner, frame);
       },
     });
-    const advice = h('span.advice', {}, 'Leaked is what was still live at the end');
+    const advice = this.heap.watched && h('span.advice', {}, 'Leaked is what was still live at the end');
     this.element = h(
       'div.panel',
       {},
@@ -135,7 +141,7 @@ export class HeapPanel {
     this.table.setColumns([
       { title: selection.unit === BYTES ? 'Bytes' : 'Count', width, number: true },
       { title: '%', width: '80px', number: true },
-      { title: state.metric === LIVE ? 'Blocks' : 'Calls', width: '11ch', number: true },
+      this.heap.watched && { title: state.metric === LIVE ? 'Blocks' : 'Calls', width: '11ch', number: true },
       { title: 'Allocated in', width: 'minmax(120px, 1fr)' },
     ]);
     const index = Math.max(this.#rows.indexOf(state.item), 0);
@@ -143,7 +149,7 @@ export class HeapPanel {
     this.table.setRows(
       this.#rows.length,
       index,
-      selection.total && found ? undefined : 'No site has any of this.',
+      selection.metric.measured && !selection.total ? 'No site has any of this.' : app.whyEmpty,
     );
     this.order.show(state.metric);
     this.chart.draw();
@@ -156,12 +162,15 @@ export class HeapPanel {
     const { selection, data, state, profile } = this.app;
     const weight = selection.metric.weights[site];
     const [own, ...callers] = this.#ownFrames(site);
-    const trail = callers.slice(0, 4).map(({ name }) => ` ← ${name}`);
-    const place = h('span.dim', {}, ` ${profile.place(own.file, own.line)}${trail.join('')}`);
+    /** @param {Frame} frame */
+    const at = ({ file, line, offset }) =>
+      line || offset < 0 ? profile.place(file, line) : hex(offset);
+    const trail = callers.slice(0, 4).map((frame) => ` ← ${frame.name} ${at(frame)}`);
+    const place = h('span.dim', {}, ` ${at(own)}${trail.join('')}`);
     return row(
       amountCell('self', weight, selection.unit),
       shareCell(weight, weight, selection.total),
-      cell(
+      this.heap.watched && cell(
         '.number.dim',
         grouped(data.metrics[state.metric === LIVE ? LIVE_BLOCKS : ALLOCATIONS].weights[site]),
       ),

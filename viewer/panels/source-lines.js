@@ -1,9 +1,9 @@
 // The left half of the source panel: a file, with heat and coverage by line.
-import { highlight } from '../widgets/code.js';
+import { CHANGED, highlight } from '../widgets/code.js';
 import { h } from '../widgets/dom.js';
 import { heatCell, largest } from '../widgets/heat.js';
 import { Table, amountCell, cell, figureWidth, row } from '../widgets/table.js';
-import { lineCoverage } from '../model/coverage.js';
+import { lineCoverage, nextMissedLine } from '../model/coverage.js';
 import { lineHits, usesCounts } from '../model/heat.js';
 
 /** @import {App} from '../app.js' */
@@ -54,7 +54,10 @@ export class LinesPane {
     this.element.classList.toggle('bare', !this.#text);
     const advice = data.sources ? 'text not found: try --source-dir' : 'text left out: --no-source';
     const path = this.app.profile.files[file];
-    this.#title.textContent = file < 0 ? 'Source' : this.#text ? path : `${path} (${advice})`;
+    const changed = this.app.profile.changed.has(file);
+    const remark = !this.#text ? ` (${advice})` : changed ? ` (${CHANGED})` : '';
+    this.#title.textContent = file < 0 ? 'Source' : path + remark;
+    this.#title.classList.toggle('worse', changed);
     this.#title.title = this.#title.textContent;
     const index = this.#numbers.indexOf(line);
     this.table.setRows(this.#numbers.length, index, 'There is no line information for this code.');
@@ -91,8 +94,14 @@ export class LinesPane {
 
   /** @param {number} func */
   nextHottest(func) {
-    const hits = lineHits(this.app.selection, { func, file: this.#file });
-    const next = hits[(hits.findIndex(({ line }) => line === this.#line) + 1) % hits.length];
+    const hits = lineHits(this.app.selection, { func }).filter(({ total }) => total);
+    const at = hits.findIndex(({ file, line }) => file === this.#file && line === this.#line);
+    const next = hits[(at + 1) % hits.length];
+    if (next) this.choose(next.file, next.line);
+  }
+
+  nextMissed() {
+    const next = nextMissedLine(this.app.profile, this.#file, this.#line);
     if (next) this.choose(next.file, next.line);
   }
 

@@ -4,6 +4,7 @@ import { LinesPane } from './source-lines.js';
 import { button, fill, h, toolbar } from '../widgets/dom.js';
 import { functionName } from '../widgets/names.js';
 import { splitter } from '../widgets/splitter.js';
+import { nextMissedLine } from '../model/coverage.js';
 import { hottestContainer, lineHits, usesCounts } from '../model/heat.js';
 
 /** @import {App, Panel} from '../app.js' */
@@ -38,6 +39,8 @@ export function sourcePanel(app) {
   const title = h('span.name');
   const advice = h('span.advice');
   const next = button('Next hottest line', () => lines.nextHottest(func), 'h');
+  const hasCoverage = app.data.coverage.kind.length > 0;
+  const missed = button('Next missed line', () => lines.nextMissed(), 'm');
 
   /**
    * The function to show for a line: the present one, unless only another has code there.
@@ -47,9 +50,10 @@ export function sourcePanel(app) {
   function functionAt(file, line) {
     const { sites } = app.data;
     let other = -1;
-    for (let frame = 0; frame < sites.line.length; frame++) {
+    for (let frame = 0, site = 0; frame < sites.line.length; frame++) {
+      if (frame === sites.first[site + 1]) site++;
       if (sites.line[frame] !== line || sites.file[frame] !== file) continue;
-      if (sites.func[frame] === func) return func;
+      if (sites.func[frame] === func || sites.func[sites.first[site + 1] - 1] === func) return func;
       if (other < 0) other = sites.func[frame];
     }
     return other < 0 ? func : other;
@@ -65,19 +69,21 @@ export function sourcePanel(app) {
     disassembly.show(owner, place.file, place.line, state.offset);
     fill(title, ...(func < 0 ? [] : functionName(app, func)));
     next.disabled = func < 0 || place.file < 0;
+    missed.disabled = !nextMissedLine(profile, place.file, place.line);
     const whole = usesCounts(selection) && selection.filtered;
     advice.textContent = whole ? 'Lines and instructions are counted over the whole run' : '';
   }
 
   const panes = h('div.panes', {}, lines.element, splitter(), disassembly.element);
   return {
-    element: h('div.panel', {}, toolbar(next, title, advice), panes),
+    element: h('div.panel', {}, toolbar(next, hasCoverage && missed, title, advice), panes),
     update,
     subject: () => (app.state.func < 0 ? { func } : undefined),
     focus: () => (lines.table.count ? lines : disassembly).table.element.focus(),
     press(key) {
       if (key === 'h') lines.nextHottest(func);
-      return key === 'h';
+      else if (key === 'm') lines.nextMissed();
+      return key === 'h' || key === 'm';
     },
   };
 }

@@ -82,7 +82,13 @@ export class MemoryPane {
     const { blockSize } = this.memory;
     const [block, offset] = [Math.floor(byte / blockSize), byte % blockSize];
     const writer = this.window.bytes(block, this.#row).writers[offset];
+    const writesNow = this.#touched.get(byte) === '.writing' && this.#followed !== byte;
     this.#followed = byte;
+    if (writesNow) {
+      const value = this.window.bytes(block, this.#row + 1).values[offset];
+      const write = `This step writes ${hex(value)} to ${this.#address(block, offset)}.`;
+      return void fill(this.#status, `${write} Click again for the write before it.`);
+    }
     if (writer >= 0) return this.go(writer);
     const { first } = this.window.trace;
     const address = this.#address(block, offset);

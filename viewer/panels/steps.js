@@ -46,6 +46,7 @@ export class StepsPanel {
       label: 'Steps',
       row: (index) => this.#line(index),
       select: (index) => this.#go(index),
+      press: (key) => (key === 'ArrowUp' || key === 'ArrowDown') && this.press(key),
       open: (index) => app.showSource(this.#frame(index).owner, this.#frame(index)),
     });
     this.table.element.classList.add('steps');
@@ -57,7 +58,7 @@ export class StepsPanel {
     ]);
     this.memory = new MemoryPane(app, this.window, (index) => this.#go(index));
     this.slider = /** @type {HTMLInputElement} */ (
-      h('input', { type: 'range', min: 0, max: rows - 1, 'aria-label': 'Step' })
+      h('input', { type: 'range', min: 0, max: rows, 'aria-label': 'Step' })
     );
     this.slider.addEventListener('input', () => this.#go(this.slider.valueAsNumber));
     const span = `${grouped(trace.first)} to ${grouped(trace.first + rows - 1)}`;
@@ -88,12 +89,12 @@ export class StepsPanel {
   }
 
   subject() {
-    return this.#frame(this.#row);
+    return this.#frame(Math.min(this.#row, this.window.rows - 1));
   }
 
-  /** @param {number} index */
+  /** @param {number} index One past the last row stands for the state after the last step. */
   #go(index) {
-    this.app.set({ item: this.trace.first + clamp(index, 0, this.window.rows - 1) });
+    this.app.set({ item: this.trace.first + clamp(index, 0, this.window.rows) });
   }
 
   /** @param {number} index */
@@ -103,7 +104,7 @@ export class StepsPanel {
 
   /** @param {string} key */
   press(key) {
-    const depth = this.trace.depth[this.#row];
+    const depth = this.trace.depth[this.#row] ?? Infinity;
     /** @type {Record<string, [number, number] | undefined>} */
     const moves = {
       ArrowUp: [-1, Infinity],
@@ -134,16 +135,21 @@ export class StepsPanel {
     const { trace, app } = this;
     const { rows } = this.window;
     const { item } = app.state;
-    const index = clamp(item >= 0 ? item - trace.first : trace.chosen ? 0 : rows, 0, rows - 1);
-    this.table.setRows(rows, index);
+    const index = clamp(item >= 0 ? item - trace.first : trace.chosen ? 0 : rows - 1, 0, rows);
+    this.table.setRows(rows, Math.min(index, rows - 1));
     if (index === this.#row) return;
     this.#row = index;
-    this.table.reveal(index);
+    this.table.reveal(this.table.selected);
     this.slider.value = String(index);
     this.memory.show(index);
+    const globalName = (/** @type {number} */ i) => printable(trace.globalNames[i]) || String(i);
+    const globals = valueList('Globals', this.window.globals(index), globalName);
+    if (index === rows) {
+      fill(this.#state, h('h2', {}, `After step ${grouped(trace.first + rows - 1)}`), globals);
+      return;
+    }
     const frames = app.profile.framesAt(trace.location[index]);
     const effects = printable(trace.texts[trace.effects[index]].trim().replaceAll('\n', '; '));
-    const globalName = (/** @type {number} */ i) => printable(trace.globalNames[i]) || String(i);
     fill(
       this.#state,
       h('h2', {}, `Before step ${grouped(trace.first + index)}`),
@@ -152,7 +158,7 @@ export class StepsPanel {
       frames.map((frame) => snippet(app, frame, 1)).find(Boolean),
       valueList('Operands', this.window.operands(index), (i) => (i ? `top−${i}` : 'top')),
       valueList('Locals', this.window.locals(index), String),
-      valueList('Globals', this.window.globals(index), globalName),
+      globals,
       h('h2', {}, 'Call stack'),
       stackList(app, [...frames, ...app.profile.frames(trace.callers[index])], Infinity),
     );

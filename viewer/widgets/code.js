@@ -5,6 +5,8 @@ import { hex, printable } from '../model/format.js';
 /** @import {App} from '../app.js' */
 /** @import {Frame} from '../model/profile.js' */
 
+export const CHANGED = 'modified after the build, so its lines may not match';
+
 const LONGEST_LINE = 400;
 const MOST_FRAMES = 200;
 const KEYWORDS =
@@ -51,7 +53,8 @@ export function snippet(app, { file, line }, around = 2) {
     const number = h('span.line-number', {}, String(first + i));
     return h(first + i === line ? 'div.marked' : 'div', {}, number, ...highlight(text));
   });
-  return h('div.snippet', {}, ...rows);
+  const changed = app.profile.changed.has(file) && h('div.worse', {}, `This file was ${CHANGED}.`);
+  return h('div.snippet', {}, changed, ...rows);
 }
 
 /**

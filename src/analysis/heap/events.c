@@ -6,13 +6,13 @@
 enum { MAX_POINTS = 4096 };
 
 static const char *const notes[WS_NOTE_COUNT] = {
-    [WS_NOTE_WRONG_GUESS] = "what looked like dlmalloc did not behave like it, so the heap was not "
+    [WS_NOTE_WRONG_GUESS] = "a function that looked like dlmalloc did not behave like it, so the heap was not "
                             "checked or profiled; name the allocator with --allocator",
     [WS_NOTE_UNKNOWN_FREE] = "some freed pointers came from no known call to the allocator, so "
                              "their blocks were not checked",
     [WS_NOTE_FINDINGS_FULL] = "there were more than 4,096 distinct findings; the rest are left out",
     [WS_NOTE_STACKS_FULL] = "there were over 4 million distinct stacks; later ones are cut short",
-    [WS_NOTE_OUT_OF_MEMORY] = "the probes ran out of memory, and the rest was not checked",
+    [WS_NOTE_OUT_OF_MEMORY] = "the probes ran out of memory, so the rest of the run was not checked",
     [WS_NOTE_HIGH_ADDRESS] = "blocks above 4 GiB are left out, and were not checked",
     [WS_NOTE_REWOUND] = "the host put the module's memory back to an earlier state; blocks from "
                         "before that were no longer checked",
@@ -44,12 +44,7 @@ static ws_heap_site *site_of(ws_replay *r, const ws_replayed_heap *heap, uint32_
         uint32_t stack = (uint32_t)(*known >> 32);
         if (stack == WS_NONE)
             stack = host_stack(&r->analysis->profile);
-        uint64_t *site = ws_map_at(&r->site_of_stack, stack, &added);
-        if (added) {
-            WS_PUSH(&r->out->sites, (ws_heap_site){.stack = stack});
-            *site = r->out->sites.len;
-        }
-        *known |= *site;
+        *known |= ws_replay_site(r, stack) + 1;
     }
     return &r->out->sites.items[(uint32_t)*known - 1];
 }
@@ -145,7 +140,31 @@ static void on_free(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *log
     show(r, heap, log, (ws_heap_row){"free", .address = address, .bytes = (uint32_t)info});
 }
 
-static void on_resize(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *log)
+/* An inlined memalign allocates a block that is too large, moves its start forwards unless it is
+ * aligned already, and trims its end. Those steps are part of the one allocation. */
+static bool is_aligning(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *log)
+{
+    const ws_heap_event *event = &log->event;
+    uint32_t skipped = event->address - log->resizing, bytes = (uint32_t)log->resizing_info;
+    if (log->resizing != log->fresh || skipped >= bytes || event->size > bytes)
+        return false;
+    uint64_t place = ws_pair(heap->index, event->head >> 8);
+    if (log->aligning && (event->head & 0xff) == WS_EVENT_ADJUST)
+        ws_map_at(&r->trims, place, NULL);
+    log->aligning = skipped != 0;
+    return skipped || ws_map_find(&r->trims, place);
+}
+
+static void amend_block(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *log)
+{
+    uint32_t excess = (uint32_t)log->resizing_info - log->event.size;
+    site_in(r, log->resizing_info)->weights[WS_METRIC_BYTES] -= excess;
+    r->out->bytes -= excess;
+    put_block(r, heap, log->event.address, log->resizing_info - excess);
+    heap->newest = log->event.address;
+}
+
+static void on_resize(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
 {
     const ws_heap_event *event = &log->event;
     if (!event->address) {
@@ -156,10 +175,16 @@ static void on_resize(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *l
         return;
     }
     bool moved = event->address != log->resizing;
-    r->out->resizes += log->resizing_info != 0;
-    r->out->moves += log->resizing_info && moved;
-    r->out->allocations += !log->resizing_info;
-    add_block(r, heap, event);
+    if (is_aligning(r, heap, log)) {
+        amend_block(r, heap, log);
+    } else {
+        r->out->resizes += log->resizing_info != 0;
+        r->out->moves += log->resizing_info && moved;
+        r->out->allocations += !log->resizing_info;
+        add_block(r, heap, event);
+        log->aligning = false;
+    }
+    log->fresh = log->aligning ? event->address : 0;
     show(r, heap, log,
          (ws_heap_row){moved ? "move" : "resize", .address = event->address,
                        .old_address = log->resizing, .bytes = event->size});
@@ -202,6 +227,7 @@ static void on_memory(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *l
         out->first_memory_bytes += to - from;
     } else {
         ws_heap_site *site = site_of(r, heap, log->event.head >> 8);
+        heap->grew = true;
         site->weights[WS_METRIC_GROWTH] += to - from;
         WS_PUSH(&out->growths, (ws_heap_growth){heap->time, from, to, out->live_bytes,
                                                 log->event.head >> 8 ? site->stack : WS_NONE});
@@ -261,6 +287,7 @@ static void on_finding(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *
                          .stack = ws_replay_stack(r, heap, log->event.head >> 8),
                          .allocated = ws_replay_stack(r, heap, raw.allocated),
                          .freed = ws_replay_stack(r, heap, raw.freed),
+                         .module = heap->module,
                          .detail = {raw.detail[0], raw.detail[1], raw.detail[2]}});
     if (raw.detail[WS_DETAIL_COLOUR] & WS_HAS_HEADER)
         WS_LAST(&r->out->findings).class_name =
@@ -276,8 +303,9 @@ static void on_stack(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_l
     *ws_map_at(&r->stacks, ws_pair(heap->index, log->event.head >> 8), NULL) = ws_pair(stack, 0);
 }
 
-static void on_failure(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_log *log)
+static void on_failure(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *log)
 {
+    heap->called = true;
     if (!r->out->failures++) {
         r->out->failed_bytes = log->event.size;
         r->out->failed_stack = ws_replay_stack(r, heap, log->event.head >> 8);
@@ -373,6 +401,7 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
     uint64_t blocks;
     if (heap->distrusted && is_allocator_call(event->head & 0xff))
         return;
+    heap->called |= is_allocator_call(event->head & 0xff) && event->address;
     switch (event->head & 0xff) {
     case WS_EVENT_START:
         on_start(r, heap);
@@ -389,6 +418,8 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
         break;
     case WS_EVENT_ALLOC:
         r->out->allocations++;
+        log->fresh = event->address;
+        log->aligning = false;
         blocks = r->out->live_blocks;
         add_block(r, heap, event);
         heap->reissued |= r->out->live_blocks == blocks;
@@ -426,8 +457,10 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
     case WS_EVENT_NOTE:
         if (event->address == WS_NOTE_WRONG_GUESS)
             on_wrong_guess(r, heap);
-        if (event->address < WS_NOTE_COUNT)
+        if (event->address < WS_NOTE_COUNT) {
+            heap->notes |= 1u << event->address;
             ws_recording_warn(r->analysis->recording, "%s", notes[event->address]);
+        }
         break;
     case WS_EVENT_MARK:
         on_mark(r, heap, log);

@@ -1,7 +1,7 @@
 /* Findings: their words, their places, and which of them are one. */
 #include <string.h>
 
-#include "analysis/heap/replay.h"
+#include "analysis/heap/heap.h"
 
 static const char *const names[WS_FINDING_KINDS] = {
     [WS_HEAP_OVERFLOW] = "heap-overflow",
@@ -193,7 +193,7 @@ static void put_key(ws_profile *profile, const ws_finding *f, ws_buf *key, ws_st
     }
     if (own < frames->len) {
         bool has_line = frames->items[own].source.at.file != NULL;
-        put_frame(key, &frames->items[own], has_line || !f->has_block || f->action == WS_FREES);
+        put_frame(key, &frames->items[own], has_line || !ws_finding_spans_accesses(f));
         if (!has_line && frames->len > 1 && f->kind != WS_STACK_OVERFLOW)
             put_frame(key, &frames->items[1], true);
     }
@@ -210,20 +210,20 @@ static int compare_leaks(const void *left, const void *right)
     return a->bytes != b->bytes ? WS_ORDER(b->bytes, a->bytes) : WS_ORDER(a->address, b->address);
 }
 
-void ws_merge_findings(ws_analysis *analysis, ws_heap *heap)
+void ws_merge_findings(ws_profile *profile, ws_finding_vec *findings)
 {
     ws_interner places = {0};
     ws_buf key = {0};
     ws_stack_frames frames = {0};
     size_t kept = 0, faults = 0;
-    WS_EACH (f, &heap->findings) {
+    WS_EACH (f, findings) {
         key.len = 0;
-        put_key(&analysis->profile, f, &key, &frames);
+        put_key(profile, f, &key, &frames);
         uint32_t place = ws_intern(&places, (ws_str){(const char *)key.data, key.len});
-        ws_finding *first = &heap->findings.items[place];
+        ws_finding *first = &findings->items[place];
         if (place == kept) {
             faults += f->kind != WS_LEAK;
-            heap->findings.items[kept++] = *f;
+            findings->items[kept++] = *f;
             continue;
         }
         first->count += f->count;
@@ -231,10 +231,17 @@ void ws_merge_findings(ws_analysis *analysis, ws_heap *heap)
         if (f->kind == WS_LEAK)
             first->bytes += f->bytes;
     }
-    heap->findings.len = kept;
+    findings->len = kept;
     if (kept > faults)
-        qsort(heap->findings.items + faults, kept - faults, sizeof(ws_finding), compare_leaks);
+        qsort(findings->items + faults, kept - faults, sizeof(ws_finding), compare_leaks);
     ws_interner_free(&places);
     ws_buf_free(&key);
     WS_FREE(&frames);
+}
+
+const char *ws_check_verdict(const ws_heap *heap)
+{
+    return heap->whole     ? "No findings"
+           : heap->watched ? "Nothing was found, but part of the heap was not checked"
+                           : "The heap was not checked";
 }

@@ -48,76 +48,6 @@ static bool choose_marks(ws_replay *r, ws_error *err)
     return true;
 }
 
-static void warn_of_gaps(const ws_replay *r, const ws_replayed_heap *heap)
-{
-    ws_recording *recording = r->analysis->recording;
-    const char *module = ws_modules_name(r->analysis->modules, heap->module);
-    const char *verb = is_check(r->analysis) ? "checked" : "profiled";
-    uint32_t flags = heap->plan.flags;
-    if (flags & WS_PLAN_ASSEMBLYSCRIPT)
-        ws_warn_of_assemblyscript(r, heap);
-    else if (flags & WS_PLAN_COLLECTED)
-        ws_recording_warn(recording, "the heap of %s was not %s: %.*s has a collector of its own",
-                          module, verb, WS_STR_ARGS(heap->plan.allocator));
-    else if (!(flags & WS_PLAN_WATCHED))
-        ws_recording_warn(recording,
-                          "the heap of %s was not %s: no allocator was found; if it has one, name "
-                          "it with --allocator, or keep the module's names",
-                          module, verb);
-    else if (!(flags & WS_PLAN_FREES_SEEN))
-        ws_recording_warn(recording,
-                          "the allocator of %s is only partly known: some frees are not seen, so "
-                          "live figures are too high%s",
-                          module,
-                          is_check(r->analysis) ? ", no red zones were added, and leaks and uses "
-                                                  "after free were not checked"
-                                                : "");
-    else if (flags & WS_PLAN_INLINED && is_check(r->analysis))
-        ws_recording_warn(
-            recording,
-            "part of the allocator of %s is inlined, so no red zones were added: only "
-            "overflows into a chunk's padding and header are caught, and word accesses "
-            "next to the inlined code were not checked",
-            module);
-    if (heap->reissued && flags & WS_PLAN_FREES_SEEN && !(flags & WS_PLAN_ASSEMBLYSCRIPT))
-        ws_recording_warn(recording,
-                          "blocks of %s were allocated again without being freed, as after its "
-                          "memory or a pool is reset, so live figures may be too high",
-                          module);
-}
-
-static void describe_heaps(ws_replay *r)
-{
-    ws_heap *out = r->out;
-    bool expects_calls = false;
-    out->frees_seen = true;
-    out->whole = r->heaps.len > 0;
-    WS_EACH (heap, &r->heaps) {
-        heap->distrusted |= heap->plan.flags & WS_PLAN_WALKED && !heap->scanned;
-        warn_of_gaps(r, heap);
-        const uint32_t needed = WS_PLAN_WATCHED | WS_PLAN_FREES_SEEN;
-        out->whole &= (heap->plan.flags & needed) == needed && !heap->distrusted;
-        if (!(heap->plan.flags & WS_PLAN_WATCHED) || heap->distrusted)
-            continue;
-        out->watched = true;
-        expects_calls |= !(heap->plan.flags & WS_PLAN_ASSEMBLYSCRIPT);
-        out->frees_seen &= (heap->plan.flags & WS_PLAN_FREES_SEEN) != 0;
-        bool listed = false;
-        WS_EACH (name, &out->allocators)
-            listed |= ws_str_is(heap->plan.allocator, *name);
-        if (!listed)
-            WS_PUSH(&out->allocators, ws_arena_str(&r->analysis->arena, heap->plan.allocator));
-    }
-    if (expects_calls && !out->allocations && !r->stopped)
-        ws_recording_warn(r->analysis->recording,
-                          "the allocator was never called; if the program does allocate, it has "
-                          "another or an inlined one, whose blocks were not seen");
-    if (!r->heaps.len)
-        ws_recording_warn(r->analysis->recording,
-                          "the heap was not %s: no module with a memory ran",
-                          is_check(r->analysis) ? "checked" : "profiled");
-}
-
 /* The largest of three shares of what the memory grew by. */
 static ws_growth_cause find_cause(const ws_heap *heap)
 {
@@ -129,6 +59,17 @@ static ws_growth_cause find_cause(const ws_heap *heap)
     if (waste > heap->live_bytes && waste > passed)
         return WS_GROWTH_WASTE;
     return heap->live_bytes >= passed ? WS_GROWTH_LIVE : WS_GROWTH_PEAK;
+}
+
+static void mark_unmeasured(const ws_replay *r)
+{
+    ws_metric *all = r->analysis->profile.metrics;
+    for (ws_heap_metric metric = 0; metric < WS_METRIC_GROWTH; metric++) {
+        bool needs_calls = metric == WS_METRIC_ALLOCATIONS || metric == WS_METRIC_PEAK ||
+                           metric == WS_METRIC_SHORT_LIVED;
+        all[metric].unmeasured = !r->out->watched || (r->out->walked && needs_calls);
+    }
+    all[WS_METRIC_GROWTH].unmeasured = !r->heaps.len;
 }
 
 static void fill_profile(ws_replay *r)
@@ -150,13 +91,17 @@ static bool settle_findings(ws_replay *r, ws_error *err)
 {
     ws_analysis *analysis = r->analysis;
     ws_find_leaks(r);
+    ws_list_checked(r);
     ws_buf rules = {0};
     /* The run's own rules are in its plans, so that the recording needs no other file. */
     bool ok = ws_suppressions_load(&analysis->options->suppressions, &rules, err);
     WS_EACH (heap, &r->heaps)
         ws_buf_put(&rules, heap->plan.suppressions.data, heap->plan.suppressions.len);
     ws_suppress(&analysis->profile, r->out, (ws_str){(const char *)rules.data, rules.len});
-    ws_merge_findings(analysis, r->out);
+    WS_EACH (finding, &r->out->findings)
+        WS_PUSH(&r->out->unmerged, *finding);
+    ws_merge_findings(&analysis->profile, &r->out->findings);
+    analysis->unchecked = !r->out->watched;
     analysis->findings = r->out->findings.len;
     ws_buf_free(&rules);
     return ok;
@@ -174,9 +119,9 @@ bool ws_heap_replay(ws_analysis *analysis, ws_heap_visitor *visit, void *context
         return false;
     ws_replay_open(&r);
     ws_replay_run(&r);
-    describe_heaps(&r);
-    analysis->total_unknown = !out->watched;
+    ws_describe_heaps(&r);
     ws_replay_finish_gc(&r);
+    mark_unmeasured(&r);
     fill_profile(&r);
     bool ok = !is_check(analysis) || r.stopped || settle_findings(&r, err);
     ws_replay_free(&r);
@@ -199,6 +144,9 @@ static void free_results(void *results)
     WS_FREE(&heap->gc.pauses);
     WS_FREE(&heap->gc.classes);
     WS_FREE(&heap->findings);
+    WS_FREE(&heap->unmerged);
+    WS_FREE(&heap->checked);
+    WS_FREE(&heap->unchecked);
     free(heap);
 }
 

@@ -59,6 +59,7 @@ typedef struct ws_finding {
     bool has_block;
     uint64_t block, block_size; /* for a stack overflow, the stack */
     uint32_t stack, allocated, freed;
+    uint32_t module; /* of its heap */
     uint64_t indirect_blocks; /* of a leak: those that only other lost blocks point to */
     uint32_t detail[3];
     const char *class_name; /* NULL unless `detail` has an AssemblyScript header */
@@ -69,6 +70,7 @@ typedef WS_VEC(ws_finding) ws_finding_vec;
 typedef struct ws_heap {
     bool watched;           /* an allocator was found; without one, only findings and growth hold */
     bool whole;             /* in every heap, and all of it */
+    bool some_unwatched;    /* some heap has no known allocator */
     bool frees_seen;        /* if not, "live" means "allocated" */
     ws_text_vec allocators; /* descriptions */
     uint64_t allocations, frees, resizes, moves; /* a move is a resize that changed the address */
@@ -89,7 +91,9 @@ typedef struct ws_heap {
 
     /* `check` only. */
     ws_finding_vec findings; /* in order of occurrence, then leaks, the largest first */
+    ws_finding_vec unmerged; /* the same, before those with one place became one */
     uint64_t suppressed;
+    ws_text_vec checked, unchecked; /* "the heap of app.wasm, for leaks" */
     bool leaks_checked;
     uint64_t lost_blocks, lost_bytes; /* the other live ones are reachable, or may be */
 } ws_heap;
@@ -116,5 +120,16 @@ void ws_finding_describe(const ws_finding *finding, ws_buf *out);
 /* Appends the frames that name a finding's place: of its stack, or for a leak of its allocation.
  * Returns the position of the innermost that is the program's own, and not a library's. */
 size_t ws_finding_frames(ws_profile *profile, const ws_finding *finding, ws_stack_frames *frames);
+/* Whether, in code without lines, all the accesses that one call makes to a block are one finding,
+ * as those of memset are. */
+static inline bool ws_finding_spans_accesses(const ws_finding *finding)
+{
+    return finding->has_block && finding->action != WS_FREES;
+}
+
+/* Makes one finding of those that have one kind and place, and puts the leaks in order. */
+void ws_merge_findings(ws_profile *profile, ws_finding_vec *findings);
+/* What `check` concludes if it has no finding: "No findings", or that it did not check. */
+const char *ws_check_verdict(const ws_heap *heap);
 
 #endif

@@ -56,6 +56,7 @@ static void add_leak(ws_replay *r, const ws_loss *loss)
                                          .stack = WS_NONE,
                                          .allocated = out->sites.items[loss->site].stack,
                                          .freed = WS_NONE,
+.module = r->heaps.items[loss->heap].module,
                                          .indirect_blocks = loss->indirect});
 }
 
@@ -130,7 +131,8 @@ void ws_find_leaks(ws_replay *r)
             continue;
         /* The collector frees what nothing reaches. */
         if (heap->plan.flags & WS_PLAN_ASSEMBLYSCRIPT && heap->plan.leaks == WS_LEAKS_LOST) {
-            if (ws_replay_has_unmanaged(r))
+            heap->cannot_leak = !ws_replay_has_unmanaged(r);
+            if (!heap->cannot_leak)
                 ws_recording_warn(r->analysis->recording,
                                   "leaks of heap.alloc blocks were not sought; --leaks=live makes "
                                   "a finding of each block that is live at the end");
@@ -142,7 +144,7 @@ void ws_find_leaks(ws_replay *r)
                               ws_modules_name(r->analysis->modules, heap->module), reason);
             continue;
         }
-        r->out->leaks_checked = true;
+        r->out->leaks_checked = heap->leaks_checked = true;
         judge_heap(r, heap);
     }
 }

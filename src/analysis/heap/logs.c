@@ -131,7 +131,8 @@ void ws_replay_free(ws_replay *r)
     WS_FREE(&r->losses);
     ws_map_free(&r->stacks);
     ws_map_free(&r->blocks);
-    ws_map_free(&r->site_of_stack);
+    ws_site_index_free(&r->sites);
+    ws_map_free(&r->trims);
     ws_map_free(&r->marks_seen);
     ws_map_free(&r->loss_ids);
     ws_map_free(&r->class_ids);

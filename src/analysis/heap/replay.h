@@ -19,6 +19,8 @@ typedef struct ws_heap_log {
     uint8_t payload[WS_MAX_PAYLOAD];
     uint32_t resizing;      /* the block between RESIZE_FROM and RESIZE_TO */
     uint64_t resizing_info; /* as in ws_replay.blocks; 0 if it was not known */
+    uint32_t fresh;         /* the block that the last call allocated, or 0 */
+    bool aligning;          /* an inlined memalign has moved the start of that block */
     ws_buf counts;
 } ws_heap_log;
 
@@ -30,6 +32,9 @@ typedef struct ws_replayed_heap {
     uint32_t module;     /* that module */
     bool ended, between; /* between the two marks */
     bool distrusted, scanned;
+    bool called, grew; /* its allocator; its memory */
+    bool leaks_checked, cannot_leak;
+    uint32_t notes; /* 1 << ws_heap_note */
     bool reissued; /* a block that seemed live was allocated again */
     uint64_t time, pages;
     uint32_t newest; /* the block allocated last, or 0 */
@@ -45,13 +50,22 @@ typedef struct ws_loss {
     uint64_t direct, indirect, bytes, address;
 } ws_loss;
 
+/* A shape is a stack with each location replaced by the first that has the same frames. */
+typedef struct ws_site_index {
+    ws_map alike;      /* location to that first one */
+    ws_interner lines; /* (function, line, a serial number), numbering `firsts` */
+    ws_u32_vec firsts, shape_of_stack;
+    ws_map shapes, site_of_shape;
+} ws_site_index;
+
 typedef struct ws_replay {
     ws_analysis *analysis;
     ws_heap *out;
     WS_VEC(ws_replayed_heap) heaps;
     ws_map stacks; /* (heap, id) to (the profile's stack, site + 1) */
     ws_map blocks; /* (heap, address) to ((site + 1) << 1 | between, size) */
-    ws_map site_of_stack;
+    ws_site_index sites;
+    ws_map trims; /* (heap, stack id) at which an inlined memalign has trimmed its block */
     uint64_t peak_epoch, most_bytes, point_gap;
     uint32_t from_mark, to_mark; /* chunks, or WS_NONE */
     ws_map marks_seen;
@@ -94,7 +108,12 @@ void ws_warn_of_assemblyscript(const ws_replay *r, const ws_replayed_heap *heap)
 void ws_replay_loss(ws_replay *r, uint32_t heap, uint32_t address, uint64_t info, bool indirect);
 void ws_find_leaks(ws_replay *r);
 
-/* findings.c: merges repeats. */
-void ws_merge_findings(ws_analysis *analysis, ws_heap *heap);
+/* sites.c: the index in ws_heap.sites for a stack of the profile. It adds the site if it is new. */
+uint32_t ws_replay_site(ws_replay *r, uint32_t stack);
+void ws_site_index_free(ws_site_index *index);
+
+/* scope.c: the first follows the replay, and the second the search for leaks. */
+void ws_describe_heaps(ws_replay *r);
+void ws_list_checked(const ws_replay *r);
 
 #endif

@@ -13,5 +13,7 @@ uint32_t ws_suppressed_kinds(ws_str rules);
 void ws_suppress(ws_profile *profile, ws_heap *heap, ws_str rules);
 /* Appends a rule that matches the finding, without a newline. */
 void ws_suppression_for(ws_profile *profile, const ws_finding *finding, ws_buf *out);
+/* Appends its kind and the names of its place, which stay the same from build to build. */
+void ws_finding_signature(ws_profile *profile, const ws_finding *finding, ws_buf *out);
 
 #endif

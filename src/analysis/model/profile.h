@@ -26,6 +26,7 @@ enum { WS_MAX_METRICS = 8 };
 typedef struct ws_metric {
     const char *name; /* for --metric */
     const char *unit; /* plural: "instructions", "fuel", "calls", "allocations", ... */
+    bool unmeasured;  /* its weights are 0 only because the run gave no figures for it */
 } ws_metric;
 
 typedef enum ws_function_kind {
@@ -189,6 +190,12 @@ void ws_profile_stack_frames(ws_profile *profile, uint32_t stack, ws_stack_frame
 static inline const char *ws_profile_file(const ws_profile *profile, uint32_t file)
 {
     return file == WS_NONE ? NULL : profile->files.strings.items[file].data;
+}
+
+/* False for a function that `calls` did not trace, and knows only as a caller. */
+static inline bool ws_function_measured(const ws_profile *profile, uint32_t function)
+{
+    return profile->has_counts || !profile->has_calls || profile->functions.items[function].calls;
 }
 
 static inline uint64_t ws_sample_weight(const ws_profile *profile, size_t sample, size_t metric)

@@ -12,6 +12,7 @@ typedef struct entry {
     ws_loaded_module loaded;
     ws_module *module;
     ws_debug_files files;
+    uint64_t built_ms; /* 0 until it is asked for */
     bool tried;
     bool has_given; /* a --symbols file applies to it */
 } entry;
@@ -143,6 +144,33 @@ const ws_loaded_module *ws_modules_get(ws_modules *modules, uint32_t index)
 const char *ws_modules_name(ws_modules *modules, uint32_t index)
 {
     return index < modules->count ? modules->entries[index].loaded.name : "?";
+}
+
+/* Since 1970; UINT64_MAX if there is no such file. */
+static uint64_t modified_ms(const char *path)
+{
+    ws_buf local = {0};
+    ws_put_local_path(&local, ws_str_of(path));
+    struct stat info;
+    bool exists = stat(ws_buf_text(&local), &info) == 0;
+    ws_buf_free(&local);
+    return exists ? (uint64_t)info.st_mtim.tv_sec * 1000 + (uint64_t)info.st_mtim.tv_nsec / 1000000
+                  : UINT64_MAX;
+}
+
+bool ws_modules_built_before(ws_modules *modules, uint32_t index, const char *path)
+{
+    if (!ws_modules_get(modules, index))
+        return false;
+    const ws_recording *recording = modules->recording;
+    const char *origin = recording->modules.items[index].path;
+    entry *e = &modules->entries[index];
+    if (!e->built_ms) {
+        e->built_ms = recording->started_ms ? recording->started_ms : modified_ms(recording->path);
+        if (origin && is_unchanged(e->module, origin))
+            e->built_ms = WS_MIN(e->built_ms, modified_ms(origin));
+    }
+    return modified_ms(path) > e->built_ms;
 }
 
 bool ws_modules_use_symbols(ws_modules *modules, const char *path, ws_error *err)

@@ -22,6 +22,10 @@ const ws_loaded_module *ws_modules_get(ws_modules *modules, uint32_t index);
 /* The name to show, which no other module of the recording has. It loads nothing. */
 const char *ws_modules_name(ws_modules *modules, uint32_t index);
 
+/* Whether the file at `path` was modified after a module was built. That time is taken from the
+ * module's file if it is still there and unchanged, and is at the latest the start of the run. */
+bool ws_modules_built_before(ws_modules *modules, uint32_t index, const char *path);
+
 /* From an offset in the module as it ran to one in the original, or WS_NONE in code of ours. */
 uint32_t ws_original_offset(const ws_loaded_module *loaded, uint32_t offset);
 

@@ -169,7 +169,7 @@ static bool build(ws_analysis *analysis, ws_error *err)
         ticks += WS_MIN(WS_LAST(&results->sequences).ticks, UINT32_MAX);
     }
     results->decoded = !analysis->brief || ticks <= BRIEF_TICKS;
-    analysis->total_unknown = !results->decoded;
+    profile->metrics[0].unmeasured = !results->decoded;
     profile->has_stacks = profile->has_calls = profile->has_counts = results->decoded;
     WS_EACH (sequence, &results->sequences) {
         ws_trace *trace =

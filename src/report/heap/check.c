@@ -1,6 +1,7 @@
 /* The report of `check`. */
 #include "analysis/heap/suppress.h"
 #include "report/heap/parts.h"
+#include "report/sections.h"
 
 enum { SUMMARY_FINDINGS = 5, SUMMARY_FRAMES = 8, LIVE_ROWS = 5 };
 
@@ -47,7 +48,7 @@ static void print_suppressions(const ws_report *report)
     ws_print_heading(report->out, "# For a file to give to --suppressions");
     ws_buf rule = {0};
     ws_interner printed = {0};
-    WS_EACH (finding, &heap->findings) {
+    WS_EACH (finding, &heap->unmerged) {
         rule.len = 0;
         ws_suppression_for(&report->analysis->profile, finding, &rule);
         size_t known = printed.strings.len;
@@ -76,14 +77,17 @@ static void print_verdict(const ws_report *report)
     if (heap->findings.len)
         ws_print(out, WS_RED, "%s%s\n", ws_quantity(heap->findings.len, "findings").text,
                  ws_buf_text(&kinds));
-    else if (heap->whole)
-        ws_print(out, WS_GREEN, "No findings%s.\n", ws_buf_text(&kinds));
-    else if (heap->watched)
-        ws_print(out, WS_YELLOW, "Nothing was found%s, but part of the heap was not checked.\n",
+    else
+        ws_print(out, heap->whole ? WS_GREEN : WS_YELLOW, "%s%s.\n", ws_check_verdict(heap),
                  ws_buf_text(&kinds));
     ws_buf_free(&kinds);
+    WS_EACH (text, &heap->checked)
+        ws_print_note(out, WS_PLAIN, "Checked: ", "%s", *text);
+    WS_EACH (text, &heap->unchecked)
+        ws_print_note(out, WS_YELLOW, "Not checked: ", "%s", *text);
     if (!heap->watched) {
-        ws_print(out, WS_YELLOW, "The heap was not checked.\n");
+        if (heap->findings.len)
+            ws_print(out, WS_YELLOW, "%s.\n", ws_check_verdict(heap));
         return;
     }
     ws_print_heap_totals(report);
@@ -103,6 +107,17 @@ static void summary(const ws_report *report)
                  heap->findings.len - SUMMARY_FINDINGS);
     print_suppressions(report);
     print_verdict(report);
+}
+
+/* Silence must mean that every heap was checked, and nothing was found. */
+static void quiet_summary(const ws_report *report)
+{
+    const ws_heap *heap = report->analysis->results;
+    bool skipped = !heap->watched || heap->some_unwatched;
+    if (heap->findings.len || skipped)
+        summary(report);
+    if (skipped)
+        ws_print_warnings(report->out, report->analysis);
 }
 
 static void sections(const ws_report *report)
@@ -156,11 +171,14 @@ static void write_json(const ws_report *report, ws_json *json)
     ws_json_u64(json, "suppressed", heap->suppressed);
     ws_json_bool(json, "heap_checked", heap->whole);
     ws_json_bool(json, "leaks_checked", heap->leaks_checked);
+    ws_json_texts(json, "checked", &heap->checked);
+    ws_json_texts(json, "unchecked", &heap->unchecked);
     ws_json_heap(report, json, true);
 }
 
 const ws_reporter ws_check_reporter = {.sections = sections,
                                        .summary = summary,
+.quiet_summary = quiet_summary,
                                        .hide_profile = true,
                                        .has_findings = true,
                                        .json = write_json};

@@ -46,7 +46,7 @@ static void print_overview(const ws_report *report)
         ws_print_note(report->out, WS_PLAIN, "Memory: ", "grew from %s to %s in %s%s",
                       size_text(heap->first_memory_bytes).text, size_text(heap->memory_bytes).text,
                       ws_quantity(heap->growths.len, "steps").text, causes[heap->cause].text);
-    else
+    else if (heap->timeline.len)
         ws_print_note(report->out, WS_PLAIN, "Memory: ", "stayed at %s",
                       size_text(heap->memory_bytes).text);
     ws_print_collector(report);
@@ -74,7 +74,7 @@ static void print_timeline(const ws_report *report)
         }
         memory[column] = point->memory_bytes;
     }
-    ws_print_heading(report->out, "Live bytes (#) and memory size (.) over %s",
+    ws_print_heading(report->out, "%s (.) over %s", heap->watched ? "Live bytes (#) and memory size" : "Memory size",
                      ws_amount(span, WS_UNIT_TIME).text);
     for (uint64_t row = CHART_ROWS; row > 0; row--) {
         uint64_t level =
@@ -124,6 +124,11 @@ static void json_time(ws_json *json, const ws_report *report, uint64_t time)
     ws_json_double(json, "time_ms", (double)(time - WS_MIN(time, start)) / 1e6);
 }
 
+static bool knows_history(const ws_heap *heap)
+{
+    return heap->watched && !heap->walked;
+}
+
 static void json_history(const ws_report *report, ws_json *json)
 {
     const ws_heap *heap = report->analysis->results;
@@ -131,7 +136,8 @@ static void json_history(const ws_report *report, ws_json *json)
     WS_EACH (point, &heap->timeline) {
         ws_json_object(json, NULL);
         json_time(json, report, point->time);
-        ws_json_u64(json, "live_bytes", point->live_bytes);
+        if (knows_history(heap))
+            ws_json_u64(json, "live_bytes", point->live_bytes);
         ws_json_u64(json, "memory_bytes", point->memory_bytes);
         ws_json_object_end(json);
     }
@@ -157,10 +163,13 @@ static void json_marks(const ws_report *report, ws_json *json)
         ws_json_object(json, NULL);
         ws_json_text(json, "name", mark->name);
         json_time(json, report, mark->time);
-        ws_json_u64(json, "live_bytes", mark->live_bytes);
+        if (knows_history(heap))
+            ws_json_u64(json, "live_bytes", mark->live_bytes);
         ws_json_object_end(json);
     }
     ws_json_array_end(json);
+    if (!knows_history(heap))
+        return;
     ws_json_object(json, "between");
     ws_json_text(json, "from", heap->from_mark);
     ws_json_text(json, "to", heap->to_mark);

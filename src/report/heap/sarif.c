@@ -28,22 +28,28 @@ static void write_uri(ws_json *json, const char *path)
     ws_buf_free(&uri);
 }
 
+/* GitHub drops a result that has no file or no start line. So code without a source file is placed
+ * in its module, and code without a line on line 1. */
+static void write_physical_location(ws_json *json, ws_analysis *analysis,
+                                    const ws_stack_frame *frame)
+{
+    const ws_source_line *at = &frame->source.at;
+    ws_json_object(json, "physicalLocation");
+    write_uri(json, at->file ? at->file : ws_modules_name(analysis->modules, frame->module));
+    ws_json_object(json, "region");
+    ws_json_u64(json, "startLine", WS_MAX(at->line, 1));
+    if (!at->file && frame->offset != WS_NONE)
+        ws_json_u64(json, "byteOffset", frame->offset);
+    ws_json_object_end(json);
+    ws_json_object_end(json);
+}
+
 static void write_location(ws_json *json, const char *key, ws_analysis *analysis,
                            const ws_stack_frame *frame)
 {
-    const ws_source_line *at = &frame->source.at;
     ws_json_object(json, key);
-    if (at->file || frame->module != WS_NONE) {
-        ws_json_object(json, "physicalLocation");
-        write_uri(json, at->file ? at->file : ws_modules_name(analysis->modules, frame->module));
-        if (at->file ? at->line != 0 : frame->offset != WS_NONE) {
-            ws_json_object(json, "region");
-            ws_json_u64(json, at->file ? "startLine" : "byteOffset",
-                        at->file ? at->line : frame->offset);
-            ws_json_object_end(json);
-        }
-        ws_json_object_end(json);
-    }
+    if (frame->source.at.file || frame->module != WS_NONE)
+        write_physical_location(json, analysis, frame);
     ws_json_array(json, "logicalLocations");
     ws_json_object(json, NULL);
     ws_json_text(json, "fullyQualifiedName", frame->source.function);
@@ -77,7 +83,7 @@ static void write_fingerprint(ws_json *json, ws_profile *profile, const ws_findi
                               ws_map *seen)
 {
     ws_buf text = {0};
-    ws_suppression_for(profile, finding, &text);
+    ws_finding_signature(profile, finding, &text);
     uint64_t hash = ws_hash(text.data, text.len, 0);
     text.len = 0;
     ws_buf_printf(&text, "%016llx:%llu", (unsigned long long)hash,
@@ -102,8 +108,12 @@ static void write_result(ws_json *json, ws_analysis *analysis, const ws_finding 
     write_message(json, "message", ws_buf_text(&text));
     ws_json_u64(json, "occurrenceCount", finding->count);
     ws_json_array(json, "locations");
-    if (own < frames.len)
-        write_location(json, NULL, analysis, &frames.items[own]);
+    ws_stack_frame place = own < frames.len
+                               ? frames.items[own]
+                               : (ws_stack_frame){{"[called by the host]"}, WS_NONE, .offset = WS_NONE};
+    if (place.module == WS_NONE)
+        place.module = finding->module;
+    write_location(json, NULL, analysis, &place);
     ws_json_array_end(json);
     ws_json_array(json, "stacks");
     write_stack(json, analysis, "happened at", finding->stack);
@@ -139,7 +149,7 @@ static void write_invocation(ws_json *json, ws_analysis *analysis)
 {
     ws_json_array(json, "invocations");
     ws_json_object(json, NULL);
-    ws_json_bool(json, "executionSuccessful", analysis->recording->complete);
+    ws_json_bool(json, "executionSuccessful", analysis->recording->complete && !analysis->unchecked);
     ws_json_array(json, "toolExecutionNotifications");
     WS_EACH (warning, ws_analysis_warnings(analysis)) {
         ws_json_object(json, NULL);

@@ -32,42 +32,84 @@ static ranking rank(const ws_heap *heap, unsigned metric)
     return all;
 }
 
-/* The program's own innermost frame. A line below has the library function that it called, which
- * may be all that tells two rows apart, and its callers. */
-static void grid_stack(ws_grid *grid, ws_profile *profile, uint32_t stack)
+/* What a table shows of a stack: the program's own innermost frame, and on a line below the library
+ * function that it called and its nearest callers. Sites that differ in nothing else share a row. */
+typedef struct row {
+    ws_source_frame own;
+    const char *callers;
+    uint64_t weight, blocks;
+    size_t order;
+} row;
+
+typedef struct table {
+    WS_VEC(row) rows;
+    ws_interner labels;
+    ws_stack_frames frames;
+    ws_buf label;
+} table;
+
+static void put_callers(ws_buf *text, const ws_stack_frames *frames, size_t own)
 {
-    ws_stack_frames frames = {0};
-    size_t own =
-        ws_finding_frames(profile, &(ws_finding){.kind = WS_LEAK, .allocated = stack}, &frames);
-    const ws_source_frame *frame = own < frames.len ? &frames.items[own].source : NULL;
-    ws_grid_name(grid, WS_PLAIN, "", frame ? frame->function : "[unknown]", "");
-    ws_grid_place(grid, frame && frame->at.file ? ws_short_path(frame->at.file) : NULL,
-                  frame ? frame->at.line : 0);
-    ws_buf callers = {0};
     if (own) {
-        ws_buf_put_text(&callers, "through ");
-        ws_name_abbreviate(&callers, ws_str_of(frames.items[own - 1].source.function), NAME_WIDTH);
-        ws_buf_put_text(&callers, own + 1 < frames.len ? ";" : "");
+        ws_buf_put_text(text, "through ");
+        ws_name_abbreviate(text, ws_str_of(frames->items[own - 1].source.function), NAME_WIDTH);
+        ws_buf_put_text(text, own + 1 < frames->len ? "; " : "");
     }
-    for (size_t i = own + 1; i < frames.len && i <= own + CALLERS_SHOWN; i++) {
-        ws_buf_put_text(&callers, callers.len ? " < " : "< ");
-        ws_name_abbreviate(&callers, ws_str_of(frames.items[i].source.function), NAME_WIDTH);
+    for (size_t i = own + 1; i < frames->len && i <= own + CALLERS_SHOWN; i++) {
+        ws_buf_put_text(text, i > own + 1 ? " < " : "< ");
+        ws_name_abbreviate(text, ws_str_of(frames->items[i].source.function), NAME_WIDTH);
     }
-    if (callers.len)
-        ws_grid_remark(grid, "%s", ws_buf_text(&callers));
-    ws_buf_free(&callers);
-    WS_FREE(&frames);
+}
+
+static row *row_of(table *t, ws_profile *profile, uint32_t stack)
+{
+    t->frames.len = t->label.len = 0;
+    size_t at =
+        ws_finding_frames(profile, &(ws_finding){.kind = WS_LEAK, .allocated = stack}, &t->frames);
+    ws_source_frame own =
+        at < t->frames.len ? t->frames.items[at].source : (ws_source_frame){"[unknown]"};
+    ws_buf_printf(&t->label, "%s %s:%u\n", own.function, own.at.file ? own.at.file : "",
+                  own.at.line);
+    size_t callers = t->label.len;
+    put_callers(&t->label, &t->frames, at);
+    uint32_t id = ws_intern(&t->labels, ws_str_of(ws_buf_text(&t->label)));
+    if (id == t->rows.len)
+        WS_PUSH(&t->rows, (row){own, t->labels.strings.items[id].data + callers, .order = id});
+    return &t->rows.items[id];
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const row *a = left, *b = right;
+    return a->weight != b->weight ? WS_ORDER(b->weight, a->weight) : WS_ORDER(a->order, b->order);
+}
+
+static uint64_t fill_table(table *t, ws_analysis *analysis, unsigned metric)
+{
+    ranking all = rank(analysis->results, metric);
+    uint64_t total = 0;
+    WS_EACH (each, &all) {
+        const ws_heap_site *site = each->site;
+        row *found = row_of(t, &analysis->profile, site->stack);
+        found->weight += each->weight;
+        found->blocks += metric == BETWEEN          ? site->between_blocks
+                         : metric == WS_METRIC_LIVE ? site->weights[WS_METRIC_LIVE_BLOCKS]
+                                                    : site->weights[WS_METRIC_ALLOCATIONS];
+        total += each->weight;
+    }
+    WS_SORT(&t->rows, compare_rows);
+    WS_FREE(&all);
+    return total;
 }
 
 static void print_ranking(const ws_report *report, unsigned metric, const char *title, size_t rows)
 {
-    ranking all = rank(report->analysis->results, metric);
-    if (!all.len)
+    table t = {0};
+    uint64_t total = fill_table(&t, report->analysis, metric);
+    if (!t.rows.len)
         return;
-    uint64_t total = 0;
-    WS_EACH (row, &all)
-        total += row->weight;
     bool counts = metric == WS_METRIC_SHORT_LIVED;
+    bool has_blocks = ((const ws_heap *)report->analysis->results)->watched;
     ws_print_heading(report->out, "%s", title);
     ws_grid grid = {0};
     ws_grid_column(&grid, counts ? "blocks" : "bytes", WS_COLUMN_NUMBER);
@@ -76,18 +118,20 @@ static void print_ranking(const ws_report *report, unsigned metric, const char *
                    WS_COLUMN_NUMBER);
     ws_grid_column(&grid, "allocated in", WS_COLUMN_TEXT);
     ws_grid_column(&grid, "at", WS_COLUMN_PATH);
-    for (const ranked *row = all.items; row < all.items + WS_MIN(rows, all.len); row++) {
-        uint64_t blocks = metric == BETWEEN          ? row->site->between_blocks
-                          : metric == WS_METRIC_LIVE ? row->site->weights[WS_METRIC_LIVE_BLOCKS]
-                                                     : row->site->weights[WS_METRIC_ALLOCATIONS];
-        ws_grid_cell(&grid, WS_PLAIN, "%s",
-                     ws_amount(row->weight, counts ? NULL : WS_UNIT_BYTES).text);
-        ws_grid_cell(&grid, WS_DIM, "%s", ws_percent(row->weight, total).text);
-        ws_grid_cell(&grid, WS_PLAIN, "%s", ws_amount(blocks, NULL).text);
-        grid_stack(&grid, &report->analysis->profile, row->site->stack);
+    for (const row *r = t.rows.items; r < t.rows.items + WS_MIN(rows, t.rows.len); r++) {
+        ws_grid_cell(&grid, WS_PLAIN, "%s", ws_amount(r->weight, counts ? NULL : WS_UNIT_BYTES).text);
+        ws_grid_cell(&grid, WS_DIM, "%s", ws_percent(r->weight, total).text);
+        ws_grid_cell(&grid, WS_PLAIN, "%s", has_blocks ? ws_amount(r->blocks, NULL).text : "");
+        ws_grid_name(&grid, WS_PLAIN, "", r->own.function, "");
+        ws_grid_place(&grid, r->own.at.file ? ws_short_path(r->own.at.file) : NULL, r->own.at.line);
+        if (r->callers[0])
+            ws_grid_remark(&grid, "%s", r->callers);
     }
     ws_grid_print(&grid, report->out);
-    WS_FREE(&all);
+    WS_FREE(&t.rows);
+    WS_FREE(&t.frames);
+    ws_interner_free(&t.labels);
+    ws_buf_free(&t.label);
 }
 
 void ws_print_heap_sites(const ws_report *report, ws_heap_metric metric, const char *title,
@@ -99,7 +143,7 @@ void ws_print_heap_sites(const ws_report *report, ws_heap_metric metric, const c
 void ws_print_between_marks(const ws_report *report, size_t rows)
 {
     const ws_heap *heap = report->analysis->results;
-    if (!heap->from_mark)
+    if (!heap->from_mark || !heap->watched)
         return;
     uint64_t bytes = 0;
     WS_EACH (site, &heap->sites)
@@ -131,8 +175,10 @@ static void json_sites(const ws_report *report, ws_json *json, const char *key, 
             ws_json_u64(json, "live_bytes", site->between_bytes);
             ws_json_u64(json, "live_blocks", site->between_blocks);
         }
-        for (size_t m = 0; m < WS_HEAP_METRICS && metric != BETWEEN; m++)
-            ws_json_u64(json, keys[m], site->weights[m]);
+        for (size_t m = 0; m < WS_HEAP_METRICS && metric != BETWEEN; m++) {
+            if (!report->analysis->profile.metrics[m].unmeasured)
+                ws_json_u64(json, keys[m], site->weights[m]);
+        }
         ws_json_stack(json, "stack", &report->analysis->profile, site->stack);
         ws_json_object_end(json);
         ws_out_drain(report->out);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "replay/compare.h"
+#include "report/gate.h"
 #include "report/sections.h"
 #include "report/trace/diff.h"
 #include "report/trace/request.h"
@@ -95,10 +96,17 @@ static void print_split(const comparison *c, ws_out *out)
 }
 
 /* The budget of --fail-above is on the number of steps. */
-static ws_verdict check_budget(const comparison *c, double percent, ws_out *out)
+static ws_verdict check_budget(const comparison *c, double percent, ws_out *out, ws_error *err)
 {
     uint64_t before = ws_trace_length(c->traces[0]), after = ws_trace_length(c->traces[1]);
-    if (after <= before || (double)(after - before) * 100 <= percent * (double)before)
+    bool over = after > before && (double)(after - before) * 100 > percent * (double)before;
+    /* A trace that was cut short marks its recording as incomplete. */
+    ws_trace_warn(c->traces[0]);
+    ws_trace_warn(c->traces[1]);
+    if (!ws_gate_can_decide((ws_gated_run){c->analyses[0], before > 0},
+                            (ws_gated_run){c->analyses[1], after > 0}, over, err))
+        return WS_VERDICT_ERROR;
+    if (!over)
         return WS_VERDICT_OK;
     if (!c->analyses[1]->options->json)
         ws_print(out, WS_RED, "\nOver budget: from %s steps to %s.\n", ws_amount(before, NULL).text,
@@ -118,7 +126,7 @@ static ws_verdict compare(comparison *c, ws_out *out, ws_error *err)
         put_split(c, out);
     else
         print_split(c, out);
-    return options->fail_above.given ? check_budget(c, options->fail_above.value, out)
+    return options->fail_above.given ? check_budget(c, options->fail_above.value, out, err)
                                      : WS_VERDICT_OK;
 }
 

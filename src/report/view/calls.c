@@ -3,7 +3,7 @@
 #include "report/calls/text.h"
 #include "report/view/parts.h"
 
-enum { MAX_CALLS = 200000, MAX_VALUE_TEXT = 240, CLASS_BITS = 3, CLASSES = 64 << CLASS_BITS };
+enum { MAX_CALLS = 200000, MAX_TEXT_BYTES = 32 << 20, SHORT_TEXT = 240, CLASS_BITS = 3, CLASSES = 64 << CLASS_BITS };
 
 typedef struct chart {
     ws_view *view;
@@ -11,6 +11,8 @@ typedef struct chart {
     uint64_t counts[CLASSES], all;
     size_t least_class;
     uint64_t spare; /* of that class, only the earliest so many fit */
+    size_t text_bytes;
+    bool cut; /* `texts` is full, so later values are cut to SHORT_TEXT */
     ws_buf scratch;
     ws_interner texts;
     ws_series functions, instances, depths, starts, lengths, outcomes, args, results, sites;
@@ -54,11 +56,14 @@ static void choose_least_class(chart *c)
 
 static void add_text(chart *c, ws_series *series)
 {
-    if (c->scratch.len > MAX_VALUE_TEXT) {
-        c->scratch.len = MAX_VALUE_TEXT;
+    if (c->text_bytes > MAX_TEXT_BYTES && c->scratch.len > SHORT_TEXT) {
+        c->scratch.len = SHORT_TEXT;
         ws_buf_put_text(&c->scratch, "...");
+        c->cut = true;
     }
+    size_t known = c->texts.strings.len, bytes = c->scratch.len;
     ws_series_text(series, &c->texts, &c->scratch);
+    c->text_bytes += c->texts.strings.len > known ? bytes : 0;
 }
 
 static void add_call(chart *c, const ws_call *call)
@@ -126,6 +131,8 @@ bool ws_view_calls(ws_view *view, ws_error *err)
         ws_view_note(view, "the chart has the longest %s of %s%s; the trees count them all",
                      ws_amount(c.functions.count, NULL).text, ws_quantity(c.all, "calls").text,
                      c.timed ? " (`view --from TIME --to TIME` has more of a shorter span)" : "");
+    if (c.cut)
+        ws_view_note(view, "the page holds %d MiB of arguments and results, and only the first %d bytes of later ones; `wasmscope query` has them all", MAX_TEXT_BYTES >> 20, SHORT_TEXT);
     if (view->selection.filtered)
         ws_view_note(view, "the chart has only the calls between --from and --to");
     put_chart(&c);

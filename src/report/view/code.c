@@ -147,6 +147,7 @@ bool ws_view_sources(ws_view *view, ws_error *err)
     if (!files)
         return false;
     size_t room = MAX_SOURCE_BYTES, left_out = 0;
+    ws_series changed = {0};
     ws_json_array(view->json, "sources");
     WS_EACH (shown, &view->shown_files.entries) {
         uint32_t file = (uint32_t)shown->key;
@@ -159,9 +160,13 @@ bool ws_view_sources(ws_view *view, ws_error *err)
         } else {
             room -= source->text.len;
             put_source(view, file, source);
+            if (source->changed)
+                ws_series_id(&changed, file);
         }
     }
     ws_json_array_end(view->json);
+    ws_payload_series(view->payload, "changedSources", &changed);
+    ws_source_files_warn(files);
     if (left_out)
         ws_view_note(view, "%s did not fit in the page's %d MiB of source",
                      ws_quantity(left_out, "files").text, MAX_SOURCE_BYTES >> 20);

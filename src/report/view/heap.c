@@ -1,6 +1,7 @@
 /* What `heap` and `check` add to a page: the heap over time, and the findings. */
 #include "analysis/heap/heap.h"
 
+#include "report/sections.h"
 #include "report/view/parts.h"
 
 enum { MAX_FINDINGS = 2000 };
@@ -103,6 +104,7 @@ bool ws_view_heap(ws_view *view, ws_error *err)
     ws_json_u64(view->json, "liveBlocks", heap->live_blocks);
     ws_json_u64(view->json, "memoryBytes", heap->memory_bytes);
     ws_json_u64(view->json, "growths", heap->growths.len);
+    ws_json_bool(view->json, "watched", heap->watched);
     ws_json_bool(view->json, "walked", heap->walked);
     put_timeline(view, heap);
     put_classes(view, &heap->gc);
@@ -146,8 +148,9 @@ bool ws_view_check(ws_view *view, ws_error *err)
 {
     const ws_heap *heap = view->analysis->results;
     ws_json_object(view->json, "check");
-    ws_json_bool(view->json, "watched", heap->watched);
-    ws_json_bool(view->json, "leaksChecked", heap->leaks_checked);
+    ws_json_text(view->json, "verdict", ws_check_verdict(heap));
+    ws_json_texts(view->json, "checked", &heap->checked);
+    ws_json_texts(view->json, "unchecked", &heap->unchecked);
     ws_json_u64(view->json, "suppressed", heap->suppressed);
     ws_json_array(view->json, "findings");
     for (size_t i = 0; i < WS_MIN(heap->findings.len, MAX_FINDINGS); i++)

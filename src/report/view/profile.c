@@ -16,6 +16,7 @@ static void put_metrics(ws_view *view)
         ws_json_object(view->json, NULL);
         ws_json_text(view->json, "name", profile->metrics[metric].name);
         ws_json_text(view->json, "unit", profile->metrics[metric].unit);
+        ws_json_bool(view->json, "measured", !profile->metrics[metric].unmeasured);
         ws_payload_series(view->payload, "weights", &weights);
         ws_json_object_end(view->json);
     }

@@ -98,6 +98,12 @@ static bool add_frame(void *context, const ws_trace_frame *frame)
     return false;
 }
 
+static void note_globals(window *w)
+{
+    for (uint32_t i = 0; i < WS_MIN(w->loaded->module->globals.len, MAX_VARIABLES); i++)
+        note_variable(w, &w->globals, i, ws_trace_global(w->trace, i));
+}
+
 /* False at the end of the trace. */
 static bool add_state(window *w)
 {
@@ -107,8 +113,7 @@ static bool add_state(window *w)
     if (w->frame_callers == WS_NONE)
         w->frame_callers = find_callers(w);
     ws_series_id(&w->callers, w->frame_callers);
-    for (uint32_t i = 0; i < WS_MIN(w->loaded->module->globals.len, MAX_VARIABLES); i++)
-        note_variable(w, &w->globals, i, ws_trace_global(w->trace, i));
+    note_globals(w);
     return true;
 }
 
@@ -194,6 +199,7 @@ static void read_window(window *w, ws_step_range range)
                             w->locals.rows.count + w->memory.bytes.count < MAX_ENTRIES &&
                             add_state(w) && (row = ws_trace_next(w->trace));)
         add_row(w, row);
+    note_globals(w); /* as the last step left them */
 }
 
 static void put_variables(ws_view *view, const char *key, variables *log)

@@ -1,0 +1,153 @@
+/* How much of each heap was watched: the warnings, and the lists in the verdict of `check`. */
+#include <string.h>
+
+#include "analysis/heap/replay.h"
+
+static bool is_check(const ws_replay *r)
+{
+    return strcmp(r->analysis->tool->name, "check") == 0;
+}
+
+static bool is_watched(const ws_replayed_heap *heap)
+{
+    return heap->plan.flags & WS_PLAN_WATCHED && !heap->distrusted;
+}
+
+/* AssemblyScript's simplest runtime has no allocator to call. */
+static bool is_idle(const ws_replayed_heap *heap)
+{
+    return is_watched(heap) && !heap->called && !(heap->plan.flags & WS_PLAN_ASSEMBLYSCRIPT);
+}
+
+static void warn_of_gaps(const ws_replay *r, const ws_replayed_heap *heap)
+{
+    ws_recording *recording = r->analysis->recording;
+    const char *module = ws_modules_name(r->analysis->modules, heap->module);
+    const char *verb = is_check(r) ? "checked" : "profiled";
+    uint32_t flags = heap->plan.flags;
+    if (flags & WS_PLAN_ASSEMBLYSCRIPT)
+        ws_warn_of_assemblyscript(r, heap);
+    else if (flags & WS_PLAN_COLLECTED)
+        ws_recording_warn(recording, "the heap of %s was not %s: %.*s has a collector of its own",
+                          module, verb, WS_STR_ARGS(heap->plan.allocator));
+    else if (!(flags & WS_PLAN_WATCHED))
+        ws_recording_warn(recording,
+                          "the heap of %s was not %s: no allocator was found; if it has one, name "
+                          "it with --allocator, or keep the module's names",
+                          module, verb);
+    else if (is_idle(heap) && heap->grew)
+        ws_recording_warn(recording,
+                          "the heap of %s was not %s: its memory grew, but the allocator that was "
+                          "found (%.*s) was never called; name the real one with --allocator",
+                          module, verb, WS_STR_ARGS(heap->plan.allocator));
+    else if (!(flags & WS_PLAN_FREES_SEEN))
+        ws_recording_warn(recording,
+                          "the allocator of %s is only partly known: some frees are not seen, so "
+                          "live figures are too high%s",
+                          module,
+                          is_check(r) ? ", no red zones were added, and leaks and uses after free "
+                                        "were not checked"
+                                      : "");
+    else if (flags & WS_PLAN_INLINED && is_check(r))
+        ws_recording_warn(recording,
+                          "part of the allocator of %s is inlined, so no red zones were added: "
+                          "only overflows into a chunk's padding and header are caught, and word "
+                          "accesses next to the inlined code were not checked",
+                          module);
+    if (heap->reissued && flags & WS_PLAN_FREES_SEEN && !(flags & WS_PLAN_ASSEMBLYSCRIPT))
+        ws_recording_warn(recording,
+                          "blocks of %s were allocated again without being freed, as after its "
+                          "memory or a pool is reset, so live figures may be too high",
+                          module);
+}
+
+/* Many instances of one module give one entry. */
+static void list_once(const ws_replay *r, ws_text_vec *list, ws_str text)
+{
+    WS_EACH (listed, list) {
+        if (ws_str_is(text, *listed))
+            return;
+    }
+    WS_PUSH(list, ws_arena_str(&r->analysis->arena, text));
+}
+
+void ws_describe_heaps(ws_replay *r)
+{
+    ws_heap *out = r->out;
+    bool idle = false;
+    out->frees_seen = true;
+    out->whole = r->heaps.len > 0;
+    WS_EACH (heap, &r->heaps) {
+        heap->distrusted |= heap->plan.flags & WS_PLAN_WALKED && !heap->scanned;
+        warn_of_gaps(r, heap);
+        heap->distrusted |= is_idle(heap) && heap->grew;
+        bool frees_seen = heap->plan.flags & WS_PLAN_FREES_SEEN;
+        out->whole &= is_watched(heap) && frees_seen &&
+                      !(heap->notes & (1u << WS_NOTE_OUT_OF_MEMORY | 1u << WS_NOTE_HIGH_ADDRESS));
+        out->some_unwatched |= !is_watched(heap);
+        if (!is_watched(heap))
+            continue;
+        out->watched = true;
+        idle |= is_idle(heap);
+        out->frees_seen &= frees_seen;
+        list_once(r, &out->allocators, heap->plan.allocator);
+    }
+    if (idle && !out->allocations && !r->stopped)
+        ws_recording_warn(r->analysis->recording,
+                          "the allocator was never called; if the program does allocate, it uses "
+                          "another allocator or an inlined one, whose blocks were not seen");
+    if (!r->heaps.len)
+        ws_recording_warn(r->analysis->recording,
+                          "the heap was not %s: no module with a memory ran",
+                          is_check(r) ? "checked" : "profiled");
+}
+
+static void list_heap(const ws_replay *r, ws_text_vec *list, const ws_replayed_heap *heap,
+                      const char *detail)
+{
+    char *text =
+        ws_format("the heap of %s%s", ws_modules_name(r->analysis->modules, heap->module), detail);
+    list_once(r, list, ws_str_of(text));
+    free(text);
+}
+
+static void list_faults(const ws_replay *r, const ws_replayed_heap *heap)
+{
+    ws_heap *out = r->out;
+    if (!(heap->plan.flags & WS_PLAN_FREES_SEEN)) {
+        list_heap(r, &out->checked, heap, ", only in part");
+        list_heap(r, &out->unchecked, heap, ", for most overflows, uses after free and leaks");
+        return;
+    }
+    bool inlined = heap->plan.flags & WS_PLAN_INLINED;
+    char *faults = ws_format(", for %soverflows, uses after free%s", inlined ? "some " : "",
+                             heap->leaks_checked ? ", bad frees and leaks" : " and bad frees");
+    list_heap(r, &out->checked, heap, faults);
+    free(faults);
+    if (inlined)
+        list_heap(r, &out->unchecked, heap, ", for overflows past a chunk's padding and header");
+    if (!heap->leaks_checked && !heap->cannot_leak)
+        list_heap(r, &out->unchecked, heap, ", for leaks");
+}
+
+void ws_list_checked(const ws_replay *r)
+{
+    static const char *const parts[WS_NOTE_COUNT] = {
+        [WS_NOTE_UNKNOWN_FREE] = ", in blocks whose allocation was not seen",
+        [WS_NOTE_OUT_OF_MEMORY] = ", after the probes ran out of memory",
+        [WS_NOTE_HIGH_ADDRESS] = ", above 4 GiB",
+        [WS_NOTE_REWOUND] = ", in blocks from before the host restored the memory",
+        [WS_NOTE_GREW_ITSELF] = ", in memory that the allocator did not give out",
+    };
+    WS_EACH (heap, &r->heaps) {
+        if (!is_watched(heap)) {
+            list_heap(r, &r->out->unchecked, heap, "");
+            continue;
+        }
+        list_faults(r, heap);
+        for (size_t note = 0; note < WS_NOTE_COUNT; note++) {
+            if (heap->notes >> note & 1 && parts[note])
+                list_heap(r, &r->out->unchecked, heap, parts[note]);
+        }
+    }
+}
