@@ -29,7 +29,7 @@ typedef struct ws_read_options {
     bool no_open;
 
     /* Only in a run's summary. */
-    bool quiet;
+    bool quiet, allow_unchecked;
     bool calls_shown; /* `calls --live` has printed them already */
 } ws_read_options;
 

@@ -72,8 +72,10 @@ bool ws_write_all(int fd, const void *data, size_t len)
 
 bool ws_check_encoding(ws_str text, ws_error *err)
 {
-    if (ws_str_starts(text, "\xff\xfe") || ws_str_starts(text, "\xfe\xff"))
-        return ws_fail(err, "it is in UTF-16") || ws_advise(err, "save it as UTF-8");
+    const char *nul = text.len ? memchr(text.data, 0, text.len) : NULL;
+    if (nul)
+        return ws_fail(err, "byte %td is a NUL", nul - text.data) ||
+               ws_advise(err, "save the file as plain UTF-8 text");
     return true;
 }
 

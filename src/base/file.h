@@ -20,7 +20,7 @@ bool ws_read_all(int fd, ws_buf *out);
 /* Retries short and interrupted writes. On failure errno says why. */
 bool ws_write_all(int fd, const void *data, size_t len);
 
-/* Refuses the text of a file in UTF-16, which is what Windows PowerShell writes. */
+/* Refuses a text that holds a NUL, where a C string would end. */
 bool ws_check_encoding(ws_str text, ws_error *err);
 
 /* Whether it is a pipe or a device, which cannot be read twice or read back. */

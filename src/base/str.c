@@ -59,8 +59,6 @@ bool ws_str_split(ws_str *rest, char separator, ws_str *field)
 
 bool ws_str_next_line(ws_str *rest, ws_str *line, size_t *number)
 {
-    if (*number == 0 && ws_str_starts(*rest, "\xef\xbb\xbf"))
-        *rest = drop(*rest, 3);
     while (rest->len) {
         size_t len = 0;
         while (len < rest->len && rest->data[len] != '\n' && rest->data[len] != '\r')

@@ -31,7 +31,7 @@ ws_str ws_str_trim(ws_str s);
  * False once `*rest` is empty. */
 bool ws_str_split(ws_str *rest, char separator, ws_str *field);
 
-/* Reads one of our own text files: skips a BOM, blank lines and `#` comment lines, and trims each
+/* Reads one of our own text files: skips blank lines and `#` comment lines, and trims each
  * line. One ends at LF, CRLF or CR. Start with `*number` at 0; it ends as the 1-based number of
  * `*line`. */
 bool ws_str_next_line(ws_str *rest, ws_str *line, size_t *number);

@@ -1,5 +1,6 @@
 #include "engine/env_imports.h"
 
+#include <iconv.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -8,27 +9,17 @@
 
 enum { TRACE_VALUES = 5 };
 
-static void put_utf8(ws_buf *out, uint32_t code)
-{
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    ws_buf_put_u8(out, (uint8_t)(leads[more] | code >> 6 * more));
-    while (more--)
-        ws_buf_put_u8(out, 0x80 | (code >> 6 * more & 0x3f));
-}
-
+/* Half of a surrogate pair is left out. */
 static void put_utf16(ws_buf *out, ws_bytes units)
 {
-    for (size_t at = 0; at + 2 <= units.len; at += 2) {
-        uint16_t pair[2] = {0};
-        memcpy(pair, units.data + at, WS_MIN(sizeof pair, units.len - at));
-        if (pair[0] >> 10 == 0x36 && pair[1] >> 10 == 0x37) {
-            put_utf8(out, 0x10000 + ((pair[0] & 0x3ffU) << 10 | (pair[1] & 0x3ffU)));
-            at += 2;
-        } else {
-            put_utf8(out, pair[0] >> 11 == 0x1b ? 0xfffd : pair[0]);
-        }
-    }
+    char *from = (char *)units.data, *start = (char *)ws_buf_room(out, 2 * units.len), *to = start;
+    size_t room = 2 * units.len;
+    iconv_t converter = iconv_open("UTF-8//IGNORE", "UTF-16LE");
+    if ((intptr_t)converter == -1)
+        return;
+    iconv(converter, &from, &units.len, &to, &room);
+    iconv_close(converter);
+    out->len += (size_t)(to - start);
 }
 
 /* A string is UTF-16, behind its length in bytes. */

@@ -275,11 +275,12 @@ static void check_completeness(ws_recording *recording)
     size_t unfinished = 0;
     WS_EACH (instance, &recording->instances)
         unfinished += !instance->ended;
+    recording->complete &= recording->ended && !unfinished;
     if (!recording->ended)
-        ws_recording_damaged(recording, "the recording has no end: the run was killed, or is still "
+        ws_recording_warn(recording, "the recording has no end: the run was killed, or is still "
                                         "going; figures are as of its last save");
     else if (unfinished)
-        ws_recording_damaged(recording,
+        ws_recording_warn(recording,
                              "%zu of %zu instances made no final save; their figures are as of "
                              "their last one",
                              unfinished, recording->instances.len);

@@ -63,6 +63,7 @@ void ws_recording_damaged(ws_recording *recording, const char *format, ...)
     add_warning(recording, format, args);
     va_end(args);
     recording->complete = false;
+    recording->damaged = true;
 }
 
 uint32_t ws_recording_module(const ws_recording *recording, uint64_t id)

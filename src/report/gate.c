@@ -41,7 +41,7 @@ static bool trapped(ws_analysis *analysis)
 static const char *why_short(ws_analysis *analysis, const ws_recording *other)
 {
     const ws_recording *recording = analysis->recording;
-    if (!recording->complete && !is_plugin(analysis))
+    if (recording->damaged || (!recording->complete && !is_plugin(analysis)))
         return "is incomplete";
     if (strcmp(recording->reason, "signal") == 0)
         return "was ended by a signal";

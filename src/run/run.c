@@ -48,6 +48,8 @@ static bool summarize(ws_run *run, const char *path, ws_error *err)
     bool ok = analysis && ws_report_summary(analysis, run->request->messages, err);
     if (ok && analysis->findings)
         *run->result = (ws_run_result){WS_EXIT_FOUND, .abandoned = run->result->abandoned};
+    else if (ok && analysis->unchecked && !options.allow_unchecked && !run->result->status)
+        run->result->status = WS_EXIT_UNCHECKED;
     ws_analysis_close(analysis);
     ws_progress_end();
     ws_out_finish(run->request->messages);

@@ -10,6 +10,7 @@ enum {
     WS_EXIT_OK = 0,
     WS_EXIT_BAD_INPUT = 1,
     WS_EXIT_USAGE = 2,
+    WS_EXIT_UNCHECKED = 98,
     WS_EXIT_FOUND = 99,
     WS_EXIT_FAILED = 125,
     WS_EXIT_TRAPPED = 134,

@@ -256,13 +256,6 @@ static const char *index_name(ws_symbols *symbols, uint32_t func)
     return keep_scratch(symbols);
 }
 
-bool ws_parse_func_index(ws_str text, uint64_t *index)
-{
-    if (ws_str_starts(text, "func[") && ws_str_ends(text, "]"))
-        text = (ws_str){text.data + strlen("func["), text.len - strlen("func[]")};
-    return ws_str_to_u64(text, index);
-}
-
 /* NULL for an index out of range. */
 static func_info *named(ws_symbols *symbols, uint32_t func)
 {

@@ -38,8 +38,6 @@ bool ws_symbols_has_names(ws_symbols *symbols);
 size_t ws_symbols_named_count(ws_symbols *symbols);
 /* Whether it has DWARF or a source map. */
 bool ws_symbols_has_lines(ws_symbols *symbols);
-/* Reads an index as users give it: "12", or "func[12]" as a function without a name is shown. */
-bool ws_parse_func_index(ws_str text, uint64_t *index);
 
 /* The innermost line at an offset. Much cheaper than its frames. */
 ws_source_line ws_symbols_line(ws_symbols *symbols, uint32_t offset);

@@ -16,6 +16,7 @@ static const ws_option heap_table[] = {ALLOCATOR_OPTION, {0}};
 
 static const ws_option check_table[] = {
     {"halt", NULL, FIELD(halt), "stop the program at the first finding"},
+    {"allow-unchecked", NULL, FIELD(allow_unchecked), "exit with 0, not 98, if no heap could be checked"},
     {"leaks", "lost|live|none", FIELD(leaks), "which blocks are leaks at the end (default: lost)"},
     {"suppressions", "FILE", FIELD(suppressions),
      "leave out the findings that this file lists; may be repeated", .reads_file = true},
@@ -47,7 +48,9 @@ static bool load(void *fields, ws_arena *arena, ws_error *err)
 
 static void shape_summary(const void *options, ws_read_options *summary)
 {
-    summary->gen_suppressions = ((const ws_heap_options *)options)->gen_suppressions;
+    const ws_heap_options *own = options;
+    summary->gen_suppressions = own->gen_suppressions;
+    summary->allow_unchecked = own->allow_unchecked;
 }
 
 const ws_tool ws_tool_check = {

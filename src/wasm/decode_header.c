@@ -27,8 +27,6 @@ static mistake mistaken_file(ws_str start)
         if (ws_str_starts(start, binaries[i].magic))
             return binaries[i];
     }
-    if (ws_str_starts(start, "\xef\xbb\xbf"))
-        start = (ws_str){start.data + 3, start.len - 3};
     start = ws_str_trim(start);
     if (ws_str_starts(start, "<"))
         return (mistake){

@@ -21,12 +21,6 @@ static const char *const notes[WS_NOTE_COUNT] = {
         "one, its blocks were not seen: name it with --allocator",
 };
 
-uint32_t ws_replay_stack(const ws_replay *r, const ws_replayed_heap *heap, uint32_t id)
-{
-    const uint64_t *known = ws_map_find(&r->stacks, ws_pair(heap->index, id));
-    return known ? (uint32_t)(*known >> 32) : WS_NONE;
-}
-
 /* A request with no wasm frame under it came straight from the host. */
 static uint32_t host_stack(ws_profile *profile)
 {

@@ -85,8 +85,6 @@ void ws_replay_free(ws_replay *r);
 
 /* events.c */
 void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log);
-/* The profile's stack for one of the log's, or WS_NONE. */
-uint32_t ws_replay_stack(const ws_replay *r, const ws_replayed_heap *heap, uint32_t id);
 void ws_replay_point(ws_replay *r, uint64_t time, bool always);
 /* Settles a site's share of the peak. */
 void ws_replay_settle(const ws_replay *r, ws_heap_site *site);
@@ -108,7 +106,10 @@ void ws_warn_of_assemblyscript(const ws_replay *r, const ws_replayed_heap *heap)
 void ws_replay_loss(ws_replay *r, uint32_t heap, uint32_t address, uint64_t info, bool indirect);
 void ws_find_leaks(ws_replay *r);
 
-/* sites.c: the index in ws_heap.sites for a stack of the profile. It adds the site if it is new. */
+/* sites.c */
+/* The profile's stack for one of the log's, or WS_NONE. */
+uint32_t ws_replay_stack(const ws_replay *r, const ws_replayed_heap *heap, uint32_t id);
+/* The index in ws_heap.sites for a stack of the profile. It adds the site if it is new. */
 uint32_t ws_replay_site(ws_replay *r, uint32_t stack);
 void ws_site_index_free(ws_site_index *index);
 

@@ -3,6 +3,12 @@
  * by its offset. */
 #include "analysis/heap/replay.h"
 
+uint32_t ws_replay_stack(const ws_replay *r, const ws_replayed_heap *heap, uint32_t id)
+{
+    const uint64_t *known = ws_map_find(&r->stacks, ws_pair(heap->index, id));
+    return known ? (uint32_t)(*known >> 32) : WS_NONE;
+}
+
 static bool same_frames(ws_profile *profile, uint32_t a, uint32_t b)
 {
     size_t count, other;

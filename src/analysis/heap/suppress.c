@@ -216,9 +216,9 @@ static void put_exact_rule(ws_profile *profile, const ws_finding *finding, ws_st
     }
     frames->len = 0;
     ws_profile_stack_frames(profile, leak ? WS_NONE : finding->allocated, frames);
-    if (frames->len) {
-        ws_buf_put_text(out, ALLOCATED_AT INNERMOST);
-        put_frame(profile, &frames->items[0], true, out);
+    for (size_t i = 0; i < WS_MIN(frames->len, 2); i++) {
+        ws_buf_put_text(out, i ? CALLED_BY : ALLOCATED_AT INNERMOST);
+        put_frame(profile, &frames->items[i], true, out);
     }
 }
 

@@ -4,10 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "symbols/abbreviate.h"
-#include "symbols/demangle.h"
+#include "symbols/pattern.h"
 
-enum { MAX_SUGGESTIONS = 3, SUGGESTION_WIDTH = 48, MAX_THREADS_LISTED = 12 };
+enum { MAX_THREADS_LISTED = 12 };
 
 typedef struct filter {
     uint64_t from, to; /* on the recording's clock */
@@ -83,59 +82,34 @@ static bool choose_threads(const ws_analysis *analysis, filter *keep, ws_error *
     return true;
 }
 
-typedef enum match { BY_NAME, BY_SHORT_NAME, BY_INDEX, BY_STEM, BY_GLOB, MATCH_KINDS } match;
-
-static bool function_matches(ws_profile *profile, uint32_t function, ws_str text, match how)
-{
-    ws_str name = ws_str_of(ws_function_name(profile, function));
-    uint32_t index = profile->functions.items[function].index;
-    uint64_t number;
-    switch (how) {
-    case BY_NAME: {
-        const ws_loaded_module *loaded = ws_function_module(profile, function);
-        return ws_str_equal(name, text) ||
-               (loaded && ws_str_is(text, ws_symbols_raw_name(loaded->symbols, index)));
-    }
-    case BY_SHORT_NAME:
-        return ws_str_equal(ws_name_without_params(name), text);
-    case BY_INDEX:
-        return index != WS_NONE && ws_parse_func_index(text, &number) && number == index;
-    case BY_STEM:
-        return ws_name_answers_to(name, text);
-    default:
-        return ws_str_glob(text, name);
-    }
-}
-
 static bool no_such_function(ws_profile *profile, const char *text, ws_error *err)
 {
+    ws_text_vec names = {0};
+    for (uint32_t i = 0; i < profile->functions.len; i++)
+        WS_PUSH(&names, ws_function_name(profile, i));
     ws_buf near = {0};
-    size_t count = 0;
-    for (uint32_t i = 0; i < profile->functions.len && count < MAX_SUGGESTIONS; i++) {
-        const char *name = ws_function_name(profile, i);
-        ws_str stem = ws_name_without_params(ws_str_of(name));
-        if (!strcasestr(name, text) &&
-            ws_str_distance(stem, ws_str_of(text)) > strlen(text) / 4 + 1)
-            continue;
-        ws_buf_put_text(&near, count++ ? ", " : "; did you mean ");
-        ws_name_abbreviate(&near, stem, SUGGESTION_WIDTH);
-    }
-    ws_fail(err, "no function that ran matches `%s`%s%s", text, ws_buf_text(&near),
-            count ? "?" : "");
+    ws_put_suggestions(&near, ws_str_of(text), &names);
+    ws_fail(err, "no function that ran matches `%s`%s", text, ws_buf_text(&near));
     ws_buf_free(&near);
+    WS_FREE(&names);
     return false;
 }
 
 bool ws_find_functions(ws_profile *profile, const char *text, ws_u32_vec *found, ws_error *err)
 {
-    size_t before = found->len;
-    for (match how = BY_NAME; how < MATCH_KINDS && found->len == before; how++) {
-        for (uint32_t i = 0; i < profile->functions.len; i++) {
-            if (function_matches(profile, i, ws_str_of(text), how))
-                WS_PUSH(found, i);
-        }
+    ws_str pattern = ws_str_of(text);
+    ws_matches matches = {0};
+    for (uint32_t i = 0; i < profile->functions.len; i++) {
+        const ws_loaded_module *loaded = ws_function_module(profile, i);
+        ws_matches_offer(&matches, i,
+                         loaded ? ws_match_function(pattern, loaded->module, loaded->symbols,
+                                                    profile->functions.items[i].index)
+                                : ws_match_name(pattern, ws_str_of(ws_function_name(profile, i))));
     }
-    return found->len > before || no_such_function(profile, text, err);
+    WS_EACH (function, &matches.ids)
+        WS_PUSH(found, *function);
+    WS_FREE(&matches.ids);
+    return matches.closest != WS_MATCH_NONE || no_such_function(profile, text, err);
 }
 
 static bool *stacks_in_focus(const ws_selection *selection)

@@ -88,9 +88,8 @@ typedef void ws_address_visitor(void *context, uint32_t function, uint64_t addre
 void ws_each_address(const ws_selection *selection, uint32_t function, ws_address_visitor *visit,
                      void *context);
 
-/* Appends the profile's functions that a user's text names: by name, by name without parameters,
- * as "func[N]" or N, or by glob; the first of those that matches any. The error suggests near
- * names. Inlined functions count once their frames have been looked up. */
+/* Appends the profile's functions that a pattern selects, as in symbols/pattern.h. The error
+ * suggests near names. Inlined functions count once their frames have been looked up. */
 bool ws_find_functions(ws_profile *profile, const char *text, ws_u32_vec *found, ws_error *err);
 
 #endif

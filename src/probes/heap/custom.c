@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "probes/heap/allocators.h"
+#include "symbols/pattern.h"
 
 static const struct role {
     const char *name, *params;
@@ -36,18 +37,20 @@ static bool parse_params(ws_str list, char *params, ws_error *err)
     return true;
 }
 
-static uint32_t find_function(const ws_survey *survey, ws_str name)
+/* Of several functions, such as overloads, it takes each one whose type fits. */
+static bool add_selected(ws_allocators *found, ws_survey *survey, ws_str name, const char *params,
+                         uint32_t flags, bool *exists)
 {
-    WS_EACH (named, &survey->names) {
-        ws_str full = ws_str_of(named->name);
-        if (full.len >= name.len && memcmp(full.data, name.data, name.len) == 0 &&
-            (full.len == name.len || full.data[name.len] == '('))
-            return named->func;
+    ws_u32_vec selected = ws_select_functions(name, survey->module, survey->symbols);
+    bool fits = false;
+    WS_EACH (func, &selected) {
+        if (*func < survey->module->imported[WS_FUNC])
+            continue;
+        *exists = true;
+        fits |= ws_add_entry(found, survey, *func, params, flags);
     }
-    uint64_t index;
-    bool defined = ws_str_to_u64(name, &index) && index >= survey->module->imported[WS_FUNC] &&
-                   index < survey->module->funcs.len;
-    return defined ? (uint32_t)index : WS_NONE;
+    WS_FREE(&selected);
+    return fits;
 }
 
 static bool add_one(ws_allocators *found, ws_survey *survey, ws_str item, bool must_exist,
@@ -73,12 +76,13 @@ static bool add_one(ws_allocators *found, ws_survey *survey, ws_str item, bool m
         return ws_fail(err, "%s needs a parameter '%s'", role->name,
                        strchr(role->params, 'p') && !strchr(params, 'p') ? "ptr" : "size");
     name = ws_str_trim(name);
-    uint32_t func = survey ? find_function(survey, name) : WS_NONE;
-    if (func == WS_NONE)
+    bool exists = false;
+    bool fits = survey && add_selected(found, survey, name, params, role->flags, &exists);
+    if (!exists)
         return !survey || !must_exist ||
                ws_fail(err, "the module has no function '%.*s'; it may have been inlined",
                        WS_STR_ARGS(name));
-    return ws_add_entry(found, survey, func, params, role->flags) ||
+    return fits ||
            ws_fail(err, "the type of '%.*s' does not fit; list its parameters, as in %s=%.*s(_,%s)",
                    WS_STR_ARGS(name), role->name, WS_STR_ARGS(name),
                    strchr(role->params, 'p') ? "ptr" : "size");
@@ -87,16 +91,11 @@ static bool add_one(ws_allocators *found, ws_survey *survey, ws_str item, bool m
 bool ws_add_custom_allocator(ws_allocators *found, ws_survey *survey, const char *description,
                              bool must_exist, ws_error *err)
 {
-    const char *start = description;
-    bool in_list = false;
-    for (const char *at = start;; at++) {
-        in_list = *at == '(' || (in_list && *at != ')');
-        if (*at && (*at != ',' || in_list))
-            continue;
-        if (!add_one(found, survey, (ws_str){start, (size_t)(at - start)}, must_exist, err))
+    ws_str rest = ws_str_of(description), item;
+    do {
+        ws_next_pattern(&rest, &item);
+        if (!add_one(found, survey, item, must_exist, err))
             return ws_fail_in(err, "--allocator %s", description);
-        if (!*at)
-            return true;
-        start = at + 1;
-    }
+    } while (rest.len);
+    return true;
 }

@@ -8,7 +8,7 @@ typedef struct ws_heap_options {
     ws_text_vec allocators;
 
     /* The rest are those of `check`. */
-    bool halt, gen_suppressions;
+    bool halt, gen_suppressions, allow_unchecked;
     ws_choice leaks; /* a ws_leak_mode */
     ws_number quarantine, red_zone;
     ws_text_vec suppressions; /* files */

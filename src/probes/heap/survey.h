@@ -55,6 +55,7 @@ typedef struct ws_func_name {
 
 typedef struct ws_survey {
     const ws_module *module;
+    ws_symbols *symbols;
     bool wide;       /* memory 0 has 64-bit addresses */
     ws_type address; /* their type */
     ws_func_survey *funcs;

@@ -10,6 +10,7 @@ typedef struct filter {
     ws_analysis *analysis;
     ws_text_vec patterns, threads;
     bool failed, as_json;
+    ws_map selected; /* by module and function; WS_NONE marks a module that has been searched */
     ws_map verdicts; /* by instance and function */
 } filter;
 
@@ -24,16 +25,26 @@ static bool thread_matches(const filter *f, const ws_call *call)
     return !f->threads.len;
 }
 
-static bool function_matches(const filter *f, const ws_call *call)
+static void select_functions(filter *f, const ws_loaded_module *loaded)
 {
-    const ws_loaded_module *loaded = call->module->loaded;
     WS_EACH (list, &f->patterns) {
         for (ws_str rest = ws_str_of(*list), pattern; ws_next_pattern(&rest, &pattern);) {
-            if (ws_match_function(pattern, loaded->module, loaded->symbols, call->func))
-                return true;
+            ws_u32_vec found = ws_select_functions(pattern, loaded->module, loaded->symbols);
+            WS_EACH (func, &found)
+                ws_map_at(&f->selected, ws_pair(loaded->index, *func), NULL);
+            WS_FREE(&found);
         }
     }
-    return !f->patterns.len;
+}
+
+static bool function_matches(filter *f, const ws_call *call)
+{
+    const ws_loaded_module *loaded = call->module->loaded;
+    bool first;
+    ws_map_at(&f->selected, ws_pair(loaded->index, WS_NONE), &first);
+    if (first)
+        select_functions(f, loaded);
+    return !f->patterns.len || ws_map_find(&f->selected, ws_pair(loaded->index, call->func));
 }
 
 static bool keeps(filter *f, const ws_call *call)
@@ -99,6 +110,7 @@ static ws_verdict answer(ws_analysis *analysis, char *const *operands, ws_out *o
         ws_recording_warn(analysis->recording, "no recorded call %s",
                           f.patterns.len || f.failed || f.threads.len ? "matches" : "was made");
     WS_FREE(&f.patterns);
+    ws_map_free(&f.selected);
     ws_map_free(&f.verdicts);
     return WS_VERDICT_OK;
 }

@@ -1,4 +1,4 @@
-/* How the parts of a page refer to places in the program. */
+/* How the parts of a page refer to places in the program, and say what they left out. */
 #include "report/view/parts.h"
 
 enum { FEATURED_FRAMES = 8 };
@@ -33,4 +33,16 @@ void ws_view_stack(ws_view *view, const char *key, uint32_t stack)
         WS_PUSH(&view->featured, ws_stack_location(view->profile, stack)->function);
         stack = view->profile->stacks.items[stack].parent;
     }
+}
+
+void ws_view_note(ws_view *view, const char *format, ...)
+{
+    ws_buf text = {0};
+    va_list args;
+    va_start(args, format);
+    ws_buf_vprintf(&text, format, args);
+    va_end(args);
+    WS_PUSH(&view->page->notes,
+            ws_arena_str(&view->analysis->arena, ws_str_of(ws_buf_text(&text))));
+    ws_buf_free(&text);
 }

@@ -20,18 +20,6 @@ static const struct {
     {"trace", ws_view_trace},
 };
 
-void ws_view_note(ws_view *view, const char *format, ...)
-{
-    ws_buf text = {0};
-    va_list args;
-    va_start(args, format);
-    ws_buf_vprintf(&text, format, args);
-    va_end(args);
-    WS_PUSH(&view->page->notes,
-            ws_arena_str(&view->analysis->arena, ws_str_of(ws_buf_text(&text))));
-    ws_buf_free(&text);
-}
-
 static void put_threads(ws_view *view)
 {
     ws_json_array(view->json, "threads");
