@@ -65,7 +65,10 @@ export class App {
     const state = fromFragment(location.hash);
     const { names, files, data, duration } = this.profile;
     if (!data.metrics[state.metric]?.measured)
-      state.metric = Math.max(data.metrics.findIndex(({ measured }) => measured), 0);
+      state.metric = Math.max(
+        data.metrics.findIndex(({ measured }) => measured),
+        0,
+      );
     if (names[state.func] === undefined) state.func = -1;
     if (names[state.focus] === undefined) state.focus = -1;
     if (files[state.file] === undefined) state.file = -1;
@@ -166,7 +169,7 @@ export class App {
   get whyEmpty() {
     const { measured, name } = this.selection.metric;
     if (!measured) return `This run did not measure ${name}.`;
-    if (this.found && this.selection.total) return 'No function matches.';
+    if (this.found && this.selection.total) return 'Nothing matches.';
     return this.selection.filtered ? 'Nothing was recorded in this part.' : 'Nothing was recorded.';
   }
 

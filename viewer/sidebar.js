@@ -116,7 +116,9 @@ export class Sidebar {
     const weights = weightFacts(app, node ?? { self: self[func], total: total[func] });
 
     const ofNode = (node && tree?.lines(node)) ?? [];
-    const lines = ofNode.length ? ofNode : lineHits(selection, { func }).filter(({ total }) => total);
+    const lines = ofNode.length
+      ? ofNode
+      : lineHits(selection, { func }).filter(({ total }) => total);
     const inlined = profile.kind(func) === 'inlined';
     const measured = profile.measured(func) && selection.metric.measured;
     const counted = measured && data.hasCalls && !selection.filtered && !inlined;

@@ -278,12 +278,12 @@ static void check_completeness(ws_recording *recording)
     recording->complete &= recording->ended && !unfinished;
     if (!recording->ended)
         ws_recording_warn(recording, "the recording has no end: the run was killed, or is still "
-                                        "going; figures are as of its last save");
+                                     "going; figures are as of its last save");
     else if (unfinished)
         ws_recording_warn(recording,
-                             "%zu of %zu instances made no final save; their figures are as of "
-                             "their last one",
-                             unfinished, recording->instances.len);
+                          "%zu of %zu instances made no final save; their figures are as of "
+                          "their last one",
+                          unfinished, recording->instances.len);
 }
 
 void ws_recording_index(ws_recording *recording)

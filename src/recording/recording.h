@@ -90,7 +90,8 @@ ws_recording *ws_recording_open(const char *path, ws_error *err);
 ws_recording *ws_recording_of(ws_bytes bytes, const char *name, ws_error *err);
 void ws_recording_close(ws_recording *recording);
 
-/* Adds a warning, unless it is there already. The second also sets `damaged` and clears `complete`. */
+/* Adds a warning, unless it is there already. The second also sets `damaged` and clears `complete`.
+ */
 void ws_recording_warn(ws_recording *recording, const char *format, ...) WS_PRINTF(2, 3);
 void ws_recording_damaged(ws_recording *recording, const char *format, ...) WS_PRINTF(2, 3);
 

@@ -64,7 +64,7 @@ static void take_nan(ws_machine *m)
     if (!ws_machine_is_next(m, WS_LOG_NAN) || m->log.field != op->offset) {
         /* The engine ran out of stack as it logged, or the log ends here. */
         if (m->log.tag == WS_LOG_VALUE || m->log.clock > m->r.clock)
-            ws_machine_diverge(m, "a NaN is not in the log");
+            ws_machine_diverge(m, "an instruction produced a NaN whose bits the log does not have");
         return;
     }
     ws_type type = op->action == WS_DO_VECTOR ? WS_V128 : ws_trace_nan_type(op->op);
@@ -85,7 +85,7 @@ static void check_values(ws_machine *m, const ws_code_detail *detail)
         if (!ws_machine_read_value(m, detail->outputs.items[i], &logged, true))
             return;
         if (logged.bits != derived[i].bits || logged.high != derived[i].high) {
-            ws_machine_fail(m, "%s at offset 0x%x gave 0x%llx, and the decoder derives 0x%llx",
+            ws_machine_fail(m, "%s at offset 0x%x gave 0x%llx in the recorded run, but gives 0x%llx in the replay",
                             ws_insn_info(&detail->insn)->text, detail->insn.offset,
                             (unsigned long long)logged.bits, (unsigned long long)derived[i].bits);
             return;

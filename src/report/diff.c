@@ -72,9 +72,10 @@ static bool compare(comparison *c, ws_error *err)
 {
     for (size_t side = 0; side < SIDES; side++) {
         if (ws_selection_metric(&c->sides[side])->unmeasured)
-            return ws_fail(err, "%s counted nothing: its run did not measure %s; `wasmscope report` says why",
-                           c->sides[side].analysis->recording->path,
-                           ws_selection_metric(&c->sides[side])->name);
+            return ws_fail(
+                err, "%s counted nothing: its run did not measure %s; `wasmscope report` says why",
+                c->sides[side].analysis->recording->path,
+                ws_selection_metric(&c->sides[side])->name);
     }
     const char *old_unit = ws_selection_metric(&c->sides[OLD])->unit;
     const char *new_unit = ws_selection_metric(&c->sides[NEW])->unit;
@@ -90,14 +91,14 @@ static bool compare(comparison *c, ws_error *err)
     if (c->changes.len && ws_str_starts(ws_str_of(c->changes.items[0].name), "func["))
         ws_recording_warn(
             recording,
-            "functions without names are paired by index, which may differ between builds");
+            "functions without names are paired by index, and an index may differ between builds");
     c->over = c->budget >= 0 && percent_of(&c->total) > c->budget;
     if (c->budget >= 0 &&
         !ws_gate_can_decide(gated(&c->sides[OLD]), gated(&c->sides[NEW]), c->over, err))
         return false;
     if (strcmp(recording->reason, c->sides[OLD].analysis->recording->reason) != 0 ||
         recording->status != c->sides[OLD].analysis->recording->status)
-        ws_recording_warn(recording, "the two runs ended in different ways");
+        ws_recording_warn(recording, "the two runs ended in different ways: their exit statuses or the causes of their ends differ");
     return true;
 }
 

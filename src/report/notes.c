@@ -65,7 +65,8 @@ void ws_print_headline(const ws_report *report)
     ws_buf_printf(&title, "wasmscope %s", recording->tool);
     put_command(&title, recording);
     ws_buf facts = {0};
-    if (!ws_reporter_of(report->analysis)->hide_profile && !ws_selection_metric(report->selection)->unmeasured)
+    if (!ws_reporter_of(report->analysis)->hide_profile &&
+        !ws_selection_metric(report->selection)->unmeasured)
         put_total(&facts, report->selection);
     put_ending(&facts, recording);
     ws_buf_put_text(&title, facts.len ? ": " : "");

@@ -159,7 +159,7 @@ void ws_print_lines(const ws_report *report)
     if (shown)
         ws_print_heading(report->out, "Lines");
     if (shown && placed < selection->total)
-        ws_grid_remark(&grid, "%s is in code that has no line",
+        ws_grid_remark(&grid, "%s is in code that has no line information",
                        ws_percent(selection->total - placed, selection->total).text);
     ws_grid_print(&grid, report->out);
     WS_FREE(&lines);

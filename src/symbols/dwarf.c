@@ -106,7 +106,7 @@ static ws_line_table *lines_of(ws_dwarf *d, unit *u)
     if (known)
         return u->lines = d->tables.items[*known];
     if (!d->line_bytes_left) {
-        note_damage(d, "line table", offset, "it is missing, or overlaps another");
+        note_damage(d, "line table", offset, "a line table is missing, or overlaps another");
         return NULL;
     }
     u->lines = ws_alloc(1, sizeof *u->lines);
@@ -367,7 +367,7 @@ void ws_dwarf_frames(ws_dwarf *dwarf, uint64_t address, ws_source_frames *frames
     frames->len = 0;
     for (uint32_t index = scope_at(dwarf, u, address); index != WS_NONE;) {
         if (frames->len == MAX_INLINE_DEPTH) {
-            note_damage(dwarf, "unit", dwarf_dieoffset(&u->die), "its inlining is too deep");
+            note_damage(dwarf, "unit", dwarf_dieoffset(&u->die), "inlined calls are nested too deeply");
             break;
         }
         const scope *s = described(dwarf, u, index);

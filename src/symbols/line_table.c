@@ -130,12 +130,12 @@ static void read_header(reader *r)
     if (length == UINT32_MAX)
         length = ws_cursor_u64(c);
     if (length > ws_cursor_left(c))
-        ws_cursor_fail(c, "it runs past the end of its section");
+        ws_cursor_fail(c, "a line table runs past the end of its section");
     else
         c->len = c->pos + length;
     r->version = read_fixed(c, 2);
     if (r->version < 2 || r->version > 5)
-        ws_cursor_fail(c, "its version is unknown");
+        ws_cursor_fail(c, "a line table has an unknown version");
     if (r->version >= 5)
         read_fixed(c, 2); /* the sizes of an address and a segment */
     ws_bytes header = ws_cursor_bytes(c, read_fixed(c, r->offset_size));
@@ -151,7 +151,7 @@ static void read_header(reader *r)
     r->line_range = ws_cursor_u8(c);
     r->opcode_base = ws_cursor_u8(c);
     if (!r->line_range || !r->opcode_base)
-        ws_cursor_fail(c, "its header is invalid");
+        ws_cursor_fail(c, "a line table has an invalid header");
     r->operand_counts = ws_cursor_bytes(c, (size_t)r->opcode_base - 1);
     if (r->version >= 5) {
         read_entries(r, false);

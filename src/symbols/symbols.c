@@ -101,9 +101,9 @@ static bool add_dwarf_file(ws_symbols *symbols, ws_bytes bytes, ws_error *err)
     if (!is_wasm(bytes) || !ws_wasm_file_section(bytes, WS_SECTION_CUSTOM, ".debug_info").len)
         return ws_fail(err, "it is not a wasm file with DWARF");
     if (sections_differ(bytes, symbols->module->bytes, WS_SECTION_CUSTOM, "build_id"))
-        return ws_fail(err, "its build id differs, so it is of another build");
+        return ws_fail(err, "its build id differs, so it is the output of another build");
     if (sections_differ(bytes, symbols->module->bytes, WS_SECTION_CODE, NULL))
-        return ws_fail(err, "its code differs, so it is of another build");
+        return ws_fail(err, "its code differs, so it is the output of another build");
     if (!symbols->dwarf_is_twins)
         symbols->dwarf_file = bytes;
     return true;

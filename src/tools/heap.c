@@ -16,7 +16,8 @@ static const ws_option heap_table[] = {ALLOCATOR_OPTION, {0}};
 
 static const ws_option check_table[] = {
     {"halt", NULL, FIELD(halt), "stop the program at the first finding"},
-    {"allow-unchecked", NULL, FIELD(allow_unchecked), "exit with 0, not 98, if no heap could be checked"},
+    {"allow-unchecked", NULL, FIELD(allow_unchecked),
+     "exit with 0, not 98, if no heap could be checked"},
     {"leaks", "lost|live|none", FIELD(leaks), "which blocks are leaks at the end (default: lost)"},
     {"suppressions", "FILE", FIELD(suppressions),
      "leave out the findings that this file lists; may be repeated", .reads_file = true},

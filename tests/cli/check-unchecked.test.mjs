@@ -22,7 +22,10 @@ function assertUnwatched(box, command, output, reason) {
   assert.match(box.report().warnings.join(), reason);
   const { total, metrics, timeline } = box.report();
   assert.deepEqual([box.report().heap, total], [undefined, undefined]);
-  assert.deepEqual(metrics.flatMap((each) => ('total' in each ? each.name : [])), ['growth']);
+  assert.deepEqual(
+    metrics.flatMap((each) => ('total' in each ? each.name : [])),
+    ['growth'],
+  );
   assert.ok(timeline.every((point) => !('live_bytes' in point)));
 }
 
@@ -95,7 +98,8 @@ test('a free with no malloc beside it is no allocator', (t) => {
 
 const ALLOCATOR = `(func (export "malloc") (param i32) (result i32) (i32.const 2048))
   (func (export "free") (param i32))`;
-const starting = (body, more = '') => wat(`(module (memory 1) ${more} (func (export "_start") ${body}))`);
+const starting = (body, more = '') =>
+  wat(`(module (memory 1) ${more} (func (export "_start") ${body}))`);
 const underNode = (...modules) => [
   '--',
   process.execPath,
@@ -133,6 +137,9 @@ test('the verdict lists what was checked, and what was not', (t) => {
   );
   const other = box.write('other.wasm', readFileSync(starting('')));
   const { stderr } = box.ok(['check', '-q', ...underNode(clean(), other)]);
-  assert.match(stderr, /part of the heap was not checked.\nChecked: .*module.wasm.*\nNot checked: the heap of other.wasm\n/);
+  assert.match(
+    stderr,
+    /part of the heap was not checked.\nChecked: .*module.wasm.*\nNot checked: the heap of other.wasm\n/,
+  );
   assert.deepEqual(box.report().unchecked, ['the heap of other.wasm']);
 });

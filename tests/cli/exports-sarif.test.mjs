@@ -89,7 +89,10 @@ test('a result with no wasm frame is placed in its module', (t) => {
     const block = malloc(8);
     free(block); free(block);`;
   const { results } = sarifOf(sandbox(t), '--', process.execPath, '-e', script, module);
-  assert.deepEqual(results.map(({ ruleId }) => ruleId), ['double-free']);
+  assert.deepEqual(
+    results.map(({ ruleId }) => ruleId),
+    ['double-free'],
+  );
   for (const { artifactLocation, region } of results.map(placeOf))
     assert.ok(artifactLocation.uri.endsWith('.wasm') && region.startLine === 1);
 });

@@ -18,7 +18,15 @@ test('one pattern selects the same function everywhere', (t) => {
   box.ok(['trace', '-o', 'steps', module()]);
   box.ok(['calls', '--all', '-o', 'calls', module()]);
   const distinct = (rows, key) => [...new Set(rows.map((row) => row[key]))];
-  const patterns = ['take', 'Pool::take', 'geo::Pool<int, 4>::take', 'geo::*', MANGLED, 'Xa', 'func[1]'];
+  const patterns = [
+    'take',
+    'Pool::take',
+    'geo::Pool<int, 4>::take',
+    'geo::*',
+    MANGLED,
+    'Xa',
+    'func[1]',
+  ];
   for (const pattern of patterns) {
     box.ok(['calls', '--only', pattern, module()]);
     const selected = {

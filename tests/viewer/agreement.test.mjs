@@ -100,20 +100,26 @@ test('calls shows a path, finds it, and gives an untraced caller no count', chro
   assert.match(box.ok(['report', '--function', '__wasi_path_open']).stdout, /\n {2}not traced\n/);
 });
 
-test('runs with and without stacks are compared by function, in whole cells', chromium, async (t) => {
-  const box = sandbox(t);
-  box.ok(['count', '-o', 'old.wscope', module(), '10']);
-  box.ok(['count', '--stacks', '-o', 'new.wscope', module(), '20000000']);
-  const [change] = JSON.parse(box.ok(['diff', 'old.wscope', 'new.wscope', '--json']).stdout).functions;
-  const page = await view(t, box, ['old.wscope', 'new.wscope']);
-  const figures = [change.old, change.new].map((value) => value.toLocaleString('en-US'));
-  const tooltip = await tooltipAt(page, '.chart canvas', 0.5, 19 + 9);
-  assert.ok(tooltip.startsWith(`hash\nTotal\n${figures.join(' → ')}`), tooltip);
-  const cut = await page
-    .locator('.row .number')
-    .evaluateAll((cells) => cells.filter((cell) => cell.scrollWidth > cell.clientWidth).length);
-  assert.equal(cut, 0);
-});
+test(
+  'runs with and without stacks are compared by function, in whole cells',
+  chromium,
+  async (t) => {
+    const box = sandbox(t);
+    box.ok(['count', '-o', 'old.wscope', module(), '10']);
+    box.ok(['count', '--stacks', '-o', 'new.wscope', module(), '20000000']);
+    const [change] = JSON.parse(
+      box.ok(['diff', 'old.wscope', 'new.wscope', '--json']).stdout,
+    ).functions;
+    const page = await view(t, box, ['old.wscope', 'new.wscope']);
+    const figures = [change.old, change.new].map((value) => value.toLocaleString('en-US'));
+    const tooltip = await tooltipAt(page, '.chart canvas', 0.5, 19 + 9);
+    assert.ok(tooltip.startsWith(`hash\nTotal\n${figures.join(' → ')}`), tooltip);
+    const cut = await page
+      .locator('.row .number')
+      .evaluateAll((cells) => cells.filter((cell) => cell.scrollWidth > cell.clientWidth).length);
+    assert.equal(cut, 0);
+  },
+);
 
 test('the stepper shows what the last step wrote', chromium, async (t) => {
   const box = sandbox(t);

@@ -71,17 +71,19 @@ export class HeapChart {
     this.#most = memory.reduce((a, b) => Math.max(a, b), Math.max(heap.peakBytes, 1));
     surface.axis(this.span.from, this.span.to);
     this.#area(theme.dim, 0.1, (i) => [memory[Math.max(i - 1, 0)], memory[i]]);
-    if (heap.watched) this.#area(theme.accent, 0.25, (i) => [
-      live[Math.max(i - 1, 0)],
-      Math.max(most[i], live[i]),
-      live[i],
-    ]);
+    if (heap.watched)
+      this.#area(theme.accent, 0.25, (i) => [
+        live[Math.max(i - 1, 0)],
+        Math.max(most[i], live[i]),
+        live[i],
+      ]);
     this.#scale();
     this.#pauses();
     for (const { name, time } of heap.marks)
       this.#flag(time, AXIS_HEIGHT + 6, printable(name), theme.good);
     const peak = `peak ${amount(heap.peakBytes, BYTES)}`;
-    if (heap.watched && heap.peakBytes) this.#flag(heap.peakTime, this.#y(heap.peakBytes) - 9, peak, theme.accent);
+    if (heap.watched && heap.peakBytes)
+      this.#flag(heap.peakTime, this.#y(heap.peakBytes) - 9, peak, theme.accent);
   }
 
   /**

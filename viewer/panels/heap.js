@@ -84,7 +84,8 @@ export class HeapPanel {
         app.showSource(frame.owner, frame);
       },
     });
-    const advice = this.heap.watched && h('span.advice', {}, 'Leaked is what was still live at the end');
+    const advice =
+      this.heap.watched && h('span.advice', {}, 'Leaked is what was still live at the end');
     this.element = h(
       'div.panel',
       {},
@@ -141,7 +142,11 @@ export class HeapPanel {
     this.table.setColumns([
       { title: selection.unit === BYTES ? 'Bytes' : 'Count', width, number: true },
       { title: '%', width: '80px', number: true },
-      this.heap.watched && { title: state.metric === LIVE ? 'Blocks' : 'Calls', width: '11ch', number: true },
+      this.heap.watched && {
+        title: state.metric === LIVE ? 'Blocks' : 'Calls',
+        width: '11ch',
+        number: true,
+      },
       { title: 'Allocated in', width: 'minmax(120px, 1fr)' },
     ]);
     const index = Math.max(this.#rows.indexOf(state.item), 0);
@@ -170,10 +175,11 @@ export class HeapPanel {
     return row(
       amountCell('self', weight, selection.unit),
       shareCell(weight, weight, selection.total),
-      this.heap.watched && cell(
-        '.number.dim',
-        grouped(data.metrics[state.metric === LIVE ? LIVE_BLOCKS : ALLOCATIONS].weights[site]),
-      ),
+      this.heap.watched &&
+        cell(
+          '.number.dim',
+          grouped(data.metrics[state.metric === LIVE ? LIVE_BLOCKS : ALLOCATIONS].weights[site]),
+        ),
       cell('.name', h('span.function', {}, own.name, place)),
     );
   }

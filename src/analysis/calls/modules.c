@@ -18,7 +18,7 @@ static void open_module(ws_analysis *analysis, ws_calls_module *module, uint32_t
     const ws_module *wasm = loaded->module;
     if (!ws_calls_plan_read(&module->plan, wasm, loaded->plan)) {
         ws_recording_damaged(analysis->recording,
-                             "%s: the plan of its probes is missing or damaged, so it is left out",
+                             "%s is left out, because the plan that describes its probes is missing or damaged",
                              loaded->name);
         return;
     }
@@ -31,8 +31,7 @@ static void open_module(ws_analysis *analysis, ws_calls_module *module, uint32_t
     }
     if (ws_warn_of_unwinding(analysis->recording, loaded))
         ws_recording_warn(analysis->recording,
-                          "%s: the results of a call that is suspended, and the arguments of one "
-                          "that resumes, mean nothing",
+                          "%s: the results of a suspended call and the arguments of a resumed call are placeholders, not the program's values",
                           loaded->name);
 }
 

@@ -203,7 +203,8 @@ static void put_key(ws_profile *profile, const ws_finding *f, ws_buf *key, ws_st
     own = own_frame(frames, 0);
     if (frames->len)
         put_frame(key, &frames->items[own], true);
-    /* Without lines, the innermost frame may be a wrapper of the allocator that all blocks share. */
+    /* Without lines, the innermost frame may be a wrapper of the allocator that all blocks share.
+     */
     if (frames->len > 1 && !frames->items[own].source.at.file)
         put_frame(key, &frames->items[1], true);
 }

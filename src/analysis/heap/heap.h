@@ -59,7 +59,7 @@ typedef struct ws_finding {
     bool has_block;
     uint64_t block, block_size; /* for a stack overflow, the stack */
     uint32_t stack, allocated, freed;
-    uint32_t module; /* of its heap */
+    uint32_t module;          /* of its heap */
     uint64_t indirect_blocks; /* of a leak: those that only other lost blocks point to */
     uint32_t detail[3];
     const char *class_name; /* NULL unless `detail` has an AssemblyScript header */

@@ -56,7 +56,7 @@ static void add_leak(ws_replay *r, const ws_loss *loss)
                                          .stack = WS_NONE,
                                          .allocated = out->sites.items[loss->site].stack,
                                          .freed = WS_NONE,
-.module = r->heaps.items[loss->heap].module,
+                                         .module = r->heaps.items[loss->heap].module,
                                          .indirect_blocks = loss->indirect});
 }
 
@@ -110,7 +110,7 @@ static const char *unsearched(ws_profile *profile, const ws_replayed_heap *heap)
         return NULL;
     if (heap->scanned)
         return was_unwound(profile, heap->exit_stack)
-                   ? "was kept alive after main, so its host may hold its blocks"
+                   ? "was kept alive after main, so its host may still hold pointers to its blocks"
                    : NULL;
     if (!(heap->plan.flags & WS_PLAN_PROGRAM))
         return "is a library, whose blocks its host may hold; --leaks=live makes a finding of each "

@@ -35,7 +35,7 @@ typedef struct ws_replayed_heap {
     bool called, grew; /* its allocator; its memory */
     bool leaks_checked, cannot_leak;
     uint32_t notes; /* 1 << ws_heap_note */
-    bool reissued; /* a block that seemed live was allocated again */
+    bool reissued;  /* a block that seemed live was allocated again */
     uint64_t time, pages;
     uint32_t newest; /* the block allocated last, or 0 */
     uint32_t exit_stack;

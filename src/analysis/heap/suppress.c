@@ -45,7 +45,7 @@ static bool append_rules(ws_str text, ws_buf *rules, ws_error *err)
             return ws_fail(err, "line %zu: write a rule as KIND:FUNCTION, such as leak:load_config",
                            number);
         if (!kinds_of(kind))
-            return ws_fail(err, "line %zu: '%.*s' is no kind of finding; '*' stands for any",
+            return ws_fail(err, "line %zu: '%.*s' is no kind of finding; write '*' for any kind",
                            number, WS_STR_ARGS(kind));
         ws_buf_put(rules, line.data, line.len);
         ws_buf_put_u8(rules, '\n');
@@ -72,7 +72,8 @@ static bool matches_frame(ws_str pattern, const ws_stack_frame *frame)
 {
     const char *at = memrchr(pattern.data, '@', pattern.len);
     uint64_t number;
-    if (at && ws_str_to_u64((ws_str){at + 1, pattern.len - (size_t)(at + 1 - pattern.data)}, &number)) {
+    if (at &&
+        ws_str_to_u64((ws_str){at + 1, pattern.len - (size_t)(at + 1 - pattern.data)}, &number)) {
         if (number != frame->offset)
             return false;
         pattern.len = (size_t)(at - pattern.data);

@@ -31,7 +31,7 @@ static bool take_init(void *context, uint64_t address, uint64_t value)
     ws_zk_word *word = ws_zk_word_at(&v->words, address);
     if (word->known || address % WS_ZK_WORD)
         return ws_zk_reject(v, v->steps, "address %#" PRIx64 " %s", address,
-                            word->known ? "is initialised twice" : "is not a word's");
+                            word->known ? "is initialised twice" : "is not aligned to a word");
     *word = (ws_zk_word){.last.value = value, .step = v->steps, .known = true};
     return true;
 }
@@ -71,11 +71,11 @@ static bool take_step(void *context, const ws_zk_step *step)
 {
     ws_zk_verifier *v = context;
     if (step->step != v->steps)
-        return ws_zk_reject(v, v->steps, "it is missing; step %" PRIu64 " is in its place",
+        return ws_zk_reject(v, v->steps, "the records of this step are missing; step %" PRIu64 " is in its place",
                             step->step);
     if (step->shard != v->shards + 1)
         return ws_zk_reject(v, v->steps,
-                            "it is in shard %" PRIu64 ", and shard %" PRIu64 " is open",
+                            "this step says that it is in shard %" PRIu64 ", but shard %" PRIu64 " is open",
                             step->shard, v->shards + 1);
     WS_EACH (record, &step->records)
         if (!take_record(v, record))
@@ -90,7 +90,7 @@ static bool take_shard(void *context, const ws_zk_shard *shard)
     if (shard->shard != v->shards + 1 || shard->first_step != v->shard_start ||
         shard->steps != v->steps - v->shard_start)
         return ws_zk_reject(v, v->shard_start,
-                            "shard %" PRIu64 " does not have the steps that its list claims",
+                            "shard %" PRIu64 " does not have the steps that its summary lists",
                             v->shards + 1);
     for (size_t i = 0; i < v->spans.len; i++) {
         const ws_zk_span *own = &v->spans.items[i];

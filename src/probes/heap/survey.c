@@ -311,7 +311,7 @@ bool ws_survey_module(ws_survey *survey, const ws_probe *probe, ws_error *err)
 {
     const ws_module *module = probe->module;
     *survey = (ws_survey){.module = module,
-.symbols = probe->request->symbols,
+                          .symbols = probe->request->symbols,
                           .wide = module->memories.items[0].is64,
                           .address = ws_address_type(module->memories.items),
                           .funcs = ws_alloc(module->funcs.len + 1, sizeof *survey->funcs),

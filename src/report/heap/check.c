@@ -178,7 +178,7 @@ static void write_json(const ws_report *report, ws_json *json)
 
 const ws_reporter ws_check_reporter = {.sections = sections,
                                        .summary = summary,
-.quiet_summary = quiet_summary,
+                                       .quiet_summary = quiet_summary,
                                        .hide_profile = true,
                                        .has_findings = true,
                                        .json = write_json};

@@ -33,8 +33,7 @@ static const struct {
     [WS_GROWTH_LIVE] = {"live", ", mostly for live data"},
     [WS_GROWTH_PEAK] = {"peak",
                         ", mostly for a past peak: that data is freed, but a memory never shrinks"},
-    [WS_GROWTH_WASTE] = {"waste", ", mostly for the allocator's waste (overhead, fragmentation and "
-                                  "room ahead) or for memory taken past it"},
+    [WS_GROWTH_WASTE] = {"waste", ", mostly for the allocator's waste (overhead, fragmentation and reserve) or for memory taken without the allocator"},
 };
 
 static void print_overview(const ws_report *report)
@@ -74,7 +73,8 @@ static void print_timeline(const ws_report *report)
         }
         memory[column] = point->memory_bytes;
     }
-    ws_print_heading(report->out, "%s (.) over %s", heap->watched ? "Live bytes (#) and memory size" : "Memory size",
+    ws_print_heading(report->out, "%s (.) over %s",
+                     heap->watched ? "Live bytes (#) and memory size" : "Memory size",
                      ws_amount(span, WS_UNIT_TIME).text);
     for (uint64_t row = CHART_ROWS; row > 0; row--) {
         uint64_t level =

@@ -108,9 +108,9 @@ static void write_result(ws_json *json, ws_analysis *analysis, const ws_finding 
     write_message(json, "message", ws_buf_text(&text));
     ws_json_u64(json, "occurrenceCount", finding->count);
     ws_json_array(json, "locations");
-    ws_stack_frame place = own < frames.len
-                               ? frames.items[own]
-                               : (ws_stack_frame){{"[called by the host]"}, WS_NONE, .offset = WS_NONE};
+    ws_stack_frame place =
+        own < frames.len ? frames.items[own]
+                         : (ws_stack_frame){{"[called by the host]"}, WS_NONE, .offset = WS_NONE};
     if (place.module == WS_NONE)
         place.module = finding->module;
     write_location(json, NULL, analysis, &place);
@@ -149,7 +149,8 @@ static void write_invocation(ws_json *json, ws_analysis *analysis)
 {
     ws_json_array(json, "invocations");
     ws_json_object(json, NULL);
-    ws_json_bool(json, "executionSuccessful", analysis->recording->complete && !analysis->unchecked);
+    ws_json_bool(json, "executionSuccessful",
+                 analysis->recording->complete && !analysis->unchecked);
     ws_json_array(json, "toolExecutionNotifications");
     WS_EACH (warning, ws_analysis_warnings(analysis)) {
         ws_json_object(json, NULL);

@@ -33,7 +33,8 @@ static ranking rank(const ws_heap *heap, unsigned metric)
 }
 
 /* What a table shows of a stack: the program's own innermost frame, and on a line below the library
- * function that it called and its nearest callers. Sites that differ in nothing else share a row. */
+ * function that it called and its nearest callers. Sites that differ in nothing else share a row.
+ */
 typedef struct row {
     ws_source_frame own;
     const char *callers;
@@ -119,7 +120,8 @@ static void print_ranking(const ws_report *report, unsigned metric, const char *
     ws_grid_column(&grid, "allocated in", WS_COLUMN_TEXT);
     ws_grid_column(&grid, "at", WS_COLUMN_PATH);
     for (const row *r = t.rows.items; r < t.rows.items + WS_MIN(rows, t.rows.len); r++) {
-        ws_grid_cell(&grid, WS_PLAIN, "%s", ws_amount(r->weight, counts ? NULL : WS_UNIT_BYTES).text);
+        ws_grid_cell(&grid, WS_PLAIN, "%s",
+                     ws_amount(r->weight, counts ? NULL : WS_UNIT_BYTES).text);
         ws_grid_cell(&grid, WS_DIM, "%s", ws_percent(r->weight, total).text);
         ws_grid_cell(&grid, WS_PLAIN, "%s", has_blocks ? ws_amount(r->blocks, NULL).text : "");
         ws_grid_name(&grid, WS_PLAIN, "", r->own.function, "");

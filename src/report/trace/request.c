@@ -33,7 +33,7 @@ bool ws_parse_memory(ws_trace *trace, const char *text, uint64_t default_size,
     uint64_t memory = 0, begin = 0, end = UINT64_MAX;
     if ((colon && !ws_str_to_u64((ws_str){text, (size_t)(colon - text)}, &memory)) ||
         !parse_range(colon ? colon + 1 : text, default_size, &begin, &end))
-        return ws_fail_usage(err, "`%s` is no address", text) ||
+        return ws_fail_usage(err, "`%s` is not an address", text) ||
                ws_advise(err,
                          "write 0x1000, 0x1000+16 or 0x1000..0x1010, and 1:0x1000 for memory 1");
     if (memory >= ws_trace_module(trace)->module->memories.len)

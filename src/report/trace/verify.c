@@ -122,7 +122,7 @@ static bool read_records(FILE *file, ws_zk_verifier *verifier)
     if (r.missing)
         ws_zk_reject(verifier, verifier->steps, "line %zu has no valid \"%s\"", lines, r.missing);
     else if (!verifier->rejected && !verifier->ended)
-        ws_zk_reject(verifier, verifier->steps, "the records are cut short before it");
+        ws_zk_reject(verifier, verifier->steps, "the records are cut short before this step");
     free(text);
     WS_FREE(&r.step.records);
     WS_FREE(&r.shard.spans);

@@ -3,7 +3,13 @@
 #include "report/calls/text.h"
 #include "report/view/parts.h"
 
-enum { MAX_CALLS = 200000, MAX_TEXT_BYTES = 32 << 20, SHORT_TEXT = 240, CLASS_BITS = 3, CLASSES = 64 << CLASS_BITS };
+enum {
+    MAX_CALLS = 200000,
+    MAX_TEXT_BYTES = 32 << 20,
+    SHORT_TEXT = 240,
+    CLASS_BITS = 3,
+    CLASSES = 64 << CLASS_BITS
+};
 
 typedef struct chart {
     ws_view *view;
@@ -130,9 +136,12 @@ bool ws_view_calls(ws_view *view, ws_error *err)
     if (c.functions.count < c.all)
         ws_view_note(view, "the chart has the longest %s of %s%s; the trees count them all",
                      ws_amount(c.functions.count, NULL).text, ws_quantity(c.all, "calls").text,
-                     c.timed ? " (`view --from TIME --to TIME` has more of a shorter span)" : "");
+                     c.timed ? " (`view --from TIME --to TIME` shows more calls of a shorter range)" : "");
     if (c.cut)
-        ws_view_note(view, "the page holds %d MiB of arguments and results, and only the first %d bytes of later ones; `wasmscope query` has them all", MAX_TEXT_BYTES >> 20, SHORT_TEXT);
+        ws_view_note(view,
+                     "the page holds %d MiB of arguments and results, and only the first %d bytes "
+                     "of later ones; `wasmscope query` has them all",
+                     MAX_TEXT_BYTES >> 20, SHORT_TEXT);
     if (view->selection.filtered)
         ws_view_note(view, "the chart has only the calls between --from and --to");
     put_chart(&c);
