@@ -30,7 +30,7 @@ const safeHeap = binaryen(
   String.raw`(func (export "emscripten_get_sbrk_ptr") (result i32) i32.const 8)
         (data (i32.const 8) "\ff\ff\ff\ff")`,
 );
-const check = wasmscope('check');
+const check = wasmscope('check', '--allow-unchecked');
 const plainEmscripten = emscripten();
 /** @type {Command} It takes a JavaScript stack at each malloc, so a lap of churn would take minutes. */
 const asan = (program, mode) =>

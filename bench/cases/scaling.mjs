@@ -70,7 +70,11 @@ export const tables = [
   {
     name: 'Scaling of a whole run, with Wasmtime compiling and the summary',
     async measure({ box, quick }) {
-      const commands = tools.map((tool) => [...tool, 'big.wasm']);
+      const commands = tools.map((tool) => [
+        ...tool,
+        ...(tool[0] === 'check' ? ['--allow-unchecked'] : []),
+        'big.wasm',
+      ]);
       const rows = [
         ['Module', ...tools.map((tool) => tool.join(' '))],
         row(box, 'nested blocks', sizeOf('nested blocks', quick), commands),

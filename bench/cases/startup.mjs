@@ -5,6 +5,7 @@ import { timed } from '../lib/process.mjs';
 /** @import {Sandbox} from '../../tests/support/index.mjs' */
 
 const tools = ['profile', 'count', 'calls', 'check', 'heap', 'trace'];
+const optionsOf = (/** @type {string} */ tool) => (tool === 'check' ? ['--allow-unchecked'] : []);
 
 /**
  * For the plain command and then each tool, the milliseconds over the plain run just before.
@@ -14,7 +15,10 @@ const tools = ['profile', 'count', 'calls', 'check', 'heap', 'trace'];
  * @param {number} rounds
  */
 async function added(box, plain, target, rounds) {
-  const commands = [plain, ...tools.map((tool) => [wasmscopeBin, tool, ...target])];
+  const commands = [
+    plain,
+    ...tools.map((tool) => [wasmscopeBin, tool, ...optionsOf(tool), ...target]),
+  ];
   for (const command of commands) await timed(box, command); // fills the cache
   /** @type {number[][]} */
   const times = commands.map(() => []);

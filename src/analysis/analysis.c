@@ -119,7 +119,8 @@ bool ws_warn_of_unwinding(ws_recording *recording, const ws_loaded_module *loade
     const char *switcher = ws_stack_switcher(loaded->module);
     if (switcher)
         ws_recording_warn(recording,
-                          "%s: %s unwinds the stack to suspend a function, so each time a function resumes counts as a new call",
+                          "%s: %s unwinds the stack to suspend a function, so each time a function "
+                          "resumes counts as a new call",
                           loaded->name, switcher);
     return switcher != NULL;
 }

@@ -41,7 +41,7 @@ static ws_activation *push_frame(ws_machine *m, ws_activation_kind kind, uint32_
                                  uint32_t type, caller from)
 {
     if (m->frames.len >= MAX_FRAMES) {
-        ws_machine_fail(m, "the stack is deeper than any engine's");
+        ws_machine_fail(m, "the call stack is deeper than any engine allows");
         return NULL;
     }
     ws_activation frame = {.call_id = from.call_id,
@@ -167,7 +167,8 @@ static void tail_call_outside(ws_machine *m, bool to_host)
 {
     m->phase = WS_WAITING;
     if (m->frames.len && WS_LAST(&m->frames).kind == WS_IN_CODE)
-        ws_machine_diverge(m, "a tail call has no caller that logs its results");
+        ws_machine_diverge(m,
+                           "the log cannot have the results of a tail call that leaves the module");
     else if (m->frames.len && to_host)
         WS_LAST(&m->frames).kind = WS_IN_HOST;
 }
@@ -333,7 +334,8 @@ static void unwind(ws_machine *m)
 static void take_entry(ws_machine *m)
 {
     if (!is_own_function(m, m->log.field)) {
-        ws_machine_diverge(m, "an entry names no function");
+        ws_machine_diverge(
+            m, "the log says that the host called a function which the module does not have");
         return;
     }
     uint32_t func = (uint32_t)m->log.field;
@@ -364,7 +366,8 @@ static ws_activation *find_pending(ws_machine *m)
         pop_frames(m, i + 1);
         return frame;
     }
-    ws_machine_diverge(m, "a call returns that is not pending; the host may switch stacks (JSPI)");
+    ws_machine_diverge(m, "the log has the return of a call that is not under way; the host may "
+                          "have switched stacks (JSPI)");
     return NULL;
 }
 
@@ -407,7 +410,8 @@ static const ws_code_handler *find_handler(ws_machine *m, uint64_t site, uint64_
             return handler;
         }
     }
-    ws_machine_diverge(m, "an exception is caught where no handler is open");
+    ws_machine_diverge(
+        m, "the log says that an exception was caught, but no matching handler is active");
     return NULL;
 }
 
@@ -464,6 +468,7 @@ void ws_machine_follow_host(ws_machine *m)
         ws_machine_take_end(m);
         break;
     default:
-        ws_machine_diverge(m, "the code hands control to the host, and the log goes on");
+        ws_machine_diverge(
+            m, "the replay is waiting for the host, but the next record is not from the host");
     }
 }

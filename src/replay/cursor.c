@@ -220,7 +220,7 @@ void ws_trace_warn(const ws_trace *trace)
                              trace->source.loaded->name, steps);
     else if (trace->m.ending == WS_TRACE_CUT)
         ws_recording_damaged(recording,
-                             "the trace of %s ends after %llu steps, the last that are certain; "
+                             "the trace of %s ends after %llu steps, where its saved log runs out; "
                              "the program ran further",
                              trace->source.loaded->name, steps);
 }

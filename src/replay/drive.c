@@ -85,7 +85,7 @@ static void check_values(ws_machine *m, const ws_code_detail *detail)
         if (!ws_machine_read_value(m, detail->outputs.items[i], &logged, true))
             return;
         if (logged.bits != derived[i].bits || logged.high != derived[i].high) {
-            ws_machine_fail(m, "%s at offset 0x%x gave 0x%llx in the recorded run, but gives 0x%llx in the replay",
+            ws_machine_fail(m, "%s at offset 0x%x gave 0x%llx, but the replay derives 0x%llx",
                             ws_insn_info(&detail->insn)->text, detail->insn.offset,
                             (unsigned long long)logged.bits, (unsigned long long)derived[i].bits);
             return;

@@ -35,7 +35,7 @@ bool ws_machine_reserve(ws_machine *m, uint64_t slots)
     if (slots <= m->slots.len)
         return true;
     if (slots > MAX_SLOTS) {
-        ws_machine_fail(m, "the stack is deeper than any engine's");
+        ws_machine_fail(m, "the call stack is deeper than any engine allows");
         return false;
     }
     WS_RESIZE(&m->slots, slots);
@@ -54,7 +54,7 @@ bool ws_machine_resize_memory(ws_machine *m, uint32_t memory, uint64_t pages)
                              : mmap(NULL, size, PROT_READ | PROT_WRITE,
                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (bytes == MAP_FAILED) {
-        ws_machine_fail(m, "there is no room for a memory of %llu pages",
+        ws_machine_fail(m, "the replay cannot allocate a memory of %llu pages",
                         (unsigned long long)pages);
         return false;
     }
@@ -75,7 +75,7 @@ bool ws_machine_resize_table(ws_machine *m, uint32_t table, uint64_t size, uint6
     for (size_t i = 0; i < m->module->tables.len; i++)
         all += i == table ? 0 : m->tables[i].len;
     if (all > MAX_TABLE) {
-        ws_machine_fail(m, "there is no room for a table of %llu entries",
+        ws_machine_fail(m, "the replay cannot allocate a table of %llu entries",
                         (unsigned long long)size);
         return false;
     }

@@ -27,7 +27,7 @@ static void take_size(ws_machine *m)
     uint64_t memory = m->log.field;
     uint64_t pages = ws_cursor_uleb(&m->log.rest);
     if (memory >= m->module->memories.len) {
-        ws_machine_diverge(m, "a size record names no memory");
+        ws_machine_diverge(m, "the log resizes a memory that the module does not have");
         return;
     }
     uint64_t before = m->memories[memory].size / WS_PAGE;
@@ -50,9 +50,10 @@ void ws_machine_look_ahead(ws_machine *m)
     if (log->tag == WS_LOG_VALUE || (log->tag == WS_LOG_NONE && has_all_records(log)))
         m->clock_limit = WS_MAX(log->clock, log->progress.clock);
     if (log->tag == WS_LOG_BROKEN || m->clock_limit > m->greatest_clock)
-        ws_machine_diverge(m, "the record is damaged");
+        ws_machine_diverge(m, "a record of the log is damaged");
     else if (log->tag > WS_LOG_VALUE && log->clock < m->r.clock)
-        ws_machine_diverge(m, "the record's moment has passed");
+        ws_machine_diverge(
+            m, "the replay is already past the point at which the next record was written");
     /* Records may be missing from the clock of a cut, so nothing runs at that clock. */
     if (is_cut(m) && m->clock_limit)
         m->clock_limit--;
@@ -157,7 +158,8 @@ void ws_machine_tick_failed(ws_machine *m)
     else if (m->log.tag == WS_LOG_END && m->log.field == WS_ENDING_TRAP)
         ws_machine_trap(m, "interrupted");
     else
-        ws_machine_diverge(m, "a loop runs longer than it did");
+        ws_machine_diverge(
+            m, "a loop runs more iterations in the replay than it did in the recorded run");
 }
 
 static uint64_t hash_globals(const ws_machine *m)
@@ -199,9 +201,9 @@ void ws_machine_take_end(ws_machine *m)
     if (m->log.field == WS_ENDING_TRAP && m->frames.len && !explained && m->fatal_trap)
         ws_machine_trap(m, m->fatal_trap);
     if (globals != hash_globals(m))
-        ws_machine_diverge(m, "the final globals are not the engine's");
+        ws_machine_diverge(m, "the replay's final globals are not the engine's");
     else if (memories != hash_memories(m))
-        ws_machine_diverge(m, "the final memory is not the engine's");
+        ws_machine_diverge(m, "the replay's final memory is not the engine's");
     m->confirmed = m->phase != WS_OVER;
     ws_machine_finish(m, WS_TRACE_FINISHED);
 }
@@ -210,7 +212,8 @@ bool ws_machine_stop_at_end(ws_machine *m)
 {
     if (is_at_end(&m->log)) {
         if (!is_cut(m) && m->r.clock != m->clock_limit)
-            ws_machine_diverge(m, "the run went on after the last step");
+            ws_machine_diverge(
+                m, "the replay has ended, but the log says that the recorded run continued");
         finish_at_end_of_log(m);
         return true;
     }

@@ -98,7 +98,8 @@ static bool compare(comparison *c, ws_error *err)
         return false;
     if (strcmp(recording->reason, c->sides[OLD].analysis->recording->reason) != 0 ||
         recording->status != c->sides[OLD].analysis->recording->status)
-        ws_recording_warn(recording, "the two runs ended in different ways: their exit statuses or the causes of their ends differ");
+        ws_recording_warn(recording, "the two runs ended in different ways: their exit statuses or "
+                                     "the causes of their ends differ");
     return true;
 }
 

@@ -367,7 +367,8 @@ void ws_dwarf_frames(ws_dwarf *dwarf, uint64_t address, ws_source_frames *frames
     frames->len = 0;
     for (uint32_t index = scope_at(dwarf, u, address); index != WS_NONE;) {
         if (frames->len == MAX_INLINE_DEPTH) {
-            note_damage(dwarf, "unit", dwarf_dieoffset(&u->die), "inlined calls are nested too deeply");
+            note_damage(dwarf, "unit", dwarf_dieoffset(&u->die),
+                        "inlined calls are nested too deeply");
             break;
         }
         const scope *s = described(dwarf, u, index);

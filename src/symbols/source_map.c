@@ -195,8 +195,8 @@ static bool read_map(ws_source_map *map, const ws_debug_file *file, ws_error *er
         return ws_fail(err, "it is not JSON: %s, on line %d", fault.text, fault.line);
     read_sources(map, file->path);
     return read_mappings(map, err) &&
-           (fits_code(map) ||
-            ws_fail(err, "its offsets do not fall on the module's instructions, so it is the output of another build"));
+           (fits_code(map) || ws_fail(err, "its offsets do not fall on the module's instructions, "
+                                           "so it is the output of another build"));
 }
 
 ws_source_map *ws_source_map_read(const ws_debug_file *file, const ws_module *module, ws_error *err)

@@ -42,7 +42,8 @@ static bool compare(ws_twin *twin, ws_error *err)
     for (uint32_t func = ours->imported[WS_FUNC]; func < ours->funcs.len; func++) {
         if (!look_at(twin, func) ||
             !(twin->same_bytes || same_instructions(&twin->ours, &twin->theirs)))
-            return ws_fail(err, "the code of function %u differs, so it is the output of another build", func);
+            return ws_fail(
+                err, "the code of function %u differs, so it is the output of another build", func);
     }
     return true;
 }

@@ -134,7 +134,8 @@ for (const [name, command] of Object.entries(correct)) {
     const { stdout } = wasmtimeFuel(module, args);
     for (const path of [module, box.write('stripped.wasm', stripped(readFileSync(module)))]) {
       const checked = box.run(['check', path, ...args]);
-      assert.deepEqual([checked.status, checked.stdout], [0, stdout], checked.stderr);
+      const status = name === 'localtime' ? 98 : 0; // it links no allocator
+      assert.deepEqual([checked.status, checked.stdout], [status, stdout], checked.stderr);
       assert.deepEqual(box.report().findings, []);
     }
   });

@@ -20,7 +20,8 @@ function samplesWasm({ report }) {
 }
 
 /** Go has a collector, and the AssemblyScript of sha256 allocates nothing. */
-function findsAllocator({ program, report }) {
+function findsAllocator({ program, report, result }) {
+  assert.equal(result.status, report.tool === 'check' && !report.heap ? 98 : 0);
   if (program === 'esbuild') assert.match(report.warnings.join('\n'), /Go has a collector/);
   else if (program !== 'sha256') assert.ok(report.heap.allocations > 100 && report.heap.frees > 0);
 }
@@ -54,7 +55,7 @@ function decodesLikeCount({ program, report, box }) {
 export default [
   { args: ['profile'], quick: ['sqlite'], check: samplesWasm },
   { args: ['count'], quick: ['sqlite', 'vips', 'sha256', 'ruby'], check: findsHotFunctions },
-  { args: ['check'], quick: ['sqlite', 'resvg'], check: findsAllocator },
+  { args: ['check'], status: [0, 98], quick: ['sqlite', 'resvg'], check: findsAllocator },
   { args: ['heap'], quick: ['webp'], check: findsAllocator },
   { args: ['count', '--stacks'], quick: ['webp'], check: findsHotFunctions },
   { args: ['calls', '--all', '--no-time'], quick: ['sha256', 'webp'], check: callsLikeCount },

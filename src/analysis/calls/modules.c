@@ -17,9 +17,10 @@ static void open_module(ws_analysis *analysis, ws_calls_module *module, uint32_t
         return;
     const ws_module *wasm = loaded->module;
     if (!ws_calls_plan_read(&module->plan, wasm, loaded->plan)) {
-        ws_recording_damaged(analysis->recording,
-                             "%s is left out, because the plan that describes its probes is missing or damaged",
-                             loaded->name);
+        ws_recording_damaged(
+            analysis->recording,
+            "%s is left out, because the plan that describes its probes is missing or damaged",
+            loaded->name);
         return;
     }
     module->loaded = loaded;
@@ -31,7 +32,8 @@ static void open_module(ws_analysis *analysis, ws_calls_module *module, uint32_t
     }
     if (ws_warn_of_unwinding(analysis->recording, loaded))
         ws_recording_warn(analysis->recording,
-                          "%s: the results of a suspended call and the arguments of a resumed call are placeholders, not the program's values",
+                          "%s: the results of a suspended call and the arguments of a resumed call "
+                          "are placeholders, not the program's values",
                           loaded->name);
 }
 

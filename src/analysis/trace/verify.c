@@ -71,11 +71,13 @@ static bool take_step(void *context, const ws_zk_step *step)
 {
     ws_zk_verifier *v = context;
     if (step->step != v->steps)
-        return ws_zk_reject(v, v->steps, "the records of this step are missing; step %" PRIu64 " is in its place",
-                            step->step);
+        return ws_zk_reject(
+            v, v->steps, "the records of this step are missing; step %" PRIu64 " is in its place",
+            step->step);
     if (step->shard != v->shards + 1)
         return ws_zk_reject(v, v->steps,
-                            "this step says that it is in shard %" PRIu64 ", but shard %" PRIu64 " is open",
+                            "this step says that it is in shard %" PRIu64 ", but shard %" PRIu64
+                            " is open",
                             step->shard, v->shards + 1);
     WS_EACH (record, &step->records)
         if (!take_record(v, record))

@@ -172,7 +172,10 @@ static bool write_rows(ws_analysis *analysis, ws_out *out, ws_error *err)
         return false;
     const ws_gc *gc = &((const ws_heap *)analysis->results)->gc;
     if (!gc->present)
-        return ws_fail(err, "the recording has no garbage collection pauses; recording them needs an AssemblyScript module built with --debug and without -O, or with --use ASC_RTRACE=1");
+        return ws_fail(
+            err,
+            "the recording has no garbage collection pauses; recording them needs an "
+            "AssemblyScript module built with --debug and without -O, or with --use ASC_RTRACE=1");
     uint64_t first = UINT64_MAX;
     WS_EACH (pause, &gc->pauses)
         first = WS_MIN(first, pause->full ? pause->end : pause->start);

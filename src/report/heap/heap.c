@@ -33,7 +33,8 @@ static const struct {
     [WS_GROWTH_LIVE] = {"live", ", mostly for live data"},
     [WS_GROWTH_PEAK] = {"peak",
                         ", mostly for a past peak: that data is freed, but a memory never shrinks"},
-    [WS_GROWTH_WASTE] = {"waste", ", mostly for the allocator's waste (overhead, fragmentation and reserve) or for memory taken without the allocator"},
+    [WS_GROWTH_WASTE] = {"waste", ", mostly for the allocator's waste (overhead, fragmentation and "
+                                  "reserve) or for memory taken without the allocator"},
 };
 
 static void print_overview(const ws_report *report)

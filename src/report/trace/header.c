@@ -158,5 +158,5 @@ static ws_verdict answer(ws_analysis *analysis, char *const *operands, ws_out *o
 }
 
 const ws_question ws_question_header = {
-    "header", NULL, "the initial memory, globals and tables, and each function's frame layout", "trace",
-    answer};
+    "header", NULL, "the initial memory, globals and tables, and each function's frame layout",
+    "trace", answer};

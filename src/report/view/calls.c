@@ -136,7 +136,8 @@ bool ws_view_calls(ws_view *view, ws_error *err)
     if (c.functions.count < c.all)
         ws_view_note(view, "the chart has the longest %s of %s%s; the trees count them all",
                      ws_amount(c.functions.count, NULL).text, ws_quantity(c.all, "calls").text,
-                     c.timed ? " (`view --from TIME --to TIME` shows more calls of a shorter range)" : "");
+                     c.timed ? " (`view --from TIME --to TIME` shows more calls of a shorter range)"
+                             : "");
     if (c.cut)
         ws_view_note(view,
                      "the page holds %d MiB of arguments and results, and only the first %d bytes "
