@@ -48,7 +48,7 @@ export function header(app, showHelp) {
   const search = /** @type {HTMLInputElement} */ (
     h('input', {
       type: 'search',
-      placeholder: data.calls ? 'Search functions and values  /' : 'Search functions  /',
+      placeholder: data.calls ? 'Search calls  /' : 'Search functions  /',
       'aria-label': 'Search functions',
       input: () => app.set({ search: search.value }),
     })

@@ -85,12 +85,12 @@ test('a heap that was not checked has no clean bill and no figures', chromium, a
 test('calls shows a path, finds it, and gives an untraced caller no count', chromium, async (t) => {
   const box = sandbox(t);
   const path = `${'folder/'.repeat(30)}the-config.txt`;
-  box.ok(['calls', '--dir', '.', module(), '1', path]);
+  box.ok(['calls', '--dir', '.::/data', module(), '1', `/data/${path}`]);
   const page = await view(t, box);
-  await page.getByRole('searchbox').fill('the-config.txt');
+  await page.getByRole('searchbox').fill(`/data/${path}`);
   assert.deepEqual(
     (await rowsOf(page)).map((row) => row.strings),
-    [`"${path}"`],
+    [`"/data/${path}"`],
   );
   assert.equal(await page.innerText('.matched'), '');
   await page.locator('.row .length').click();

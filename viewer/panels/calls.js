@@ -3,12 +3,11 @@ import { CallsChart } from './calls-chart.js';
 import { button, clamp, facts, fill, h, link, toolbar } from '../widgets/dom.js';
 import { splitter } from '../widgets/splitter.js';
 import { Table, amountCell, cell, row } from '../widgets/table.js';
+import { callStrings } from '../model/call-strings.js';
 import { TIME, grouped, moment, printable, quantity } from '../model/format.js';
 
 /** @import {App, Panel} from '../app.js' */
 /** @import {Calls} from '../model/tools.js' */
-
-const QUOTED = /"(?:[^"\\]|\\.)*"(?:\.\.\.)?/g;
 
 /** @implements {Panel} */
 export class CallsPanel {
@@ -36,12 +35,13 @@ export class CallsPanel {
       open: (index) => this.chart.zoomTo(this.#rows[index]),
     });
     const longest = calls.results.reduce((most, id) => Math.max(most, calls.texts[id].length), 0);
-    this.hasStrings = calls.texts.some((text) => text.includes('"'));
+    this.strings = callStrings(app.profile, calls);
+    this.hasStrings = this.strings.some(Boolean);
     this.table.setColumns([
       { title: calls.timed ? 'Start' : 'Number', width: '14ch', number: true },
       { title: calls.timed ? 'Duration' : 'Calls in it', width: '11ch', number: true },
-      { title: 'Call', width: 'minmax(200px, 2fr)' },
-      this.hasStrings && { title: 'Path or text', width: 'minmax(160px, 2fr)' },
+      { title: 'Call', width: 'minmax(130px, 2fr)' },
+      this.hasStrings && { title: 'Path or text', width: 'minmax(200px, 3fr)' },
       { title: 'Result', width: `minmax(0, ${clamp(longest + 5, 14, 36)}ch)` },
       { title: 'Called from', width: 'minmax(0, min(200px, 20%))', number: true },
     ]);
@@ -122,7 +122,8 @@ export class CallsPanel {
       const [instance, depth] = [calls.instance[call], calls.depth[call]];
       if (depth <= inFocus[instance]) inFocus[instance] = func === focus ? depth : Infinity;
       if (focus >= 0 && depth < inFocus[instance]) return;
-      if (found && !found[func] && !said[calls.args[call]] && !said[calls.results[call]]) return;
+      const inValues = said[calls.args[call]] || said[calls.results[call]];
+      if (found && !found[func] && !inValues && !says(this.strings[call].toLowerCase())) return;
       kept[call] = 1;
       if (from >= 0 && (calls.start[call] >= to || calls.start[call] + calls.length[call] < from))
         return;
@@ -158,7 +159,7 @@ export class CallsPanel {
    * @param {number} call
    */
   #stringsCell(call) {
-    const strings = `${this.#args(call)} ${this.#ending(call)}`.match(QUOTED)?.join(', ') ?? '';
+    const strings = printable(this.strings[call]);
     const element = cell('.strings', strings);
     element.title = strings;
     return element;

@@ -82,7 +82,7 @@ export class LinesPane {
     this.table.setColumns([
       this.#showsTotal && {
         title: usesCounts(selection) ? '+ Inlined' : 'Total',
-        width,
+        width: `max(${width}, 12ch)`,
         number: true,
       },
       { title: 'Self', width, number: true },
