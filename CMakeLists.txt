@@ -34,7 +34,7 @@ include(cmake/guest.cmake)
 include(cmake/embed.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/(api|cli|guest)/[^/]*(/[^/]*)?$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(api|cli|guest|shim)/[^/]*(/[^/]*)?$")
 add_library(libwasmscope STATIC ${library_sources} ${WS_EMBEDDED_SOURCE})
 set_target_properties(libwasmscope PROPERTIES OUTPUT_NAME wasmscope)
 target_include_directories(libwasmscope PUBLIC src include)
@@ -45,6 +45,15 @@ target_link_libraries(libwasmscope PUBLIC PkgConfig::LIBS ${IBERTY} Threads::Thr
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(wasmscope ${cli_sources})
 target_link_libraries(wasmscope PRIVATE libwasmscope)
+
+# Other programs preload this, so it cannot depend on a sanitizer's run-time.
+add_library(exec-shim MODULE src/shim/exec.c)
+set_target_properties(exec-shim PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY lib/wasmscope)
+target_include_directories(exec-shim PRIVATE src)
+target_compile_options(exec-shim PRIVATE -fno-sanitize=all)
+target_link_options(exec-shim PRIVATE -fno-sanitize=all)
+target_link_libraries(exec-shim PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(wasmscope exec-shim)
 
 # The program loads Wasmtime at run time, from lib/wasmscope beside it or one level up.
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/lib/wasmscope)

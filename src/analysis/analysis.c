@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "analysis/model/sums.h"
 #include "analysis/modules/hints.h"
+#include "recording/samples.h"
 
 static bool check_tool(const ws_analysis *analysis, ws_error *err)
 {
@@ -59,8 +61,12 @@ ws_analysis *ws_analysis_open(const char *path, const ws_tool *const *tools,
                               const ws_read_options *options, ws_error *err)
 {
     ws_recording *recording = ws_recording_open(path, err);
-    if (!recording)
-        return NULL;
+    return recording ? ws_analysis_read(recording, tools, options, err) : NULL;
+}
+
+ws_analysis *ws_analysis_read(ws_recording *recording, const ws_tool *const *tools,
+                              const ws_read_options *options, ws_error *err)
+{
     warn_of_unused_symbols(recording);
     ws_analysis *analysis =
         ws_analysis_of(recording, ws_tool_find(tools, recording->tool), options);
@@ -70,9 +76,28 @@ ws_analysis *ws_analysis_open(const char *path, const ws_tool *const *tools,
     return NULL;
 }
 
+/* A merged recording has sums in place of the tool's own data. */
+static bool build(ws_analysis *analysis, ws_error *err)
+{
+    ws_recording *recording = analysis->recording;
+    ws_u32_vec sums = {0};
+    bool has_own = recording->instances.len;
+    for (uint32_t i = 0; analysis->tool->analyzer->is_summed && i < recording->chunks.len; i++) {
+        if (recording->chunks.items[i].head.type == WS_CHUNK_SUMS)
+            WS_PUSH(&sums, i);
+        has_own |= recording->chunks.items[i].head.type == WS_CHUNK_SAMPLES;
+    }
+    bool ok = (sums.len && !has_own) || analysis->tool->analyzer->build(analysis, err);
+    WS_EACH (chunk, &sums)
+        ok = ok && ws_sums_read(&analysis->profile, recording,
+                                ws_recording_payload(recording, *chunk), err);
+    WS_FREE(&sums);
+    return ok;
+}
+
 bool ws_analysis_build(ws_analysis *analysis, ws_error *err)
 {
-    if (!analysis->built && !analysis->tool->analyzer->build(analysis, err))
+    if (!analysis->built && !build(analysis, err))
         return ws_fail_in(err, "%s", analysis->recording->path);
     analysis->built = true;
     if (!analysis->profile.metric_count)

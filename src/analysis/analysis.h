@@ -15,6 +15,8 @@ typedef struct ws_analyzer {
     bool (*build)(ws_analysis *analysis, ws_error *err);
     /* Called if `results` is set, even after a failed build. May be NULL. */
     void (*free_results)(void *results);
+    /* Its profile is all that it gives, so `merge` can add runs up instead of keeping each. */
+    bool is_summed;
 } ws_analyzer;
 
 struct ws_analysis {
@@ -42,7 +44,10 @@ struct ws_analysis {
  * table ends with NULL. Borrows `options`, which may be NULL. Errors name the file. */
 ws_analysis *ws_analysis_open(const char *path, const ws_tool *const *tools,
                               const ws_read_options *options, ws_error *err);
-/* The same for an open recording, which it takes over, read by a given tool. */
+/* The same for an open recording, which it takes over. */
+ws_analysis *ws_analysis_read(ws_recording *recording, const ws_tool *const *tools,
+                              const ws_read_options *options, ws_error *err);
+/* The same with a given tool, and without --symbols. */
 ws_analysis *ws_analysis_of(ws_recording *recording, const ws_tool *tool,
                             const ws_read_options *options);
 /* Runs the tool's build, once. */

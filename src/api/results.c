@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <wasmscope.h>
 
+#include "analysis/merge/merge.h"
 #include "report/report.h"
 #include "tools/tools.h"
 
@@ -37,7 +38,7 @@ static ws_results *open_results(const char *path, ws_error *err)
     ws_results *results = ws_alloc(1, sizeof *results);
     results->json.fd = -1;
     results->options.json = true;
-    results->analysis = ws_analysis_open(path, ws_tools, &results->options, err);
+    results->analysis = ws_open_runs(path, ws_tools, &results->options, err);
     if (!results->analysis || !ws_select(&results->selection, results->analysis, err)) {
         ws_results_close(results);
         return NULL;

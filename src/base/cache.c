@@ -59,18 +59,30 @@ char *ws_cache_dir(const char *name, ws_error *err)
     char *root = own   ? ws_strdup(own)
                  : xdg ? ws_format("%s/wasmscope", xdg)
                        : ws_format("%s/.cache/wasmscope", home);
-    for (char *slash = strchr(root + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = 0;
-        mkdir(root, 0700); /* a failure shows in the last step */
-        *slash = '/';
-    }
+    ws_make_directories(root, 0700);
     return folder_in(root, name, 0, err);
 }
 
-char *ws_spare_cache_dir(const char *name, ws_error *err)
+char *ws_writable_cache_dir(const char *name, ws_error *err)
 {
+    char *dir = ws_cache_dir(name, err);
+    if (dir && access(dir, W_OK) == 0)
+        return dir;
+    free(dir);
     char *root = ws_format("%s/wasmscope-%ld", ws_temporary_dir(), (long)geteuid());
     return folder_in(root, name, AT_SYMLINK_NOFOLLOW, err);
+}
+
+char *ws_make_run_folder(ws_error *err)
+{
+    char *parent = ws_writable_cache_dir("runs", err);
+    char *pattern = parent ? ws_format("%s/XXXXXX", parent) : NULL;
+    char *folder = pattern && mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
+    if (parent && !folder)
+        ws_fail_errno(err, "cannot make a directory in %s", parent);
+    free(pattern);
+    free(parent);
+    return folder;
 }
 
 typedef struct cached_file {

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -85,6 +87,12 @@ bool ws_is_stream(const char *path)
     return stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode);
 }
 
+bool ws_is_directory(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
 bool ws_is_same_file(const char *a, const char *b)
 {
     struct stat first, second;
@@ -96,6 +104,42 @@ const char *ws_temporary_dir(void)
 {
     const char *dir = getenv("TMPDIR");
     return dir && *dir ? dir : "/tmp";
+}
+
+int ws_temporary_file(char **path, ws_error *err)
+{
+    *path = ws_format("%s/wasmscope-XXXXXX", ws_temporary_dir());
+    int fd = mkostemp(*path, O_CLOEXEC);
+    if (fd < 0) {
+        ws_fail_errno(err, "cannot make a temporary file in %s", ws_temporary_dir());
+        ws_advise(err, "set TMPDIR to a directory that you can write to");
+        free(*path);
+    }
+    return fd;
+}
+
+void ws_make_directories(const char *path, unsigned mode)
+{
+    char *copy = ws_format("%s/", path);
+    for (char *slash = strchr(copy + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = 0;
+        (void)mkdir(copy, mode);
+        *slash = '/';
+    }
+    free(copy);
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+    (void)info, (void)type, (void)walk;
+    (void)remove(path);
+    return 0;
+}
+
+void ws_remove_tree(const char *path)
+{
+    enum { OPEN_DIRECTORIES = 16 };
+    nftw(path, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 const char *ws_path_base(const char *path)

@@ -25,10 +25,18 @@ bool ws_check_encoding(ws_str text, ws_error *err);
 
 /* Whether it is a pipe or a device, which cannot be read twice or read back. */
 bool ws_is_stream(const char *path);
+bool ws_is_directory(const char *path);
 /* False unless both exist. */
 bool ws_is_same_file(const char *a, const char *b);
 /* $TMPDIR, or /tmp. */
 const char *ws_temporary_dir(void);
+
+/* Makes a private file there, and returns its descriptor, or -1. `*path` is to free(). */
+int ws_temporary_file(char **path, ws_error *err);
+/* Makes a directory, and any that are missing above it. A failure shows when it is used. */
+void ws_make_directories(const char *path, unsigned mode);
+/* Removes a directory and all that it holds, without following links. */
+void ws_remove_tree(const char *path);
 
 /* What follows the last slash. */
 const char *ws_path_base(const char *path);

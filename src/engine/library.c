@@ -8,7 +8,7 @@
 #include "engine/image.h"
 #include "os/process.h"
 
-#define LIBRARY "lib/wasmscope/libwasmtime.so"
+#define LIBRARY "libwasmtime.so"
 #define HOW_TO_MEND "set WASMSCOPE_WASMTIME to the libwasmtime.so of Wasmtime " WASMTIME_VERSION
 
 ws_wasmtime ws_wt;
@@ -18,19 +18,9 @@ static char *find_library(ws_error *err)
     const char *named = getenv("WASMSCOPE_WASMTIME");
     if (named && *named)
         return ws_strdup(named);
-    char *program = realpath(WS_OWN_PROGRAM, NULL);
-    char *path = NULL;
-    for (int up = 0; program && !path && up < 2 && strchr(program, '/'); up++) {
-        *strrchr(program, '/') = 0;
-        path = ws_format("%s/" LIBRARY, program);
-        if (access(path, F_OK) != 0) {
-            free(path);
-            path = NULL;
-        }
-    }
-    free(program);
+    char *path = ws_installed_library(LIBRARY);
     if (!path)
-        ws_fail(err, "the engine is not installed: there is no " LIBRARY
+        ws_fail(err, "the engine is not installed: there is no lib/wasmscope/" LIBRARY
                      " beside this program or one level up");
     return path;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -237,4 +238,25 @@ bool ws_command_output(char *const *command, ws_buf *out)
 bool ws_command_detach(char *const *command)
 {
     return spawn(command, -1, POSIX_SPAWN_SETSID) > 0;
+}
+
+void ws_name_this_thread(const char *name)
+{
+    prctl(PR_SET_NAME, name);
+}
+
+char *ws_installed_library(const char *name)
+{
+    char *program = realpath(WS_OWN_PROGRAM, NULL);
+    char *path = NULL;
+    for (int up = 0; program && !path && up < 2 && strchr(program, '/'); up++) {
+        *strrchr(program, '/') = 0;
+        path = ws_format("%s/lib/wasmscope/%s", program, name);
+        if (access(path, F_OK) != 0) {
+            free(path);
+            path = NULL;
+        }
+    }
+    free(program);
+    return path;
 }

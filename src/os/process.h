@@ -52,6 +52,13 @@ bool ws_command_output(char *const *command, ws_buf *out);
 /* Starts a command in a session of its own, with no standard streams, and does not wait for it. */
 bool ws_command_detach(char *const *command);
 
+/* The name that other programs see, of at most 15 bytes. */
+void ws_name_this_thread(const char *name);
+
+/* The path, to free(), of a file in lib/wasmscope beside this program or one level up. NULL if
+ * there is none. */
+char *ws_installed_library(const char *name);
+
 /* A path through which this process can open its own program. */
 #define WS_OWN_PROGRAM "/proc/self/exe"
 

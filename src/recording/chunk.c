@@ -79,6 +79,27 @@ void ws_put_file_header(ws_buf *out)
     ws_buf_put_u32(out, 0);
 }
 
+/* Writes the header in front of a payload that already lies in the room after `out`. */
+static void seal(ws_buf *out, const ws_chunk_head *head, uint32_t flags, size_t stored, size_t size)
+{
+    uint8_t *chunk = out->data + out->len;
+    ws_buf_put(out, WS_CHUNK_MAGIC, MAGIC_SIZE);
+    ws_buf_put_u32(out, 0);
+    ws_buf_put_u32(out, head->type);
+    ws_buf_put_u32(out, flags);
+    ws_buf_put_u32(out, (uint32_t)stored);
+    ws_buf_put_u32(out, (uint32_t)size);
+    ws_buf_put_u32(out, head->origin.process);
+    ws_buf_put_u32(out, head->origin.thread);
+    ws_buf_put_u32(out, head->origin.instance);
+    ws_buf_put_u32(out, head->region);
+    ws_buf_put_u64(out, head->origin.module);
+    ws_buf_put_u64(out, head->position);
+    ws_buf_put_u64(out, head->time);
+    out->len += stored;
+    store(chunk + MAGIC_SIZE, checksum(chunk, stored), sizeof(uint32_t));
+}
+
 void ws_put_chunk(ws_buf *out, const ws_chunk_head *head, ws_bytes payload, bool compress)
 {
     assert(payload.len <= UINT32_MAX);
@@ -90,21 +111,14 @@ void ws_put_chunk(ws_buf *out, const ws_chunk_head *head, ws_bytes payload, bool
         memcpy(chunk + WS_CHUNK_HEADER_SIZE, payload.data, stored);
     }
 
-    ws_buf_put(out, WS_CHUNK_MAGIC, MAGIC_SIZE);
-    ws_buf_put_u32(out, 0);
-    ws_buf_put_u32(out, head->type);
-    ws_buf_put_u32(out, flags);
-    ws_buf_put_u32(out, (uint32_t)stored);
-    ws_buf_put_u32(out, (uint32_t)payload.len);
-    ws_buf_put_u32(out, head->origin.process);
-    ws_buf_put_u32(out, head->origin.thread);
-    ws_buf_put_u32(out, head->origin.instance);
-    ws_buf_put_u32(out, head->region);
-    ws_buf_put_u64(out, head->origin.module);
-    ws_buf_put_u64(out, head->position);
-    ws_buf_put_u64(out, head->time);
-    out->len += stored;
-    store(chunk + MAGIC_SIZE, checksum(chunk, stored), sizeof(uint32_t));
+    seal(out, head, flags, stored, payload.len);
+}
+
+void ws_put_stored_chunk(ws_buf *out, const ws_chunk *chunk)
+{
+    uint8_t *to = ws_buf_room(out, WS_CHUNK_HEADER_SIZE + chunk->stored.len);
+    memcpy(to + WS_CHUNK_HEADER_SIZE, chunk->stored.data, chunk->stored.len);
+    seal(out, &chunk->head, chunk->flags, chunk->stored.len, chunk->size);
 }
 
 void ws_put_module_chunk(ws_buf *out, uint32_t type, uint64_t module, ws_bytes payload)

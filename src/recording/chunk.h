@@ -7,7 +7,8 @@
 
 #define WS_FILE_MAGIC "\x89WSCOPE\n"
 #define WS_CHUNK_MAGIC "\xf7WSC"
-#define WS_DEFAULT_RECORDING "wasmscope.wscope"
+#define WS_RECORDING_ENDING ".wscope"
+#define WS_DEFAULT_RECORDING "wasmscope" WS_RECORDING_ENDING
 
 enum {
     WS_RECORDING_VERSION = 1,
@@ -70,6 +71,9 @@ void ws_put_file_header(ws_buf *out);
 /* Appends a whole chunk. With `compress`, the payload is compressed if that makes it smaller.
  * The payload must be under 4 GiB. Thread-safe. */
 void ws_put_chunk(ws_buf *out, const ws_chunk_head *head, ws_bytes payload, bool compress);
+
+/* Appends a chunk that was read, without unpacking it. Its head may have been changed. */
+void ws_put_stored_chunk(ws_buf *out, const ws_chunk *chunk);
 
 /* Chunks that describe a module, for WS_SECTION_CHUNKS or ws_writer_put_chunks. */
 void ws_put_module_chunk(ws_buf *out, uint32_t type, uint64_t module, ws_bytes payload);

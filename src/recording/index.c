@@ -96,6 +96,9 @@ static void read_end(indexer *x, uint32_t chunk)
     x->recording->ended = true;
     x->recording->status = (int)json_integer_value(json_object_get(end, "status"));
     x->recording->reason = text_or(x, json_object_get(end, "reason"), "exit");
+    /* A merged recording has its runs' warnings already. */
+    x->recording->complete &= !json_is_false(json_object_get(end, "complete"));
+    x->recording->damaged |= json_is_true(json_object_get(end, "damaged"));
     json_decref(end);
 }
 

@@ -157,14 +157,15 @@ static bool open_existing(ws_writer *writer, ws_error *err)
     return writer->fd >= 0 || ws_fail_errno(err, "cannot write to %s", writer->path);
 }
 
-static bool open_new(ws_writer *writer, const char *path, const struct timespec *started,
+/* With `keep`, a file at `path` stays where it is. */
+static bool open_new(ws_writer *writer, const char *path, const struct timespec *started, bool keep,
                      ws_error *err)
 {
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return open_existing(writer, err);
     int directory = lock_directory_of(path);
-    bool busy = is_concurrent(path, started);
+    bool busy = keep || is_concurrent(path, started);
     char *spare = free_name(path, started, &busy);
     bool aside = busy && access(path, F_OK) == 0;
     if (aside) {
@@ -179,10 +180,10 @@ static bool open_new(ws_writer *writer, const char *path, const struct timespec 
     return ok;
 }
 
-ws_writer *ws_writer_create(const char *path, const struct timespec *started, ws_error *err)
+static ws_writer *create(const char *path, const struct timespec *started, bool keep, ws_error *err)
 {
     ws_writer *writer = new_writer(path);
-    if (!open_new(writer, path, started, err)) {
+    if (!open_new(writer, path, started, keep, err)) {
         free_writer(writer);
         return NULL;
     }
@@ -196,6 +197,25 @@ ws_writer *ws_writer_create(const char *path, const struct timespec *started, ws
     ws_fail_errno(err, "cannot write to %s", writer->path);
     ws_advise(err, "use -o FILE");
     ws_writer_discard(writer);
+    return NULL;
+}
+
+ws_writer *ws_writer_create(const char *path, const struct timespec *started, ws_error *err)
+{
+    return create(path, started, false, err);
+}
+
+ws_writer *ws_writer_create_new(const char *path, ws_error *err)
+{
+    return create(path, NULL, true, err);
+}
+
+ws_writer *ws_writer_join(const char *path, ws_error *err)
+{
+    ws_writer *writer = new_writer(path);
+    if (open_existing(writer, err))
+        return writer;
+    free_writer(writer);
     return NULL;
 }
 

@@ -22,6 +22,10 @@ extern const ws_file_kind ws_recording_kind;
  * which may be NULL, is when this run began by CLOCK_REALTIME: a run that has written since counts
  * as one of those. Returns NULL on failure. */
 ws_writer *ws_writer_create(const char *path, const struct timespec *started, ws_error *err);
+/* The same, but it takes a new name whenever `path` exists. */
+ws_writer *ws_writer_create_new(const char *path, ws_error *err);
+/* Appends to a recording that another process has started, and will end. */
+ws_writer *ws_writer_join(const char *path, ws_error *err);
 const char *ws_writer_path(const ws_writer *writer);
 
 /* These free the writer. Closing returns false if any write failed. Discarding is for a run that

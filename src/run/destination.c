@@ -1,6 +1,5 @@
 #include "run/destination.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -29,8 +28,26 @@ bool ws_destination_check(const char *output, ws_error *err)
     return true;
 }
 
-ws_writer *ws_destination_open(const char *output, const struct timespec *started, ws_error *err)
+/* A new name, which sorts by time. */
+static ws_writer *open_in_directory(const char *directory, const char *tool, ws_error *err)
 {
+    ws_make_directories(directory, 0777);
+    char date[32];
+    struct tm parts;
+    strftime(date, sizeof date, "%Y%m%d-%H%M%S", localtime_r(&(time_t){time(NULL)}, &parts));
+    char *path =
+        ws_format("%s%s%s-%s-%d" WS_RECORDING_ENDING, directory,
+                  ws_str_ends(ws_str_of(directory), "/") ? "" : "/", tool, date, (int)getpid());
+    ws_writer *writer = ws_writer_create_new(path, err);
+    free(path);
+    return writer;
+}
+
+ws_writer *ws_destination_open(const char *output, const char *tool, const struct timespec *started,
+                               ws_error *err)
+{
+    if (output && (ws_str_ends(ws_str_of(output), "/") || ws_is_directory(output)))
+        return open_in_directory(output, tool, err);
     const char *wanted = wanted_path(output);
     if (!ws_output_check(wanted, &ws_recording_kind, 1, err)) {
         err->kind = WS_ERROR_USAGE;
@@ -42,16 +59,12 @@ ws_writer *ws_destination_open(const char *output, const struct timespec *starte
         ws_fail_errno(err, "cannot write to %s", wanted);
         return NULL;
     }
-    char *path = ws_format("%s/wasmscope-XXXXXX", ws_temporary_dir());
-    int fd = mkostemp(path, O_CLOEXEC);
-    ws_writer *writer = NULL;
-    if (fd < 0) {
-        ws_fail_errno(err, "cannot make a temporary file in %s", ws_temporary_dir());
-        ws_advise(err, "set TMPDIR, or record to a file");
-    } else {
-        close(fd);
-        writer = ws_writer_create(path, started, err);
-    }
+    char *path;
+    int fd = ws_temporary_file(&path, err);
+    if (fd < 0)
+        return NULL;
+    close(fd);
+    ws_writer *writer = ws_writer_create(path, started, err);
     free(path);
     return writer;
 }

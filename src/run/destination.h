@@ -8,9 +8,11 @@
 bool ws_destination_check(const char *output, ws_error *err);
 
 /* A run reads its recording back, for the summary and the exit status. So one that is meant for a
- * pipe or for /dev/null is made in a temporary file. It never replaces a file that is no recording.
- * `started` is as for ws_writer_create. NULL on failure. */
-ws_writer *ws_destination_open(const char *output, const struct timespec *started, ws_error *err);
+ * pipe or for /dev/null is made in a temporary file. A directory gets a new file, named after
+ * `tool`. It never replaces a file that is no recording. `started` is as for ws_writer_create. NULL
+ * on failure. */
+ws_writer *ws_destination_open(const char *output, const char *tool, const struct timespec *started,
+                               ws_error *err);
 /* Passes such a file on and deletes it. `path` is the closed writer's. */
 bool ws_destination_deliver(const char *output, const char *path, ws_error *err);
 

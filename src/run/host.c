@@ -8,7 +8,9 @@
 
 bool ws_run_record(ws_run *run, const char *engine, char *const *command, ws_error *err)
 {
-    run->writer = ws_destination_open(run->options->output, &run->started, err);
+    if (run->request->suite_recording)
+        return (run->writer = ws_writer_join(run->request->suite_recording, err)) != NULL;
+    run->writer = ws_destination_open(run->options->output, run->tool->name, &run->started, err);
     if (run->writer)
         ws_writer_run(run->writer, run->tool->name, engine, command,
                       run->request->options->arguments);
@@ -47,14 +49,17 @@ static bool can_read_again(const ws_tool_options *options, ws_error *err)
     return true;
 }
 
-bool ws_run_check_command(const ws_run *run, ws_error *err)
+bool ws_run_check_command(ws_run *run, ws_error *err)
 {
+    if (run->request->operands[0])
+        run->suite = ws_suite_detect(run->request->operands);
     const ws_run_options *options = run->options;
-    const char *misplaced = options->dirs.len           ? "dir"
-                            : options->env.len          ? "env"
-                            : options->invoke           ? "invoke"
-                            : options->stack_size.given ? "stack-size"
-                                                        : NULL;
+    const char *misplaced = options->invoke ? "invoke" : NULL;
+    if (!ws_suite_is_any(&run->suite))
+        misplaced = options->dirs.len           ? "dir"
+                    : options->env.len          ? "env"
+                    : options->stack_size.given ? "stack-size"
+                                                : misplaced;
     if (misplaced)
         return ws_fail_usage(err, "--%s is for a module that we run, not for a command", misplaced);
     if (!can_read_again(run->request->options, err))
@@ -66,6 +71,12 @@ bool ws_run_check_command(const ws_run *run, ws_error *err)
         ws_file_close(&file);
     }
     return ws_tool_options_load(run->request->options, err);
+}
+
+bool ws_run_offer_runner(ws_run *run, ws_text_vec *env, ws_error *err)
+{
+    return ws_suite_offer(&run->suite, run->request->options, ws_writer_path(run->writer), env,
+                          err);
 }
 
 void ws_run_ended_as(ws_run *run, const ws_process *process)

@@ -6,6 +6,7 @@
 #include "recording/writer.h"
 #include "run/observer.h"
 #include "run/run.h"
+#include "run/suite/suite.h"
 
 typedef struct ws_run {
     const ws_run_request *request;
@@ -14,6 +15,9 @@ typedef struct ws_run {
     ws_run_observer *observer; /* may be NULL */
     ws_writer *writer;         /* NULL until ws_run_record */
     struct timespec started;   /* by the calendar clock */
+
+    ws_suite suite; /* set by ws_run_check_command */
+    bool unwatched; /* the module only has to run */
 
     /* How the guest ended, for the host to set. */
     ws_run_result *result;
@@ -36,10 +40,12 @@ void ws_run_say(const ws_run *run, const char *format, ...) WS_PRINTF(2, 3);
 
 /* Whether the operands are a command, and not a module for the embedded engine. */
 bool ws_runs_command(const ws_run_request *request);
-/* For a host whose modules are loaded by other processes: refuses the embedded engine's options,
+/* For a host whose modules are loaded by other processes: refuses the options that do not apply,
  * and checks the files that those processes will read, so that a mistake shows before they start.
  */
-bool ws_run_check_command(const ws_run *run, ws_error *err);
+bool ws_run_check_command(ws_run *run, ws_error *err);
+/* Appends to `env` what lets the command's test drivers run their binaries through us. */
+bool ws_run_offer_runner(ws_run *run, ws_text_vec *env, ws_error *err);
 /* Takes the ending of the run from that of its command. */
 struct ws_process;
 void ws_run_ended_as(ws_run *run, const struct ws_process *process);

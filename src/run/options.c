@@ -7,7 +7,9 @@
 enum { DEFAULT_RATE = 1000, HIGHEST_RATE = 50000, LARGEST_STACK = 1 << 30, BILLION = 1000000000 };
 
 const ws_option ws_run_table[] = {
-    {"output", "FILE", FIELD(output), "where to record (default " WS_DEFAULT_RECORDING ")", 'o'},
+    {"output", "FILE|DIR/", FIELD(output),
+     "where to record (default " WS_DEFAULT_RECORDING "); a directory gets a new file for each run",
+     'o'},
     {"dir", "HOST[::GUEST]", FIELD(dirs),
      "let the guest use a directory, under another name if given"},
     {"env", "NAME=VALUE", FIELD(env), "set a variable for the guest; NAME alone passes on yours"},
@@ -16,7 +18,7 @@ const ws_option ws_run_table[] = {
      "the call stack that the guest needs without probes (default 4M)", .least = 1,
      .most = LARGEST_STACK},
     {"module", "GLOB", FIELD(modules),
-     "under Node, watch only the modules whose name or path matches"},
+     "of a command's modules, watch only those whose name or path matches"},
     {"quiet", NULL, FIELD(quiet), "print no summary, only a trap or findings", 'q'},
     {0},
 };

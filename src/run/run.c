@@ -86,6 +86,7 @@ bool ws_run_tool(const ws_run_request *request, ws_run_result *result, ws_error 
         run.observer = run.tool->observe ? run.tool->observe(options->own) : NULL;
         started = host->execute(&run, err);
     }
+    ws_suite_withdraw(&run.suite);
     if (run.observer)
         run.observer->ended(run.observer);
     if (!started && run.writer)

@@ -21,6 +21,8 @@ typedef struct ws_run_request {
     char *const *operands; /* what to run, and its arguments; ends with NULL */
     bool after_dashes;     /* the operands followed a `--` */
     ws_out *messages;      /* for the summary, and for anything else that the user is told */
+                           /* Only for one binary of a test suite: see run/suite/test_binary.h. */
+    const char *suite_folder, *suite_recording;
 } ws_run_request;
 
 typedef struct ws_run_result {

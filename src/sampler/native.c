@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
+#include "format/suite.h"
 #include "os/perf/perf.h"
 #include "sampler/unwind.h"
 
@@ -16,6 +17,7 @@ typedef struct process {
     uint32_t jit_image; /* WS_NONE until it generates code */
     uint32_t threads;
     uint64_t started;
+    bool samples_itself;
 } process;
 
 typedef struct thread {
@@ -32,7 +34,7 @@ struct ws_native_sampler {
     WS_VEC(thread) threads;
     ws_map process_index, thread_index;
     ws_u64_vec addresses;
-    uint64_t truncated;
+    uint64_t truncated, left_out;
 };
 
 /* The results of these two last until they are next called. */
@@ -109,6 +111,7 @@ static void on_fork(ws_native_sampler *s, const ws_perf_event *event)
     ws_space_copy(&child->space, &parent.space);
     child->jit_image = parent.jit_image;
     child->threads = 1;
+    child->samples_itself = false;
     child->started = event->time;
     if (parent_thread.name[0])
         ws_log_text(s->options.log, WS_CHUNK_PROCESS_NAME, (ws_origin){event->process},
@@ -146,6 +149,9 @@ static void on_sample(ws_native_sampler *s, const ws_perf_event *event)
 {
     ws_sample_log *log = s->options.log;
     const process *owner = process_of(s, event->process);
+    s->left_out += owner->samples_itself;
+    if (owner->samples_itself)
+        return;
     uint32_t stack = WS_NONE;
     s->addresses.len = 0;
     /* During an exec or an exit, the registers are of a program that is no longer there. */
@@ -183,6 +189,7 @@ static void on_event(void *context, const ws_perf_event *event)
         on_map(s, &event->map);
         break;
     case WS_PERF_NAME:
+        process_of(s, event->process)->samples_itself |= !strcmp(event->name, WS_SUITE_THREAD_NAME);
         name_thread(s, event->thread, event->name);
         break;
     case WS_PERF_EXEC:
@@ -294,7 +301,7 @@ static void warn_of_gaps(ws_native_sampler *s)
             "%" PRIu64 " of %" PRIu64 " stacks were deeper than the %u KiB or 1024 "
             "frames that are kept; their outer frames are missing, and they appear under %s",
             s->truncated, log->sample_count, totals.stack_bytes / 1024, WS_LABEL_TRUNCATED);
-    uint64_t seen = log->total_weight + totals.lost * s->options.period;
+    uint64_t seen = log->total_weight + (totals.lost + s->left_out) * s->options.period;
     uint64_t unseen = totals.cpu_time > seen ? totals.cpu_time - seen : 0;
     if (unseen > totals.cpu_time / 20 && unseen > 20 * s->options.period && !totals.throttled)
         ws_log_warning(log, "%" PRIu64 " ms of CPU time, %" PRIu64 "%% of it, has no samples: %s",

@@ -351,7 +351,7 @@ test('malformed options are refused before anything runs', (t) => {
   for (const [option, message] of [
     ['--arg=open_db', /FUNCTION:KINDS/],
     ['--arg=open_db:text', /`text` is no kind/],
-    ['--depth=0', /counts from 1/],
+    ['--depth=0', /at least 1/],
     ['--max-bytes=1M', /0 to 64K/],
   ]) {
     const { status, stdout, stderr } = box.run(['calls', option, files()]);

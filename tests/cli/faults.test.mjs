@@ -198,15 +198,16 @@ test('no control character reaches the terminal from a module that is refused', 
 test('a file that cannot be written whole leaves the old one, and no scraps', (t) => {
   const box = sandbox(t);
   box.ok(['count', '--stacks', worker()]);
-  box.write('out', 'earlier');
   for (const args of [
     ['view'],
     ['export', '--format=callgrind'],
     ['instrument', '--tool=count', worker()],
   ]) {
+    box.shell('rm -f out; "$0" "$@" -o out && echo earlier >> out', ...args);
+    const earlier = box.read('out');
     const { status, stderr } = box.shell('ulimit -f 1; "$0" "$@" -o out', ...args);
     assert.match(stderr, /cannot write.*too large/, args[0]);
-    assert.deepEqual([status, box.read('out')], [1, 'earlier']);
+    assert.deepEqual([status, box.read('out')], [1, earlier]);
     assert.deepEqual(readdirSync(box.dir).sort(), ['out', 'wasmscope.wscope']);
   }
 });

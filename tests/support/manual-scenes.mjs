@@ -129,6 +129,7 @@ export const scenes = {
     files: { 'avg.wasm': () => built('manual/avg.c'), 'add.wasm': () => wat(add) },
     statuses: { 'wasmscope count --quiet avg.wasm': 134 },
   },
+  'docs/suites.md': { files: app },
   'docs/symbols.md': {
     needs: ['llvm-strip'],
     files: { 'sudoku.debug.wasm': sudoku['sudoku.wasm'], 'app.debug.wasm': app['app.wasm'] },

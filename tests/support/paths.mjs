@@ -41,6 +41,8 @@ const places = {
   asc: () => [join(deps, 'npm/node_modules/assemblyscript/bin/asc.js')],
   emcc: () => [join(deps, 'emscripten/bin/emcc')],
   'old-node': oldNode,
+  'cargo-wasi': () => (rustWasiTarget() ? ['/usr/bin/cargo'] : []),
+  'cargo-nextest': () => [join(deps, 'nextest/bin/cargo-nextest')],
   rustc: () => [join(deps, 'rust/bin/rustc'), '/usr/bin/rustc'],
   'rustc-wasi': () => (rustWasiTarget() ? ['/usr/bin/rustc'] : []),
 };

@@ -215,4 +215,4 @@ static bool build(ws_analysis *analysis, ws_error *err)
     return true;
 }
 
-const ws_analyzer ws_count_analyzer = {build};
+const ws_analyzer ws_count_analyzer = {build, .is_summed = true};

@@ -40,17 +40,22 @@ uint32_t ws_profile_metric(ws_profile *profile, const char *name, const char *un
     return (uint32_t)profile->metric_count++;
 }
 
-uint32_t ws_profile_wasm_function(ws_profile *profile, uint32_t module, uint32_t index)
+uint32_t ws_profile_recorded_function(ws_profile *profile, ws_function_kind kind, uint32_t module,
+                                      uint32_t index)
 {
     size_t next = profile->functions.len;
     uint32_t id = ws_map_number(&profile->wasm_functions, ws_pair(module, index), next);
-    if (id == next) {
-        const ws_loaded_module *loaded = ws_modules_get(profile->modules, module);
-        bool imported = loaded && index < loaded->module->imported[WS_FUNC];
-        ws_function_kind kind = imported ? WS_FUNCTION_HOST : WS_FUNCTION_WASM;
+    if (id == next)
         WS_PUSH(&profile->functions, (ws_function){kind, module, index});
-    }
     return id;
+}
+
+uint32_t ws_profile_wasm_function(ws_profile *profile, uint32_t module, uint32_t index)
+{
+    const ws_loaded_module *loaded = ws_modules_get(profile->modules, module);
+    bool imported = loaded && index < loaded->module->imported[WS_FUNC];
+    return ws_profile_recorded_function(profile, imported ? WS_FUNCTION_HOST : WS_FUNCTION_WASM,
+                                        module, index);
 }
 
 uint32_t ws_profile_function(ws_profile *profile, ws_function_kind kind, const char *name,

@@ -138,6 +138,9 @@ uint32_t ws_profile_metric(ws_profile *profile, const char *name, const char *un
 
 /* A function or import of a recorded module. */
 uint32_t ws_profile_wasm_function(ws_profile *profile, uint32_t module, uint32_t index);
+/* The same where the kind is known, so that the module need not be loaded. */
+uint32_t ws_profile_recorded_function(ws_profile *profile, ws_function_kind kind, uint32_t module,
+                                      uint32_t index);
 /* Any other. The strings are copied, and `library` may be NULL. */
 uint32_t ws_profile_function(ws_profile *profile, ws_function_kind kind, const char *name,
                              const char *library);

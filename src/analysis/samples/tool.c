@@ -279,4 +279,4 @@ static bool build(ws_analysis *analysis, ws_error *err)
     return true;
 }
 
-const ws_analyzer ws_samples_analyzer = {build};
+const ws_analyzer ws_samples_analyzer = {build, .is_summed = true};

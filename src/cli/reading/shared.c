@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/merge/merge.h"
 #include "base/file.h"
 #include "report/progress.h"
 #include "tools/tools.h"
@@ -39,7 +40,7 @@ ws_analysis *ws_open_operand(const char *path, const ws_args *args, ws_error *er
     }
     path = path ? path : WS_DEFAULT_RECORDING;
     ws_progress_begin("reading", ws_path_base(path));
-    ws_analysis *analysis = ws_analysis_open(path, ws_tools, args->fields, err);
+    ws_analysis *analysis = ws_open_runs(path, ws_tools, args->fields, err);
     if (analysis)
         analysis->progress = ws_progress_report;
     return analysis;

@@ -4,18 +4,21 @@
 #include <unistd.h>
 
 #include "os/signals.h"
+#include "run/suite/test_binary.h"
 
 #define MODULE_USAGE "[OPTIONS] app.wasm [ARGS...]\n"
 
-static int run(const ws_command *command, const ws_args *args)
+int ws_run_and_report(const ws_command *command, const ws_arguments *arguments,
+                      ws_run_request request)
 {
     ws_tool_options options;
     ws_out messages = ws_out_to(STDERR_FILENO);
-    ws_run_request request = {&options, args->operands, args->after_dashes, &messages};
+    request.options = &options;
+    request.messages = &messages;
     ws_run_result result = {WS_EXIT_USAGE};
     ws_error err;
-    if (!ws_tool_options_bind(&options, command->tool, &args->arguments, &err) ||
-        !ws_run_tool(&request, &result, &err))
+    if (!ws_tool_options_bind(&options, command->tool, arguments, &err) ||
+        !(request.suite_folder ? ws_run_test_binary : ws_run_tool)(&request, &result, &err))
         ws_command_failed(command, &err);
     if (result.signal)
         ws_die_of(result.signal);
@@ -25,6 +28,12 @@ static int run(const ws_command *command, const ws_args *args)
     }
     ws_tool_options_free(&options);
     return result.status;
+}
+
+static int run(const ws_command *command, const ws_args *args)
+{
+    ws_run_request request = {.operands = args->operands, .after_dashes = args->after_dashes};
+    return ws_run_and_report(command, &args->arguments, request);
 }
 
 ws_command ws_tool_command(const ws_tool *tool)

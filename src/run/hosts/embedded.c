@@ -9,6 +9,7 @@
 #include "run/host.h"
 #include "run/hosts/embedded_sampler.h"
 #include "run/instrument.h"
+#include "run/suite/description.h"
 
 enum {
     DEFAULT_STACK = 4 << 20,
@@ -49,7 +50,7 @@ static bool read_options(guest *g, ws_error *err)
                                      .dirs = run->options->dirs,
                                      .env = run->options->env,
                                      .stack_size = WS_MAX(stack, SMALLEST_STACK) * STACK_FACTOR};
-    if (!run->tool->pass)
+    if (!run->tool->pass && !run->unwatched)
         g->options.hooks = ws_sampling_hooks(ws_sampling_period(run->options));
     else if (run->observer)
         g->options.hooks = (ws_engine_hooks){run->observer, .stream = run->observer->stream};
@@ -154,7 +155,9 @@ static bool run_guest(guest *g, ws_error *err)
         !open_input(g, err) || !compile(g, err) ||
         !ws_run_record(run, "wasmtime", run->request->operands, err))
         return false;
-    ws_writer_put_chunks(run->writer, ws_buf_bytes(&g->made.chunks));
+    const char *suite = run->request->suite_folder;
+    if (!suite || ws_suite_claim(suite, g->options.module_id))
+        ws_writer_put_chunks(run->writer, ws_buf_bytes(&g->made.chunks));
     if (run->observer)
         run->observer->described(run->observer, ws_buf_bytes(&g->made.chunks));
     const ws_outcome *outcome = ws_engine_run(g->engine, run->writer, err);

@@ -42,7 +42,7 @@ static bool supervise(ws_run *run, ws_process *process, ws_error *err)
 {
     ws_text_vec env = {0};
     bool ok = ws_node_env(run, &(ws_node_sampling){0}, &env, err) &&
-              fork_command(run, process, &env, err);
+              ws_run_offer_runner(run, &env, err) && fork_command(run, process, &env, err);
     ws_node_env_free(&env);
     if (!ok)
         return false;
@@ -67,10 +67,15 @@ static bool execute(ws_run *run, ws_error *err)
     if (size_of(path) != size)
         return true;
     /* The preload has said which Node the tool needs. */
-    if (process.status == WS_EXIT_FAILED && !ws_node_fits_single_memory(run))
+    if (process.status == WS_EXIT_FAILED && !ws_node_fits_single_memory(run) &&
+        !ws_suite_is_any(&run->suite))
         return ws_fail_as(err, WS_ERROR_UNSUPPORTED, "nothing was recorded");
     ws_writer_warn(run->writer, "the command ran no WebAssembly module %s",
-                   run->options->modules.len ? "that matches --module" : "under Node");
+                   run->options->modules.len ? "that matches --module"
+                   : ws_suite_is_any(&run->suite)
+                       ? "under Node or through our test runner; a runner that the project sets "
+                         "itself is not watched, unless it starts Node"
+                       : "under Node");
     return true;
 }
 

@@ -64,16 +64,6 @@ static bool may_drop_preload(char *const *command)
     return found;
 }
 
-/* Node can load the preload only from a file, so a run cannot do without some cache. */
-static char *writable_cache_dir(const char *name, ws_error *err)
-{
-    char *dir = ws_cache_dir(name, err);
-    if (dir && access(dir, W_OK) == 0)
-        return dir;
-    free(dir);
-    return ws_spare_cache_dir(name, err);
-}
-
 static bool is_script(const ws_embedded_file *file)
 {
     return ws_str_starts(ws_str_of(file->path), SCRIPTS);
@@ -114,7 +104,7 @@ static bool unpack_script(const char *dir, const ws_embedded_file *file, ws_erro
 /* The preload's path, in a directory named after the scripts' contents. */
 static char *unpack_preload(ws_error *err)
 {
-    char *cache = writable_cache_dir("js", err);
+    char *cache = ws_writable_cache_dir("js", err);
     if (!cache)
         return NULL;
     uint64_t hash = 0;
@@ -216,7 +206,7 @@ static bool put_absolute(ws_json *json, const char *key, const char *path, ws_er
 static bool put_config(ws_buf *out, const ws_run *run, const ws_node_sampling *sampling,
                        const char *option, const char *runner, ws_error *err)
 {
-    char *cache = writable_cache_dir("node-modules", err);
+    char *cache = ws_writable_cache_dir("node-modules", err);
     if (!cache)
         return false;
     trim_cache(cache);

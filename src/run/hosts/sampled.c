@@ -113,26 +113,6 @@ static void record(session *s)
     ws_run_ended_as(s->run, &s->process);
 }
 
-/* By its name, or by the first line of a script such as npm. */
-static bool is_node_command(const char *program)
-{
-    if (ws_str_starts(ws_str_of(ws_path_base(program)), "node"))
-        return true;
-    ws_str dirs = ws_str_of(strchr(program, '/') ? "." : getenv("PATH")), dir;
-    FILE *script = NULL;
-    while (!script && ws_str_split(&dirs, ':', &dir)) {
-        char *path = ws_format("%.*s/%s", WS_STR_ARGS(dir), program);
-        script = fopen(program[0] == '/' ? program : path, "re");
-        free(path);
-    }
-    char line[256];
-    bool found = script && fgets(line, sizeof line, script) &&
-                 ws_str_glob(ws_str_of("#!*node*"), ws_str_of(line));
-    if (script)
-        fclose(script);
-    return found;
-}
-
 static bool start_command(session *s, bool use_v8, ws_error *err)
 {
     const ws_run *run = s->run;
@@ -147,7 +127,8 @@ static bool start_command(session *s, bool use_v8, ws_error *err)
     if (!ok && !use_v8)
         ws_writer_warn(run->writer, "Node's functions will have no names: %s",
                        ws_explain(err).text);
-    ok = (ok || !use_v8) && ws_process_fork(&s->process, run->request->operands, &env, err);
+    ok = (ok || !use_v8) && ws_run_offer_runner(s->run, &env, err) &&
+         ws_process_fork(&s->process, run->request->operands, &env, err);
     ws_node_env_free(&env);
     if (ok && !use_v8 && !open_sampler(s, err)) {
         ws_process_cancel(&s->process);
@@ -161,14 +142,18 @@ static bool launch(session *s, ws_error *err)
     char *const *command = s->run->request->operands;
     ws_error refusal;
     bool use_v8 = !ws_native_sampler_is_allowed(&refusal);
-    if (use_v8 && !is_node_command(command[0])) {
+    if (use_v8 && !ws_is_node_command(command[0]) && !ws_suite_is_any(&s->run->suite)) {
         *err = refusal;
         return false;
     }
     if (!ws_run_record(s->run, use_v8 ? "node" : "native", command, err) ||
         !start_command(s, use_v8, err))
         return false;
-    if (use_v8)
+    if (use_v8 && ws_suite_is_any(&s->run->suite))
+        ws_writer_warn(s->run->writer,
+                       "only the tests' modules were sampled, and no native code, because %s",
+                       ws_explain(&refusal).text);
+    else if (use_v8)
         ws_writer_warn(s->run->writer,
                        "V8's own sampler was used, which measures wall time and sees no native "
                        "frames, because %s",
