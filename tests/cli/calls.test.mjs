@@ -352,7 +352,7 @@ test('malformed options are refused before anything runs', (t) => {
     ['--arg=open_db', /FUNCTION:KINDS/],
     ['--arg=open_db:text', /`text` is no kind/],
     ['--depth=0', /at least 1/],
-    ['--max-bytes=1M', /0 to 64K/],
+    ['--max-bytes=1M', /0 to 65536/],
   ]) {
     const { status, stdout, stderr } = box.run(['calls', option, files()]);
     assert.deepEqual([status, stdout], [2, '']);
