@@ -40,10 +40,11 @@ static ws_str drop(ws_str s, size_t count)
 
 ws_str ws_str_trim(ws_str s)
 {
-    while (s.len && isspace((unsigned char)s.data[0]))
-        s = drop(s, 1);
-    while (s.len && isspace((unsigned char)s.data[s.len - 1]))
-        s.len--;
+    static const char zero_width[] = "\xef\xbb\xbf"; /* U+FEFF */
+    while (s.len && (isspace((unsigned char)s.data[0]) || ws_str_starts(s, zero_width)))
+        s = drop(s, ws_str_starts(s, zero_width) ? strlen(zero_width) : 1);
+    while (s.len && (isspace((unsigned char)s.data[s.len - 1]) || ws_str_ends(s, zero_width)))
+        s.len -= ws_str_ends(s, zero_width) ? strlen(zero_width) : 1;
     return s;
 }
 

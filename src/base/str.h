@@ -25,6 +25,7 @@ bool ws_str_equal(ws_str a, ws_str b);
 bool ws_str_is(ws_str s, const char *text);
 bool ws_str_starts(ws_str s, const char *prefix);
 bool ws_str_ends(ws_str s, const char *suffix);
+/* As in JavaScript, U+FEFF is white space, so a byte order mark is trimmed too. */
 ws_str ws_str_trim(ws_str s);
 
 /* Cuts the text before the next `separator` (or all that is left) off `*rest` into `*field`.

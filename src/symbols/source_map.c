@@ -30,7 +30,7 @@ struct ws_source_map {
 /* Without the line that some servers put first, so that it cannot be run as a script. */
 static ws_str json_text(ws_bytes bytes)
 {
-    ws_str text = {(const char *)bytes.data, bytes.len}, line;
+    ws_str text = ws_str_trim((ws_str){(const char *)bytes.data, bytes.len}), line;
     if (ws_str_starts(text, ")]}'"))
         ws_str_split(&text, '\n', &line);
     return ws_str_trim(text);

@@ -206,7 +206,7 @@ test('a file of costs weighs opcodes, entries and lengths', (t) => {
   const expected = 1000 + 2 * 5 + 3 * 107 + 3 * 20;
   assert.equal(gasOf('* 0\nentry 1000\nmemory.fill 5 3 # per byte\ni64.* 20\n'), expected);
   assert.equal(
-    gasOf('Opcode,Cost\r\nDEFAULT,0\r\n\r\nentry,1000\r\n"Memory.Fill",5,3\r\ni64.*,20'),
+    gasOf('\ufeffOpcode,Cost\r\nDEFAULT,0\r\n\r\nentry,1000\r\n"Memory.Fill",5,3\r\ni64.*,20'),
     expected,
   );
   assert.equal(gasOf('# gas\r* 0\rentry 1000.0\rmemory.fill 5 3\ri64.* 20'), expected);

@@ -60,7 +60,7 @@ test('a file that is nearly a module is called what it is', (t) => {
     input: 'int f(void) { return 1; }',
   });
   for (const [content, message] of [
-    [';; a comment\r\n(module)', /text format/],
+    ['\ufeff;; a comment\r\n(module)', /text format/],
     [gzipSync(bytes), /gzip/],
     ['\n<!DOCTYPE html><title>404</title>', /HTML/],
     [readFileSync(box.path('object')), /object file/],
@@ -100,7 +100,7 @@ test('a file that an option names is used, or the reason is given', (t) => {
   );
   const check = ['check', '--leaks=live', '--suppressions'];
   assert.equal(box.run([...check, '/dev/null', ...underNode(leaky)]).status, 99);
-  box.ok([...check, box.write('rules', '\r\nLEAK : *\r\n'), leaky]);
+  box.ok([...check, box.write('rules', '\ufeff\r\nLEAK : *\r\n'), leaky]);
   for (const [words, text] of [
     [check, 'leak:*'],
     [['count', '--weights'], '* 0'],

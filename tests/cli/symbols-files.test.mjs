@@ -96,7 +96,7 @@ test('a twin of another build is refused', (t) => {
 test('a symbol map may have a BOM, CRLF, blank lines and escapes, and must match', (t) => {
   const box = sandbox(t);
   const module = wat('(module (func (export "first")) (func) (func))');
-  box.write('map', '0:first\r\n\r\n1:ns::f\\28int\\2c\\20char\\29\r\n2:_Z1gv\r\n');
+  box.write('map', '\ufeff0:first\r\n\r\n1:ns::f\\28int\\2c\\20char\\29\r\n2:_Z1gv\r\n');
   assert.deepEqual(names(box, '--symbols', 'map', module), ['first', 'ns::f(int, char)', 'g()']);
   for (const [text, reason] of [
     ['0:a\n1:b\n', /last function is number 1, and the module's is 2/],

@@ -106,7 +106,7 @@ static void json_integers_become_strings_where_a_double_would_round(void **state
 static void text_files_may_have_a_bom_crlf_and_comments(void **state)
 {
     (void)state;
-    ws_str rest = ws_str_of("# note\r\n\r\n  first \r\nlast"), line;
+    ws_str rest = ws_str_of("\xef\xbb\xbf# note\r\n\r\n  first \r\nlast"), line;
     size_t number = 0;
     assert_true(ws_str_next_line(&rest, &line, &number) && ws_str_is(line, "first"));
     assert_int_equal(number, 3);
