@@ -12,7 +12,8 @@ PREFIX ?= /usr/local
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DWS_WASMTIME_DIR="$(WASMSCOPE_DEPS)/wasmtime" \
 	$(if $(shell command -v ccache),-DCMAKE_C_COMPILER_LAUNCHER=ccache) $(CMAKE_FLAGS)
 NODE_TEST = node --test --test-concurrency=$(JOBS) --test-reporter=spec
-CLI_TESTS = $(wildcard tests/cli/*.test.mjs tests/js/*.test.mjs tests/viewer/*.test.mjs)
+CLI_TESTS = $(wildcard tests/cli/*.test.mjs tests/js/*.test.mjs tests/browser/*.test.mjs \
+	tests/viewer/*.test.mjs)
 
 .PHONY: all demo test test-unit test-cli test-spec test-corpus test-sanitize sanitize lint format \
 	test-arm64 test-generated fuzz bench installable install package clean setup-build setup-test

@@ -19,6 +19,20 @@ add_custom_command(
   DEPENDS ${viewer_modules}
   VERBATIM)
 
+# So does the agent that runs in each page and worker of a browser.
+set(agent_modules ${embedded_sources})
+list(FILTER agent_modules INCLUDE REGEX "^js/(browser|core)/")
+list(FILTER embedded_sources EXCLUDE REGEX "^js/browser/")
+list(TRANSFORM agent_modules PREPEND ${PROJECT_SOURCE_DIR}/)
+set(agent_bundle ${CMAKE_BINARY_DIR}/browser/agent.js)
+add_custom_command(
+  OUTPUT ${agent_bundle}
+  COMMAND ${WS_ESBUILD} js/browser/main.cjs --bundle --format=iife --global-name=agent
+          --inject:js/browser/text.mjs --log-level=warning --outfile=${agent_bundle}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  DEPENDS ${agent_modules}
+  VERBATIM)
+
 set(embedded_files "")
 set(definitions "")
 set(rows "")
@@ -29,7 +43,7 @@ macro(embed path file)
   list(APPEND embedded_files ${file})
 endmacro()
 
-foreach(module ${WS_GUEST_MODULES} ${viewer_bundle})
+foreach(module ${WS_GUEST_MODULES} ${viewer_bundle} ${agent_bundle})
   file(RELATIVE_PATH path ${CMAKE_BINARY_DIR} ${module})
   embed(${path} ${module})
 endforeach()

@@ -6,7 +6,7 @@
 const { bytesOf } = require('./binary.cjs');
 const { isObject } = require('./host.cjs');
 const { HIDDEN_PREFIX } = require('./instrumented.cjs');
-const { wrapConstructor, wrapFunction } = require('./patch.cjs');
+const { wrapConstructor, wrapFunction, wrapGetter } = require('./patch.cjs');
 
 /** @import {Host} from './host.cjs' */
 /** @import {Instrumented} from './instrumented.cjs' */
@@ -20,13 +20,15 @@ const { wrapConstructor, wrapFunction } = require('./patch.cjs');
  *
  * @typedef {object} Substitute What to compile in place of the application's bytes.
  * @property {Uint8Array<ArrayBuffer>} [bytes] Absent if the module could not be instrumented.
+ * @property {Promise<Substitute>} [later] In place of all other members, if they are not known yet.
  * @property {<T>(compile: () => T) => T} [around] Makes the call that compiles `bytes`.
  * @property {(module: WebAssembly.Module) => void} [compiled] Told when `bytes` were accepted.
  * @property {(reason?: unknown) => void} [unused] Told when only the original was.
  *
  * @typedef {object} Compiler
- * @property {() => ((bytes: Uint8Array, url?: string) => Substitute | undefined) | undefined} begin
- *   Called on the application's stack. Undefined, from either, leaves the module alone.
+ * @property {(canWait: boolean) => ((bytes: Uint8Array, url?: string) => Substitute | undefined) | undefined} begin
+ *   Called on the application's stack. Undefined, from either, leaves the module alone. Only
+ *   with `canWait` may the substitute come later.
  * @property {boolean} instruments Whether the engine may be given instrumented modules.
  * @property {boolean} guards Whether those may ask for guards (guards.cjs).
  * @property {boolean} rewrites Whether a substitute's bytes may differ from the application's.
@@ -89,7 +91,7 @@ class Loader {
    */
   newModule(construct, args) {
     const bytes = bytesOf(args[0]);
-    const substitute = bytes && this.compiler.begin()?.(bytes);
+    const substitute = bytes && this.compiler.begin(false)?.(bytes);
     let reason;
     if (substitute?.bytes) {
       let module;
@@ -158,8 +160,11 @@ class Loader {
    * @param {() => Promise<any>} plain Does the same with the original, by the application's route.
    * @param {{value: unknown} | undefined} imports
    * @param {(bytes: Uint8Array<ArrayBuffer>) => Promise<any>} compile For the substitute.
+   * @returns {Promise<any>}
    */
   load(substitute, plain, imports, compile) {
+    const later = substitute?.later;
+    if (later) return later.then((known) => this.load(known, plain, imports, compile));
     const fallBack = (/** @type {unknown} */ reason) =>
       plain().then((result) => {
         this.host.ignore(imports ? result.module : result);
@@ -187,9 +192,10 @@ class Loader {
   loadBytes(original, [source, ...rest], instantiating) {
     const bytes = bytesOf(source);
     const refused = instantiating && rest[0] !== undefined && !isObject(rest[0]);
-    const substitute = bytes && !refused ? this.compiler.begin()?.(bytes) : undefined;
+    const substitute = bytes && !refused ? this.compiler.begin(true)?.(bytes) : undefined;
     // The application may change its bytes before we learn that we need them after all.
-    const kept = substitute?.bytes && substitute.bytes !== bytes ? bytes?.slice() : source;
+    const replaced = substitute?.later || (substitute?.bytes && substitute.bytes !== bytes);
+    const kept = replaced ? bytes?.slice() : source;
     const imports = instantiating ? { value: rest[0] } : undefined;
     const plain = () => original(kept, ...this.#plainArguments(rest, instantiating));
     return this.load(substitute, plain, imports, (ours) =>
@@ -209,7 +215,7 @@ class Loader {
    * @param {boolean} instantiating
    */
   loadStream(original, [source, ...rest], instantiating) {
-    const substituteFor = this.compiler.begin();
+    const substituteFor = this.compiler.begin(true);
     const refused = instantiating && rest[0] !== undefined && !isObject(rest[0]);
     const plainRest = this.#plainArguments(rest, instantiating);
     if (!substituteFor || refused) return original(source, ...plainRest);
@@ -263,14 +269,7 @@ function patchReflection(realm, host) {
     return sections;
   });
 
-  const descriptor = { ...Object.getOwnPropertyDescriptor(Instance.prototype, 'exports') };
-  wrapFunction(
-    descriptor,
-    'get',
-    (original, self, args) =>
-      host.instanceInfo(self)?.exports ?? Reflect.apply(original, self, args),
-  );
-  Object.defineProperty(Instance.prototype, 'exports', descriptor);
+  wrapGetter(Instance.prototype, 'exports', (own, self) => host.instanceInfo(self)?.exports ?? own);
 }
 
 /** @type {WeakSet<object>} */

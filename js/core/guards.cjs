@@ -17,6 +17,8 @@ const { wrapConstructor, wrapFunction } = require('./patch.cjs');
 /** The frames of a trap that `count` needs: MAX_RETURNING_DEPTH of src/probes/count/survey.c, plus 1. */
 const NEEDED_FRAMES = 5;
 
+const TOOLS_WITH_GUARDS = ['count', 'heap', 'check'];
+
 const { bind } = Function.prototype;
 
 /**
@@ -175,4 +177,4 @@ class Guards {
   }
 }
 
-module.exports = { Guards };
+module.exports = { Guards, TOOLS_WITH_GUARDS };

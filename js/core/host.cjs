@@ -62,6 +62,9 @@ function isMemory(value) {
   }
 }
 
+/** @param {WebAssembly.Memory} memory */
+const isShared = (memory) => memory.buffer[Symbol.toStringTag] !== 'ArrayBuffer';
+
 /**
  * @param {Limits} limits
  * @param {typeof Memory} [Constructor] That of the application's realm.
@@ -250,6 +253,11 @@ class Host {
    */
   mark(name, number) {
     this.platform.put({ ...this.platform.origin, type: 'MARK', position: number }, name);
+    this.passMark(number);
+  }
+
+  /** @param {number} number Of a mark that is in the recording. The instances learn of it. */
+  passMark(number) {
     const told = new Set();
     for (const { instance, memory } of this.lifetimes.live) {
       const mark = service(instance?.deref(), 'mark');
@@ -282,6 +290,7 @@ class Host {
     if (!layout.memory) return state;
     if (layout.sharing === 'guest') {
       state.memory = this.#sharedWith(guest, layout.memory);
+      state.threaded = guest && isShared(guest);
       state.base = state.memory.grow(layout.instance_pages) * WASM_PAGE;
     } else {
       state.memory = createMemory(layout.memory);
@@ -399,4 +408,4 @@ class Host {
   }
 }
 
-module.exports = { Host, isObject };
+module.exports = { Host, createMemory, isMemory, isObject, isShared };

@@ -16,6 +16,7 @@
  * @property {boolean} pooled
  * @property {WebAssembly.Memory} [memory]
  * @property {number} base
+ * @property {boolean} [threaded] Whether instances on other threads may have the same `memory`.
  * @property {Saver} [saver] Set once it is in the recording.
  * @property {BigInt64Array} [counters] Where `put` stores, during a dump.
  * @property {WeakRef<WebAssembly.Instance>} [instance]

@@ -31,4 +31,17 @@ function wrapConstructor(owner, name, around) {
   Reflect.defineProperty(owner, name, { value: wrapped });
 }
 
-module.exports = { wrapConstructor, wrapFunction };
+/**
+ * The same for reads of the accessor `owner[name]`.
+ * @param {object | undefined} owner
+ * @param {string} name
+ * @param {(value: any, self: any) => unknown} convert Gives what the reader gets.
+ */
+function wrapGetter(owner, name, convert) {
+  const descriptor = owner && Object.getOwnPropertyDescriptor(owner, name);
+  if (!descriptor) return;
+  wrapFunction(descriptor, 'get', (original, self) => convert(original.call(self), self));
+  Object.defineProperty(owner, name, descriptor);
+}
+
+module.exports = { wrapConstructor, wrapFunction, wrapGetter };

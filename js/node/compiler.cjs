@@ -3,7 +3,9 @@
 
 const { customSections, exportIndices, hasCode } = require('../core/binary.cjs');
 const { checksum, encodeChunk } = require('../core/chunks.cjs');
+const { TOOLS_WITH_GUARDS } = require('../core/guards.cjs');
 const { LAYOUT_SECTION } = require('../core/instrumented.cjs');
+const { isChosen } = require('../core/origins.cjs');
 const { callingScript, identify, isForeign } = require('./origins.cjs');
 const { now } = require('./recording-file.cjs');
 const { rewrite } = require('./rewriter.cjs');
@@ -14,14 +16,8 @@ const { codec, hasZstd } = require('./zlib-codec.cjs');
 /** @import {Compiler, Substitute} from '../core/api.cjs' */
 /** @import {Host} from '../core/host.cjs' */
 /** @import {Config} from './config.cjs' */
-/** @import {Identity} from './origins.cjs' */
+/** @import {Identity} from '../core/origins.cjs' */
 /** @import {RecordingFile} from './recording-file.cjs' */
-
-/** @param {string} glob `*` is any run of characters, and `?` any one. */
-function globToRegExp(glob) {
-  const escaped = glob.replace(/^\.\//, '').replace(/[\\^$.+()[\]{}|]/g, '\\$&');
-  return new RegExp(`(^|/)${escaped.replace(/\*+/g, '.*').replaceAll('?', '.')}$`, 's');
-}
 
 /**
  * @param {Config} config
@@ -30,10 +26,9 @@ function globToRegExp(glob) {
  * @returns {Compiler}
  */
 function choosingCompiler(config, take) {
-  const patterns = config.globs.map(globToRegExp);
   return {
     instruments: config.tool !== 'profile',
-    guards: ['count', 'heap', 'check'].includes(config.tool),
+    guards: TOOLS_WITH_GUARDS.includes(config.tool),
     rewrites: true,
     synchronous: true,
     begin() {
@@ -43,10 +38,8 @@ function choosingCompiler(config, take) {
         // Emscripten makes hundreds of modules that only wrap an import.
         if (!hasCode(bytes)) return undefined;
         const identity = identify(bytes, script, url);
-        const labels = [identity.name, identity.path ?? script ?? ''];
-        const chosen = patterns.some((pattern) => labels.some((label) => pattern.test(label)));
-        return chosen || patterns.length === 0 ? take(bytes, identity) : undefined;
-      };
+        return isChosen(config.globs, identity, script) ? take(bytes, identity) : undefined;
+};
     },
   };
 }

@@ -8,6 +8,7 @@
  * @property {boolean} fitsSingleMemory
  * @property {number} mapReader For `profile`: the process that reads V8's perf map, or 0.
  * @property {number} v8Period For `profile`: nanoseconds between V8's own samples, or 0.
+ * @property {number} rate For `profile`: the value of --rate, or 0.
  * @property {string[]} globs
  * @property {string} option What loads the preload, in NODE_OPTIONS.
  * @property {string} recording
@@ -85,6 +86,12 @@ function childVariables(config, options, fromFiles) {
   };
 }
 
+/** @type {(config: Config) => string[]} The tool and its options, for a command of ours. */
+const toolArguments = ({ tool, settings }) => [
+  `--tool=${tool}`,
+  ...settings.map(([key, value]) => (value ? `--${key}=${value}` : `--${key}`)),
+];
+
 /**
  * The further variables for a command that has `node --run` in it.
  * @param {Config} config
@@ -95,4 +102,4 @@ const runnerVariables = ({ option, runnerPath }, path) => ({
   [OPTION_VARIABLE]: option,
 });
 
-module.exports = { childVariables, runnerVariables, takeConfig, withPreload };
+module.exports = { childVariables, runnerVariables, takeConfig, toolArguments, withPreload };

@@ -5,6 +5,7 @@ const childProcess = require('node:child_process');
 const workerThreads = require('node:worker_threads');
 const { isObject } = require('../core/host.cjs');
 const { wrapConstructor, wrapFunction } = require('../core/patch.cjs');
+const { followedBrowser } = require('./browsers.cjs');
 const { childVariables, runnerVariables, withPreload } = require('./config.cjs');
 const { optionsFromFiles } = require('./option-files.cjs');
 
@@ -79,6 +80,8 @@ function patchSpawn(config) {
     if (!Array.isArray(options?.envPairs)) return original.call(self, options);
     const { file, cwd } = options;
     const [name, ...given] = options.args ?? [];
+    const follower = followedBrowser(config, file, given);
+    if (follower) return original.call(self, { ...options, file: follower[0], args: follower });
     const theirs = options.envPairs.map((/** @type {string} */ pair) => pair.split(/=(.*)/s));
     const env = childEnv(config, { file, args: given, env: Object.fromEntries(theirs), cwd });
     const envPairs = Object.entries(env).map((entry) => entry.join('='));

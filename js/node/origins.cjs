@@ -4,10 +4,11 @@
 const fs = require('node:fs');
 const path = require('node:path');
 const { URL, fileURLToPath } = require('node:url');
-const { isModule, ownName } = require('../core/binary.cjs');
+const { isModule } = require('../core/binary.cjs');
+const { callSites, identifyInline, identifyUrl } = require('../core/origins.cjs');
 const { wrapFunction } = require('../core/patch.cjs');
 
-/** @typedef {{name: string, path?: string}} Identity A name for reports, and a path or URL. */
+/** @import {Identity} from '../core/origins.cjs' */
 
 const { readFileSync, readdirSync, statSync } = fs;
 const OUR_FOLDER = path.dirname(__dirname) + path.sep;
@@ -72,21 +73,9 @@ function watchReads() {
 
 /** The script that called into us, as a path or a `node:` name. */
 function callingScript() {
-  const { prepareStackTrace, stackTraceLimit } = Error;
-  try {
-    Error.stackTraceLimit = 12;
-    Error.prepareStackTrace = (_, sites) => sites;
-    const sites = /** @type {any} */ (new Error().stack);
-    /** @type {(string | null | undefined)[]} */
-    const files = sites.map((/** @type {NodeJS.CallSite} */ site) => site.getFileName());
-    const file = files.find((name) => name && !name.startsWith(OUR_FOLDER));
-    return file?.startsWith('file:') ? toPath(file) : (file ?? undefined);
-  } catch {
-    return undefined; // Error is frozen, or a stack is being formatted.
-  } finally {
-    Reflect.set(Error, 'prepareStackTrace', prepareStackTrace);
-    Reflect.set(Error, 'stackTraceLimit', stackTraceLimit);
-  }
+  const files = callSites(12).map((site) => site.getFileName());
+  const file = files.find((name) => name && !name.startsWith(OUR_FOLDER));
+  return file?.startsWith('file:') ? toPath(file) : (file ?? undefined);
 }
 
 /** @param {string | undefined} script */
@@ -137,29 +126,16 @@ function findFile(bytes, script) {
 }
 
 /**
- * A script's package, since most are called index.js, or else its own name.
- * @param {string} script
- */
-const ownerOf = (script) =>
-  /^.*\/node_modules\/((?:@[^/]+\/)?[^/]+)\//.exec(script)?.[1] ?? path.basename(script);
-
-/**
  * @param {Uint8Array} bytes
  * @param {string | undefined} script
  * @param {string} [url] That of the response which held it.
  * @returns {Identity}
  */
 function identify(bytes, script, url) {
-  if (url && /^(https?|file):/.test(url)) {
-    const { origin, pathname, protocol } = new URL(url);
-    const name = path.posix.basename(pathname) || origin;
-    // Without the query, which may hold a secret.
-    return { name, path: protocol === 'file:' ? toPath(url) : origin + pathname };
-  }
-  const file = findFile(bytes, script);
+  if (url && /^https?:/.test(url)) return identifyUrl(url);
+  const file = url?.startsWith('file:') ? toPath(url) : findFile(bytes, script);
   if (file) return { name: path.basename(file), path: file };
-  const inScript = script && !script.startsWith('node:') && `wasm in ${ownerOf(script)}`;
-  return { name: ownName(bytes)?.slice(0, 200) ?? (inScript || 'unnamed module') };
+  return identifyInline(bytes, script?.startsWith('node:') ? undefined : script);
 }
 
 module.exports = { OUR_FOLDER, callingScript, identify, isForeign, watchReads };

@@ -2,6 +2,7 @@
 'use strict';
 
 const { threadId } = require('node:worker_threads');
+const { isShared } = require('../core/host.cjs');
 const { emptyStream, peekStream } = require('../core/regions.cjs');
 const { MAX_PIECE, RingWriter } = require('./ring.cjs');
 const { Word, waitUntil, words } = require('./shared.cjs');
@@ -14,9 +15,6 @@ const MAX_UNANSWERED_OPENS = 64;
 let opened = 0;
 /** @type {RingWriter | undefined} */
 let ring;
-
-/** @param {WebAssembly.Memory} memory */
-const isShared = (memory) => memory.buffer[Symbol.toStringTag] !== 'ArrayBuffer';
 
 /** @type {(key: string, stream: ReturnType<typeof peekStream>) => void} */
 function send(key, { region, position, bytes }) {

@@ -4,9 +4,10 @@
 const { spawnSync } = require('node:child_process');
 const { customSections } = require('../core/binary.cjs');
 const { CacheEntry } = require('./cache.cjs');
+const { toolArguments } = require('./config.cjs');
 
 /** @import {Config} from './config.cjs' */
-/** @import {Identity} from './origins.cjs' */
+/** @import {Identity} from '../core/origins.cjs' */
 
 /** Above this size, starting the program costs little beside the rest, and it has its own cache. */
 const SMALL = 8 << 20;
@@ -20,12 +21,12 @@ const hasMultiMemory = WebAssembly.validate(TWO_MEMORIES);
 const env = { ...process.env };
 
 /** @type {(config: Config, identity: Identity) => string[]} */
-function argumentsFor({ tool, settings }, { name, path }) {
-  const options = settings.map(([key, value]) => (value ? `--${key}=${value}` : `--${key}`));
+function argumentsFor(config, { name, path }) {
+  const options = toolArguments(config);
   const single = !hasMultiMemory || options.includes('--single-memory');
   options.push(single ? '--single-memory' : '--shared-memory', `--name=${name}`);
   if (path) options.push(`--path=${path}`);
-  return ['rewrite', `--tool=${tool}`, ...options].map((word) => word.replaceAll('\0', ''));
+  return ['rewrite', ...options].map((word) => word.replaceAll('\0', ''));
 }
 
 /**

@@ -7,6 +7,7 @@ const { setInterval } = require('node:timers');
 const { isMainThread, threadId } = require('node:worker_threads');
 const { patchWebAssembly } = require('../core/api.cjs');
 const { Host } = require('../core/host.cjs');
+const { offerMarks } = require('../core/marks.cjs');
 const { Traps } = require('../core/traps.cjs');
 const { listingCompiler, rewritingCompiler } = require('./compiler.cjs');
 const { patchContexts } = require('./contexts.cjs');
@@ -32,7 +33,7 @@ const STATUS_FOUND = 99;
 const STATUS_FAILED = 125;
 const SIGKILL = 9;
 const SAVE_INTERVAL_MS = 1000;
-const TOOLS_WITH_MARKS = ['heap', 'check'];
+
 
 const { reallyExit, _kill: kill } = /** @type {any} */ (process);
 
@@ -166,14 +167,6 @@ function patchRealms({ host, traps }, compiler) {
 }
 
 /** @param {Session} session */
-function offerMarks({ host }) {
-  const mark = (/** @type {unknown} */ name) =>
-    host.mark(String(name), Atomics.add(words, Word.marks, 1) + 1);
-  const descriptor = { value: Object.freeze({ mark }), configurable: true, writable: true };
-  Object.defineProperty(globalThis, 'wasmscope', descriptor);
-}
-
-/** @param {Session} session */
 function watchModules(session) {
   const { config, host, traps } = session;
   const startWatcher = () => watcher.startWatcher(config.recording);
@@ -185,7 +178,7 @@ function watchModules(session) {
     processEnds: () => session.endProcess(),
   });
   patchStackTraces(host, (error, sites) => traps.noteSites(error, sites));
-  if (TOOLS_WITH_MARKS.includes(config.tool)) offerMarks(session);
+  offerMarks(config.tool, (name) => host.mark(name, Atomics.add(words, Word.marks, 1) + 1));
 }
 
 /**

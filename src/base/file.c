@@ -147,3 +147,16 @@ const char *ws_path_base(const char *path)
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
+
+bool ws_is_published(const char *folder, const char *path)
+{
+    char *real = realpath(path, NULL);
+    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    bool inside = real && strncmp(real, folder, length) == 0 && real[length] == '/';
+    const char *hidden = inside ? strstr(real + length, "/.") : NULL;
+    const char *packages = inside ? strstr(real + length, "/node_modules/") : NULL;
+    /* pnpm keeps packages in node_modules/.pnpm. */
+    bool published = inside && (!hidden || (packages && packages < hidden && *ws_path_base(real) != '.'));
+    free(real);
+    return published;
+}

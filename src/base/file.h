@@ -28,6 +28,9 @@ bool ws_is_stream(const char *path);
 bool ws_is_directory(const char *path);
 /* False unless both exist. */
 bool ws_is_same_file(const char *a, const char *b);
+/* Whether the file lies in `folder`, an absolute path without links, once its own links are
+ * followed. A hidden file does not count, nor does one in a hidden folder outside node_modules. */
+bool ws_is_published(const char *folder, const char *path);
 /* $TMPDIR, or /tmp. */
 const char *ws_temporary_dir(void);
 

@@ -80,11 +80,28 @@ void ws_process_attach(ws_process *process, uint32_t id)
     sigprocmask(SIG_BLOCK, &awaited, &process->old_mask);
 }
 
-static _Noreturn void wait_and_exec(const ws_process *process, char *const *command,
-                                    const ws_text_vec *env)
+/* Every descriptor first moves out of the range that is about to be overwritten. */
+static void apply_setup(ws_process *process, const ws_child_setup *setup)
+{
+    if (setup->apart)
+        setsid();
+    process->gate = fcntl(process->gate, F_DUPFD_CLOEXEC, WS_CHILD_FILES);
+    int moved[WS_CHILD_FILES];
+    for (int fd = 0; fd < WS_CHILD_FILES; fd++)
+        moved[fd] = fcntl(setup->files[fd], F_DUPFD_CLOEXEC, WS_CHILD_FILES);
+    for (int fd = 0; fd < WS_CHILD_FILES; fd++) {
+        if (moved[fd] >= 0)
+            dup2(moved[fd], fd);
+    }
+}
+
+static _Noreturn void wait_and_exec(ws_process *process, char *const *command,
+                                    const ws_text_vec *env, const ws_child_setup *setup)
 {
     char go;
     if (read(process->gate, &go, 1) == 1) {
+        if (setup)
+            apply_setup(process, setup);
         WS_EACH (entry, env)
             putenv((char *)*entry);
         sigprocmask(SIG_SETMASK, &process->old_mask, NULL);
@@ -95,8 +112,7 @@ static _Noreturn void wait_and_exec(const ws_process *process, char *const *comm
     _exit(NOT_RUN);
 }
 
-bool ws_process_fork(ws_process *process, char *const *command, const ws_text_vec *env,
-                     ws_error *err)
+static bool fork_child(ws_process *process, char *const *command, const ws_text_vec *env, const ws_child_setup *setup, ws_error *err)
 {
     ws_process_attach(process, 0);
     process->has_terminal = tcgetattr(STDIN_FILENO, &process->terminal) == 0;
@@ -107,7 +123,7 @@ bool ws_process_fork(ws_process *process, char *const *command, const ws_text_ve
 
     pid_t child = fork_with_socket(&process->gate);
     if (child == 0)
-        wait_and_exec(process, command, env);
+        wait_and_exec(process, command, env, setup);
     if (child < 0) {
         ws_fail_errno(err, "cannot run %s", command[0]);
         ws_process_close(process);
@@ -116,7 +132,20 @@ bool ws_process_fork(ws_process *process, char *const *command, const ws_text_ve
     process->id = (uint32_t)child;
     process->is_child = true;
     process->program = command[0];
+    process->apart = setup && setup->apart;
     return true;
+}
+
+bool ws_process_fork(ws_process *process, char *const *command, const ws_text_vec *env,
+                     ws_error *err)
+{
+    return fork_child(process, command, env, NULL, err);
+}
+
+bool ws_process_start(ws_process *process, char *const *command, const ws_text_vec *env,
+                      const ws_child_setup *setup, ws_error *err)
+{
+    return fork_child(process, command, env, setup, err) && ws_process_release(process, err);
 }
 
 void ws_process_cancel(ws_process *process)
@@ -163,7 +192,7 @@ bool ws_process_wait(ws_process *process, uint64_t timeout)
     if (!process->is_child)
         return !for_us && ws_process_is_running(process->id);
     pid_t child = (pid_t)process->id;
-    if (for_us && (!witness_got(process, number) || getpgid(child) != getpgrp()))
+    if (for_us && !process->apart && (!witness_got(process, number) || getpgid(child) != getpgrp()))
         kill(child, number);
     return !reap(process);
 }
@@ -188,10 +217,12 @@ void ws_process_close(ws_process *process)
         close(process->witness_socket);
         waitpid(process->witness, NULL, 0);
     }
-    if (process->interrupted || process->signal) {
+    if (process->apart)
+        kill(-(pid_t)process->id, SIGKILL);
+    if (process->apart || process->interrupted || process->signal)
         wait_for_orphans();
+    if (process->interrupted || process->signal)
         ws_ignore_repeated_interrupts();
-    }
     /* A killed command had no chance to leave the terminal's raw mode. */
     if (process->signal && process->has_terminal && tcgetpgrp(STDIN_FILENO) == getpgrp())
         tcsetattr(STDIN_FILENO, TCSANOW, &process->terminal);
@@ -259,4 +290,19 @@ char *ws_installed_library(const char *name)
     }
     free(program);
     return path;
+}
+
+char *ws_find_program(const char *name)
+{
+    if (strchr(name, '/'))
+        return access(name, X_OK) == 0 ? ws_strdup(name) : NULL;
+    const char *variable = getenv("PATH");
+    ws_str dirs = ws_str_of(variable ? variable : "");
+    for (ws_str dir; ws_str_split(&dirs, ':', &dir);) {
+        char *path = ws_format("%.*s/%s", WS_STR_ARGS(dir), name);
+        if (access(path, X_OK) == 0)
+            return path;
+        free(path);
+    }
+    return NULL;
 }

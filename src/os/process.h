@@ -22,6 +22,7 @@ typedef struct ws_process {
 
     /* Private. */
     const char *program;
+    bool apart;
     int gate; /* a socket to the child that waits to be released */
     int witness, witness_socket;
     sigset_t old_mask;
@@ -33,6 +34,21 @@ typedef struct ws_process {
  * holds NAME=VALUE strings to add. Follow a success with one of the next two. */
 bool ws_process_fork(ws_process *process, char *const *command, const ws_text_vec *env,
                      ws_error *err);
+
+enum { WS_CHILD_FILES = 5 };
+
+typedef struct ws_child_setup {
+    /* Which of our descriptors becomes the child's 0, 1 and so on. -1 leaves one as it is. */
+    int files[WS_CHILD_FILES];
+    /* The child leads a session of its own, and gets none of our signals: the caller watches
+     * `interrupted`, and ends it in good order. ws_process_close kills what is left of it. */
+    bool apart;
+} ws_child_setup;
+
+/* ws_process_fork with a setup, and then ws_process_release. */
+bool ws_process_start(ws_process *process, char *const *command, const ws_text_vec *env,
+                      const ws_child_setup *setup, ws_error *err);
+
 /* Fails, and closes the process, if the command cannot be run. */
 bool ws_process_release(ws_process *process, ws_error *err);
 /* Ends and closes a process that was not released. */
@@ -51,6 +67,9 @@ void ws_process_close(ws_process *process);
 bool ws_command_output(char *const *command, ws_buf *out);
 /* Starts a command in a session of its own, with no standard streams, and does not wait for it. */
 bool ws_command_detach(char *const *command);
+
+/* The path, to free(), of the program that a shell would run by this name; NULL if none. */
+char *ws_find_program(const char *name);
 
 /* The name that other programs see, of at most 15 bytes. */
 void ws_name_this_thread(const char *name);

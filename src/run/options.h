@@ -20,6 +20,11 @@ typedef struct ws_run_options {
 
     /* For tools that sample. */
     ws_number rate, pid;
+
+    /* For a page; `duration` also for --pid. */
+    bool headless;
+    const char *browser;
+    ws_text_vec browser_args;
     ws_duration duration;
 } ws_run_options;
 

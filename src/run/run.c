@@ -9,16 +9,21 @@
 #include "run/destination.h"
 #include "run/host.h"
 
-extern const ws_host_driver ws_host_sampled, ws_host_node, ws_host_embedded;
+extern const ws_host_driver ws_host_browser, ws_host_sampled, ws_host_node, ws_host_embedded;
 
-static const ws_host_driver *const hosts[] = {&ws_host_sampled, &ws_host_node, &ws_host_embedded};
+static const ws_host_driver *const hosts[] = {&ws_host_browser, &ws_host_sampled, &ws_host_node, &ws_host_embedded};
 
 static const ws_host_driver *choose_host(const ws_run_request *request, ws_error *err)
 {
     const ws_run_options *options = &request->options->run;
     const char *tool = request->options->tool->name;
-    if (options->duration.given && (!options->pid.given || !options->duration.value)) {
-        ws_fail_usage(err, "--duration takes a time above zero, and goes with --pid");
+    bool page = ws_host_browser.accepts(request);
+    if (options->duration.given && (!(page || options->pid.given) || !options->duration.value)) {
+        ws_fail_usage(err, "--duration takes a time above zero, and goes with --pid or a URL");
+        return NULL;
+    }
+    if (!page && (options->headless || options->browser || options->browser_args.len)) {
+        ws_fail_usage(err, "--headless, --browser and --browser-arg go with a URL or an HTML file");
         return NULL;
     }
     for (size_t i = 0; i < WS_COUNT_OF(hosts); i++) {

@@ -3,11 +3,27 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "symbols/base64.h"
 #include "symbols/path.h"
 #include "symbols/source_map.h"
+#include "base/base64.h"
 
 enum { MAX_QUOTED_URL = 200 };
+
+static struct {
+    bool on;
+    const char *folder;
+} confinement;
+
+void ws_debug_files_confine(const char *folder)
+{
+    confinement.on = true;
+    confinement.folder = folder;
+}
+
+static bool is_allowed(const char *path)
+{
+    return !confinement.on || (confinement.folder && ws_is_published(confinement.folder, path));
+}
 
 static bool open_file(ws_debug_files *files, const char *path, ws_debug_file *file, ws_error *err)
 {
@@ -37,7 +53,7 @@ static bool try_file(ws_debug_files *files, ws_debug_kind kind, const char *path
     struct stat info;
     ws_debug_file file = {kind};
     ws_error ignored;
-    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || !info.st_size ||
+    if (!is_allowed(path) || stat(path, &info) != 0 || !S_ISREG(info.st_mode) || !info.st_size ||
         !open_file(files, path, &file, &ignored))
         return false;
     WS_PUSH(&files->found, file);
@@ -75,27 +91,13 @@ static bool try_url(ws_debug_files *files, ws_debug_kind kind, const char *modul
            try_beside(files, kind, module, (ws_str){bare.data + dir, bare.len - dir});
 }
 
-static void put_base64(ws_buf *out, ws_str text)
-{
-    uint32_t bits = 0, count = 0;
-    for (size_t i = 0; i < text.len; i++) {
-        int digit = ws_base64_digit(text.data[i]);
-        if (digit < 0)
-            continue;
-        bits = bits << 6 | (uint32_t)digit;
-        count += 6;
-        if (count >= 8)
-            ws_buf_put_u8(out, (uint8_t)(bits >> (count -= 8)));
-    }
-}
-
 static void add_inline(ws_debug_files *files, ws_debug_kind kind, const char *module, ws_str url)
 {
     ws_str head;
     ws_buf data = {0};
     ws_str_split(&url, ',', &head);
     if (ws_str_ends(head, ";base64"))
-        put_base64(&data, url);
+        ws_put_from_base64(&data, url);
     else
         ws_put_unescaped(&data, url, '%');
     WS_PUSH(&files->open, (ws_file){.bytes = ws_buf_bytes(&data)});

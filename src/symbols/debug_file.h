@@ -29,6 +29,9 @@ typedef struct ws_debug_files {
 /* Adds the local files that `module` names, or a source map that lies beside it. `path` is the
  * module's own, or NULL if it has none. No URL is ever fetched. */
 void ws_debug_files_find(ws_debug_files *files, const ws_module *module, const char *path);
+/* For a process whose modules come from web pages. From now on it finds only the files that
+ * `folder` publishes (ws_is_published), and none if that is NULL. Borrows `folder`. */
+void ws_debug_files_confine(const char *folder);
 /* Reads a file that the user named with --symbols, which may also be a source map. It is not yet
  * listed in `found`, but `files` owns it. */
 bool ws_debug_files_open(ws_debug_files *files, const char *path, ws_debug_file *file,

@@ -6,7 +6,7 @@
 #include "os/signals.h"
 #include "run/suite/test_binary.h"
 
-#define MODULE_USAGE "[OPTIONS] app.wasm [ARGS...]\n"
+#define MODULE_USAGE "[OPTIONS] app.wasm [ARGS...]\n[OPTIONS] URL|page.html\n"
 
 int ws_run_and_report(const ws_command *command, const ws_arguments *arguments,
                       ws_run_request request)

@@ -1,4 +1,5 @@
 #include "report/view/payload.h"
+#include "base/base64.h"
 
 #include <zlib.h>
 
@@ -66,19 +67,6 @@ void ws_payload_strings(ws_payload *payload, const char *key, const ws_interner 
     ws_json_array_end(&payload->json);
 }
 
-static void put_base64(ws_buf *out, const uint8_t *data, size_t len)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < len; at += 3) {
-        size_t have = WS_MIN(len - at, 3);
-        uint32_t group = 0;
-        for (size_t i = 0; i < have; i++)
-            group |= (uint32_t)data[at + i] << (16 - 8 * i);
-        for (size_t i = 0; i < 4; i++)
-            ws_buf_put_u8(out, (uint8_t)(i <= have ? digits[group >> (18 - 6 * i) & 63] : '='));
-    }
-}
-
 bool ws_payload_encode(const ws_payload *payload, ws_buf *out)
 {
     if (payload->text.len > MAX_PACKED)
@@ -91,7 +79,7 @@ bool ws_payload_encode(const ws_payload *payload, ws_buf *out)
     uint8_t *packed = ws_alloc(size, 1);
     bool ok = compress2(packed, &size, plain.data, plain.len, LEVEL) == Z_OK && size <= MAX_PACKED;
     if (ok)
-        put_base64(out, packed, size);
+        ws_put_base64(out, (ws_bytes){packed, size});
     free(packed);
     ws_buf_free(&plain);
     return ok;

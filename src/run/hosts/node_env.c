@@ -221,6 +221,7 @@ static bool put_config(ws_buf *out, const ws_run *run, const ws_node_sampling *s
     free(flag);
     ws_json_bool(&json, "fitsSingleMemory", ws_node_fits_single_memory(run));
     ws_json_u64(&json, "mapReader", sampling->map_reader);
+    ws_json_u64(&json, "rate", WS_GIVEN_OR(run->options->rate, 0));
     ws_json_u64(&json, "v8Period", sampling->v8_period);
     uint64_t files = hash_file_identity(WS_OWN_PROGRAM, 0);
     put_settings(&json, run, &files);

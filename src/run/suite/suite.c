@@ -54,13 +54,9 @@ bool ws_is_node_command(const char *program)
 {
     if (ws_str_starts(ws_str_of(ws_path_base(program)), "node"))
         return true;
-    ws_str dirs = ws_str_of(strchr(program, '/') ? "." : getenv("PATH")), dir;
-    FILE *script = NULL;
-    while (!script && ws_str_split(&dirs, ':', &dir)) {
-        char *path = ws_format("%.*s/%s", WS_STR_ARGS(dir), program);
-        script = fopen(program[0] == '/' ? program : path, "re");
-        free(path);
-    }
+    char *path = ws_find_program(program);
+    FILE *script = path ? fopen(path, "re") : NULL;
+    free(path);
     char line[256];
     bool found = script && fgets(line, sizeof line, script) &&
                  ws_str_glob(ws_str_of("#!*node*"), ws_str_of(line));

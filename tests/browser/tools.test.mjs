@@ -1,0 +1,132 @@
+// What each tool finds in a page, and what a page cannot reach.
+import assert from 'node:assert/strict';
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { test } from 'node:test';
+import { compile, needs } from '../support/index.mjs';
+import { CHROMIUM, HEAP, addHeap, site, slow, watch } from './fixtures.mjs';
+
+test('check finds the leaks of a page and of a terminated worker', CHROMIUM, async (t) => {
+  const box = site(
+    t,
+    `${HEAP} heap.keep(8); heap.lose(100);
+    const worker = new Worker('worker.js', { type: 'module' });
+    await next(worker);
+    worker.terminate();
+    window.close();`,
+    { 'worker.js': `${HEAP} heap.lose(2000); postMessage('');` },
+  );
+  addHeap(box);
+  await watch(box, ['check', '--leaks=live'], undefined, 99);
+  const { findings } = JSON.parse(box.run(['report', '--json']).stdout);
+  assert.deepEqual([...new Set(findings.map(({ kind }) => kind))], ['leak']);
+  assert.equal(
+    findings.reduce((sum, { bytes }) => sum + bytes, 0),
+    2108,
+  );
+});
+
+test("a page's marks divide its workers' heaps too", CHROMIUM, async (t) => {
+  const box = site(
+    t,
+    `const worker = new Worker('worker.js', { type: 'module' });
+    await next(worker);
+    const keep = (bytes) => (worker.postMessage(bytes), next(worker));
+    await keep(1);
+    wasmscope.mark('from');
+    await keep(20);
+    wasmscope.mark('to');
+    await keep(300);
+    window.close();`,
+    { 'worker.js': `${HEAP} onmessage = (e) => postMessage(heap.keep(e.data)); postMessage('');` },
+  );
+  addHeap(box);
+  await watch(box, ['heap']);
+  assert.match(box.ok(['report', '--marks=from,to']).stdout, /between 'from' and 'to', and still live: 20 B/);
+});
+
+test('profile puts wasm under the JavaScript that calls it', CHROMIUM, async (t) => {
+  const work = (name) => `const { spin } = await make();
+    (function ${name}() { for (const end = Date.now() + 700; Date.now() < end; ) spin(1e6); })();`;
+  const box = site(
+    t,
+    `await next(new Worker('worker.js', { type: 'module' })); ${work('inPage')} window.close();`,
+    { 'worker.js': `${work('inWorker')} postMessage('');` },
+  );
+  await watch(box, ['profile']);
+  const { functions, warnings } = box.report();
+  const row = (name) => functions.find((each) => each.name === name);
+  assert.deepEqual([functions[0].name, functions[0].module], ['spin', 'spin.wasm']);
+  for (const name of ['inPage', 'inWorker']) assert.ok(row(name).total > row('spin').self / 4);
+  assert.ok(row('inPage').total + row('inWorker').total >= row('spin').self);
+  assert.match(warnings.join('\n'), /no position inside a wasm function/);
+  assert.doesNotMatch(JSON.stringify(functions), /wasmscope:/);
+});
+
+for (const [name, args, options] of [['calls', ['--all'], CHROMIUM], ['trace', [], slow()]]) {
+  test(`${name} records a page as it does Node`, options, async (t) => {
+    const work = 'for (let i = 1; i <= 200000; i++) spin(1 + (i % 3));';
+    const box = site(t, `const { spin } = await make(); ${work} window.close();`);
+    const figures = () => {
+      const { complete, functions } = box.report();
+      return [complete, functions.map((row) => [row.name, row.calls])];
+    };
+    await watch(box, [name, ...args]);
+    const inPage = figures();
+    const load = `const { spin } = new WebAssembly.Instance(new WebAssembly.Module(fs.readFileSync('spin.wasm'))).exports;`;
+    box.ok([name, ...args, '--', process.execPath, '-e', load + work]);
+    assert.deepEqual(inPage, figures());
+    assert.deepEqual(inPage, [true, [['spin', 200000]]]);
+  });
+}
+
+test("Emscripten's threads count as under Node, and have one heap", needs('chromium', 'emcc'), async (t) => {
+  const box = site(t, '');
+  const link = ['-nostdlib++', '-sAUTO_NATIVE_LIBRARIES=0', '-sPTHREAD_POOL_SIZE=3', '-sEXIT_RUNTIME'];
+  const flags = ['-g2', '-O1', '-pthread'];
+  const built = compile('js/handover.c', { target: 'emscripten', flags, link });
+  cpSync(dirname(built), box.dir, { recursive: true });
+  box.write(
+    'index.html',
+    `<script>var Module = { onExit: () => window.close() };</script><script src="handover.js"></script>`,
+  );
+  const work = () => {
+    const { calls, self } = box.report().functions.find(({ name }) => name === 'work');
+    return { calls, self };
+  };
+  assert.equal((await watch(box, ['count'])).stdout, 'joined\n');
+  const inPage = work();
+  box.ok(['count', '--', process.execPath, 'handover.js']);
+  assert.deepEqual(inPage, work());
+  assert.equal(inPage.calls, 3);
+
+  await watch(box, ['check']);
+  const { findings, warnings, complete } = box.report();
+  assert.deepEqual([findings, complete], [[], true]);
+  assert.doesNotMatch(warnings.join('\n'), /shared memory/);
+});
+
+test('a page reaches no file outside its folder', CHROMIUM, async (t) => {
+  const box = site(
+    t,
+    `for (const path of ['spin.wasm', '.env', 'link', '..%2Fcache%2Fsecret.map']) {
+      console.log((await fetch(path)).status);
+    }
+    await fetch('http://localhost:' + location.port + '/spin.wasm', { mode: 'no-cors' });
+    await WebAssembly.instantiateStreaming(fetch('mapped.wasm'));
+    window.close();`,
+  );
+  const secret = join(box.cache, 'secret.map');
+  writeFileSync(secret, '{"version":3,"sources":["classified.c"],"mappings":"AAAA"}');
+  box.write('.env', '');
+  symlinkSync(secret, box.path('link'));
+  const sized = (text) => Buffer.concat([Buffer.of(text.length), Buffer.from(text)]);
+  const section = Buffer.concat([sized('sourceMappingURL'), sized(secret)]);
+  const spin = readFileSync(box.path('spin.wasm'));
+  box.write('mapped.wasm', Buffer.concat([spin, Buffer.of(0), sized(section)]));
+
+  const { stdout, stderr } = await watch(box, ['count']);
+  assert.equal(stdout, '200\n404\n404\n404\n');
+  assert.match(stderr, /http:\/\/localhost:\d+\/spin\.wasm: .*404/);
+  assert.match(box.report().warnings.join('\n'), /secret\.map was not found/);
+});
