@@ -28,7 +28,22 @@ install_generated(wasmscope.1 man/man1 manual)
 install_generated(wasmscope bash-completion/completions completions bash)
 install_generated(_wasmscope zsh/vendor-completions completions zsh)
 install_generated(wasmscope.fish fish/vendor_completions.d completions fish)
-add_custom_target(installable DEPENDS wasmscope shared hottest ${generated})
+
+# The npm package, unpacked and packed. Building it needs no Node.
+set(npm ${CMAKE_BINARY_DIR}/npm)
+file(GLOB npm_sources CONFIGURE_DEPENDS js/core/* js/index.mjs js/package.json js/wasmscope.d.ts)
+add_custom_command(
+  OUTPUT ${npm}/wasmscope.tgz
+  COMMAND ${WS_ESBUILD} js/index.mjs --bundle --format=esm --log-level=warning
+          --outfile=${npm}/package/dist/wasmscope.mjs
+  COMMAND ${CMAKE_COMMAND} -E copy js/package.json js/wasmscope.d.ts LICENSE ${npm}/package
+  COMMAND ${CMAKE_COMMAND} -E chdir ${npm} ${CMAKE_COMMAND} -E tar czf wasmscope.tgz package
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  DEPENDS ${npm_sources}
+  VERBATIM)
+install(DIRECTORY ${npm}/ DESTINATION share/wasmscope)
+
+add_custom_target(installable DEPENDS wasmscope shared hottest ${generated} ${npm}/wasmscope.tgz)
 
 set(doc share/doc/wasmscope)
 install(TARGETS wasmscope RUNTIME DESTINATION bin)
@@ -55,5 +70,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS nodejs)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "nodejs, chromium")
 include(CPack)

@@ -161,7 +161,7 @@ class Link {
 
   #takeMail() {
     for (const name of keys(globalThis)) {
-      if (!name.startsWith(MAIL_PREFIX) ) continue;
+      if (!name.startsWith(MAIL_PREFIX)) continue;
       Reflect.deleteProperty(globalThis, name);
       this.#receive(name.slice(MAIL_PREFIX.length));
     }

@@ -7,7 +7,7 @@ const { wrapConstructor, wrapFunction } = require('../core/patch.cjs');
 
 const TOKEN = '__wasmscopeWorker';
 
-const { getRandomValues } = globalThis.Crypto?.prototype ?? {};
+
 
 /** @param {Session} session */
 function watchChildren({ link }) {
@@ -17,8 +17,8 @@ function watchChildren({ link }) {
 
   wrapConstructor(globalThis, 'Worker', (construct, args) => {
     const worker = construct(...args);
-    const [token] = getRandomValues.call(crypto, new Uint32Array(1));
-    const child = { token, terminated: false };
+    const token = crypto.getRandomValues(new Uint32Array(1))[0];
+ const child = { token, terminated: false };
     children.set(worker, child);
     const silence = (/** @type {Event} */ event) => {
       if (!child.terminated) return;

@@ -39,7 +39,7 @@ function choosingCompiler(config, take) {
         if (!hasCode(bytes)) return undefined;
         const identity = identify(bytes, script, url);
         return isChosen(config.globs, identity, script) ? take(bytes, identity) : undefined;
-};
+      };
     },
   };
 }

@@ -34,7 +34,6 @@ const STATUS_FAILED = 125;
 const SIGKILL = 9;
 const SAVE_INTERVAL_MS = 1000;
 
-
 const { reallyExit, _kill: kill } = /** @type {any} */ (process);
 
 class Session {

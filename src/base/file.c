@@ -156,7 +156,8 @@ bool ws_is_published(const char *folder, const char *path)
     const char *hidden = inside ? strstr(real + length, "/.") : NULL;
     const char *packages = inside ? strstr(real + length, "/node_modules/") : NULL;
     /* pnpm keeps packages in node_modules/.pnpm. */
-    bool published = inside && (!hidden || (packages && packages < hidden && *ws_path_base(real) != '.'));
+    bool published =
+        inside && (!hidden || (packages && packages < hidden && *ws_path_base(real) != '.'));
     free(real);
     return published;
 }

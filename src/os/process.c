@@ -112,7 +112,8 @@ static _Noreturn void wait_and_exec(ws_process *process, char *const *command,
     _exit(NOT_RUN);
 }
 
-static bool fork_child(ws_process *process, char *const *command, const ws_text_vec *env, const ws_child_setup *setup, ws_error *err)
+static bool fork_child(ws_process *process, char *const *command, const ws_text_vec *env,
+                       const ws_child_setup *setup, ws_error *err)
 {
     ws_process_attach(process, 0);
     process->has_terminal = tcgetattr(STDIN_FILENO, &process->terminal) == 0;

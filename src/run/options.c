@@ -22,7 +22,8 @@ const ws_option ws_run_table[] = {
     {"headless", NULL, FIELD(headless), "with a URL, show no window"},
     {"duration", "TIME", FIELD(duration), "with a URL or --pid, stop after this long, such as 30s"},
     {"browser", "PATH", FIELD(browser), "the Chromium or Chrome to start (default: one on PATH)"},
-    {"browser-arg", "ARG", FIELD(browser_args), "pass an argument to the browser, as in --browser-arg=--lang=de"},
+    {"browser-arg", "ARG", FIELD(browser_args),
+     "pass an argument to the browser, as in --browser-arg=--lang=de"},
     {"quiet", NULL, FIELD(quiet), "print no summary, only a trap or findings", 'q'},
     {0},
 };
@@ -44,7 +45,7 @@ const ws_option ws_sampling_table[] = {
      .most = HIGHEST_RATE},
     {"pid", "PID", FIELD(pid), "attach to a running process, until it ends or Ctrl-C", .least = 1,
      .most = INT32_MAX},
-    
+
     {0},
 };
 

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/base64.h"
 #include "symbols/path.h"
 #include "symbols/source_map.h"
-#include "base/base64.h"
 
 enum { MAX_QUOTED_URL = 200 };
 

@@ -42,7 +42,10 @@ test("a page's marks divide its workers' heaps too", CHROMIUM, async (t) => {
   );
   addHeap(box);
   await watch(box, ['heap']);
-  assert.match(box.ok(['report', '--marks=from,to']).stdout, /between 'from' and 'to', and still live: 20 B/);
+  assert.match(
+    box.ok(['report', '--marks=from,to']).stdout,
+    /between 'from' and 'to', and still live: 20 B/,
+  );
 });
 
 test('profile puts wasm under the JavaScript that calls it', CHROMIUM, async (t) => {
@@ -63,7 +66,10 @@ test('profile puts wasm under the JavaScript that calls it', CHROMIUM, async (t)
   assert.doesNotMatch(JSON.stringify(functions), /wasmscope:/);
 });
 
-for (const [name, args, options] of [['calls', ['--all'], CHROMIUM], ['trace', [], slow()]]) {
+for (const [name, args, options] of [
+  ['calls', ['--all'], CHROMIUM],
+  ['trace', [], slow()],
+]) {
   test(`${name} records a page as it does Node`, options, async (t) => {
     const work = 'for (let i = 1; i <= 200000; i++) spin(1 + (i % 3));';
     const box = site(t, `const { spin } = await make(); ${work} window.close();`);
@@ -80,31 +86,40 @@ for (const [name, args, options] of [['calls', ['--all'], CHROMIUM], ['trace', [
   });
 }
 
-test("Emscripten's threads count as under Node, and have one heap", needs('chromium', 'emcc'), async (t) => {
-  const box = site(t, '');
-  const link = ['-nostdlib++', '-sAUTO_NATIVE_LIBRARIES=0', '-sPTHREAD_POOL_SIZE=3', '-sEXIT_RUNTIME'];
-  const flags = ['-g2', '-O1', '-pthread'];
-  const built = compile('js/handover.c', { target: 'emscripten', flags, link });
-  cpSync(dirname(built), box.dir, { recursive: true });
-  box.write(
-    'index.html',
-    `<script>var Module = { onExit: () => window.close() };</script><script src="handover.js"></script>`,
-  );
-  const work = () => {
-    const { calls, self } = box.report().functions.find(({ name }) => name === 'work');
-    return { calls, self };
-  };
-  assert.equal((await watch(box, ['count'])).stdout, 'joined\n');
-  const inPage = work();
-  box.ok(['count', '--', process.execPath, 'handover.js']);
-  assert.deepEqual(inPage, work());
-  assert.equal(inPage.calls, 3);
+test(
+  "Emscripten's threads count as under Node, and have one heap",
+  needs('chromium', 'emcc'),
+  async (t) => {
+    const box = site(t, '');
+    const link = [
+      '-nostdlib++',
+      '-sAUTO_NATIVE_LIBRARIES=0',
+      '-sPTHREAD_POOL_SIZE=3',
+      '-sEXIT_RUNTIME',
+    ];
+    const flags = ['-g2', '-O1', '-pthread'];
+    const built = compile('js/handover.c', { target: 'emscripten', flags, link });
+    cpSync(dirname(built), box.dir, { recursive: true });
+    box.write(
+      'index.html',
+      `<script>var Module = { onExit: () => window.close() };</script><script src="handover.js"></script>`,
+    );
+    const work = () => {
+      const { calls, self } = box.report().functions.find(({ name }) => name === 'work');
+      return { calls, self };
+    };
+    assert.equal((await watch(box, ['count'])).stdout, 'joined\n');
+    const inPage = work();
+    box.ok(['count', '--', process.execPath, 'handover.js']);
+    assert.deepEqual(inPage, work());
+    assert.equal(inPage.calls, 3);
 
-  await watch(box, ['check']);
-  const { findings, warnings, complete } = box.report();
-  assert.deepEqual([findings, complete], [[], true]);
-  assert.doesNotMatch(warnings.join('\n'), /shared memory/);
-});
+    await watch(box, ['check']);
+    const { findings, warnings, complete } = box.report();
+    assert.deepEqual([findings, complete], [[], true]);
+    assert.doesNotMatch(warnings.join('\n'), /shared memory/);
+  },
+);
 
 test('a page reaches no file outside its folder', CHROMIUM, async (t) => {
   const box = site(

@@ -229,7 +229,7 @@ test('an instrumented module records through the Recorder', (t) => {
     'out.wasm',
   ]);
   const app = `const fs = require('node:fs');
-    const recorder = new (require(${JSON.stringify(`${root}/js/index.cjs`)}).Recorder)();
+    const recorder = new (require(${JSON.stringify(`${root}/js/index.mjs`)}).Recorder)();
     recorder.instantiateSync(fs.readFileSync('out.wasm'), { env: { host: (n) => n } }).exports.outer(4);
     fs.writeFileSync('wasmscope.wscope', recorder.save());`;
   assert.equal(box.exec(process.execPath, ['-e', app]).stderr, '');

@@ -211,7 +211,7 @@ test('an instrumented module records the same rows through the JavaScript API', 
   box.exec('mv', ['traced.wasm', 'ledger.wasm']);
   box.write(
     'a.cjs',
-    `const { Recorder } = require(${JSON.stringify(join(root, 'js/index.cjs'))});
+    `const { Recorder } = require(${JSON.stringify(join(root, 'js/index.mjs'))});
      const recorder = new Recorder().install();
      ${wasiScript}
      require('fs').writeFileSync('page', recorder.save());`,

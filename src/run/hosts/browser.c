@@ -51,7 +51,8 @@ static bool find_browser(browser *b, ws_error *err)
     for (size_t i = 0; !b->program && i < WS_COUNT_OF(names); i++)
         b->program = ws_find_program(names[i]);
     return b->program ||
-           ws_fail_as(err, WS_ERROR_SYSTEM, "no browser was found: PATH has no Chromium or Chrome") ||
+           ws_fail_as(err, WS_ERROR_SYSTEM,
+                      "no browser was found: PATH has no Chromium or Chrome") ||
            ws_advise(err, "install one, or name one with --browser PATH");
 }
 
@@ -66,10 +67,14 @@ static bool check_request(ws_run *run, ws_error *err)
 
 static bool launch(browser *b, ws_error *err)
 {
-    static const char *const switches[] = {
-        "--no-first-run",         "--no-default-browser-check", "--disable-background-networking",
-        "--disable-sync",         "--disable-component-update", "--disable-default-apps",
-        "--password-store=basic", "about:blank"};
+    static const char *const switches[] = {"--no-first-run",
+                                           "--no-default-browser-check",
+                                           "--disable-background-networking",
+                                           "--disable-sync",
+                                           "--disable-component-update",
+                                           "--disable-default-apps",
+                                           "--password-store=basic",
+                                           "about:blank"};
     char *profile = ws_format("--user-data-dir=%s/profile", b->folder);
     char *crashes = ws_format("BREAKPAD_DUMP_LOCATION=%s/crashes", b->folder);
     char *temporary = ws_format("TMPDIR=%s", b->folder), *log = ws_format("%s/log", b->folder);
@@ -119,8 +124,10 @@ static bool explain_exit(const browser *b, ws_error *err)
         display |= ws_str_glob(ws_str_of("*$DISPLAY*"), line);
     }
     if (sandbox)
-        ws_advise(err, "its sandbox cannot run %s; for a page that you trust, turn the sandbox off "
-                       "with --browser-arg=--no-sandbox", geteuid() ? "here" : "as root");
+        ws_advise(err,
+                  "its sandbox cannot run %s; for a page that you trust, turn the sandbox off "
+                  "with --browser-arg=--no-sandbox",
+                  geteuid() ? "here" : "as root");
     else if (display)
         ws_advise(err, "there is no display, so add --headless");
     else if (last.len)
@@ -152,7 +159,8 @@ static bool navigate(browser *b, const char *url, ws_error *err)
     while (goes_on(b) && !first_page(watch) && ws_now() - start < LONGEST_ANSWER_S * BILLION)
         ws_watch_step(watch, -1);
     if (!first_page(watch))
-        return ws_fail_as(err, WS_ERROR_SYSTEM, "the browser opened no tab") || explain_exit(b, err);
+        return ws_fail_as(err, WS_ERROR_SYSTEM, "the browser opened no tab") ||
+               explain_exit(b, err);
     b->page = first_page(watch)->session;
     /* A tab that has not taken in our commands yet would start the page without the agent. */
     ws_watch_ask(watch, &b->page, "Runtime.getIsolateId");
@@ -207,10 +215,12 @@ static bool record(const browser *b, ws_error *err)
     const char *address = b->address, *host = is_url(address) ? strchr(address, '/') + 2 : address;
     const char *at = host != address ? memrchr(host, '@', strcspn(host, "/?#")) : NULL;
     const char *rest = at ? at + 1 : host;
-    char *shown = ws_format("%.*s%.*s", (int)(host - address), address, (int)strcspn(rest, "?#"), rest);
+    char *shown =
+        ws_format("%.*s%.*s", (int)(host - address), address, (int)strcspn(rest, "?#"), rest);
     ws_run *run = b->run;
-    bool ok = ws_run_record(run, "browser", (char *[]){shown, NULL}, err) &&
-              (!run->observer || run->observer->follow(run->observer, ws_writer_path(run->writer), err));
+    bool ok =
+        ws_run_record(run, "browser", (char *[]){shown, NULL}, err) &&
+        (!run->observer || run->observer->follow(run->observer, ws_writer_path(run->writer), err));
     free(shown);
     return ok;
 }

@@ -113,10 +113,13 @@ void ws_target_release(ws_agents *agents, ws_target *target)
 static void interrupt_with(ws_agents *agents, const ws_target *target, const char *message)
 {
     static const char add[] = "Runtime.addBinding", remove[] = "Runtime.removeBinding";
-    ws_devtools_send(&agents->pipe, &target->session, add, "\"name\":\"" WS_AGENT_MAIL "%s\"", message);
+    ws_devtools_send(&agents->pipe, &target->session, add, "\"name\":\"" WS_AGENT_MAIL "%s\"",
+                     message);
     for (int i = 0; i < 4; i++)
-        ws_devtools_send(&agents->pipe, &target->session, i % 2 ? add : remove, "\"name\":\"" WS_AGENT_RECEIVE "\"");
-    ws_devtools_send(&agents->pipe, &target->session, remove, "\"name\":\"" WS_AGENT_MAIL "%s\"", message);
+        ws_devtools_send(&agents->pipe, &target->session, i % 2 ? add : remove,
+                         "\"name\":\"" WS_AGENT_RECEIVE "\"");
+    ws_devtools_send(&agents->pipe, &target->session, remove, "\"name\":\"" WS_AGENT_MAIL "%s\"",
+                     message);
 }
 
 typedef enum urgency { WHEN_IDLE, AT_ONCE, AWAITED } urgency;
@@ -144,7 +147,7 @@ static void deliver(ws_agents *agents, const ws_agent *agent, char *head, ws_byt
                          agent->id, ws_buf_text(&text));
     } else {
         interrupt_with(agents, target, ws_buf_text(&text));
-}
+    }
     ws_buf_free(&text);
 }
 
@@ -152,13 +155,12 @@ void ws_agent_reply(ws_agents *agents, ws_request request, const char *members, 
 {
     WS_EACH (agent, &agents->all) {
         if (request.id && (*agent)->thread == request.thread)
-            deliver(agents, *agent, ws_format("{\"id\":%" PRIu64 "%s}", request.id, members),
-                    body, request.blocks ? AWAITED : WHEN_IDLE);
+            deliver(agents, *agent, ws_format("{\"id\":%" PRIu64 "%s}", request.id, members), body,
+                    request.blocks ? AWAITED : WHEN_IDLE);
     }
 }
 
-void ws_agent_order(ws_agents *agents, ws_agent *agent, const char *op,
-                      const char *members)
+void ws_agent_order(ws_agents *agents, ws_agent *agent, const char *op, const char *members)
 {
     if (!agent->records || agent->ended)
         return;
@@ -181,8 +183,7 @@ void ws_agents_settle(ws_agents *agents)
 {
     for (size_t i = agents->held.len; i-- > 0;) {
         ws_held_reply held = agents->held.items[i];
-        if (ws_now() < held.deadline &&
-            !ws_agents_obeyed(agents, held.serial, held.request.thread))
+        if (ws_now() < held.deadline && !ws_agents_obeyed(agents, held.serial, held.request.thread))
             continue;
         char *members = ws_format(",\"number\":%u", held.number);
         ws_agent_reply(agents, held.request, members, (ws_bytes){0});

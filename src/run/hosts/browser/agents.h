@@ -7,8 +7,8 @@
  * An idle thread is reached by evaluating a script. A busy or blocked one is harder, since enabling
  * the debugger would make all wasm run unoptimised:
  * - A worker is interrupted for any command that evaluates nothing. Runtime.addBinding is one, and
- *   it assigns to a global. So one binding's name holds the message, and a second binding, which has
- *   the name of the agent's setter, makes the agent look for it.
+ *   it assigns to a global. So one binding's name holds the message, and a second binding, which
+ * has the name of the agent's setter, makes the agent look for it.
  * - A document cannot be interrupted. To wait for a reply it makes a synchronous request, which we
  *   intercept, or where that fails it calls `prompt`, which we answer. */
 #ifndef WS_RUN_HOSTS_BROWSER_AGENTS_H
@@ -44,12 +44,12 @@ typedef struct ws_agent {
     ws_target *target;
     uint64_t id; /* the browser's, within the target */
     uint32_t thread;
-    bool records;            /* it has had an instance or is sampled, so it is given orders */
-    bool ended;              /* it has been told to make its final save */
-    uint32_t asked, obeyed;  /* the serials of the latest orders */
-    uint64_t doomed_at;      /* when it was last told to save because it may be about to stop */
-    ws_map instances;        /* those without an end, each with its module */
-    ws_buf upload;           /* the first pieces of a module */
+    bool records;           /* it has had an instance or is sampled, so it is given orders */
+    bool ended;             /* it has been told to make its final save */
+    uint32_t asked, obeyed; /* the serials of the latest orders */
+    uint64_t doomed_at;     /* when it was last told to save because it may be about to stop */
+    ws_map instances;       /* those without an end, each with its module */
+    ws_buf upload;          /* the first pieces of a module */
 } ws_agent;
 
 /* A request, as much of it as its reply needs. */
@@ -90,11 +90,9 @@ ws_agent *ws_agent_add(ws_agents *agents, ws_target *target, uint64_t id);
 void ws_agents_remove(ws_agents *agents, const ws_target *target, uint64_t id);
 
 /* `members` are those of the head beside the id, each after a comma. */
-void ws_agent_reply(ws_agents *agents, ws_request request, const char *members,
-                      ws_bytes body);
+void ws_agent_reply(ws_agents *agents, ws_request request, const char *members, ws_bytes body);
 /* Sends an order with the current `serial`, unless the agent has nothing to save. */
-void ws_agent_order(ws_agents *agents, ws_agent *agent, const char *op,
-                      const char *members);
+void ws_agent_order(ws_agents *agents, ws_agent *agent, const char *op, const char *members);
 /* Whether each thread but `except` has carried out the orders up to that one. */
 bool ws_agents_obeyed(const ws_agents *agents, uint32_t serial, uint32_t except);
 /* Sends the held replies whose time has come. */

@@ -84,7 +84,8 @@ void ws_print_console_event(const char *method, const json_t *params)
     ws_buf text = {0};
     if (strcmp(method, "Runtime.consoleAPICalled") == 0) {
         const char *type = ws_member_text(params, "type");
-        bool is_problem = !strcmp(type, "error") || !strcmp(type, "warning") || !strcmp(type, "assert");
+        bool is_problem =
+            !strcmp(type, "error") || !strcmp(type, "warning") || !strcmp(type, "assert");
         put_arguments(&text, json_object_get(params, "args"));
         if (strcmp(type, "endGroup") != 0 && strcmp(type, "clear") != 0)
             print_lines(is_problem ? STDERR_FILENO : STDOUT_FILENO, &text);

@@ -6,7 +6,8 @@
 #include "base/file.h"
 #include "run/hosts/browser/console.h"
 
-#define SHARED_WORKERS(rest) "{\"type\":\"service_worker\"" rest "},{\"type\":\"shared_worker\"" rest "}"
+#define SHARED_WORKERS(rest) \
+    "{\"type\":\"service_worker\"" rest "},{\"type\":\"shared_worker\"" rest "}"
 
 void ws_watch_attach_children(ws_watch *watch, const ws_target *target)
 {
@@ -99,7 +100,8 @@ static void on_crashed(ws_watch *watch, ws_target *target, const json_t *params)
     /* A service worker that is stopped, or a shared worker that ends, gives the same event. */
     if (target->has_documents) {
         watch->crashed = true;
-        ws_writer_warn(watch->writer, "%s crashed; its figures are as of its last save", target->label);
+        ws_writer_warn(watch->writer, "%s crashed; its figures are as of its last save",
+                       target->label);
     }
     WS_EACH (agent, &watch->agents.all) {
         if (target->has_documents && ws_target_is_under((*agent)->target, target))
@@ -150,7 +152,8 @@ static void on_profile(ws_watch *watch, ws_target *target, const json_t *params)
         if ((*agent)->target != target || !(*agent)->records)
             continue;
         ws_origin origin = {watch->agents.process, (*agent)->thread};
-        ws_page_samples_add(&watch->samples, origin, target->isolate ? target->isolate : origin.thread,
+        ws_page_samples_add(&watch->samples, origin,
+                            target->isolate ? target->isolate : origin.thread,
                             json_object_get(params, "profile"));
         ws_log_flush(&watch->samples.log, watch->writer);
         return;

@@ -40,17 +40,18 @@ static void start_recording(const message *m)
         return;
     m->agent->records = true;
     ws_origin origin = {m->agents->process, m->agent->thread};
-    ws_writer_text(m->agents->writer, WS_CHUNK_PROCESS_NAME, (ws_origin){origin.process}, "browser");
+    ws_writer_text(m->agents->writer, WS_CHUNK_PROCESS_NAME, (ws_origin){origin.process},
+                   "browser");
     ws_writer_text(m->agents->writer, WS_CHUNK_THREAD_NAME, origin, m->agent->target->label);
 }
 
 /* These describe the run, or name files that a report would open. */
 static bool is_ours_to_write(uint32_t type)
 {
-    static const uint32_t types[] = {WS_CHUNK_RUN,          WS_CHUNK_END,        WS_CHUNK_MODULE,
-                                     WS_CHUNK_MODULE_INFO,  WS_CHUNK_PLAN,       WS_CHUNK_OFFSET_MAP,
-                                     WS_CHUNK_ATTACHMENT,   WS_CHUNK_SAMPLES,    WS_CHUNK_MARK,
-                                     WS_CHUNK_THREAD_NAME,  WS_CHUNK_PROCESS_NAME};
+    static const uint32_t types[] = {
+        WS_CHUNK_RUN,  WS_CHUNK_END,         WS_CHUNK_MODULE,      WS_CHUNK_MODULE_INFO,
+        WS_CHUNK_PLAN, WS_CHUNK_OFFSET_MAP,  WS_CHUNK_ATTACHMENT,  WS_CHUNK_SAMPLES,
+        WS_CHUNK_MARK, WS_CHUNK_THREAD_NAME, WS_CHUNK_PROCESS_NAME};
     for (size_t i = 0; i < WS_COUNT_OF(types); i++) {
         if (type == types[i])
             return true;
@@ -69,7 +70,8 @@ static void on_put(const message *m)
     if (strlen((const char *)type) != 4)
         return;
     ws_chunk_head head = {
-        .type = WS_FOURCC((uint32_t)type[0], (uint32_t)type[1], (uint32_t)type[2], (uint32_t)type[3]),
+        .type =
+            WS_FOURCC((uint32_t)type[0], (uint32_t)type[1], (uint32_t)type[2], (uint32_t)type[3]),
         .region = (uint32_t)ws_member_number(m->head, "region"),
         .origin = {.instance = (uint32_t)ws_member_number(m->head, "instance"),
                    .module = module_of(m)},
@@ -80,7 +82,7 @@ static void on_put(const message *m)
         return;
     if (head.type == WS_CHUNK_INSTANCE) {
         start_recording(m);
-        
+
         *ws_map_at(&m->agent->instances, head.origin.instance, NULL) = head.origin.module;
     } else if (head.type == WS_CHUNK_INSTANCE_END) {
         ws_map_remove(&m->agent->instances, head.origin.instance);
@@ -225,8 +227,8 @@ void ws_requests_take(ws_requests *requests, ws_target *target, uint64_t context
     ws_put_from_base64(&requests->body, text);
     json_t *head = json_loads(ws_buf_text(&requests->head), 0, NULL);
     const char *op = ws_member_text(head, "op");
-    message m = {requests, requests->agents, ws_agent_find(requests->agents, target, context),
-                 head, ws_buf_bytes(&requests->body)};
+    message m = {requests, requests->agents, ws_agent_find(requests->agents, target, context), head,
+                 ws_buf_bytes(&requests->body)};
     if (!m.agent && strcmp(op, "hello") == 0)
         ws_agent_add(m.agents, target, context);
     for (size_t i = 0; m.agent && i < WS_COUNT_OF(handlers); i++) {

@@ -11,12 +11,12 @@ typedef struct ws_requests {
     ws_page_modules modules;
     const ws_target *closed; /* the latest page that called window.close(); only to compare */
     bool halted;             /* a tool wants the run to end */
-    
+
     uint32_t marks;
     ws_buf head, body; /* scratch */
 } ws_requests;
 
-void ws_requests_take(ws_requests *requests, ws_target *target, uint64_t context, ws_str message);
+void ws_requests_take(ws_requests *requests, ws_target *target, uint64_t context, ws_str text);
 void ws_requests_free(ws_requests *requests);
 
 #endif

@@ -24,10 +24,10 @@ static uint32_t place_for(ws_page_samples *samples, uint32_t process, const json
     if (!*url && strcmp(function, "(program)") == 0)
         return ws_log_label(&samples->log, "[browser]");
     uint64_t column = ws_member_number(frame, "columnNumber");
-    char *name = *url ? ws_format("JS:~%s %.*s:%" PRIu64 ":%" PRIu64, function,
-                                  (int)strcspn(url, "?#"), url,
-                                  ws_member_number(frame, "lineNumber") + 1, column + 1)
-                      : ws_format("JS:~%s", function);
+    char *name =
+        *url ? ws_format("JS:~%s %.*s:%" PRIu64 ":%" PRIu64, function, (int)strcspn(url, "?#"), url,
+                         ws_member_number(frame, "lineNumber") + 1, column + 1)
+             : ws_format("JS:~%s", function);
     uint32_t number = ws_intern(&samples->frames, ws_str_of(name));
     if (number == samples->places.len) {
         /* A wasm function's column is its offset in its module. */

@@ -139,7 +139,8 @@ static bool listen_on_loopback(ws_server *server, ws_error *err)
         getsockname(server->socket, (struct sockaddr *)&address, &size) != 0 ||
         getentropy(&secret, sizeof secret) != 0)
         return ws_fail_errno(err, "cannot serve the page on loopback");
-    server->origin = ws_format(SCHEME "w%016" PRIx64 ".localhost:%u", secret, ntohs(address.sin_port));
+    server->origin =
+        ws_format(SCHEME "w%016" PRIx64 ".localhost:%u", secret, ntohs(address.sin_port));
     return ws_start_helper_thread(&server->thread, accept_clients, NULL) ||
            ws_fail_as(err, WS_ERROR_SYSTEM, "cannot start a thread to serve the page");
 }

@@ -19,7 +19,8 @@ typedef struct ws_server {
     pthread_t thread;
 } ws_server;
 
-/* `page` is a path, which a query may follow. A process has one server, which lasts until it ends. */
+/* `page` is a path, which a query may follow. A process has one server, which lasts until it ends.
+ */
 const ws_server *ws_server_start(const char *page, ws_error *err);
 
 /* The path, to free(), of the file that the server gives for a URL; NULL if it gives none. */

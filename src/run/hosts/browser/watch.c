@@ -126,7 +126,7 @@ static void prepare_agent(ws_watch *watch, bool has_extensions)
     WS_EACH (glob, &watch->options->run.modules)
         ws_json_text(&json, NULL, *glob);
     ws_json_array_end(&json);
-    ws_json_double(&json, "epoch", (double)-ws_time_of_date((struct timespec){0}) / MS);
+    ws_json_double(&json, "epoch", (double)-ws_time_of_date((struct timespec){0}) / (double)MS);
     ws_json_u64(&json, "largestModule", WS_LARGEST_PAGE_MODULE);
     ws_json_bool(&json, "hasExtensions", has_extensions);
     ws_json_bool(&json, "ownsRun", watch->owns_run);
@@ -138,20 +138,23 @@ static void prepare_agent(ws_watch *watch, bool has_extensions)
 
 bool ws_watch_connect(ws_watch *watch, ws_error *err)
 {
-    const char *product = ws_member_text(ws_watch_ask(watch, NULL, "Browser.getVersion"), "product");
+    const char *product =
+        ws_member_text(ws_watch_ask(watch, NULL, "Browser.getVersion"), "product");
     const char *version = strchr(product, '/');
     if (!version)
         return ws_fail_as(err, WS_ERROR_SYSTEM, "the browser %s",
                           ws_watch_is_connected(watch) ? "did not answer" : "exited as it started");
     if (strtol(version + 1, NULL, 10) < OLDEST_CHROMIUM)
-        return ws_fail_as(err, WS_ERROR_UNSUPPORTED, "the browser is %s, and %d is the oldest that works",
-                          product, OLDEST_CHROMIUM);
+        return ws_fail_as(err, WS_ERROR_UNSUPPORTED,
+                          "the browser is %s, and %d is the oldest that works", product,
+                          OLDEST_CHROMIUM);
     /* Only the headless shell has that name. */
     prepare_agent(watch, !ws_str_starts(ws_str_of(product), "HeadlessChrome"));
     /* In a session of our own, we do not disturb a client's use of the pipe. */
-    watch->session = ws_member_id(ws_watch_ask(watch, NULL, "Target.attachToBrowserTarget"), "sessionId");
+    watch->session =
+        ws_member_id(ws_watch_ask(watch, NULL, "Target.attachToBrowserTarget"), "sessionId");
     ws_watch_attach_children(watch, NULL);
-    
+
     return true;
 }
 

@@ -21,7 +21,7 @@ typedef struct ws_watch {
     ws_agents agents;
     ws_requests requests;
     ws_devtools_id session; /* ours with the browser itself */
-    
+
     json_t *response;
 
     /* Private. */
@@ -32,7 +32,8 @@ typedef struct ws_watch {
 } ws_watch;
 
 /* Starts the browser with a pipe, and with the switches that the agent needs. `command` ends with
- * NULL. The descriptors 3 and 4 of `setup` are filled in here. Follow a success with ws_watch_close. */
+ * NULL. The descriptors 3 and 4 of `setup` are filled in here. Follow a success with
+ * ws_watch_close. */
 bool ws_watch_start(ws_watch *watch, char *const *command, const ws_text_vec *env,
                     ws_child_setup setup, ws_error *err);
 /* Fails if the browser exits, does not answer, or is too old. */
