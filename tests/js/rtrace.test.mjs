@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import ours from '../../js/index.mjs';
+import * as ours from '../../js/index.mjs';
 import {
   DEBUG,
   RTRACE,

@@ -1,6 +1,6 @@
 // An instrumented module on Node, served by the host in js/, with a recording of its own.
 import { readFileSync, writeFileSync } from 'node:fs';
-import host from '../../js/index.mjs';
+import * as host from '../../js/index.mjs';
 
 export class ProbedModule {
   #module;
