@@ -1,6 +1,7 @@
 #include "base/buf.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,4 +105,37 @@ const char *ws_buf_text(ws_buf *buf)
 {
     *ws_buf_room(buf, 1) = 0;
     return (const char *)buf->data;
+}
+
+void ws_buf_put_float(ws_buf *out, double value, bool single)
+{
+    if (!isfinite(value)) {
+        ws_buf_put_text(out, isnan(value) ? "NaN" : value < 0 ? "-inf" : "inf");
+        return;
+    }
+    char text[32];
+    int decimals = 0;
+    for (;; decimals++) {
+        snprintf(text, sizeof text, "%.*e", decimals, value);
+        if (single ? strtof(text, NULL) == (float)value : strtod(text, NULL) == value)
+            break;
+    }
+    int exponent = (int)strtol(strchr(text, 'e') + 1, NULL, 10);
+    if (exponent < decimals) {
+        ws_buf_printf(out, "%.*f", decimals - exponent, value);
+        return;
+    }
+    for (const char *at = text; *at != 'e'; at++)
+        ws_buf_put(out, at, *at != '.');
+    for (; decimals < exponent; decimals++)
+        ws_buf_put_u8(out, '0');
+}
+
+void ws_buf_put_char(ws_buf *buf, uint32_t code)
+{
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    ws_buf_put_u8(buf, code > 0x10ffff ? 0xff : (uint8_t)(leads[more] | code >> 6 * more));
+    while (more--)
+        ws_buf_put_u8(buf, (uint8_t)(0x80 | (code >> 6 * more & 0x3f)));
 }

@@ -67,6 +67,10 @@ void ws_buf_vprintf(ws_buf *buf, const char *format, va_list args) WS_PRINTF(2, 
 /* Text that is safe on a terminal: control characters (newlines and direction overrides too) and
  * broken UTF-8 become \xNN or \u{NNNN}. */
 void ws_buf_put_printable(ws_buf *buf, ws_str text);
+/* A code point in UTF-8. One that is no character gives bytes that are not valid UTF-8. */
+void ws_buf_put_char(ws_buf *buf, uint32_t code);
+/* The fewest digits that read back as the same double, or the same float, with no exponent. */
+void ws_buf_put_float(ws_buf *out, double value, bool single);
 /* 1234567 as "1,234,567". */
 void ws_buf_put_grouped(ws_buf *buf, uint64_t value);
 

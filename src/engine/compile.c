@@ -1,6 +1,7 @@
 #include "engine/compile.h"
 
 #include "engine/cache.h"
+#include "engine/image.h"
 #include "wasm/body.h"
 
 #define SHELF "compiled"
@@ -8,36 +9,89 @@
 /* Smaller modules compile in about the time that it takes to load them. */
 enum { SMALLEST_CACHED = 4096 };
 
+/* One of the two is made. */
+typedef struct compilation {
+    wasm_engine_t *engine;
+    bool is_component;
+    wasmtime_module_t *module;
+    wasmtime_component_t *component;
+    ws_bytes image; /* of a component */
+} compilation;
+
+static bool succeeded(wasmtime_error_t *error)
+{
+    if (error)
+        ws_wt.wasmtime_error_delete(error);
+    return !error;
+}
+
+static bool load_file(compilation *c, const char *path)
+{
+    return succeeded(c->is_component
+                         ? ws_wt.wasmtime_component_deserialize_file(c->engine, path, &c->component)
+                         : ws_wt.wasmtime_module_deserialize_file(c->engine, path, &c->module));
+}
+
+static bool load_bytes(compilation *c, ws_bytes image)
+{
+    return succeeded(
+        c->is_component
+            ? ws_wt.wasmtime_component_deserialize(c->engine, image.data, image.len, &c->component)
+            : ws_wt.wasmtime_module_deserialize(c->engine, image.data, image.len, &c->module));
+}
+
 /* Wasmtime itself refuses code made for another processor or with other settings. */
-static wasmtime_module_t *from_cache(wasm_engine_t *engine, ws_cache_key key)
+static bool from_cache(compilation *c, ws_cache_key key)
 {
     ws_cache_entry entry;
     if (!ws_cache_get(SHELF, key, &entry))
-        return NULL;
-    wasmtime_module_t *compiled = NULL;
-    wasmtime_error_t *error = ws_wt.wasmtime_module_deserialize_file(engine, entry.path, &compiled);
-    if (error) {
-        /* The file system may forbid running its files. */
-        ws_wt.wasmtime_error_delete(error);
-        error =
-            ws_wt.wasmtime_module_deserialize(engine, entry.bytes.data, entry.bytes.len, &compiled);
-    }
-    if (error)
-        ws_wt.wasmtime_error_delete(error);
+        return false;
+    /* The file system may forbid running its files. */
+    bool found = load_file(c, entry.path) || load_bytes(c, entry.bytes);
+    if (found && c->is_component)
+        c->image = ws_image_in_memory(entry.bytes);
     ws_cache_close(&entry);
-    return compiled;
+    return found;
 }
 
-static void to_cache(const wasmtime_module_t *compiled, ws_cache_key key)
+/* `key` is NULL for what is not worth caching. */
+static void keep_image(compilation *c, const ws_cache_key *key)
 {
-    wasm_byte_vec_t image;
-    wasmtime_error_t *error = ws_wt.wasmtime_module_serialize(compiled, &image);
-    if (error) {
-        ws_wt.wasmtime_error_delete(error);
+    wasm_byte_vec_t copy;
+    if (!succeeded(c->is_component ? ws_wt.wasmtime_component_serialize(c->component, &copy)
+                                   : ws_wt.wasmtime_module_serialize(c->module, &copy)))
         return;
-    }
-    ws_cache_put(SHELF, key, (ws_bytes){(const uint8_t *)image.data, image.size});
-    ws_wt.wasm_byte_vec_delete(&image);
+    ws_bytes bytes = {(const uint8_t *)copy.data, copy.size};
+    if (key)
+        ws_cache_put(SHELF, *key, bytes);
+    if (c->is_component)
+        c->image = ws_image_in_memory(bytes);
+    ws_wt.wasm_byte_vec_delete(&copy);
+}
+
+static bool compile_anew(compilation *c, ws_bytes bytes, ws_error *err)
+{
+    wasmtime_error_t *error =
+        c->is_component
+            ? ws_wt.wasmtime_component_new(c->engine, bytes.data, bytes.len, &c->component)
+            : ws_wt.wasmtime_module_new(c->engine, bytes.data, bytes.len, &c->module);
+    return !error || ws_wasmtime_fail(error, err) ||
+           ws_fail_in(err, "the engine cannot compile it");
+}
+
+static bool compile(compilation *c, ws_bytes bytes, ws_error *err)
+{
+    bool cached = bytes.len >= SMALLEST_CACHED;
+    ws_cache_key key = {0};
+    ws_cache_mix_text(&key, WS_VERSION " " WASMTIME_VERSION);
+    ws_cache_mix(&key, bytes);
+    if (cached && from_cache(c, key))
+        return true;
+    if (!compile_anew(c, bytes, err))
+        return false;
+    if (cached || c->is_component)
+        keep_image(c, cached ? &key : NULL);
+    return true;
 }
 
 static bool refuse_legacy_exceptions(void *context, const ws_body *body, size_t worker,
@@ -50,27 +104,54 @@ static bool refuse_legacy_exceptions(void *context, const ws_body *body, size_t 
                           "convert it with `wasm-opt --translate-to-exnref`");
 }
 
+/* Our own account of a failure is clearer than the engine's. Returns false if we have one. */
+static bool check_bodies(const ws_module *module, ws_error *err)
+{
+    ws_error ours;
+    bool ok = ws_module_each_body(module, refuse_legacy_exceptions, NULL, &ours);
+    if (!ok)
+        *err = ours;
+    return ok;
+}
+
 wasmtime_module_t *ws_compile(wasm_engine_t *engine, const ws_module *module, ws_error *err)
 {
-    bool cached = module->bytes.len >= SMALLEST_CACHED;
-    ws_cache_key key = {0};
-    ws_cache_mix_text(&key, WS_VERSION " " WASMTIME_VERSION);
-    ws_cache_mix(&key, module->bytes);
-    wasmtime_module_t *compiled = cached ? from_cache(engine, key) : NULL;
-    if (compiled)
-        return compiled;
-    wasmtime_error_t *error =
-        ws_wt.wasmtime_module_new(engine, module->bytes.data, module->bytes.len, &compiled);
-    if (error) {
-        ws_wasmtime_fail(error, err);
-        ws_fail_in(err, "the engine cannot compile it");
-        /* Our own account of the cause is clearer, if we have one. */
-        ws_error ours;
-        if (!ws_module_each_body(module, refuse_legacy_exceptions, NULL, &ours))
-            *err = ours;
+    compilation c = {engine};
+    if (!compile(&c, module->bytes, err))
+        check_bodies(module, err);
+    return c.module;
+}
+
+/* The offsets in an error must be those of the user's file. */
+static void explain_failure(compilation *c, ws_bytes bytes, const ws_component *original,
+                            ws_error *err)
+{
+    WS_EACH (part, &original->parts) {
+        if (!check_bodies(part->module, err)) {
+            ws_part_fail(part, err);
+            return;
+        }
+    }
+    if (bytes.data != original->bytes.data && compile_anew(c, original->bytes, err)) {
+        ws_wt.wasmtime_component_delete(c->component);
+        ws_fail_in(err, "once it is instrumented");
+    }
+}
+
+wasmtime_component_t *ws_compile_component(wasm_engine_t *engine, ws_bytes bytes,
+                                           const ws_component *original, ws_bytes *image,
+                                           ws_error *err)
+{
+    compilation c = {engine, true};
+    if (!compile(&c, bytes, err)) {
+        explain_failure(&c, bytes, original, err);
         return NULL;
     }
-    if (cached)
-        to_cache(compiled, key);
-    return compiled;
+    *image = c.image;
+    if (image->len)
+        return c.component;
+    ws_wt.wasmtime_component_delete(c.component);
+    ws_fail_as(err, WS_ERROR_SYSTEM,
+               "cannot find the component's compiled code in /proc/self/maps");
+    return NULL;
 }

@@ -1,7 +1,9 @@
-/* Runs one module to its end in the embedded Wasmtime. One run at a time in a process. */
+/* Runs a core module or a component to its end in the embedded Wasmtime. One run at a time in a
+ * process. */
 #ifndef WS_ENGINE_ENGINE_H
 #define WS_ENGINE_ENGINE_H
 
+#include "component/component.h"
 #include "engine/spool.h"
 #include "wasm/layout.h"
 
@@ -26,21 +28,54 @@ typedef struct ws_engine_hooks {
     /* On the caller's thread, however the run ended, if `compiled` succeeded. */
     void (*finish)(void *context);
     ws_stream_listener *stream;
-    /* Kept up to date if given, at some cost to each call of an import. */
+    /* Kept up to date if given, at some cost to each call of an import. Not for a component. */
     ws_import_state *import_state;
 } ws_engine_hooks;
 
-typedef struct ws_engine_options {
+typedef struct ws_engine_module {
     const ws_module *module; /* as it is to run */
     const ws_layout *layout; /* NULL if it is not instrumented */
-    uint64_t module_id;
-    char *const *args;  /* the guest's name, then its arguments; ends with NULL */
-    const char *invoke; /* an export to call with those arguments, or NULL for _start */
-    ws_text_vec dirs;   /* HOST or HOST::GUEST */
-    ws_text_vec env;    /* NAME=VALUE, or NAME to pass on ours */
+    uint64_t id;
+    uint32_t offset; /* in the component as it is to run */
+    ws_glue glue;
+} ws_engine_module;
+
+typedef struct ws_engine_options {
+    const ws_engine_module *modules; /* the one to run, or one for each part of the component */
+    size_t module_count;
+    const ws_component *component; /* the original, or NULL */
+    ws_bytes component_bytes;      /* as it is to run */
+    bool network;                  /* a component may use sockets and HTTP */
+    char *const *args;             /* the guest's name, then its arguments; ends with NULL */
+    const char *invoke;            /* an export to call with those arguments, or NULL for _start */
+    ws_text_vec dirs;              /* HOST or HOST::GUEST */
+    ws_text_vec env;               /* NAME=VALUE, or NAME to pass on ours */
     size_t stack_size;
     ws_engine_hooks hooks;
 } ws_engine_options;
+
+/* The largest module that is not glue. */
+static inline const ws_engine_module *ws_main_module(const ws_engine_options *options)
+{
+    const ws_engine_module *largest = options->modules;
+    for (const ws_engine_module *at = largest; at < options->modules + options->module_count;
+         at++) {
+        if (!at->glue && (largest->glue || at->module->bytes.len > largest->module->bytes.len))
+            largest = at;
+    }
+    return largest;
+}
+
+/* The module that holds one of the engine's offsets, or NULL. */
+static inline const ws_engine_module *ws_module_at(const ws_engine_options *options,
+                                                   uint32_t offset)
+{
+    for (size_t i = 0; i < options->module_count; i++) {
+        if (offset - options->modules[i].offset < options->modules[i].module->bytes.len)
+            return &options->modules[i];
+    }
+    return NULL;
+}
 
 typedef enum ws_end { WS_END_EXIT, WS_END_TRAP, WS_END_HALT, WS_END_SIGNAL } ws_end;
 

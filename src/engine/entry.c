@@ -1,8 +1,6 @@
 #include "engine/entry.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "wasm/layout.h"
@@ -114,31 +112,6 @@ bool ws_entry_find(ws_entry *entry, const ws_module *module, const char *invoke,
     return parse_args(entry, type->params, words, err);
 }
 
-/* The fewest digits that read back the same, with no exponent. */
-static void print_float(ws_buf *out, double value, bool single)
-{
-    if (!isfinite(value)) {
-        ws_buf_put_text(out, isnan(value) ? "NaN" : value < 0 ? "-inf" : "inf");
-        return;
-    }
-    char text[32];
-    int decimals = 0;
-    for (;; decimals++) {
-        snprintf(text, sizeof text, "%.*e", decimals, value);
-        if (single ? strtof(text, NULL) == (float)value : strtod(text, NULL) == value)
-            break;
-    }
-    int exponent = (int)strtol(strchr(text, 'e') + 1, NULL, 10);
-    if (exponent < decimals) {
-        ws_buf_printf(out, "%.*f", decimals - exponent, value);
-        return;
-    }
-    for (const char *at = text; *at != 'e'; at++)
-        ws_buf_put(out, at, *at != '.');
-    for (; decimals < exponent; decimals++)
-        ws_buf_put_u8(out, '0');
-}
-
 static void print_vector(ws_buf *out, const wasmtime_v128 bytes)
 {
     unsigned __int128 value;
@@ -161,10 +134,10 @@ static void print_value(ws_buf *out, const wasmtime_val_t *value)
         ws_buf_printf(out, "%" PRId64, value->of.i64);
         break;
     case WASMTIME_F32:
-        print_float(out, value->of.f32, true);
+        ws_buf_put_float(out, value->of.f32, true);
         break;
     case WASMTIME_F64:
-        print_float(out, value->of.f64, false);
+        ws_buf_put_float(out, value->of.f64, false);
         break;
     case WASMTIME_V128:
         print_vector(out, value->of.v128);

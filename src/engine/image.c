@@ -2,9 +2,11 @@
 
 #include <elf.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/cursor.h"
 #include "base/vec.h"
+#include "os/inspect.h"
 
 static ws_bytes slice(ws_bytes whole, uint64_t offset, uint64_t size)
 {
@@ -36,6 +38,29 @@ ws_bytes ws_image_section(ws_bytes image, const char *name)
             return slice(image, header.sh_offset, header.sh_size);
     }
     return (ws_bytes){0};
+}
+
+typedef struct search {
+    ws_bytes text;
+    const uint8_t *found;
+} search;
+
+static void try_mapping(void *context, const ws_map_event *mapping)
+{
+    search *s = context;
+    const uint8_t *start = (const uint8_t *)mapping->start; // NOLINT(performance-no-int-to-ptr)
+    size_t size = mapping->end - mapping->start;
+    bool is_kernels = mapping->path && *mapping->path == '[';
+    if (!is_kernels && size >= s->text.len && memcmp(start, s->text.data, s->text.len) == 0)
+        s->found = start;
+}
+
+ws_bytes ws_image_in_memory(ws_bytes copy)
+{
+    search s = {ws_image_section(copy, ".text")};
+    if (s.text.len)
+        ws_each_mapping((uint32_t)getpid(), try_mapping, &s);
+    return s.found ? (ws_bytes){s.found - (s.text.data - copy.data), copy.len} : (ws_bytes){0};
 }
 
 ws_code_map ws_code_map_of(ws_bytes image)

@@ -7,6 +7,10 @@
 /* The contents of a section, or nothing. */
 ws_bytes ws_image_section(ws_bytes image, const char *name);
 
+/* Wasmtime does not say where it has loaded a component. This finds the image in which the code of
+ * `copy` is executable, or gives nothing. */
+ws_bytes ws_image_in_memory(ws_bytes copy);
+
 /* From machine addresses to wasm offsets. It borrows from the image. */
 typedef struct ws_code_map {
     ws_bytes text, addresses;

@@ -44,21 +44,28 @@ static bool bind_functions(void *library, ws_error *err)
     return true;
 }
 
+wasmtime_module_t *ws_wasmtime_empty_module(wasm_engine_t *engine, ws_error *err)
+{
+    static const uint8_t empty[] = {0, 'a', 's', 'm', 1, 0, 0, 0};
+    wasmtime_module_t *module = NULL;
+    wasmtime_error_t *error = ws_wt.wasmtime_module_new(engine, empty, sizeof empty, &module);
+    if (error)
+        ws_wasmtime_fail(error, err);
+    return module;
+}
+
 /* The API has no call for its version, but each compiled module names it. */
 static bool check_version(ws_error *err)
 {
-    static const uint8_t empty[] = {0, 'a', 's', 'm', 1, 0, 0, 0};
     wasm_engine_t *engine = ws_wt.wasm_engine_new();
-    wasmtime_module_t *module = NULL;
+    wasmtime_module_t *module = ws_wasmtime_empty_module(engine, err);
     wasm_byte_vec_t image = {0};
-    wasmtime_error_t *error = ws_wt.wasmtime_module_new(engine, empty, sizeof empty, &module);
-    if (!error) {
-        error = ws_wt.wasmtime_module_serialize(module, &image);
+    wasmtime_error_t *error = module ? ws_wt.wasmtime_module_serialize(module, &image) : NULL;
+    if (module)
         ws_wt.wasmtime_module_delete(module);
-    }
     ws_wt.wasm_engine_delete(engine);
-    if (error)
-        return ws_wasmtime_fail(error, err);
+    if (error || !module)
+        return error && ws_wasmtime_fail(error, err);
     ws_bytes bytes = {(const uint8_t *)image.data, image.size};
     ws_cursor c = ws_cursor_of(ws_image_section(bytes, ".wasmtime.engine"), 0);
     ws_cursor_u8(&c);
@@ -89,7 +96,7 @@ bool ws_wasmtime_load(ws_error *err)
     return loaded || ws_advise(err, HOW_TO_MEND);
 }
 
-wasm_engine_t *ws_wasmtime_engine(size_t stack_size)
+wasm_engine_t *ws_wasmtime_engine(size_t stack_size, wasmtime_memory_creator_t *memories)
 {
     wasm_config_t *config = ws_wt.wasm_config_new();
     ws_wt.wasmtime_config_wasm_threads_set(config, true);
@@ -105,6 +112,11 @@ wasm_engine_t *ws_wasmtime_engine(size_t stack_size)
     ws_wt.wasmtime_config_max_wasm_stack_set(config, stack_size);
     /* Unused, but Wasmtime aborts unless it is the larger. */
     ws_wt.wasmtime_config_async_stack_size_set(config, stack_size + WS_PAGE);
+    if (memories) {
+        ws_wt.wasmtime_config_host_memory_creator_set(config, memories);
+        /* Wasmtime can map a module's data only into memories of its own. */
+        ws_wt.wasmtime_config_memory_init_cow_set(config, false);
+    }
     return ws_wt.wasm_engine_new_with_config(config);
 }
 

@@ -2,7 +2,11 @@
 #ifndef WS_ENGINE_LIBRARY_H
 #define WS_ENGINE_LIBRARY_H
 
+/* The library has these, and its conf.h leaves them out. */
+#define WASMTIME_FEATURE_COMPONENT_MODEL
+#define WASMTIME_FEATURE_WASI_HTTP
 #include <wasmtime.h>
+#include <wasmtime/component.h>
 
 #include "base/error.h"
 #include "wasm/module.h"
@@ -20,8 +24,12 @@ extern ws_wasmtime ws_wt;
  * refuses another major version than that of our headers. Not thread-safe. */
 bool ws_wasmtime_load(ws_error *err);
 
-/* An engine with every feature on. Its guests need a thread with `stack_size` bytes to spare. */
-wasm_engine_t *ws_wasmtime_engine(size_t stack_size);
+/* An engine with every feature on. Its guests need a thread with `stack_size` bytes to spare.
+ * `memories` may be NULL. */
+wasm_engine_t *ws_wasmtime_engine(size_t stack_size, wasmtime_memory_creator_t *memories);
+
+/* NULL on failure. */
+wasmtime_module_t *ws_wasmtime_empty_module(wasm_engine_t *engine, ws_error *err);
 
 /* Fills `err` from Wasmtime's error, which it frees, and returns false. */
 bool ws_wasmtime_fail(wasmtime_error_t *error, ws_error *err);

@@ -11,6 +11,7 @@ struct ws_probe_host {
     wasmtime_context_t *store;
     const ws_layout *layout;
     wasmtime_extern_t memory;
+    ws_reservation *range; /* in place of `memory` */
     WS_VEC(wasmtime_extern_t) guest_memories;
     uint32_t base;
     wasmtime_instance_t instance;
@@ -24,7 +25,9 @@ struct ws_probe_host {
 
 static uint8_t *probe_memory(const ws_probe_host *host, size_t *size)
 {
-    *size = 0;
+    *size = host->range ? host->range->size : 0;
+    if (host->range)
+        return host->range->data;
     return host->layout->has_memory ? ws_wasmtime_memory_data(host->store, &host->memory, size)
                                     : NULL;
 }
@@ -50,12 +53,8 @@ static bool save_region(ws_probe_host *host, uint64_t address, ws_region *region
     return true;
 }
 
-static wasm_trap_t *drain(void *context, wasmtime_caller_t *caller, wasmtime_val_raw_t *values,
-                          size_t count)
+bool ws_probe_host_drain(ws_probe_host *host, uint32_t address)
 {
-    (void)caller, (void)count;
-    ws_probe_host *host = context;
-    uint32_t address = (uint32_t)values[0].i32;
     ws_region region;
     pthread_mutex_lock(&host->lock);
     bool ok = save_region(host, address, &region);
@@ -66,7 +65,16 @@ static wasm_trap_t *drain(void *context, wasmtime_caller_t *caller, wasmtime_val
         memcpy(probe_memory(host, &size) + address, &region, sizeof region);
     }
     pthread_mutex_unlock(&host->lock);
-    return ok ? NULL : ws_wasmtime_trap("a probe's buffer lies outside the probe memory");
+    return ok;
+}
+
+static wasm_trap_t *drain(void *context, wasmtime_caller_t *caller, wasmtime_val_raw_t *values,
+                          size_t count)
+{
+    (void)caller, (void)count;
+    return ws_probe_host_drain(context, (uint32_t)values[0].i32)
+               ? NULL
+               : ws_wasmtime_trap("a probe's buffer lies outside the probe memory");
 }
 
 static wasm_trap_t *now(void *context, wasmtime_caller_t *caller, wasmtime_val_raw_t *values,
@@ -91,7 +99,7 @@ static wasm_trap_t *halt(void *context, wasmtime_caller_t *caller, wasmtime_val_
                          size_t count)
 {
     (void)caller, (void)values, (void)count;
-    ((ws_probe_host *)context)->halted = true;
+    ws_probe_host_halt(context);
     return ws_wasmtime_trap("halted");
 }
 
@@ -123,6 +131,18 @@ static bool write_directory(const ws_probe_host *host, ws_error *err)
     return true;
 }
 
+static bool grow_range(ws_probe_host *host, ws_error *err)
+{
+    const ws_layout *layout = host->layout;
+    bool ok = ws_reservation_grow(host->range, layout->memory.min * WS_PAGE);
+    if (ok && layout->sharing == WS_SHARING_GUEST) {
+        host->base = (uint32_t)host->range->size;
+        ok =
+            ws_reservation_grow(host->range, host->base + (size_t)layout->instance_pages * WS_PAGE);
+    }
+    return ok || ws_fail_errno(err, "cannot map the probe memory");
+}
+
 static bool make_memories(ws_probe_host *host, const ws_probe_host_options *options, ws_error *err)
 {
     const ws_layout *layout = host->layout;
@@ -134,6 +154,8 @@ static bool make_memories(ws_probe_host *host, const ws_probe_host_options *opti
     }
     if (!layout->has_memory)
         return true;
+    if (host->range)
+        return grow_range(host, err) && write_directory(host, err);
     bool shares = layout->sharing == WS_SHARING_GUEST;
     if (shares && options->sibling) {
         host->memory = options->sibling->memory;
@@ -152,6 +174,7 @@ ws_probe_host *ws_probe_host_new(const ws_probe_host_options *options, ws_error 
     ws_probe_host *host = ws_alloc(1, sizeof *host);
     host->store = options->store;
     host->layout = options->layout;
+    host->range = options->range;
     host->saver = (ws_saver){options->writer, options->spool, options->origin};
     pthread_mutex_init(&host->lock, NULL);
     if (!make_memories(host, options, err)) {
@@ -233,6 +256,26 @@ bool ws_probe_host_attach(ws_probe_host *host, const wasmtime_instance_t *instan
     host->instance = *instance;
     host->attached = true;
     return ws_wasmtime_export(host->store, instance, WS_EXPORT_START, start);
+}
+
+void ws_probe_host_halt(ws_probe_host *host)
+{
+    host->halted = true;
+}
+
+uint32_t ws_probe_host_base(const ws_probe_host *host)
+{
+    return host->base;
+}
+
+ws_origin ws_probe_host_origin(const ws_probe_host *host)
+{
+    return host->saver.origin;
+}
+
+bool ws_probe_host_is_open_to_threads(const ws_probe_host *host)
+{
+    return host->range || host->layout->memory.shared;
 }
 
 bool ws_probe_host_halted(const ws_probe_host *host)

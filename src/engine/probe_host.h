@@ -7,6 +7,7 @@
 
 #include "engine/library.h"
 #include "engine/spool.h"
+#include "os/reservation.h"
 #include "wasm/layout.h"
 
 typedef struct ws_probe_host ws_probe_host;
@@ -21,6 +22,8 @@ typedef struct ws_probe_host_options {
     ws_origin origin;
     /* With WS_SHARING_GUEST: the host of an instance with the same guest memory, or NULL. */
     const ws_probe_host *sibling;
+    /* If the module defines its probe memory, as inside a component: where that will lie. */
+    ws_reservation *range;
 } ws_probe_host_options;
 
 /* Creates the memories, and records the instance's start and the layout's warnings. The caller
@@ -33,10 +36,19 @@ bool ws_probe_host_resolve(ws_probe_host *host, ws_str name, wasmtime_extern_t *
 /* Notes the instance. True if it has a WS_EXPORT_START, which the caller must call next. */
 bool ws_probe_host_attach(ws_probe_host *host, const wasmtime_instance_t *instance,
                           wasmtime_func_t *start);
+/* The services, for a module that does not import them. The first fails if the stream's buffer lies
+ * outside the probe memory. */
+bool ws_probe_host_drain(ws_probe_host *host, uint32_t address);
+void ws_probe_host_halt(ws_probe_host *host);
+uint32_t ws_probe_host_base(const ws_probe_host *host);
+
+ws_origin ws_probe_host_origin(const ws_probe_host *host);
 /* Whether the module has called `halt`, which unwinds like a trap. */
 bool ws_probe_host_halted(const ws_probe_host *host);
 
-/* Saves what has changed. If the probe memory is shared, any thread may call this at any time. */
+/* Whether any thread may read the probe memory, at any time. */
+bool ws_probe_host_is_open_to_threads(const ws_probe_host *host);
+/* Saves what has changed. If the host is open to threads, any thread may call this. */
 void ws_probe_host_save(ws_probe_host *host);
 /* Calls the module's WS_EXPORT_FINISH and WS_EXPORT_DUMP, then ws_probe_host_close. */
 void ws_probe_host_finish(ws_probe_host *host, ws_ending ending);

@@ -22,7 +22,9 @@ struct ws_spool {
     pthread_t workers[MAX_WORKERS];
     size_t worker_count;
 
+    pthread_mutex_t putting; /* held for the whole of a put */
     pthread_mutex_t lock;
+
     pthread_cond_t filled, emptied;
     slot slots[SLOTS]; /* a ring */
     uint64_t put, taken, written;
@@ -34,7 +36,7 @@ static void deliver(const ws_spool *spool, const slot *piece)
     ws_bytes bytes = ws_buf_bytes(&piece->bytes);
     ws_writer_data(spool->writer, piece->origin, piece->region, piece->position, bytes);
     if (spool->listener)
-        spool->listener(spool->context, piece->region, piece->position, bytes);
+        spool->listener(spool->context, piece->origin, piece->region, piece->position, bytes);
 }
 
 static void *work(void *context)
@@ -62,6 +64,7 @@ ws_spool *ws_spool_new(ws_writer *writer, ws_stream_listener *listener, void *co
 {
     ws_spool *spool = ws_alloc(1, sizeof *spool);
     *spool = (ws_spool){.writer = writer, .listener = listener, .context = context};
+    pthread_mutex_init(&spool->putting, NULL);
     pthread_mutex_init(&spool->lock, NULL);
     pthread_cond_init(&spool->filled, NULL);
     pthread_cond_init(&spool->emptied, NULL);
@@ -89,6 +92,7 @@ static slot *free_slot(ws_spool *spool)
 void ws_spool_put(ws_spool *spool, ws_origin origin, uint32_t region, uint64_t position,
                   ws_bytes bytes)
 {
+    pthread_mutex_lock(&spool->putting);
     for (size_t done = 0; done < bytes.len; done += LARGEST_PIECE) {
         slot *piece = free_slot(spool);
         piece->origin = origin;
@@ -106,6 +110,7 @@ void ws_spool_put(ws_spool *spool, ws_origin origin, uint32_t region, uint64_t p
         pthread_cond_signal(&spool->filled);
         pthread_mutex_unlock(&spool->lock);
     }
+    pthread_mutex_unlock(&spool->putting);
 }
 
 void ws_spool_flush(ws_spool *spool)
@@ -131,6 +136,7 @@ void ws_spool_free(ws_spool *spool)
         ws_buf_free(&spool->slots[i].bytes);
     pthread_cond_destroy(&spool->filled);
     pthread_cond_destroy(&spool->emptied);
+    pthread_mutex_destroy(&spool->putting);
     pthread_mutex_destroy(&spool->lock);
     free(spool);
 }

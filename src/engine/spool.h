@@ -7,11 +7,12 @@
 typedef struct ws_spool ws_spool;
 
 /* Sees each byte of each stream once and in order, on the thread that puts it. */
-typedef void ws_stream_listener(void *context, uint32_t region, uint64_t position, ws_bytes bytes);
+typedef void ws_stream_listener(void *context, ws_origin origin, uint32_t region, uint64_t position,
+                                ws_bytes bytes);
 
 /* `listener` may be NULL. */
 ws_spool *ws_spool_new(ws_writer *writer, ws_stream_listener *listener, void *context);
-/* Copies the bytes, waiting while the queue is full. One thread at a time may call it. */
+/* Copies the bytes, waiting while the queue is full.  */
 void ws_spool_put(ws_spool *spool, ws_origin origin, uint32_t region, uint64_t position,
                   ws_bytes bytes);
 /* Waits until everything put has been written. */

@@ -75,8 +75,9 @@ static void declare(ws_host_wasi *host, ws_host_wasi_func which, ws_types params
     host->funcs[which] = ws_add_func(rw, ws_add_type(rw, params, WS_NO_TYPES), name);
 }
 
-bool ws_host_wasi_begin(ws_host_wasi *host, ws_probe *probe, ws_error *err)
+static bool begin(void *context, ws_probe *probe, ws_error *err)
 {
+    ws_host_wasi *host = context;
     if (!check_module(probe, err))
         return false;
     host->probe = probe;
@@ -126,8 +127,9 @@ static void write_now(const ws_host_wasi *host, ws_emitter *e)
     ws_emit_mem(e, WS_OP_I64_STORE, host->memory, 0);
 }
 
-static void write_service(const ws_host_wasi *host, ws_emitter *e, ws_service service)
+static void write_service(void *context, ws_emitter *e, ws_service service)
 {
+    const ws_host_wasi *host = context;
     switch (service) {
     case WS_SERVICE_DRAIN:
         ws_emit_i32(e, WS_RECORD_DRAIN);
@@ -232,16 +234,10 @@ static void wrap_exports(const ws_host_wasi *host)
     }
 }
 
-void ws_host_wasi_end(ws_host_wasi *host)
+static void end(void *context, ws_probe *probe)
 {
-    ws_probe *probe = host->probe;
-    for (size_t service = 0; service < WS_COUNT_OF(probe->services); service++) {
-        if (probe->services[service] != WS_NONE) {
-            ws_emitter *e = ws_begin_func(probe->rw, probe->services[service]);
-            write_service(host, e, (ws_service)service);
-            ws_end_func(e);
-        }
-    }
+    ws_host_wasi *host = context;
+    ws_write_services(probe, write_service, host);
     write_save(host);
     write_tick(host);
     write_end(host);
@@ -249,7 +245,9 @@ void ws_host_wasi_end(ws_host_wasi *host)
     ws_host_wasi_serve_runtime(host);
 }
 
-void ws_host_wasi_free(ws_host_wasi *host)
+static void free_host(void *context)
 {
-    ws_linked_free(&host->runtime);
+    ws_linked_free(&((ws_host_wasi *)context)->runtime);
 }
+
+const ws_inner_host ws_host_wasi_hooks = {sizeof(ws_host_wasi), NULL, begin, end, free_host};

@@ -4,6 +4,7 @@
 #define WS_PROBES_HOST_WASI_H
 
 #include "guest/host_wasi/record.h"
+#include "probes/inner_host.h"
 #include "probes/link.h"
 
 typedef enum ws_host_wasi_func {
@@ -29,10 +30,7 @@ typedef struct ws_host_wasi {
     uint32_t clock, exit; /* WASI's own */
 } ws_host_wasi;
 
-/* Before the pass, and once the probe memory's size and probe->finish are settled. */
-bool ws_host_wasi_begin(ws_host_wasi *host, ws_probe *probe, ws_error *err);
-void ws_host_wasi_end(ws_host_wasi *host);
-void ws_host_wasi_free(ws_host_wasi *host);
+extern const ws_inner_host ws_host_wasi_hooks;
 
 /* Writes the functions from WS_HOST_TEXT to WS_HOST_RECORD. */
 void ws_host_wasi_serve_runtime(const ws_host_wasi *host);

@@ -66,30 +66,6 @@ static void write_text(const ws_host_wasi *host, ws_emitter *e)
     ws_emit_get(e, size);
 }
 
-/* Returns its address, or 0 if there is no probe memory. */
-static uint32_t add_directory(const ws_probe *probe)
-{
-    const ws_layout *layout = &probe->layout;
-    if (!layout->has_memory)
-        return 0;
-    uint32_t base = probe->base == WS_NONE
-                        ? 0
-                        : (uint32_t)(layout->memory.min - layout->instance_pages) * WS_PAGE;
-    static const uint8_t unused[WS_RECORD_FIRST_ENTRY - sizeof(uint32_t)];
-    ws_buf bytes = {0};
-    ws_buf_put_u32(&bytes, (uint32_t)layout->regions.len);
-    ws_buf_put(&bytes, unused, sizeof unused);
-    WS_EACH (listed, &layout->regions) {
-        ws_region region = *listed;
-        region.begin += base;
-        region.end += base;
-        ws_buf_put(&bytes, &region, sizeof region);
-    }
-    ws_add_data(probe->rw, probe->memory, base + WS_DIRECTORY, ws_buf_bytes(&bytes));
-    ws_buf_free(&bytes);
-    return base + WS_DIRECTORY;
-}
-
 /* (to, from, size) */
 static void write_copy(const ws_host_wasi *host, ws_emitter *e, uint32_t to, uint32_t from)
 {
@@ -176,7 +152,7 @@ void ws_host_wasi_serve_runtime(const ws_host_wasi *host)
         bodies[i] = ws_begin_func(probe->rw, host->funcs[i]);
     write_text(host, bodies[WS_HOST_TEXT]);
     ws_emit_i64(bodies[WS_HOST_MODULE_ID], probe->layout.module);
-    ws_emit_i32(bodies[WS_HOST_DIRECTORY], add_directory(probe));
+    ws_emit_i32(bodies[WS_HOST_DIRECTORY], ws_place_directory(host->probe));
     if (probe->dump != WS_NONE)
         ws_emit_call(bodies[WS_HOST_DUMP], probe->dump);
     write_copy(host, bodies[WS_HOST_PROBE_READ], host->memory, probe->memory);

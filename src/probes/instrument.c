@@ -1,5 +1,6 @@
 /* From a module to its instrumented form: what goes around every pass. */
 #include "probes/deterministic.h"
+#include "probes/host_component.h"
 #include "probes/host_wasi.h"
 
 enum { MAX_PAGES = 65536 };
@@ -39,7 +40,7 @@ static void add_memory(ws_probe *probe)
     layout->memory.shared = probe->request->shared_memory;
     WS_EACH (limits, &module->memories)
         layout->memory.shared |= limits->shared;
-    if (probe->request->host == WS_HOST_WASI) {
+    if (!ws_host_serves_imports(probe->request->host)) {
         probe->memory = ws_add_memory(probe->rw, layout->memory);
         return;
     }
@@ -60,10 +61,6 @@ static bool settle_memory(ws_probe *probe, ws_error *err)
     if (limits->min + probe->layout.instance_pages >= MAX_PAGES)
         return ws_fail(err, "the module is too large for %s: its probes would need over 4 GiB",
                        probe->layout.tool);
-    if (probe->base != WS_NONE && probe->request->host == WS_HOST_WASI) {
-        ws_set_global_bits(probe->rw, probe->base, limits->min * WS_PAGE);
-        limits->min += probe->layout.instance_pages;
-    }
     if (limits->shared && !limits->has_max) {
         limits->has_max = true;
         limits->max = MAX_PAGES;
@@ -78,7 +75,7 @@ static void add_start(ws_probe *probe)
     /* Counters in globals are out of reach until there is an instance, and a start function that
      * traps leaves none. */
     bool deferred =
-        own != WS_NONE && probe->dump != WS_NONE && probe->request->host != WS_HOST_WASI;
+        own != WS_NONE && probe->dump != WS_NONE && ws_host_serves_imports(probe->request->host);
     if (!probe->on_start.len && !deferred)
         return;
     uint32_t start =
@@ -110,7 +107,7 @@ static void add_finish(ws_probe *probe)
 
 static void export_to_host(ws_probe *probe, const char *name, uint32_t func)
 {
-    if (func != WS_NONE && probe->request->host != WS_HOST_WASI)
+    if (func != WS_NONE && ws_host_serves_imports(probe->request->host))
         ws_add_export(probe->rw, name, WS_FUNC, func);
 }
 
@@ -138,13 +135,24 @@ static void add_layout(ws_probe *probe)
     ws_buf_free(&json);
 }
 
-static bool build(ws_probe *probe, ws_host_wasi *own_host, ws_instrumented *out, ws_error *err)
+static const ws_inner_host *inner_host_of(ws_host host)
 {
+    static const ws_inner_host none;
+    return host == WS_HOST_WASI        ? &ws_host_wasi_hooks
+           : host == WS_HOST_COMPONENT ? &ws_host_component
+                                       : &none;
+}
+
+static bool build(ws_probe *probe, const ws_inner_host *inner, void *state, ws_instrumented *out,
+                  ws_error *err)
+{
+    if (inner->open && !inner->open(state, probe, err))
+        return false;
     if (!probe->request->single_memory)
         add_memory(probe);
     if (probe->request->deterministic)
         ws_make_deterministic(probe);
-    if (probe->request->host == WS_HOST_WASI && !ws_host_wasi_begin(own_host, probe, err))
+    if (inner->begin && !inner->begin(state, probe, err))
         return false;
     if (!probe->request->pass->run(probe, err))
         return false;
@@ -152,8 +160,8 @@ static bool build(ws_probe *probe, ws_host_wasi *own_host, ws_instrumented *out,
         return false;
     add_finish(probe);
     add_start(probe);
-    if (probe->request->host == WS_HOST_WASI)
-        ws_host_wasi_end(own_host);
+    if (inner->end)
+        inner->end(state, probe);
     export_to_host(probe, WS_EXPORT_DUMP, probe->dump);
     export_to_host(probe, WS_EXPORT_FINISH, probe->finish);
     add_layout(probe);
@@ -175,12 +183,16 @@ bool ws_instrument(const ws_module *module, const ws_probe_request *request, ws_
         .reserved = WS_PROBE_RUNTIME,
         .services = {WS_NONE, WS_NONE, WS_NONE, WS_NONE},
         .base = WS_NONE,
+        .shared_grow = WS_NONE,
         .dump = WS_NONE,
         .finish = WS_NONE,
     };
-    ws_host_wasi own_host = {0};
-    bool ok = build(&probe, &own_host, out, err);
-    ws_host_wasi_free(&own_host);
+    const ws_inner_host *inner = inner_host_of(request->host);
+    void *state = ws_alloc(1, inner->size);
+    bool ok = build(&probe, inner, state, out, err);
+    if (inner->free)
+        inner->free(state);
+    free(state);
     out->plan = probe.plan;
     out->layout = probe.layout;
     WS_FREE(&probe.on_start);

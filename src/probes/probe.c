@@ -17,7 +17,7 @@ uint32_t ws_probe_service(ws_probe *probe, ws_service service)
     if (probe->services[service] == WS_NONE) {
         const char *name = services[service].name;
         uint32_t type = ws_add_type(probe->rw, services[service].params, services[service].results);
-        probe->services[service] = probe->request->host == WS_HOST_WASI
+        probe->services[service] = !ws_host_serves_imports(probe->request->host)
                                        ? ws_add_func(probe->rw, type, name)
                                        : ws_import_func(probe->rw, WS_HOST_MODULE, name, type);
     }
@@ -28,9 +28,9 @@ uint32_t ws_probe_share(ws_probe *probe, uint32_t instance_pages)
 {
     probe->layout.sharing = WS_SHARING_GUEST;
     probe->layout.instance_pages = instance_pages;
-    /* With no host, the one instance's block is the end of the first memory: see settle_memory. */
+
     if (probe->base == WS_NONE)
-        probe->base = probe->request->host == WS_HOST_WASI
+        probe->base = !ws_host_serves_imports(probe->request->host)
                           ? ws_add_global(probe->rw, WS_I32, 0)
                           : ws_import_global(probe->rw, WS_HOST_MODULE, "base", WS_I32, false);
     return probe->base;

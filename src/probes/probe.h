@@ -4,6 +4,7 @@
 #define WS_PROBES_PROBE_H
 
 #include "base/options.h"
+#include "component/component.h"
 #include "probes/kit/emit.h"
 #include "symbols/symbols.h"
 #include "wasm/layout.h"
@@ -15,8 +16,15 @@ enum { WS_PROBE_HOST_RUNTIME = 0x1000, WS_PROBE_RUNTIME = 0x10000 };
 typedef enum ws_host {
     WS_HOST_EMBEDDED, /* our Wasmtime: nothing but WASI touches the guest's memory */
     WS_HOST_JS,
-    WS_HOST_WASI, /* any engine: the module writes its own recording */
+    WS_HOST_WASI,      /* any engine: the module writes its own recording */
+    WS_HOST_COMPONENT, /* our Wasmtime, inside a component: see wasm/doorbell.h */
 } ws_host;
+
+/* Whether the module imports the host's services. Otherwise see inner_host.h. */
+static inline bool ws_host_serves_imports(ws_host host)
+{
+    return host == WS_HOST_EMBEDDED || host == WS_HOST_JS;
+}
 
 typedef struct ws_probe ws_probe;
 
@@ -26,6 +34,8 @@ typedef struct ws_pass {
     bool (*fits_single_memory)(const void *options);
     /* Adds what it needs, calls ws_rewriter_bodies and writes probe->plan. */
     bool (*run)(ws_probe *probe, ws_error *err);
+    /* Whether it is for a component's adapter too, which otherwise runs as it is. */
+    bool sees_adapters;
 } ws_pass;
 
 typedef struct ws_probe_request {
@@ -34,6 +44,7 @@ typedef struct ws_probe_request {
     ws_symbols *symbols; /* the module's; not thread-safe */
     bool deterministic;
     ws_host host;
+    const ws_part *part;   /* for WS_HOST_COMPONENT */
     const char *record_to; /* for WS_HOST_WASI: the recording's path in the guest, or NULL */
     bool single_memory;    /* the engine lacks multi-memory */
     bool shared_memory;    /* makes the probe memory shared, so that another thread can save it */
@@ -54,6 +65,8 @@ struct ws_probe {
     uint64_t reserved; /* the end of what is in use of the probe memory */
     uint32_t services[4];
     uint32_t base;
+    uint32_t shared_grow; /* with a base: what stands for memory.grow, or WS_NONE */
+
     ws_u32_vec on_start, on_finish;
     uint32_t dump, finish; /* functions, or WS_NONE; `finish` is made after the pass */
 };
@@ -69,6 +82,13 @@ typedef enum ws_service {
 uint32_t ws_probe_service(ws_probe *probe, ws_service service);
 /* Sets WS_SHARING_GUEST, and gives the global that holds the instance's base. An import, too. */
 uint32_t ws_probe_share(ws_probe *probe, uint32_t instance_pages);
+/* Whether other instances may have the same guest memory, so that a pass which keeps state about it
+ * must call ws_probe_share. */
+static inline bool ws_probe_has_siblings(const ws_probe *probe)
+{
+    const ws_probe_request *request = probe->request;
+    return request->host == WS_HOST_JS || (request->part && request->part->shares_memory);
+}
 /* Removes an import that the pass will serve: see ws_define_import. */
 void ws_probe_serve(ws_probe *probe, uint32_t func);
 

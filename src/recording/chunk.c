@@ -128,12 +128,20 @@ void ws_put_module_chunk(ws_buf *out, uint32_t type, uint64_t module, ws_bytes p
 
 void ws_put_module_info(ws_buf *out, uint64_t module, const char *name, const char *path)
 {
+    ws_put_part_info(out, module, name, path, 0);
+}
+
+void ws_put_part_info(ws_buf *out, uint64_t module, const char *name, const char *path,
+                      uint32_t offset)
+{
     ws_buf text = {0};
     ws_json json = {.out = &text};
     ws_json_object(&json, NULL);
     ws_json_text(&json, "name", name);
     if (path)
         ws_json_text(&json, "path", path);
+    if (offset)
+        ws_json_u64(&json, "offset", offset);
     ws_json_object_end(&json);
     ws_put_module_chunk(out, WS_CHUNK_MODULE_INFO, module, ws_buf_bytes(&text));
     ws_buf_free(&text);

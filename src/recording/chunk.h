@@ -77,8 +77,10 @@ void ws_put_stored_chunk(ws_buf *out, const ws_chunk *chunk);
 
 /* Chunks that describe a module, for WS_SECTION_CHUNKS or ws_writer_put_chunks. */
 void ws_put_module_chunk(ws_buf *out, uint32_t type, uint64_t module, ws_bytes payload);
-/* `path` is a path or URL, or NULL. */
+/* `path` is a path or URL, or NULL. `offset` is the module's in that file, if it is a component. */
 void ws_put_module_info(ws_buf *out, uint64_t module, const char *name, const char *path);
+void ws_put_part_info(ws_buf *out, uint64_t module, const char *name, const char *path,
+                      uint32_t offset);
 void ws_put_attachment(ws_buf *out, uint64_t module, ws_attachment_kind kind, const char *name,
                        ws_bytes contents);
 

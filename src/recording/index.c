@@ -113,6 +113,7 @@ static void read_module_info(indexer *x, uint32_t chunk, ws_recorded_module *mod
     json_t *info = read_json(x, chunk);
     module->name = text_or(x, json_object_get(info, "name"), module->name);
     module->path = text_or(x, json_object_get(info, "path"), module->path);
+    module->offset = (uint32_t)number_of(json_object_get(info, "offset"));
     json_decref(info);
 }
 

@@ -15,6 +15,7 @@ typedef struct ws_recorded_module {
     uint64_t id;
     const char *name; /* never NULL */
     const char *path; /* or URL; may be NULL */
+    uint32_t offset;  /* of the module in that file, if the file is a component */
     uint32_t original, plan, offset_map;
     uint32_t attachments[WS_ATTACHMENT_SYMBOLS + 1]; /* by ws_attachment_kind */
 } ws_recorded_module;

@@ -54,6 +54,10 @@ void ws_writer_warn(ws_writer *writer, const char *format, ...) WS_PRINTF(2, 3);
  */
 void ws_writer_trap(ws_writer *writer, ws_origin origin, const char *message,
                     const uint32_t *offsets, size_t count, bool fatal);
+/* The same for a stack through several modules: `modules` has the id of each frame's. */
+void ws_writer_trap_across(ws_writer *writer, ws_origin origin, const char *message,
+                           const uint32_t *offsets, const uint64_t *modules, size_t count,
+                           bool fatal);
 /* The last chunk. `reason` is "exit", "trap", "signal" or "halt". */
 void ws_writer_end(ws_writer *writer, int status, const char *reason);
 

@@ -1,4 +1,6 @@
 /* The payloads of the chunk types that all tools share. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
@@ -83,6 +85,13 @@ void ws_writer_warn(ws_writer *writer, const char *format, ...)
 void ws_writer_trap(ws_writer *writer, ws_origin origin, const char *message,
                     const uint32_t *offsets, size_t count, bool fatal)
 {
+    ws_writer_trap_across(writer, origin, message, offsets, NULL, count, fatal);
+}
+
+void ws_writer_trap_across(ws_writer *writer, ws_origin origin, const char *message,
+                           const uint32_t *offsets, const uint64_t *modules, size_t count,
+                           bool fatal)
+{
     ws_json json = {.out = &(ws_buf){0}};
     ws_json_object(&json, NULL);
     ws_json_text(&json, "message", message);
@@ -91,6 +100,15 @@ void ws_writer_trap(ws_writer *writer, ws_origin origin, const char *message,
     for (size_t i = 0; i < count; i++)
         ws_json_u64(&json, NULL, offsets[i]);
     ws_json_array_end(&json);
+    if (modules) {
+        ws_json_array(&json, "modules");
+        for (size_t i = 0; i < count; i++) {
+            char id[17];
+            snprintf(id, sizeof id, "%016" PRIx64, modules[i]);
+            ws_json_text(&json, NULL, id);
+        }
+        ws_json_array_end(&json);
+    }
     put_object(writer, WS_CHUNK_TRAP, origin, &json);
 }
 

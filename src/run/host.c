@@ -59,6 +59,7 @@ bool ws_run_check_command(ws_run *run, ws_error *err)
         misplaced = options->dirs.len           ? "dir"
                     : options->env.len          ? "env"
                     : options->stack_size.given ? "stack-size"
+                    : options->network          ? "allow-network"
                                                 : misplaced;
     if (misplaced)
         return ws_fail_usage(err, "--%s is for a module that we run, not for a command", misplaced);

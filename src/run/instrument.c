@@ -36,6 +36,20 @@ static void mix_file(ws_cache_key *key, const char *path)
     }
 }
 
+static void mix_part(ws_cache_key *key, const ws_part *part)
+{
+    ws_buf bytes = {0};
+    ws_buf_put_u8(&bytes, (uint8_t)(part->glue * 2 + part->shares_memory));
+    for (size_t func = 0; func < part->module->funcs.len; func++) {
+        const ws_crossing *crossing = &part->crossings[func];
+        ws_buf_put_u8(&bytes, (uint8_t)(crossing->kind * 2 + crossing->utf8));
+        if (crossing->kind)
+            ws_wit_write(&bytes, crossing->func);
+    }
+    ws_cache_mix(key, ws_buf_bytes(&bytes));
+    ws_buf_free(&bytes);
+}
+
 static ws_cache_key key_of(const rewriting *r)
 {
     const ws_instrument_job *job = r->job;
@@ -46,6 +60,8 @@ static ws_cache_key key_of(const rewriting *r)
     ws_cache_mix_text(&key, job->record_to ? job->record_to : "");
     ws_cache_mix(&key, (ws_bytes){target, sizeof target});
     ws_cache_mix(&key, job->module->bytes);
+    if (job->part)
+        mix_part(&key, job->part);
     WS_EACH (argument, job->options->arguments) {
         const ws_option *option = ws_instrumenting_option(job->options->tool, argument->name);
         if (!option)
@@ -64,7 +80,8 @@ static ws_cache_key key_of(const rewriting *r)
 static void put_surroundings(const rewriting *r, ws_buf *chunks)
 {
     char *absolute = r->job->path ? realpath(r->job->path, NULL) : NULL;
-    ws_put_module_info(chunks, r->id, r->job->name, absolute ? absolute : r->job->path);
+    ws_put_part_info(chunks, r->id, r->job->name, absolute ? absolute : r->job->path,
+                     r->job->part ? r->job->part->offset : 0);
     free(absolute);
     ws_module_debug_put(&r->debug, r->id, chunks);
 }
@@ -106,6 +123,7 @@ static bool rewrite(rewriting *r, ws_instrument_result *out, ws_error *err)
         .deterministic = job->options->run.deterministic,
         .record_to = job->record_to,
         .host = job->host,
+        .part = job->part,
         .single_memory = job->single_memory,
         .shared_memory = job->shared_memory || job->host == WS_HOST_EMBEDDED,
         .context = r,
@@ -160,7 +178,8 @@ bool ws_instrument_cached(const ws_instrument_job *job, ws_instrument_result *ou
     bool ok =
         ws_module_debug_open(&r.debug, job->module, job->path, &job->options->run.symbols, err) ||
         job->one_of_many;
-    if (ok && job->options->tool->pass)
+    const ws_pass *pass = job->options->tool->pass;
+    if (ok && pass && (!job->part || !job->part->glue || pass->sees_adapters))
         ok = rewrite_or_recall(&r, out, err);
     else if (ok)
         ws_put_module_chunk(&out->chunks, WS_CHUNK_MODULE, r.id, job->module->bytes);
@@ -190,11 +209,8 @@ bool ws_instrument_whole(const ws_instrument_job *job, ws_buf *out, ws_error *er
     return ok;
 }
 
-bool ws_input_open(ws_input *input, const char *path, ws_error *err)
+static bool decode_module(ws_input *input, const char *path, ws_error *err)
 {
-    *input = (ws_input){0};
-    if (!ws_file_open(&input->file, path, err))
-        return false;
     input->module = ws_module_decode(input->file.bytes, err);
     if (input->module && !ws_module_custom(input->module, "linking"))
         return true;
@@ -214,8 +230,26 @@ bool ws_input_open(ws_input *input, const char *path, ws_error *err)
     return ws_fail_in(err, "%s", path);
 }
 
+bool ws_input_open(ws_input *input, const char *path, ws_error *err)
+{
+    *input = (ws_input){0};
+    return ws_file_open(&input->file, path, err) && decode_module(input, path, err);
+}
+
+bool ws_input_open_any(ws_input *input, const char *path, ws_error *err)
+{
+    *input = (ws_input){0};
+    if (!ws_file_open(&input->file, path, err))
+        return false;
+    if (!ws_is_component(input->file.bytes))
+        return decode_module(input, path, err);
+    input->component = ws_component_decode(input->file.bytes, err);
+    return input->component || ws_fail_in(err, "%s", path);
+}
+
 void ws_input_close(ws_input *input)
 {
+    ws_component_free(input->component);
     ws_module_free(input->module);
     ws_file_close(&input->file);
 }

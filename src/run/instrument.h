@@ -14,12 +14,13 @@ typedef struct ws_instrument_job {
     bool one_of_many;                  /* so a --symbols file may be another module's */
     bool once;                         /* so the result is not worth caching */
     const ws_module *module;
-    const char *name; /* for reports */
-    const char *path; /* where its debug files are sought, or NULL */
+    const ws_part *part; /* as in ws_probe_request */
+    const char *name;    /* for reports */
+    const char *path;    /* where its debug files are sought, or NULL */
 } ws_instrument_job;
 
 typedef struct ws_instrument_result {
-    ws_buf module; /* without WS_SECTION_CHUNKS */
+    ws_buf module; /* without WS_SECTION_CHUNKS; empty if it is to run as it is */
     ws_buf chunks; /* that section's payload */
 } ws_instrument_result;
 
@@ -35,10 +36,12 @@ bool ws_instrument_whole(const ws_instrument_job *job, ws_buf *out, ws_error *er
 typedef struct ws_input {
     ws_file file;
     ws_module *module;
+    ws_component *component; /* in place of the module, after ws_input_open_any */
 } ws_input;
 
 /* The error names the file. Close the input whether or not this succeeds. */
 bool ws_input_open(ws_input *input, const char *path, ws_error *err);
+bool ws_input_open_any(ws_input *input, const char *path, ws_error *err);
 void ws_input_close(ws_input *input);
 
 /* Fails if writing a module to `output` would destroy another kind of file, the input at `path`, or

@@ -12,6 +12,7 @@ typedef struct ws_run_options {
 
     /* For the embedded engine. */
     ws_text_vec dirs, env;
+    bool network;
     const char *invoke;
     ws_number stack_size;
 

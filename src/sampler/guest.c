@@ -22,7 +22,8 @@ struct ws_guest_sampler {
 
     /* The thread's. */
     ws_sample_log log;
-    uint32_t image;
+    ws_u32_vec images; /* for each module */
+
     ws_wasm_codes codes;
     ws_map place_at; /* by machine address; WS_NONE for glue that is not shown */
     /* Our own process, for unwinding host calls. Its files stay out of the recording. */
@@ -38,21 +39,33 @@ struct ws_guest_sampler {
 static uint32_t offset_near(const ws_compiled_module *compiled, const ws_wasm_code *in, uint64_t pc)
 {
     for (uint64_t at = pc; at >= in->start && pc - at < LONGEST_UNMAPPED; at--) {
-        uint32_t offset = compiled->offset_of(compiled->context, at);
+        uint32_t offset = compiled->offset_of(compiled->context, in->module, at);
         if (offset != WS_NONE)
             return offset;
     }
     return 0;
 }
 
+static const ws_wasm_code *code_at(ws_guest_sampler *s, uint64_t pc)
+{
+    if (!s->codes.len)
+        s->codes = ws_wasm_codes_of(&s->options.compiled);
+    return ws_wasm_code_at(&s->codes, pc);
+}
+
+static const char *glue_of(const ws_guest_sampler *s, const ws_wasm_code *code)
+{
+    return code && code->func != WS_NONE ? s->options.compiled.modules[code->module].glue : NULL;
+}
+
 static uint32_t new_place(ws_guest_sampler *s, uint64_t pc)
 {
     const ws_compiled_module *compiled = &s->options.compiled;
-    if (!s->codes.len)
-        s->codes = ws_wasm_codes_of(compiled);
-    const ws_wasm_code *code = ws_wasm_code_at(&s->codes, pc);
+    const ws_wasm_code *code = code_at(s, pc);
     if (code && code->func != WS_NONE)
-        return ws_log_place(&s->log, s->image, offset_near(compiled, code, pc), code->func);
+        return glue_of(s, code) ? WS_NONE
+                                : ws_log_place(&s->log, s->images.items[code->module],
+                                               offset_near(compiled, code, pc), code->func);
     if (!code || !code->builtin)
         return WS_NONE;
     char *label = ws_format("[engine: %s]", code->builtin);
@@ -101,15 +114,36 @@ static uint32_t under_label(ws_guest_sampler *s, uint32_t stack, const char *lab
     return ws_log_stack(&s->log, stack, ws_log_label(&s->log, label));
 }
 
-static uint32_t under_import(ws_guest_sampler *s, uint32_t stack, uint32_t import)
+static uint32_t under_import(ws_guest_sampler *s, uint32_t stack, uint32_t module, uint32_t import)
 {
-    return ws_log_stack(&s->log, stack, ws_log_place(&s->log, s->image, 0, import));
+    return ws_log_stack(&s->log, stack, ws_log_place(&s->log, s->images.items[module], 0, import));
+}
+
+/* The stack of a sample in glue or in the host. `caller` is the innermost frame that is shown, or
+ * 0. The imports of a component cannot be watched, so the call instruction tells which one runs. */
+static uint32_t under_callee(ws_guest_sampler *s, uint32_t stack, uint64_t caller, const char *glue)
+{
+    const ws_compiled_module *compiled = &s->options.compiled;
+    const ws_wasm_code *code = compiled->import_called_at ? code_at(s, caller) : NULL;
+    uint32_t import = code && code->func != WS_NONE
+                          ? compiled->import_called_at(compiled->context, code->module,
+                                                       offset_near(compiled, code, caller))
+                          : WS_NONE;
+    if (import != WS_NONE)
+        stack = under_import(s, stack, code->module, import);
+    if (glue || import == WS_NONE)
+        stack = under_label(s, stack,
+                            glue               ? glue
+                            : stack == WS_NONE ? LABEL_ENGINE
+                                               : WS_LABEL_HOST);
+    return stack;
 }
 
 static uint32_t stack_of(ws_guest_sampler *s, const ws_tick *tick)
 {
     const uint64_t *frames = tick->words;
     size_t count = tick->word_count;
+    uint64_t caller = 0;
     uint32_t stack = WS_NONE, place = WS_NONE;
     if (!tick->in_wasm) {
         unwind_host(s, tick);
@@ -120,17 +154,19 @@ static uint32_t stack_of(ws_guest_sampler *s, const ws_tick *tick)
     }
     s->truncated += tick->cut;
     for (size_t i = count; i-- > 0;) {
-        if ((place = place_of(s, frames[i])) != WS_NONE)
+        if ((place = place_of(s, frames[i])) != WS_NONE) {
             stack = ws_log_stack(&s->log, stack, place);
+            caller = frames[i];
+        }
         if (i == WS_INNER_FRAMES && tick->in_wasm && tick->cut)
             stack = under_label(s, stack, WS_LABEL_TRUNCATED);
     }
     if (tick->import != WS_NONE)
-        return under_import(s, stack, tick->import);
-    if (stack == WS_NONE)
-        return under_label(s, stack, LABEL_ENGINE);
-    /* Glue under a wasm frame is on its way to an import, or back. */
-    return place == WS_NONE ? under_label(s, stack, WS_LABEL_HOST) : stack;
+        return under_import(s, stack, 0, tick->import);
+    if (place != WS_NONE)
+        return stack;
+    return under_callee(s, stack, caller,
+                        tick->in_wasm && count ? glue_of(s, code_at(s, frames[0])) : NULL);
 }
 
 static void drain(ws_guest_sampler *s)
@@ -170,6 +206,7 @@ static void free_sampler(ws_guest_sampler *s)
     sem_destroy(&s->stop);
     ws_log_free(&s->log);
     WS_FREE(&s->codes);
+    WS_FREE(&s->images);
     ws_map_free(&s->place_at);
     ws_files_free(&s->host_files);
     ws_log_free(&s->host_log);
@@ -183,8 +220,11 @@ ws_guest_sampler *ws_guest_sampler_open(const ws_guest_options *options, ws_erro
     ws_guest_sampler *s = ws_alloc(1, sizeof *s);
     s->options = *options;
     s->host_files.log = &s->host_log;
-    ws_image image = {WS_IMAGE_WASM, options->origin.process, options->origin.module, "", -1};
-    s->image = ws_log_image(&s->log, image);
+    for (size_t i = 0; i < options->compiled.module_count; i++) {
+        const ws_sampled_module *module = &options->compiled.modules[i];
+        ws_image image = {WS_IMAGE_WASM, options->origin.process, module->id, "", -1};
+        WS_PUSH(&s->images, module->glue ? WS_NONE : ws_log_image(&s->log, image));
+    }
     sem_init(&s->stop, 0, 0);
     ws_ticker_open(options->compiled.text, options->import, options->period);
     if (ws_start_helper_thread(&s->thread, keep_draining, s))
@@ -241,7 +281,7 @@ void ws_guest_sampler_close(ws_guest_sampler *sampler)
     pthread_join(s->thread, NULL);
     drain(s);
     if (waited > s->options.period && import != WS_NONE) {
-        uint32_t stack = under_label(s, under_import(s, WS_NONE, import), WS_LABEL_WAITING);
+        uint32_t stack = under_label(s, under_import(s, WS_NONE, 0, import), WS_LABEL_WAITING);
         ws_log_sample(&s->log, s->options.origin, ws_now(), stack, waited);
     }
     warn_of_gaps(s, totals);

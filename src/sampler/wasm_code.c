@@ -15,12 +15,17 @@ static int against_pc(const void *key, const void *item)
     return pc < code->start ? -1 : pc >= code->end;
 }
 
-/* The names are "wasm[0]::function[N]::NAME" and "wasmtime_builtin_NAME". */
-static void read_name(const char *name, ws_wasm_code *code)
+/* The names are "wasm[M]::function[N]::NAME" and "wasmtime_builtin_NAME". Modules past a
+ * component's own are the engine's, for calls between its nested components. */
+static void read_name(const char *name, size_t module_count, ws_wasm_code *code)
 {
-    static const char function[] = "wasm[0]::function[", builtin[] = "wasmtime_builtin_";
-    if (ws_str_starts(ws_str_of(name), function))
-        code->func = (uint32_t)strtoul(name + strlen(function), NULL, 10);
+    static const char module[] = "wasm[", function[] = "]::function[",
+                      builtin[] = "wasmtime_builtin_";
+    char none = 0, *rest = &none;
+    if (ws_str_starts(ws_str_of(name), module))
+        code->module = (uint32_t)strtoul(name + strlen(module), &rest, 10);
+    if (code->module < module_count && ws_str_starts(ws_str_of(rest), function))
+        code->func = (uint32_t)strtoul(rest + strlen(function), NULL, 10);
     else if (ws_str_starts(ws_str_of(name), builtin))
         code->builtin = name + strlen(builtin);
 }
@@ -34,8 +39,9 @@ ws_wasm_codes ws_wasm_codes_of(const ws_compiled_module *compiled)
         if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_name >= compiled->strings.len)
             continue;
         uintptr_t start = (uintptr_t)compiled->text.data + symbol.st_value;
-        ws_wasm_code code = {start, start + symbol.st_size, WS_NONE, NULL};
-        read_name((const char *)compiled->strings.data + symbol.st_name, &code);
+        ws_wasm_code code = {start, start + symbol.st_size, WS_NONE};
+        read_name((const char *)compiled->strings.data + symbol.st_name, compiled->module_count,
+                  &code);
         WS_PUSH(&codes, code);
     }
     WS_SORT(&codes, by_start);

@@ -5,17 +5,27 @@
 #include "base/str.h"
 #include "base/vec.h"
 
-/* Sections of the engine's ELF image of a module. */
+typedef struct ws_sampled_module {
+    uint64_t id;
+    const char *glue; /* for an adapter or a shim, the label that stands for all its functions */
+} ws_sampled_module;
+
+/* Sections of the engine's ELF image of a module, or of a component's modules. */
 typedef struct ws_compiled_module {
     ws_bytes text, symbols, strings;
-    /* The offset in the module's file of the instruction compiled to `pc`, or WS_NONE. */
-    uint32_t (*offset_of)(const void *context, uintptr_t pc);
+    const ws_sampled_module *modules;
+    size_t module_count;
+    /* The offset in a module of the instruction compiled to `pc`, or WS_NONE. */
+    uint32_t (*offset_of)(const void *context, uint32_t module, uintptr_t pc);
+    /* The import that the instruction at an offset calls, or WS_NONE. May be NULL. */
+    uint32_t (*import_called_at)(const void *context, uint32_t module, uint32_t offset);
     const void *context;
 } ws_compiled_module;
 
 typedef struct ws_wasm_code {
     uintptr_t start, end;
-    uint32_t func;       /* WS_NONE for the engine's own glue */
+    uint32_t func; /* WS_NONE for the engine's own glue */
+    uint32_t module;
     const char *builtin; /* if that glue calls a helper, such as "memory_copy"; or NULL */
 } ws_wasm_code;
 

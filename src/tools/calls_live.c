@@ -58,13 +58,14 @@ static void on_module(void *context, ws_bytes chunks)
     f->ticking = ws_start_helper_thread(&f->ticker, tick, f);
 }
 
-static void on_stream(void *context, uint32_t region, uint64_t position, ws_bytes bytes)
+static void on_stream(void *context, ws_origin origin, uint32_t region, uint64_t position,
+                      ws_bytes bytes)
 {
     (void)region;
     feeder *f = context;
     pthread_mutex_lock(&f->lock);
     if (f->live)
-        ws_live_data(f->live, (ws_origin){0}, position, bytes);
+        ws_live_data(f->live, origin, position, bytes);
     pthread_mutex_unlock(&f->lock);
 }
 

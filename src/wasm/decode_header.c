@@ -63,8 +63,7 @@ bool ws_decode_header(ws_bytes bytes, ws_error *err)
     if (version >> 16 == COMPONENT_LAYER)
         return ws_fail_as(err, WS_ERROR_UNSUPPORTED,
                           "offset 0x4: this is a component, not a core module") ||
-               ws_advise(err, "build for WASI preview 1 (wasm32-wasip1), or convert it with `jco "
-                              "transpile` and watch the result with: -- node app.js");
+               ws_advise(err, "run it as it is, as in: wasmscope count FILE");
     if (version != 1)
         return ws_fail(err, "offset 0x4: unknown binary version %u", version);
     if (bytes.len > WS_MAX_MODULE_BYTES)

@@ -50,9 +50,10 @@ static bool log_ranges(ws_probe *probe, ws_error *err)
     return ws_rewriter_bodies(probe->rw, NULL, NULL, err);
 }
 
-static void collect(void *context, uint32_t region, uint64_t position, ws_bytes bytes)
+static void collect(void *context, ws_origin origin, uint32_t region, uint64_t position,
+                    ws_bytes bytes)
 {
-    (void)region, (void)position;
+    (void)origin, (void)region, (void)position;
     ws_buf_put(context, bytes.data, bytes.len);
 }
 
@@ -60,8 +61,8 @@ static void run(const ws_instrumented *made, ws_buf *log)
 {
     ws_error err;
     ws_module *module = ws_module_decode(ws_buf_bytes(&made->module), &err);
-    ws_engine_options options = {.module = module,
-                                 .layout = &made->layout,
+    ws_engine_options options = {.modules = &(ws_engine_module){module, &made->layout},
+                                 .module_count = 1,
                                  .args = (char *[]){"name", "x", NULL},
                                  .stack_size = 1 << 20,
                                  .hooks = {.context = log, .stream = collect}};

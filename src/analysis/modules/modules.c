@@ -37,7 +37,8 @@ static void name_modules(ws_modules *modules)
         const char *name = recorded[i].name;
         if (*ws_map_find(&uses, ws_hash(name, strlen(name), 0)) > 1)
             name = ws_arena_format(&modules->arena, "%s#%08" PRIx64, name, recorded[i].id >> 32);
-        modules->entries[i].loaded = (ws_loaded_module){.index = (uint32_t)i, .name = name};
+        modules->entries[i].loaded = (ws_loaded_module){
+            .index = (uint32_t)i, .name = name, .file_offset = recorded[i].offset};
     }
     ws_map_free(&uses);
 }
@@ -81,18 +82,19 @@ static void list_attachments(ws_modules *modules, entry *e)
 }
 
 /* Whether the file at `path` is still the module that ran, so that the files beside it are its. */
-static bool is_unchanged(const ws_module *module, const char *path)
+static bool is_unchanged(const ws_loaded_module *loaded, const char *path)
 {
+    ws_bytes bytes = loaded->module->bytes;
+    size_t end = loaded->file_offset + bytes.len;
     ws_buf local = {0};
     ws_put_local_path(&local, ws_str_of(path));
     struct stat info;
     ws_file file = {0};
     ws_error ignored;
     bool same = stat(ws_buf_text(&local), &info) == 0 && S_ISREG(info.st_mode) &&
-                (size_t)info.st_size == module->bytes.len &&
-                ws_file_open(&file, ws_buf_text(&local), &ignored) &&
-                file.bytes.len == module->bytes.len &&
-                !memcmp(file.bytes.data, module->bytes.data, file.bytes.len);
+                (loaded->file_offset || (size_t)info.st_size == end) &&
+                ws_file_open(&file, ws_buf_text(&local), &ignored) && file.bytes.len >= end &&
+                !memcmp(file.bytes.data + loaded->file_offset, bytes.data, bytes.len);
     ws_file_close(&file);
     ws_buf_free(&local);
     return same;
@@ -102,7 +104,7 @@ static bool is_unchanged(const ws_module *module, const char *path)
 static void find_files(entry *e, const char *path)
 {
     ws_debug_files_find(&e->files, e->module, path);
-    if (e->files.found.len && path && !is_unchanged(e->module, path)) {
+    if (e->files.found.len && path && !is_unchanged(&e->loaded, path)) {
         e->files.found.len = e->files.warnings.len = 0;
         ws_debug_files_find(&e->files, e->module, NULL);
     }
@@ -167,7 +169,7 @@ bool ws_modules_built_before(ws_modules *modules, uint32_t index, const char *pa
     entry *e = &modules->entries[index];
     if (!e->built_ms) {
         e->built_ms = recording->started_ms ? recording->started_ms : modified_ms(recording->path);
-        if (origin && is_unchanged(e->module, origin))
+        if (origin && is_unchanged(&e->loaded, origin))
             e->built_ms = WS_MIN(e->built_ms, modified_ms(origin));
     }
     return modified_ms(path) > e->built_ms;

@@ -16,7 +16,7 @@ static bool any_ref(ws_types types)
 static bool has_neighbours(const ws_tracer *t)
 {
     const ws_probe_request *request = t->probe->request;
-    if (request->host == WS_HOST_JS ||
+    if (request->host == WS_HOST_JS || request->host == WS_HOST_COMPONENT ||
         ((const ws_tracing_options *)request->options)->foreign_writes)
         return true;
     WS_EACH (import, &t->module->imports)

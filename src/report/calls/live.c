@@ -57,8 +57,7 @@ void ws_live_tick(ws_live *live)
 
 static module *module_of(ws_live *live, uint64_t id)
 {
-    uint32_t index =
-        !id && live->modules.len ? 0 : ws_map_number(&live->module_ids, id, live->modules.len);
+    uint32_t index = ws_map_number(&live->module_ids, id, live->modules.len);
     if (index == live->modules.len) {
         WS_PUSH(&live->modules, ws_alloc(1, sizeof(module)));
         ws_put_file_header(&WS_LAST(&live->modules)->chunks);

@@ -12,7 +12,7 @@ void ws_live_free(ws_live *live);
 
 /* Takes the whole chunks at the start of `bytes`, and gives their size. */
 size_t ws_live_chunks(ws_live *live, ws_bytes bytes);
-/* Bytes of a stream that no chunk has brought. A `module` of 0 is the first that was described. */
+/* Bytes of a stream that no chunk has brought.  */
 void ws_live_data(ws_live *live, ws_origin origin, uint64_t position, ws_bytes bytes);
 
 /* A call is held back in the hope of printing it on one line with its results. Call this every few

@@ -8,7 +8,8 @@
 #include "report/progress.h"
 #include "run/host.h"
 #include "run/hosts/embedded_sampler.h"
-#include "run/instrument.h"
+
+#include "run/hosts/embedded_load.h"
 #include "run/suite/description.h"
 
 enum {
@@ -23,10 +24,7 @@ enum {
 typedef struct guest {
     ws_run *run;
     const char *path;
-    ws_input input;
-    ws_instrument_result made;
-    ws_module *instrumented;
-    ws_layout layout;
+    ws_load load;
     WS_VEC(char *) args;
     ws_engine_options options;
     ws_engine *engine;
@@ -49,9 +47,10 @@ static bool read_options(guest *g, ws_error *err)
                                      .invoke = run->options->invoke,
                                      .dirs = run->options->dirs,
                                      .env = run->options->env,
+                                     .network = run->options->network,
                                      .stack_size = WS_MAX(stack, SMALLEST_STACK) * STACK_FACTOR};
     if (!run->tool->pass && !run->unwatched)
-        g->options.hooks = ws_sampling_hooks(ws_sampling_period(run->options));
+        g->options.hooks = ws_sampling_hooks(&g->options, ws_sampling_period(run->options));
     else if (run->observer)
         g->options.hooks = (ws_engine_hooks){run->observer, .stream = run->observer->stream};
     WS_EACH (variable, &run->options->env) {
@@ -63,32 +62,10 @@ static bool read_options(guest *g, ws_error *err)
                          "--module picks among the modules of a command, as in: -- node app.js");
 }
 
-static bool instrument(guest *g, ws_error *err)
-{
-    ws_instrument_job job = {.options = g->run->request->options,
-                             .host = WS_HOST_EMBEDDED,
-                             .module = g->input.module,
-                             .name = ws_path_base(g->path),
-                             .path = g->path};
-    g->options.module = g->input.module;
-    g->options.module_id = ws_module_id(g->input.file.bytes);
-    if (!ws_instrument_cached(&job, &g->made, err))
-        return false;
-    if (!g->run->tool->pass)
-        return true;
-    g->instrumented = ws_module_decode(ws_buf_bytes(&g->made.module), err);
-    if (!g->instrumented)
-        return ws_fail_in(err, "its instrumented form is not valid");
-    g->options.module = g->instrumented;
-    g->options.layout = &g->layout;
-    const ws_section *section = ws_module_custom(g->instrumented, WS_SECTION_LAYOUT);
-    return ws_layout_read(&g->layout, ws_module_span(g->instrumented, section->payload), err);
-}
-
 /* The likeliest slip is a command without its dashes. */
 static bool open_input(guest *g, ws_error *err)
 {
-    if (ws_input_open(&g->input, g->path, err))
+    if (ws_input_open_any(&g->load.input, g->path, err))
         return true;
     ws_str name = ws_str_of(ws_path_base(g->path));
     const char *tool = g->run->tool->name, *more = g->run->request->operands[1] ? " ..." : "";
@@ -107,7 +84,7 @@ static bool open_input(guest *g, ws_error *err)
 static bool compile(guest *g, ws_error *err)
 {
     ws_progress_begin("compiling", ws_path_base(g->path));
-    if (instrument(g, err))
+    if (ws_load_instrument(&g->load, g->path, g->run->request->options, &g->options, err))
         g->engine = ws_engine_new(&g->options, err);
     ws_progress_end();
     return g->engine || ws_fail_in(err, "%s", g->path);
@@ -156,10 +133,10 @@ static bool run_guest(guest *g, ws_error *err)
         !ws_run_record(run, "wasmtime", run->request->operands, err))
         return false;
     const char *suite = run->request->suite_folder;
-    if (!suite || ws_suite_claim(suite, g->options.module_id))
-        ws_writer_put_chunks(run->writer, ws_buf_bytes(&g->made.chunks));
+    if (!suite || ws_suite_claim(suite, ws_main_module(&g->options)->id))
+        ws_writer_put_chunks(run->writer, ws_buf_bytes(&g->load.chunks));
     if (run->observer)
-        run->observer->described(run->observer, ws_buf_bytes(&g->made.chunks));
+        run->observer->described(run->observer, ws_buf_bytes(&g->load.chunks));
     const ws_outcome *outcome = ws_engine_run(g->engine, run->writer, err);
     if (!outcome)
         return ws_fail_in(err, "%s", g->path);
@@ -189,10 +166,7 @@ static bool execute(ws_run *run, ws_error *err)
     if (run->result->abandoned)
         return ok;
     WS_FREE(&g.args);
-    ws_layout_free(&g.layout);
-    ws_module_free(g.instrumented);
-    ws_instrument_result_free(&g.made);
-    ws_input_close(&g.input);
+    ws_load_free(&g.load);
     return ok;
 }
 

@@ -5,6 +5,6 @@
 #include "engine/engine.h"
 
 /* `period` is in nanoseconds. One run at a time in a process. */
-ws_engine_hooks ws_sampling_hooks(uint64_t period);
+ws_engine_hooks ws_sampling_hooks(const ws_engine_options *engine, uint64_t period);
 
 #endif

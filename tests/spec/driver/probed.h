@@ -2,7 +2,7 @@
 #ifndef SPEC_PROBED_H
 #define SPEC_PROBED_H
 
-#include <wasmtime.h>
+#include "engine/library.h"
 
 #include "run/instrument.h"
 

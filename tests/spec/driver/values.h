@@ -2,8 +2,8 @@
 #ifndef SPEC_VALUES_H
 #define SPEC_VALUES_H
 
+#include "engine/library.h"
 #include <jansson.h>
-#include <wasmtime.h>
 
 /* False if the C API cannot make such a value. References stay rooted until the store goes. */
 bool value_from_json(wasmtime_context_t *context, const json_t *json, wasmtime_val_t *value);
