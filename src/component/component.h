@@ -21,7 +21,7 @@ typedef enum ws_crossing_kind {
 typedef struct ws_crossing {
     ws_crossing_kind kind;
     const ws_wit_func *func;
-    bool utf8; /* the encoding of its strings */
+    ws_encoding encoding;
 } ws_crossing;
 
 /* A core module inside a component. */

@@ -47,11 +47,11 @@ void ws_read_core_instance(ws_wiring *w, ws_cursor *in, ws_scope *scope)
 
 static void read_options(ws_wiring *w, ws_cursor *in, const ws_scope *scope, ws_canon *canon)
 {
-    enum { UTF8, UTF16, COMPACT, MEMORY, REALLOC, POST_RETURN, ASYNC, CALLBACK };
+    enum { MEMORY = WS_COMPACT + 1, REALLOC, POST_RETURN, ASYNC, CALLBACK };
     for (uint32_t left = ws_cursor_count(in); left && !in->error; left--) {
         uint8_t option = ws_cursor_u8(in);
-        if (option <= COMPACT) {
-            canon->crossing.utf8 = option == UTF8;
+        if (option < MEMORY) {
+            canon->crossing.encoding = option;
         } else if (option == MEMORY) {
             canon->memory = ws_item_at(w, in, scope, WS_SORT_CORE_MEMORY)->def;
         } else if (option == REALLOC || option == POST_RETURN) {
@@ -83,7 +83,7 @@ void ws_read_canon(ws_wiring *w, ws_cursor *in, ws_scope *scope)
 {
     enum { LIFT, LOWER, NEW, DROP, REP, FIRST_OF_THREADS = 0x26, LAST_KNOWN = 0x42 };
     ws_canon *canon = WS_NEW(&w->arena, ws_canon, 1);
-    canon->crossing.utf8 = true;
+
     uint8_t code = ws_cursor_u8(in);
     if (code == LIFT || code == LOWER)
         ws_cursor_u8(in);

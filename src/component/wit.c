@@ -92,13 +92,20 @@ static bool is_well_formed(const ws_wit_type *type)
 const ws_wit_type *ws_wit_make(ws_arena *arena, ws_wit_kind kind, const ws_wit_member *members,
                                uint32_t count, const ws_wit_name *resource)
 {
-    ws_wit_type type = {kind, members, count, resource, .depth = 1, .owns = kind == WS_WIT_OWN};
+    ws_wit_type type = {kind,
+                        members,
+                        count,
+                        resource,
+                        .depth = 1,
+                        .owns = kind == WS_WIT_OWN,
+                        .points = kind == WS_WIT_STRING || kind == WS_WIT_LIST};
     uint64_t weight = 1;
     for (uint32_t i = 0; i < count; i++) {
         const ws_wit_type *member = members[i].type;
         weight += member ? member->weight : 1;
         type.depth = WS_MAX(type.depth, member ? member->depth + 1 : 0);
         type.owns |= member && member->owns;
+        type.points |= member && member->points;
     }
     if (weight > WS_WIT_MAX_WEIGHT || type.depth > WS_WIT_MAX_DEPTH || !is_well_formed(&type))
         return NULL;

@@ -41,6 +41,9 @@ enum {
     WS_WIT_MAX_WEIGHT = 1000000,
 };
 
+/* Of strings. In the compact encoding each string is either Latin-1 or UTF-16. */
+typedef enum ws_encoding { WS_UTF8, WS_UTF16, WS_COMPACT } ws_encoding;
+
 /* The name of a function or a resource. Either part may be empty. */
 typedef struct ws_wit_name {
     ws_str interface, item;
@@ -63,6 +66,7 @@ typedef struct ws_wit_type {
     ws_type flat[WS_WIT_MAX_FLAT];
     uint32_t depth, weight; /* of the tree, and the number of its nodes */
     bool owns;              /* it may hold a handle that it owns */
+    bool points;            /* it may hold a string or a list */
 } ws_wit_type;
 
 typedef struct ws_wit_func {

@@ -35,6 +35,9 @@ typedef enum ws_calls_note {
     WS_NOTE_SWITCH,  /* the number of the stack that runs from here on; time */
 } ws_calls_note;
 
+/* The slot of the text that holds all the arguments, or the result, of a function in WIT. */
+enum { WS_CALLS_WIT_SLOT = 0xffff };
+
 enum { WS_END_IN_IMPORT = 1 << 8, WS_TEXT_CUT = 1 << 16 };
 
 #endif

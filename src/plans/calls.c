@@ -1,16 +1,21 @@
 #include "plans/calls.h"
 
-enum { VERSION = 1 };
+/* A plan has the second version if it has WIT types. */
+enum { PLAIN_VERSION = 1, WIT_VERSION };
 
 void ws_calls_plan_init(ws_calls_plan *plan, const ws_module *module)
 {
     *plan = (ws_calls_plan){.traced = ws_alloc(module->funcs.len, sizeof *plan->traced),
-                            .shown = ws_alloc(module->funcs.len, sizeof *plan->shown)};
+                            .shown = ws_alloc(module->funcs.len, sizeof *plan->shown),
+                            .wit = ws_alloc(module->funcs.len, sizeof(ws_wit_func *))};
 }
 
 void ws_calls_plan_write(const ws_calls_plan *plan, const ws_module *module, ws_buf *out)
 {
-    ws_buf_put_uleb(out, VERSION);
+    bool has_wit = false;
+    for (size_t func = 0; func < module->funcs.len; func++)
+        has_wit |= plan->wit[func] != NULL;
+    ws_buf_put_uleb(out, has_wit ? WIT_VERSION : PLAIN_VERSION);
     ws_buf_put_uleb(out, plan->timed);
     ws_buf_put_uleb(out, plan->max_depth);
     for (size_t func = 0; func < module->funcs.len; func++) {
@@ -18,6 +23,10 @@ void ws_calls_plan_write(const ws_calls_plan *plan, const ws_module *module, ws_
             continue;
         ws_buf_put_uleb(out, func);
         ws_buf_put_sized(out, plan->shown[func].data, plan->shown[func].len);
+        if (has_wit)
+            ws_buf_put_u8(out, plan->wit[func] != NULL);
+        if (plan->wit[func])
+            ws_wit_write(out, plan->wit[func]);
     }
 }
 
@@ -25,7 +34,8 @@ bool ws_calls_plan_read(ws_calls_plan *plan, const ws_module *module, ws_bytes b
 {
     ws_calls_plan_init(plan, module);
     ws_cursor c = ws_cursor_of(bytes, 0);
-    if (ws_cursor_uleb(&c) != VERSION)
+    uint64_t version = ws_cursor_uleb(&c);
+    if (version != PLAIN_VERSION && version != WIT_VERSION)
         return false;
     plan->timed = ws_cursor_uleb(&c) & 1;
     plan->max_depth = ws_cursor_uleb32(&c);
@@ -35,6 +45,8 @@ bool ws_calls_plan_read(ws_calls_plan *plan, const ws_module *module, ws_bytes b
             return false;
         plan->traced[func] = true;
         plan->shown[func] = ws_cursor_name(&c);
+        if (version == WIT_VERSION && ws_cursor_u8(&c))
+            plan->wit[func] = ws_wit_read(&c, &plan->arena);
     }
     return !c.error;
 }
@@ -43,6 +55,8 @@ void ws_calls_plan_free(ws_calls_plan *plan)
 {
     free(plan->traced);
     free(plan->shown);
+    free((void *)plan->wit);
+    ws_arena_free(&plan->arena);
     *plan = (ws_calls_plan){0};
 }
 

@@ -2,6 +2,7 @@
 #ifndef WS_PLANS_CALLS_H
 #define WS_PLANS_CALLS_H
 
+#include "component/wit.h"
 #include "wasm/module.h"
 
 /* How a value is shown. A function has one for each slot: its parameters, then its results. */
@@ -13,14 +14,17 @@ typedef enum ws_shown {
     WS_SHOWN_STRING = 's',
     WS_SHOWN_CHARS = 'c',  /* a string if it looks like one */
     WS_SHOWN_BUFFER = 'm', /* the next parameter is its length */
+    WS_SHOWN_SECRET = '?', /* it was recorded as 0 */
 } ws_shown;
 
 /* The strings are borrowed. A zeroed one may be freed. */
 typedef struct ws_calls_plan {
     bool timed;
-    uint32_t max_depth; /* 0 for no limit */
-    bool *traced;       /* for each function */
-    ws_str *shown;      /* for each function; may be shorter than its slots */
+    uint32_t max_depth;      /* 0 for no limit */
+    bool *traced;            /* for each function */
+    ws_str *shown;           /* for each function; may be shorter than its slots */
+    const ws_wit_func **wit; /* for each function; NULL unless it crosses a component's boundary */
+    ws_arena arena;
 } ws_calls_plan;
 
 void ws_calls_plan_init(ws_calls_plan *plan, const ws_module *module);

@@ -1,34 +1,19 @@
 #include "probes/deterministic.h"
 
+#include "probes/fixed_world.h"
 #include "probes/wasi_layer.h"
-
-#define TICK UINT64_C(1000000) /* what each reading of a clock adds to them all */
-#define REALTIME_START UINT64_C(946684800000000000) /* the year 2000 */
 
 enum { LAST_CLOCK = 3, WASI_EINVAL = 28, EVENT_SIZE = 32 };
 
 typedef struct fixer {
     ws_probe *probe;
     uint32_t memory;
-    uint32_t elapsed, seed; /* i64 globals */
+    ws_fixed_world world;
     /* The wrapper being written. */
     ws_emitter *e;
     const ws_wasi_func *wasi;
     bool unstable;
 } fixer;
-
-static void emit_op_i64(ws_emitter *e, ws_op op, uint64_t operand)
-{
-    ws_emit_i64(e, operand);
-    ws_emit(e, op);
-}
-
-static void emit_advance(ws_emitter *e, uint32_t global, uint64_t step)
-{
-    ws_emit_index(e, WS_OP_GLOBAL_GET, global);
-    emit_op_i64(e, WS_OP_I64_ADD, step);
-    ws_emit_index(e, WS_OP_GLOBAL_SET, global);
-}
 
 static void emit_load(const fixer *f, ws_op op, uint32_t pointer, uint32_t offset)
 {
@@ -60,8 +45,8 @@ static void emit_time(const fixer *f)
 {
     ws_emit(f->e, WS_OP_I32_EQZ);
     ws_emit(f->e, WS_OP_I64_EXTEND_I32_U);
-    emit_op_i64(f->e, WS_OP_I64_MUL, REALTIME_START);
-    ws_emit_index(f->e, WS_OP_GLOBAL_GET, f->elapsed);
+    ws_emit_op_i64(f->e, WS_OP_I64_MUL, WS_FIXED_REALTIME);
+    ws_emit_index(f->e, WS_OP_GLOBAL_GET, f->world.elapsed);
     ws_emit(f->e, WS_OP_I64_ADD);
 }
 
@@ -77,9 +62,9 @@ static void emit_clock(const fixer *f, uint32_t inner)
     ws_emit(e, WS_OP_ELSE);
     ws_emit_wasi_address(e, f->probe->module, out);
     if (f->wasi->id == WS_WASI_CLOCK_RES_GET) {
-        ws_emit_i64(e, TICK);
+        ws_emit_i64(e, WS_FIXED_TICK);
     } else {
-        emit_advance(e, f->elapsed, TICK);
+        ws_emit_advance(e, f->world.elapsed, WS_FIXED_TICK);
         ws_emit_get(e, 0);
         emit_time(f);
     }
@@ -88,41 +73,13 @@ static void emit_clock(const fixer *f, uint32_t inner)
     ws_emit(e, WS_OP_END);
 }
 
-/* Sets `bits` to the next number of SplitMix64. */
-static void emit_next_random(const fixer *f, uint32_t bits)
-{
-    static const struct {
-        uint64_t shift, factor;
-    } rounds[] = {{30, 0xbf58476d1ce4e5b9}, {27, 0x94d049bb133111eb}, {31, 1}};
-    emit_advance(f->e, f->seed, 0x9e3779b97f4a7c15);
-    ws_emit_index(f->e, WS_OP_GLOBAL_GET, f->seed);
-    for (size_t i = 0; i < WS_COUNT_OF(rounds); i++) {
-        ws_emit_tee(f->e, bits);
-        ws_emit_get(f->e, bits);
-        emit_op_i64(f->e, WS_OP_I64_SHR_U, rounds[i].shift);
-        ws_emit(f->e, WS_OP_I64_XOR);
-        emit_op_i64(f->e, WS_OP_I64_MUL, rounds[i].factor);
-    }
-    ws_emit_set(f->e, bits);
-}
-
 static void emit_random(const fixer *f, uint32_t inner)
 {
     enum { BUFFER, LENGTH };
-    ws_emitter *e = f->e;
-    uint32_t bits = ws_emit_local(e, WS_I64);
     emit_unless_fits(f, inner, BUFFER, LENGTH, 1);
-    ws_label next = ws_emit_block(e, WS_OP_LOOP, WS_BLOCK_VOID);
-    ws_emit_get(e, LENGTH);
-    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
-    emit_next_random(f, bits);
-    emit_store(f, WS_OP_I64_STORE8, BUFFER, 0, bits);
-    ws_emit_add_to(e, BUFFER, 1);
-    ws_emit_add_to(e, LENGTH, UINT32_MAX);
-    ws_emit_br(e, WS_OP_BR, next);
-    ws_emit(e, WS_OP_END);
-    ws_emit(e, WS_OP_END);
-    ws_emit_i32(e, 0);
+    ws_emit_fill_randomly(f->e, f->world, f->memory, BUFFER, LENGTH,
+                          f->probe->module->memories.items[f->memory].is64);
+    ws_emit_i32(f->e, 0);
 }
 
 /* poll_oneoff's parameters, and then those that its helper has besides. */
@@ -149,10 +106,10 @@ static void emit_wait(const fixer *f, uint32_t inner)
     ws_emit_add_to(e, LEFT, UINT32_MAX);
     ws_emit_br(e, WS_OP_BR_IF, next);
     ws_emit(e, WS_OP_END);
-    ws_emit_index(e, WS_OP_GLOBAL_GET, f->elapsed);
+    ws_emit_index(e, WS_OP_GLOBAL_GET, f->world.elapsed);
     ws_emit_get(e, SHORTEST);
     ws_emit(e, WS_OP_I64_ADD);
-    ws_emit_index(e, WS_OP_GLOBAL_SET, f->elapsed);
+    ws_emit_index(e, WS_OP_GLOBAL_SET, f->world.elapsed);
     ws_emit(e, WS_OP_END);
     ws_emit_get(e, result);
 }
@@ -369,7 +326,7 @@ static void fix_seed(fixer *f)
         return;
     f->e = ws_begin_wrapper(f->probe, func, "seed", &inner);
     uint32_t bits = ws_emit_local(f->e, WS_I64);
-    emit_next_random(f, bits);
+    ws_emit_next_random(f->e, f->world, bits);
     ws_emit_get(f->e, bits);
     ws_emit(f->e, WS_OP_F64_CONVERT_I64_U);
     ws_end_func(f->e);
@@ -378,9 +335,10 @@ static void fix_seed(fixer *f)
 void ws_make_deterministic(ws_probe *probe)
 {
     fixer f = {.probe = probe, .memory = ws_wasi_memory(probe->module)};
-    f.elapsed = ws_add_global(probe->rw, WS_I64, 0);
-    f.seed = ws_add_global(probe->rw, WS_I64, 0);
+    f.world.elapsed = ws_add_global(probe->rw, WS_I64, 0);
+    f.world.seed = ws_add_global(probe->rw, WS_I64, 0);
     for (uint32_t func = 0; func < probe->module->imported[WS_FUNC]; func++)
         fix_wasi(&f, func);
     fix_seed(&f);
+    ws_fix_wasi_interfaces(probe, f.world);
 }

@@ -42,7 +42,7 @@ static void mix_part(ws_cache_key *key, const ws_part *part)
     ws_buf_put_u8(&bytes, (uint8_t)(part->glue * 2 + part->shares_memory));
     for (size_t func = 0; func < part->module->funcs.len; func++) {
         const ws_crossing *crossing = &part->crossings[func];
-        ws_buf_put_u8(&bytes, (uint8_t)(crossing->kind * 2 + crossing->utf8));
+        ws_buf_put_u8(&bytes, (uint8_t)(crossing->kind * 4 + crossing->encoding));
         if (crossing->kind)
             ws_wit_write(&bytes, crossing->func);
     }

@@ -9,6 +9,7 @@
 #include "symbols/symbol_map.h"
 #include "symbols/twin.h"
 #include "symbols/wasm_dwarf.h"
+#include "wasm/glue.h"
 #include "wasm/names.h"
 
 typedef struct func_info {
@@ -208,6 +209,18 @@ static void offer_name_section(ws_symbols *symbols, const ws_module *module)
         WS_PUSH(&symbols->warnings, "its name section is damaged, so some names may be missing");
 }
 
+/* Many interfaces of WASI 0.2 have a function `now` or `subscribe`. */
+static ws_str name_of_import(ws_symbols *symbols, const ws_import *import)
+{
+    if (!ws_is_interface(import->module))
+        return import->name;
+    ws_buf name = {0};
+    ws_put_wit_name(&name, import->module, import->name);
+    ws_str kept = ws_str_of(ws_arena_str(&symbols->arena, ws_str_of(ws_buf_text(&name))));
+    ws_buf_free(&name);
+    return kept;
+}
+
 static void read_names(ws_symbols *symbols)
 {
     const ws_module *module = symbols->module;
@@ -221,7 +234,7 @@ static void read_names(ws_symbols *symbols)
     offer_name_section(symbols, module);
     WS_EACH (import, &module->imports) {
         if (import->kind == WS_FUNC)
-            offer_name(symbols, import->index, import->name, WS_NAME_IMPORT);
+            offer_name(symbols, import->index, name_of_import(symbols, import), WS_NAME_IMPORT);
     }
     WS_EACH (export, &module->exports) {
         if (export->kind == WS_FUNC)

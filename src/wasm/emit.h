@@ -89,4 +89,10 @@ static inline void ws_emit_op_i32(ws_emitter *e, ws_op op, uint32_t operand)
     ws_emit(e, op);
 }
 
+static inline void ws_emit_op_i64(ws_emitter *e, ws_op op, uint64_t operand)
+{
+    ws_emit_i64(e, operand);
+    ws_emit(e, op);
+}
+
 #endif

@@ -36,3 +36,12 @@ ws_glue ws_glue_of(const ws_module *module, ws_str name)
                ? WS_GLUE_SHIM
                : WS_GLUE_NONE;
 }
+
+void ws_put_wit_name(ws_buf *out, ws_str interface, ws_str function)
+{
+    ws_str bare = {0}, kind;
+    ws_str_split(&interface, '@', &bare);
+    if (ws_str_starts(function, "[method]") || ws_str_starts(function, "[static]"))
+        ws_str_split(&function, ']', &kind);
+    ws_buf_printf(out, "%.*s%s%.*s", WS_STR_ARGS(bare), bare.len ? "#" : "", WS_STR_ARGS(function));
+}

@@ -27,4 +27,8 @@ static inline bool ws_is_interface(ws_str name)
     return ws_str_glob(ws_str_of("?*:?*/?*"), name) && !ws_str_glob(ws_str_of("*:/*"), name);
 }
 
+/* How reports name a function of an interface, which may be empty: without the version, and without
+ * "[method]" or "[static]", as in wasi:io/streams#output-stream.write. */
+void ws_put_wit_name(ws_buf *out, ws_str interface, ws_str function);
+
 #endif

@@ -79,3 +79,52 @@ uint64_t calls_count(uint64_t address)
 {
     return fits(address, 4) ? guest_load32(address) : 0;
 }
+
+/* The values of a component's function make one text: see docs/formats/calls.md. */
+static struct {
+    uint8_t *text;
+    uint32_t size, limit;
+    bool full;
+} value;
+
+WS_GUEST_EXPORT void calls_value_begin(uint32_t limit);
+void calls_value_begin(uint32_t limit)
+{
+    value.text = begin_text();
+    value.size = 0;
+    value.limit = limit;
+    value.full = false;
+}
+
+WS_GUEST_EXPORT void calls_value_word(uint64_t word);
+void calls_value_word(uint64_t word)
+{
+    enum { LONGEST = 10 };
+    if ((value.full |= value.size + LONGEST > WS_CALLS_MAX_TEXT))
+        return;
+    for (; word >= 0x80; word >>= 7)
+        value.text[value.size++] = (uint8_t)(word | 0x80);
+    value.text[value.size++] = (uint8_t)word;
+}
+
+WS_GUEST_EXPORT void calls_value_bytes(uint64_t address, uint64_t length);
+void calls_value_bytes(uint64_t address, uint64_t length)
+{
+    enum { LENGTHS = 32 };
+    uint32_t room = WS_CALLS_MAX_TEXT - value.size, kept = value.limit;
+    room = room > LENGTHS ? room - LENGTHS : 0;
+    kept = room < kept ? room : kept;
+    kept = length < kept ? (uint32_t)length : kept;
+    calls_value_word(length);
+    calls_value_word(kept);
+    if (value.full)
+        return;
+    guest_read(value.text + value.size, address, kept);
+    value.size += kept;
+}
+
+WS_GUEST_EXPORT void calls_value_end(void);
+void calls_value_end(void)
+{
+    end_text(WS_CALLS_WIT_SLOT, value.size, value.full);
+}

@@ -46,7 +46,7 @@ static bool captures_any(const ws_calls_tracer *t, uint32_t func, ws_types types
 bool ws_calls_captures(const ws_calls_tracer *t, uint32_t func)
 {
     const ws_type_def *type = ws_func_type(t->probe->module, func);
-    return wasi_of(t, func, NULL) || captures_any(t, func, type->params, 0) ||
+    return t->plan.wit[func] || wasi_of(t, func, NULL) || captures_any(t, func, type->params, 0) ||
            captures_any(t, func, type->results, type->params.len);
 }
 
@@ -119,7 +119,7 @@ void ws_calls_capture_args(const ws_calls_tracer *t, ws_emitter *e, uint32_t fun
     bool unstable = false;
     const ws_wasi_func *wasi = wasi_of(t, func, &unstable);
     ws_types params = ws_func_type(t->probe->module, func)->params;
-    if (!wasi && !captures_any(t, func, params, 0))
+    if (!wasi && !t->plan.wit[func] && !captures_any(t, func, params, 0))
         return;
     ws_label done = ws_emit_block(e, WS_OP_BLOCK, WS_BLOCK_VOID);
     if (t->limits.depth) {
@@ -128,6 +128,8 @@ void ws_calls_capture_args(const ws_calls_tracer *t, ws_emitter *e, uint32_t fun
     }
     if (wasi)
         capture_wasi(&c, wasi, unstable, false);
+    else if (t->plan.wit[func])
+        ws_calls_capture_wit(t, e, func, WS_NONE, false);
     else
         capture_values(&c, params, 0, 0);
     ws_emit(e, WS_OP_END);
@@ -141,7 +143,8 @@ void ws_calls_capture_results(const ws_calls_tracer *t, ws_emitter *e, uint32_t 
     const ws_wasi_func *wasi = wasi_of(t, func, &unstable);
     const ws_type_def *type = ws_func_type(t->probe->module, func);
     uint32_t count = (uint32_t)type->results.len, first = 0;
-    if (!count || (!wasi && !captures_any(t, func, type->results, type->params.len)))
+    if (!t->plan.wit[func] &&
+        (!count || (!wasi && !captures_any(t, func, type->results, type->params.len))))
         return;
     for (uint32_t i = 0; i < count; i++)
         first = ws_emit_local(e, type->results.items[i]) - i;
@@ -157,6 +160,8 @@ void ws_calls_capture_results(const ws_calls_tracer *t, ws_emitter *e, uint32_t 
         ws_emit_get(e, first); /* a call that failed wrote nothing */
         ws_emit_br(e, WS_OP_BR_IF, done);
         capture_wasi(&c, wasi, unstable, true);
+    } else if (t->plan.wit[func]) {
+        ws_calls_capture_wit(t, e, func, first, true);
     } else {
         capture_values(&c, type->results, type->params.len, first);
     }

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "probes/kit/wit_walk.h"
 #include "symbols/pattern.h"
 #include "wasm/limits.h"
+#include "wasm/wasi.h"
 
 typedef struct chooser {
     ws_probe *probe;
@@ -104,6 +106,15 @@ bool ws_calls_check_options(const ws_calls_options *options, ws_error *err)
     return ok;
 }
 
+bool ws_calls_gives_secrets(const ws_module *module, uint32_t func)
+{
+    uint32_t import = module->funcs.items[func].import;
+    ws_str from = import == WS_NONE ? (ws_str){0} : module->imports.items[import].module;
+    return ws_str_starts(from, "wasi:random/") ||
+           (ws_str_starts(from, "wasi:cli/environment") &&
+            ws_str_starts(module->imports.items[import].name, "get-"));
+}
+
 /* As DWARF has it, with a NUL at the end. */
 static char *default_slots(const chooser *c, uint32_t func)
 {
@@ -118,6 +129,8 @@ static char *default_slots(const chooser *c, uint32_t func)
     char *slots = WS_NEW(c->arena, char, count + 1);
     for (size_t i = 0; i < count; i++)
         slots[i] = by_kind[params ? params[i].kind : WS_PARAM_PLAIN];
+    if (ws_calls_gives_secrets(c->module, func))
+        memset(slots + type->params.len, WS_SHOWN_SECRET, type->results.len);
     return slots;
 }
 
@@ -159,11 +172,26 @@ static bool complete_plan(const chooser *c)
             ws_probe_warn(c->probe, "func[%" PRIu32 "] has too many values to be traced", func);
             c->plan->traced[func] = false;
         }
-        if (c->plan->traced[func] && !c->plan->shown[func].data)
+        if (c->plan->traced[func] && !c->plan->shown[func].data) {
+            const ws_crossing *crossing = ws_crossing_of(c->probe, func);
             c->plan->shown[func] = ws_str_of(default_slots(c, func));
+            c->plan->wit[func] = crossing ? crossing->func : NULL;
+        }
         any |= c->plan->traced[func];
     }
     return any;
+}
+
+/* Inside a component, many imports only lead to another of its core modules. */
+static bool is_at_boundary(const ws_probe *probe, uint32_t func)
+{
+    const ws_part *part = probe->request->part;
+    const ws_func *info = &probe->module->funcs.items[func];
+    if (!part)
+        return info->import != WS_NONE;
+    if (part->glue && info->import == WS_NONE)
+        return false;
+    return part->crossings[func].kind || ws_wasi_of(probe->module, func, NULL);
 }
 
 bool ws_calls_choose(ws_probe *probe, ws_calls_plan *plan, ws_arena *arena, ws_error *err)
@@ -174,9 +202,11 @@ bool ws_calls_choose(ws_probe *probe, ws_calls_plan *plan, ws_arena *arena, ws_e
         return false;
     chooser c = {probe, module, probe->request->symbols, arena, plan};
     size_t warnings = probe->layout.warnings.len;
+    bool is_adapter = ws_glue_of(module, (ws_str){0}) == WS_GLUE_ADAPTER;
     bool imports = !options->only.len || options->imports;
     for (uint32_t func = 0; func < module->funcs.len; func++)
-        plan->traced[func] = options->all || (imports && func < module->imported[WS_FUNC]);
+        plan->traced[func] = (options->all && !is_adapter) ||
+                             ((imports || options->all) && is_at_boundary(probe, func));
     apply_patterns(&c, "only", &options->only, true);
     WS_EACH (text, &options->signatures) {
         signature s;
@@ -185,7 +215,8 @@ bool ws_calls_choose(ws_probe *probe, ws_calls_plan *plan, ws_arena *arena, ws_e
         free_signature(&s);
     }
     apply_patterns(&c, "skip", &options->skip, false);
-    if (!complete_plan(&c) && module->funcs.len && probe->layout.warnings.len == warnings)
+    if (!complete_plan(&c) && module->funcs.len && probe->layout.warnings.len == warnings &&
+        !probe->request->part)
         ws_probe_warn(probe, "no function was chosen: the imports are traced unless --only or "
                              "--all names others");
     WS_FREE(&c.found);

@@ -12,4 +12,8 @@ bool ws_calls_check_options(const ws_calls_options *options, ws_error *err);
  * only a warning. */
 bool ws_calls_choose(ws_probe *probe, ws_calls_plan *plan, ws_arena *arena, ws_error *err);
 
+/* Whether a function of WASI 0.2 returns random numbers or the environment, which stay out of the
+ * recording. */
+bool ws_calls_gives_secrets(const ws_module *module, uint32_t func);
+
 #endif

@@ -37,6 +37,18 @@ static void enter(frame *f)
     ws_emit_set(f->e, f->level);
 }
 
+/* Records 0 in place of the random number on the stack. */
+static void leave_secretly(const frame *f)
+{
+    uint32_t secret = ws_emit_local(f->e, WS_I64);
+    ws_emit_set(f->e, secret);
+    ws_emit_i64(f->e, 0);
+    ws_emit_get(f->e, f->level);
+    ws_emit_call(f->e, writers_of(f)->leave);
+    ws_emit(f->e, WS_OP_DROP);
+    ws_emit_get(f->e, secret);
+}
+
 /* However the function ends: `how` is WS_NOTE_RETURN, WS_NOTE_THROW or WS_NOTE_TAIL. */
 static void leave(const frame *f, ws_calls_note how)
 {
@@ -46,6 +58,12 @@ static void leave(const frame *f, ws_calls_note how)
     }
     if (f->level == WS_NONE)
         return;
+    const ws_type_def *type = ws_func_type(f->t->probe->module, f->func);
+    if (how == WS_NOTE_RETURN && ws_types_equal(type->results, WS_TYPES(WS_I64)) &&
+        ws_calls_shown(&f->t->plan, f->func, type->params.len) == WS_SHOWN_SECRET) {
+        leave_secretly(f);
+        return;
+    }
     if (how == WS_NOTE_RETURN)
         ws_calls_capture_results(f->t, f->e, f->func, f->level);
     ws_emit_get(f->e, f->level);

@@ -87,4 +87,4 @@ static bool run(ws_probe *probe, ws_error *err)
     return ok;
 }
 
-const ws_pass ws_calls_pass = {"calls", NULL, run};
+const ws_pass ws_calls_pass = {"calls", NULL, run, .sees_adapters = true};

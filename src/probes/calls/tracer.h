@@ -77,6 +77,12 @@ void ws_calls_capture_args(const ws_calls_tracer *t, ws_emitter *e, uint32_t fun
 void ws_calls_capture_results(const ws_calls_tracer *t, ws_emitter *e, uint32_t func,
                               uint32_t level);
 
+/* ---- wit.c ---- */
+
+/* For a function with plan.wit. `result` is as for ws_walk_wit_result. */
+void ws_calls_capture_wit(const ws_calls_tracer *t, ws_emitter *e, uint32_t func, uint32_t result,
+                          bool returning);
+
 /* ---- frames.c ---- */
 
 /* Wraps the imports and the exports that need it. */

@@ -4,7 +4,9 @@
 
 #include "analysis/calls/decoder.h"
 #include "report/calls/text.h"
+#include "report/calls/wit.h"
 #include "report/report.h"
+#include "wasm/glue.h"
 
 void ws_call_print_indent(ws_out *out, uint32_t depth)
 {
@@ -18,7 +20,15 @@ void ws_call_print_indent(ws_out *out, uint32_t depth)
 
 void ws_call_print_entry(ws_out *out, const ws_call *call)
 {
-    ws_put_styled(out, WS_BOLD, ws_call_short_name(call, call->func));
+    const ws_wit_func *wit = ws_call_wit(call);
+    ws_buf name = {0};
+    /* An import has its WIT name already, and an export may have one from its source. */
+    if (wit && call->func >= call->module->loaded->module->imported[WS_FUNC])
+        ws_put_wit_name(&name, wit->name.interface, wit->name.item);
+    ws_put_styled(out, WS_BOLD,
+                  name.len ? ws_str_of(ws_buf_text(&name)) : ws_call_short_name(call, call->func));
+    ws_buf_free(&name);
+
     ws_buf_put_u8(&out->buf, '(');
     ws_call_put_args(&out->buf, call);
     ws_buf_put_u8(&out->buf, ')');
@@ -34,7 +44,7 @@ static void print_outcome(ws_out *out, const ws_call *call)
         ws_call_put_results(&name, call);
         ws_print(out, WS_RED, " = %s", ws_buf_text(&name));
         ws_buf_free(&name);
-    } else if (call->out.values.len) {
+    } else if (ws_call_wit(call) ? ws_call_wit(call)->result != NULL : call->out.values.len > 0) {
         ws_buf_put_text(&out->buf, " = ");
         ws_call_put_results(&out->buf, call);
     }
@@ -78,7 +88,7 @@ void ws_call_json(ws_json *json, const ws_recording *recording, const ws_call *c
     ws_json_text(json, "caller", ws_call_caller_name(call));
     if (call->site) {
         ws_source_line line = ws_symbols_line(call->module->loaded->symbols, call->site);
-        ws_json_u64(json, "offset", call->site);
+        ws_json_u64(json, "offset", call->site + call->module->loaded->file_offset);
         if (line.file && line.line) {
             ws_json_text(json, "file", line.file);
             ws_json_u64(json, "line", line.line);

@@ -5,6 +5,7 @@
 #include "analysis/calls/decoder.h"
 #include "report/calls/text.h"
 #include "report/calls/wasi.h"
+#include "report/calls/wit.h"
 #include "report/values.h"
 
 /* Walks the arguments or the results. */
@@ -107,6 +108,8 @@ static void put_value(ws_buf *out, const walk *w)
     bool cut;
     if (text_of(w, &text, &cut))
         ws_put_quoted(out, text, cut);
+    else if (shown == WS_SHOWN_SECRET)
+        ws_buf_put_text(out, "...");
     else if (shown == WS_SHOWN_PLAIN)
         ws_put_value(out, w->value);
     else if (shown == WS_SHOWN_BOOL && bits <= 1)
@@ -129,6 +132,10 @@ void ws_call_put_args(ws_buf *out, const ws_call *call)
         ws_wasi_put_args(out, &wasi);
         return;
     }
+    if (ws_call_wit(call)) {
+        ws_wit_put_args(out, call);
+        return;
+    }
     const ws_param *params = params_of(call);
     for (walk w = walk_args(call); step(&w);) {
         ws_buf_put_text(out, w.slot ? ", " : "");
@@ -143,7 +150,12 @@ void ws_call_put_args(ws_buf *out, const ws_call *call)
 void ws_call_put_results(ws_buf *out, const ws_call *call)
 {
     ws_wasi_view wasi;
+    if (ws_call_wit(call)) {
+        ws_wit_put_result(out, call);
+        return;
+    }
     if (!call->out.values.len)
+
         return;
     if (is_wasi(call, &wasi)) {
         ws_wasi_put_results(out, &wasi);
@@ -161,8 +173,12 @@ void ws_call_put_results(ws_buf *out, const ws_call *call)
 static void json_bare(ws_json *json, const char *key, walk w)
 {
     ws_json_array(json, key);
-    while (step(&w))
-        ws_json_value(json, NULL, w.value);
+    while (step(&w)) {
+        if (shown_as(&w) == WS_SHOWN_SECRET)
+            ws_json_text(json, NULL, NULL);
+        else
+            ws_json_value(json, NULL, w.value);
+    }
     ws_json_array_end(json);
 }
 
@@ -191,6 +207,10 @@ void ws_call_json_values(ws_json *json, const ws_call *call)
 {
     json_bare(json, "args", walk_args(call));
     json_bare(json, "results", walk_results(call));
+    if (ws_call_wit(call)) {
+        ws_wit_json(json, call);
+        return;
+    }
     ws_wasi_view wasi;
     bool wasi_call = is_wasi(call, &wasi);
     const ws_param *params = wasi_call ? NULL : params_of(call);
