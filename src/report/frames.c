@@ -38,7 +38,7 @@ static void add_frame_row(ws_grid *grid, size_t number, const ws_stack_frame *fr
     ws_grid_name(grid, WS_PLAIN, "", frame->source.function, frame->inlined ? " (inlined)" : "");
     if (!(at->file && at->line) && frame->offset != WS_NONE)
         ws_grid_cell(grid, WS_CYAN, "%s%soffset 0x%x", at->file ? ws_short_path(at->file) : "",
-                     at->file ? ", " : "", frame->offset);
+                     at->file ? ", " : "", frame->offset + frame->file_offset);
     else
         ws_grid_place(grid, at->file ? ws_short_path(at->file) : NULL, at->line);
 }
@@ -92,7 +92,7 @@ void ws_json_frames(ws_json *json, const char *key, const ws_stack_frames *frame
             ws_json_u64(json, "line", frame->source.at.line);
         }
         if (frame->offset != WS_NONE)
-            ws_json_u64(json, "offset", frame->offset);
+            ws_json_u64(json, "offset", frame->offset + frame->file_offset);
         if (frame->inlined)
             ws_json_bool(json, "inlined", true);
         ws_json_object_end(json);

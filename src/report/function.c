@@ -181,7 +181,8 @@ static void print_disassembly(detail *d)
         if (row->arm_count && row->count)
             put_outcomes(&d->text, &d->listing, row);
         add_weight(&grid, d, row->weight);
-        ws_grid_cell(&grid, WS_DIM, "0x%x", row->offset);
+        ws_grid_cell(&grid, WS_DIM, "0x%x",
+                     row->offset + ws_function_module(d->profile, d->function)->file_offset);
         ws_grid_cell(&grid, row->weight ? WS_PLAIN : WS_DIM, "%*s%s",
                      (int)WS_MIN(row->nesting, DEEPEST_INDENT), "", ws_buf_text(&d->text));
         ws_frame at = ws_profile_line(d->profile, d->function, row->offset);
@@ -246,7 +247,8 @@ static void put_instruction(detail *d, ws_json *json, size_t index)
                     &d->text);
     ws_frame at = ws_profile_line(d->profile, d->function, row->offset);
     ws_json_object(json, NULL);
-    ws_json_u64(json, "offset", row->offset);
+    ws_json_u64(json, "offset",
+                row->offset + ws_function_module(d->profile, d->function)->file_offset);
     ws_json_text(json, "text", ws_buf_text(&d->text));
     ws_json_u64(json, "self", row->weight);
     if (at.line) {

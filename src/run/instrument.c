@@ -18,6 +18,7 @@ typedef struct rewriting {
     ws_module_debug debug;
 
     uint64_t id;
+    ws_glue glue;
 } rewriting;
 
 static void mix_file(ws_cache_key *key, const char *path)
@@ -80,8 +81,10 @@ static ws_cache_key key_of(const rewriting *r)
 static void put_surroundings(const rewriting *r, ws_buf *chunks)
 {
     char *absolute = r->job->path ? realpath(r->job->path, NULL) : NULL;
-    ws_put_part_info(chunks, r->id, r->job->name, absolute ? absolute : r->job->path,
+    char *name = ws_format("%s%s", r->job->name, r->glue ? ":" WS_ADAPTER_NAME : "");
+    ws_put_part_info(chunks, r->id, name, absolute ? absolute : r->job->path,
                      r->job->part ? r->job->part->offset : 0);
+    free(name);
     free(absolute);
     ws_module_debug_put(&r->debug, r->id, chunks);
 }
@@ -175,11 +178,18 @@ bool ws_instrument_cached(const ws_instrument_job *job, ws_instrument_result *ou
     rewriting r = {.job = job,
 
                    .id = ws_module_id(job->module->bytes)};
+    const ws_pass *pass = job->options->tool->pass;
+    if (job->one_of_many)
+        r.glue = job->part ? job->part->glue : ws_glue_of(job->module, (ws_str){0});
+    bool left_alone = r.glue && !(r.glue == WS_GLUE_ADAPTER && pass && pass->sees_adapters);
+    if (left_alone && pass && !job->part) {
+        ws_buf_put(&out->module, job->module->bytes.data, job->module->bytes.len);
+        return true;
+    }
     bool ok =
         ws_module_debug_open(&r.debug, job->module, job->path, &job->options->run.symbols, err) ||
         job->one_of_many;
-    const ws_pass *pass = job->options->tool->pass;
-    if (ok && pass && (!job->part || !job->part->glue || pass->sees_adapters))
+    if (ok && pass && !left_alone)
         ok = rewrite_or_recall(&r, out, err);
     else if (ok)
         ws_put_module_chunk(&out->chunks, WS_CHUNK_MODULE, r.id, job->module->bytes);
@@ -203,7 +213,7 @@ bool ws_instrument_whole(const ws_instrument_job *job, ws_buf *out, ws_error *er
     ws_instrument_result result;
     bool ok = ws_instrument_cached(job, &result, err);
     *out = result.module;
-    if (ok && job->host != WS_HOST_WASI)
+    if (ok && job->host == WS_HOST_JS && result.chunks.len)
         ws_append_custom(out, WS_SECTION_CHUNKS, ws_buf_bytes(&result.chunks));
     ws_buf_free(&result.chunks);
     return ok;

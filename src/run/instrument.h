@@ -11,8 +11,8 @@ typedef struct ws_instrument_job {
     ws_host host;
     const char *record_to;             /* as in ws_probe_request */
     bool single_memory, shared_memory; /* likewise; embedded is always shared */
-    bool one_of_many;                  /* so a --symbols file may be another module's */
-    bool once;                         /* so the result is not worth caching */
+    bool one_of_many; /* so a --symbols file may be another module's, and glue is left alone */
+    bool once;        /* so the result is not worth caching */
     const ws_module *module;
     const ws_part *part; /* as in ws_probe_request */
     const char *name;    /* for reports */

@@ -31,6 +31,7 @@ typedef struct ws_calls_module {
     const ws_loaded_module *loaded;
     ws_calls_plan plan;
     uint32_t *args_sizes, *results_sizes; /* for each function */
+    bool is_adapter;
 } ws_calls_module;
 
 /* The values on one side of a call, as the stream has them. */
@@ -49,6 +50,13 @@ typedef struct ws_call {
     uint64_t first, next;   /* the calls of its instance that began before its start, and its end */
     ws_call_values in, out; /* `out` is empty unless it returned */
 } ws_call;
+
+/* Whether the calls of a module's instances lie inside those of other instances on their thread, as
+ * they do among the core modules of a component. */
+static inline bool ws_calls_interleave(const ws_calls_module *module)
+{
+    return module->is_adapter || module->loaded->file_offset;
+}
 
 /* The function that made the call, recorded or not; WS_NONE for the host. */
 static inline uint32_t ws_call_caller(const ws_call *call)

@@ -2,6 +2,7 @@
 #include "analysis/calls/decoder.h"
 #include "format/calls.h"
 #include "symbols/demangle.h"
+#include "wasm/glue.h"
 
 const char *ws_call_outcome_name(ws_call_outcome outcome)
 {
@@ -24,6 +25,7 @@ static void open_module(ws_analysis *analysis, ws_calls_module *module, uint32_t
         return;
     }
     module->loaded = loaded;
+    module->is_adapter = ws_glue_of(wasm, (ws_str){0}) == WS_GLUE_ADAPTER;
     module->args_sizes = ws_alloc(wasm->funcs.len, sizeof *module->args_sizes);
     module->results_sizes = ws_alloc(wasm->funcs.len, sizeof *module->results_sizes);
     for (uint32_t func = 0; func < wasm->funcs.len; func++) {

@@ -23,6 +23,20 @@ typedef struct shortcut {
     uint32_t node, edge;
 } shortcut;
 
+/* An instance being read, with its next event. */
+typedef struct source {
+    ws_calls_decoder decoder;
+    ws_call_event event;
+    bool has_event;
+    ws_kept_call import; /* the last call of an import that began */
+    uint64_t import_number;
+} source;
+
+typedef struct open_call {
+    const source *source;
+    uint32_t node;
+} open_call;
+
 typedef struct builder {
     ws_profile *profile;
     ws_recording *recording;
@@ -35,22 +49,21 @@ typedef struct builder {
     ws_map edges;
     shortcut *shortcuts;
 
-    ws_calls_decoder decoder;
+    source *at;
+    WS_VEC(open_call) open; /* while instances are interleaved */
     uint64_t time, slice, slice_start;
-    ws_kept_call import; /* the last call of an import that began */
-    uint64_t import_number;
 } builder;
 
 static uint32_t function_of(const builder *b, uint32_t func)
 {
-    return ws_profile_wasm_function(b->profile, b->decoder.module->loaded->index, func);
+    return ws_profile_wasm_function(b->profile, b->at->decoder.module->loaded->index, func);
 }
 
 static uint32_t find_node(builder *b, uint32_t parent, uint32_t function)
 {
     uint32_t found = ws_context_enter(&b->tree, parent, function);
     if (b->tree.folded && !b->folded)
-        b->folded = b->decoder.module->loaded->name;
+        b->folded = b->at->decoder.module->loaded->name;
     while (b->nodes.len < b->tree.contexts.len) {
         ws_context added = b->tree.contexts.items[b->nodes.len];
         if (added.func == WS_NONE)
@@ -68,7 +81,7 @@ static uint32_t find_edge(builder *b, uint32_t site, uint32_t function)
     ws_profile *profile = b->profile;
     uint32_t edge = ws_map_number(&b->edges, ws_pair(site, function), profile->edges.len);
     if (edge == profile->edges.len) {
-        uint32_t caller = ws_module_func_at(b->decoder.module->loaded->module, site);
+        uint32_t caller = ws_module_func_at(b->at->decoder.module->loaded->module, site);
         caller = caller == WS_NONE ? WS_NONE : function_of(b, caller);
         WS_PUSH(&profile->edges, (ws_call_edge){caller, function, site});
     }
@@ -77,7 +90,7 @@ static uint32_t find_edge(builder *b, uint32_t site, uint32_t function)
 
 static inline const shortcut *follow(builder *b, uint32_t parent, uint32_t func, uint32_t site)
 {
-    uint32_t owner = b->decoder.module->loaded->index + 1;
+    uint32_t owner = b->at->decoder.module->loaded->index + 1;
     uint32_t hash = parent * 0x9e3779b1U ^ site * 0x85ebca6bU ^ func * 0xc2b2ae35U;
     shortcut *s = &b->shortcuts[hash >> (32 - SHORTCUT_BITS)];
     if (s->parent != parent || s->site != site || s->func != func || s->owner != owner) {
@@ -97,7 +110,7 @@ static inline node *touch(builder *b, uint32_t stack)
 
 static void end_slice(builder *b)
 {
-    uint32_t instance = b->decoder.instance;
+    uint32_t instance = b->at->decoder.instance;
     size_t before = b->profile->samples.len;
     WS_EACH (stack, &b->dirty) {
         node *n = &b->nodes.items[*stack];
@@ -139,14 +152,14 @@ static void keep_values(ws_call_values *values, ws_buf *storage)
 static void note_failure(builder *b, const ws_call_event *event)
 {
     const ws_bytes *result = &event->values.values;
-    if (event->frame->number != b->import_number || !result->len || !result->data[0])
+    if (event->frame->number != b->at->import_number || !result->len || !result->data[0])
         return;
     const ws_wasi_func *wasi =
-        ws_wasi_of(b->decoder.module->loaded->module, event->frame->func, NULL);
+        ws_wasi_of(b->at->decoder.module->loaded->module, event->frame->func, NULL);
     if (!wasi || wasi->id == WS_WASI_FD_PRESTAT_GET)
         return;
     ws_kept_call *kept = &b->summary->failed[b->summary->failures++ % WS_CALLS_KEPT_FAILURES];
-    kept->call = b->import.call;
+    kept->call = b->at->import.call;
     kept->call.outcome = event->outcome;
     kept->call.end = event->time;
     kept->call.out = event->values;
@@ -160,40 +173,126 @@ static void watch_import(builder *b, const ws_call_event *event)
         note_failure(b, event);
         return;
     }
-    b->import.call = ws_call_of_entry(&b->decoder, event);
-    b->import_number = event->frame->number;
-    keep_values(&b->import.call.in, &b->import.in);
+    b->at->import.call = ws_call_of_entry(&b->at->decoder, event);
+    b->at->import_number = event->frame->number;
+    keep_values(&b->at->import.call.in, &b->at->import.in);
 }
 
-static void read_instance(builder *b)
+/* The event follows time in `running`, and if it begins a call, does so under `caller`. */
+static inline void take_event(builder *b, uint32_t caller, uint32_t running, bool in_order)
 {
-    uint32_t imports = b->decoder.module->loaded->module->imported[WS_FUNC];
-    b->time = b->slice_start = 0;
-    for (ws_call_event event; ws_calls_decode(&b->decoder, &event);) {
-        ws_call_frame *frame = event.frame;
-        uint32_t caller = event.depth ? frame[-1].mark : WS_NONE;
-        uint32_t running = event.enters ? caller : frame->mark;
-        if (event.time && !b->time) {
-            b->time = b->slice_start = event.time;
-        } else if (event.ran == event.time - b->time) {
-            pass_time(b, running, event.time);
-        } else { /* other stacks have run meanwhile */
-            pass_time(b, WS_NONE, event.time);
-            if (running != WS_NONE && event.ran)
-                touch(b, running)->time += event.ran;
-        }
-        if (event.enters) {
-            const shortcut *s = follow(b, caller, frame->func, frame->site);
-            frame->mark = s->node;
-            touch(b, s->node)->calls++;
-            b->profile->edges.items[s->edge].count++;
-        } else {
-            b->summary->outcomes[event.outcome]++;
-        }
-        if (frame->func < imports)
-            watch_import(b, &event);
+    const ws_call_event *event = &b->at->event;
+    ws_call_frame *frame = event->frame;
+    if (event->time && !b->time) {
+        b->time = b->slice_start = event->time;
+    } else if (in_order) {
+        pass_time(b, running, WS_MAX(event->time, b->time));
+    } else { /* other stacks have run meanwhile */
+        pass_time(b, WS_NONE, event->time);
+        if (running != WS_NONE && event->ran)
+            touch(b, running)->time += event->ran;
     }
+    if (event->enters) {
+        const shortcut *s = follow(b, caller, frame->func, frame->site);
+        frame->mark = s->node;
+        touch(b, s->node)->calls++;
+        b->profile->edges.items[s->edge].count++;
+    } else {
+        b->summary->outcomes[event->outcome]++;
+    }
+    if (frame->func < b->at->decoder.module->loaded->module->imported[WS_FUNC])
+        watch_import(b, event);
+}
+
+static void read_alone(builder *b)
+{
+    for (ws_call_event *event = &b->at->event; ws_calls_decode(&b->at->decoder, event);) {
+        uint32_t caller = event->depth ? event->frame[-1].mark : WS_NONE;
+        take_event(b, caller, event->enters ? caller : event->frame->mark,
+                   event->ran == event->time - b->time);
+    }
+}
+
+static void close_call(builder *b)
+{
+    size_t at = b->open.len;
+    while (at && b->open.items[at - 1].source != b->at)
+        at--;
+    for (b->open.len -= at > 0; at && at <= b->open.len; at++)
+        b->open.items[at - 1] = b->open.items[at];
+}
+
+/* Reads several instances in order of time, with one stack for all. */
+static void read_together(builder *b, source *sources, size_t count)
+{
+    for (source *s = sources; s < sources + count; s++)
+        s->has_event = ws_calls_decode(&s->decoder, &s->event);
+    for (b->open.len = 0;;) {
+        source *next = NULL;
+        for (source *s = sources; s < sources + count; s++)
+            next = s->has_event && (!next || s->event.time < next->event.time) ? s : next;
+        if (!next)
+            return;
+        b->at = next;
+        uint32_t innermost = b->open.len ? WS_LAST(&b->open).node : WS_NONE;
+        take_event(b, innermost, innermost, true);
+        if (next->event.enters)
+            WS_PUSH(&b->open, (open_call){next, next->event.frame->mark});
+        else
+            close_call(b);
+        next->has_event = ws_calls_decode(&next->decoder, &next->event);
+    }
+}
+
+static const ws_calls_module *module_of(const builder *b, uint32_t instance)
+{
+    return ws_calls_modules_get(&b->summary->modules,
+                                b->recording->instances.items[instance].module);
+}
+
+static void read_instances(builder *b, const uint32_t *instances, size_t count)
+{
+    source *sources = b->at = ws_alloc(count, sizeof *sources);
+    for (size_t i = 0; i < count; i++)
+        ws_calls_decoder_open(&sources[i].decoder, b->recording, module_of(b, instances[i]),
+                              instances[i]);
+    b->time = b->slice_start = 0;
+    if (count == 1)
+        read_alone(b);
+    else
+        read_together(b, sources, count);
     end_slice(b);
+    for (size_t i = 0; i < count; i++) {
+        ws_calls_decoder_close(&sources[i].decoder);
+        ws_buf_free(&sources[i].import.in);
+    }
+    free(sources);
+}
+
+/* Time in a component's module may lie inside a call of another, and must not count twice. */
+static void read_all(builder *b)
+{
+    enum { MOST_TOGETHER = 256 };
+    const ws_recording *recording = b->recording;
+    ws_u32_vec *together = ws_alloc(recording->threads.len, sizeof *together);
+    bool *interleaved = ws_alloc(recording->threads.len, sizeof *interleaved);
+    for (uint32_t i = 0; i < recording->instances.len; i++)
+        interleaved[recording->instances.items[i].thread] |=
+            module_of(b, i) && b->timed && ws_calls_interleave(module_of(b, i));
+    for (uint32_t i = 0; i < recording->instances.len; i++) {
+        uint32_t thread = recording->instances.items[i].thread;
+        if (module_of(b, i) && interleaved[thread] && together[thread].len < MOST_TOGETHER)
+            WS_PUSH(&together[thread], i);
+        else if (module_of(b, i))
+            read_instances(b, &i, 1);
+    }
+    for (ws_u32_vec *group = together; group < together + recording->threads.len; group++) {
+        if (group->len)
+            read_instances(b, group->items, group->len);
+        WS_FREE(group);
+    }
+    free(together);
+    free(interleaved);
 }
 
 static void settle_calls(const builder *b)
@@ -255,22 +354,14 @@ static bool build(ws_analysis *analysis, ws_error *err)
     b.summary->modules.analysis = analysis;
     b.shortcuts = ws_alloc((size_t)1 << SHORTCUT_BITS, sizeof *b.shortcuts);
     start_profile(&b);
-    for (uint32_t i = 0; i < b.recording->instances.len; i++) {
-        const ws_calls_module *module =
-            ws_calls_modules_get(&b.summary->modules, b.recording->instances.items[i].module);
-        if (!module)
-            continue;
-        ws_calls_decoder_open(&b.decoder, b.recording, module, i);
-        read_instance(&b);
-        ws_calls_decoder_close(&b.decoder);
-    }
+    read_all(&b);
     settle_calls(&b);
     warn(&b);
     WS_FREE(&b.nodes);
     WS_FREE(&b.dirty);
     ws_context_tree_free(&b.tree);
     ws_map_free(&b.edges);
-    ws_buf_free(&b.import.in);
+    WS_FREE(&b.open);
     free(b.shortcuts);
     return true;
 }

@@ -217,8 +217,8 @@ void ws_modules_frames(ws_modules *modules, uint32_t module, uint32_t offset,
     ws_symbols_frames(loaded->symbols, offset, found);
     uint32_t func = ws_module_func_at(loaded->module, offset);
     for (size_t i = 0; i < found->len; i++)
-        WS_PUSH(frames,
-                (ws_stack_frame){found->items[i], module, func, offset, i + 1 < found->len});
+        WS_PUSH(frames, (ws_stack_frame){found->items[i], module, func, offset, i + 1 < found->len,
+                                         loaded->file_offset});
 }
 
 void ws_modules_trap_frames(ws_modules *modules, const ws_recorded_trap *trap,

@@ -33,6 +33,7 @@ typedef struct ws_stack_frame {
     ws_source_frame source;
     uint32_t module, func, offset; /* the offset is in the original file */
     bool inlined;                  /* into the next frame, which has the same three */
+    uint32_t file_offset;          /* the module's: see ws_loaded_module */
 } ws_stack_frame;
 
 /* Innermost first. Release with WS_FREE. */

@@ -49,7 +49,7 @@ bool ws_is_exit(const ws_module *module, uint32_t func)
     if (func >= module->imported[WS_FUNC])
         return false;
     const ws_import *import = &module->imports.items[module->funcs.items[func].import];
-    return ws_str_is(import->name, "proc_exit") ||
+    return ws_str_is(import->name, "proc_exit") || ws_str_starts(import->module, "wasi:cli/exit") ||
            (ws_str_is(import->module, "env") &&
             (ws_str_is(import->name, "exit") || ws_str_is(import->name, "_exit")));
 }

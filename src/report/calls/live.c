@@ -91,7 +91,9 @@ static void begin_line(ws_live *live, const stream *s, const ws_call *call)
 {
     release(live);
     ws_out_drain(&live->out);
-    if (live->last && live->last != s)
+    bool joins = ws_calls_interleave(call->module) && live->last &&
+                 live->last->origin.process == s->origin.process;
+    if (live->last && live->last != s && !joins)
         ws_call_print_origin(&live->out, call, s->origin);
     live->last = s;
     ws_call_print_indent(&live->out, call->depth);

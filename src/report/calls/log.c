@@ -55,7 +55,9 @@ void ws_call_print_ending(ws_out *out, const ws_call *call)
     print_outcome(out, call);
     uint32_t caller = ws_call_caller(call);
     ws_put_styled(out, WS_DIM, ws_str_of(caller == WS_NONE ? "  from the host" : "  from "));
-    if (caller != WS_NONE) {
+    if (caller != WS_NONE && call->module->is_adapter) {
+        ws_put_styled(out, WS_DIM, ws_str_of(WS_ADAPTER_NAME));
+    } else if (caller != WS_NONE) {
         ws_put_styled(out, WS_DIM, ws_call_short_name(call, caller));
         ws_source_line line = ws_symbols_line(call->module->loaded->symbols, call->site);
         if (line.file && line.line)

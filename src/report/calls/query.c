@@ -68,6 +68,23 @@ static void print_call(ws_out *out, const ws_call *call, uint32_t depth)
     ws_call_print_ending(out, call);
 }
 
+typedef struct open_call {
+    uint32_t thread;
+    uint64_t end;
+} open_call;
+
+typedef WS_VEC(open_call) open_calls;
+
+/* The calls of a component's modules make one log, in which each lies inside those around it in
+ * time. */
+static uint32_t depth_in_component(open_calls *open, const ws_call *call, uint32_t thread)
+{
+    while (open->len && (WS_LAST(open).thread != thread || WS_LAST(open).end <= call->start))
+        open->len--;
+    WS_PUSH(open, (open_call){thread, call->end});
+    return WS_MAX(call->depth, (uint32_t)open->len - 1);
+}
+
 /* Leaves out the first `skip` of the calls kept, and gives how many those were in all. */
 static uint64_t print_log(filter *f, uint64_t skip, uint32_t margin, ws_out *out)
 {
@@ -75,9 +92,14 @@ static uint64_t print_log(filter *f, uint64_t skip, uint32_t margin, ws_out *out
     bool nested = !f->failed && !f->patterns.len;
     ws_calls *calls = ws_calls_open(f->analysis);
     ws_json json = {.out = &out->buf};
-    uint32_t instance = recording->instances.len > 1 ? WS_NONE : 0;
+    uint32_t instance = recording->instances.len > 1 ? WS_NONE : 0, thread = 0;
+    bool in_component = false;
+    open_calls open = {0};
     uint64_t count = 0;
     for (const ws_call *call; ws_out_drain(out) && (call = ws_calls_next(calls));) {
+        const ws_recorded_instance *its = &recording->instances.items[call->instance];
+        bool joins = ws_calls_interleave(call->module);
+        uint32_t depth = depth_in_component(&open, call, its->thread);
         if (!keeps(f, call) || count++ < skip)
             continue;
         if (f->as_json) {
@@ -85,12 +107,15 @@ static uint64_t print_log(filter *f, uint64_t skip, uint32_t margin, ws_out *out
             ws_json_newline(&json);
             continue;
         }
-        if (call->instance != instance)
-            ws_call_print_origin(out, call, recording->instances.items[call->instance].origin);
+        if (call->instance != instance && !((joins || in_component) && its->thread == thread))
+            ws_call_print_origin(out, call, its->origin);
         instance = call->instance;
-        print_call(out, call, margin + (nested ? call->depth : 0));
+        thread = its->thread;
+        in_component |= joins;
+        print_call(out, call, margin + (!nested ? 0 : joins ? depth : call->depth));
     }
     ws_calls_close(calls);
+    WS_FREE(&open);
     return count;
 }
 

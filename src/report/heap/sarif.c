@@ -39,7 +39,7 @@ static void write_physical_location(ws_json *json, ws_analysis *analysis,
     ws_json_object(json, "region");
     ws_json_u64(json, "startLine", WS_MAX(at->line, 1));
     if (!at->file && frame->offset != WS_NONE)
-        ws_json_u64(json, "byteOffset", frame->offset);
+        ws_json_u64(json, "byteOffset", frame->offset + frame->file_offset);
     ws_json_object_end(json);
     ws_json_object_end(json);
 }

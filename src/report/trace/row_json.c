@@ -134,7 +134,7 @@ void ws_json_row(ws_json *json, ws_trace *trace, const ws_row *row)
     ws_json_u64(json, "step", row->step);
     ws_json_text(json, "function", ws_symbols_name(symbols, row->func));
     ws_json_u64(json, "function_index", row->func);
-    ws_json_u64(json, "offset", row->insn->offset);
+    ws_json_u64(json, "offset", row->insn->offset + ws_trace_module(trace)->file_offset);
     ws_json_text(json, "opcode", ws_insn_info(row->insn)->text);
     ws_json_immediates(json, "immediates", row);
     ws_json_values(json, "inputs", &row->inputs);

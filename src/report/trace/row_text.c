@@ -120,7 +120,8 @@ void ws_print_row(ws_row_printer *printer, const ws_row *row)
     ws_buf text = {0};
     print_heading(printer, row);
     put_instruction(&text, printer->trace, row);
-    ws_print(out, WS_DIM, "%10" PRIu64 "  0x%06x", row->step, row->insn->offset);
+    ws_print(out, WS_DIM, "%10" PRIu64 "  0x%06x", row->step,
+             row->insn->offset + ws_trace_module(printer->trace)->file_offset);
     ws_print(out, WS_PLAIN, "  %s\n", ws_buf_text(&text));
     size_t shown = 0;
     WS_EACH (effect, &row->effects) {

@@ -27,7 +27,7 @@ static bool put_frame(void *context, const ws_trace_frame *frame)
         ws_json_text(&v->json, "file", line.file);
         ws_json_u64(&v->json, "line", line.line);
     }
-    ws_json_u64(&v->json, "offset", frame->offset);
+    ws_json_u64(&v->json, "offset", frame->offset + ws_trace_module(v->trace)->file_offset);
     ws_json_u64(&v->json, "depth", frame->depth);
     ws_json_u64(&v->json, "call_id", frame->call_id);
     ws_json_values(&v->json, "locals", &frame->locals);
@@ -48,7 +48,7 @@ static bool print_frame(void *context, const ws_trace_frame *frame)
     ws_print(v->out, WS_BOLD, "  #%zu %s", v->frames++, ws_symbols_name(symbols, frame->func));
     if (line.file && line.line)
         ws_print(v->out, WS_CYAN, "  %s:%u", ws_short_path(line.file), line.line);
-    ws_print(v->out, WS_DIM, "  0x%06x\n", frame->offset);
+    ws_print(v->out, WS_DIM, "  0x%06x\n", frame->offset + ws_trace_module(v->trace)->file_offset);
     ws_buf text = {0};
     for (size_t i = 0; i < frame->locals.len; i++) {
         ws_buf_printf(&text, "%s%zu=", i ? " " : "", i);

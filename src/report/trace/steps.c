@@ -53,7 +53,9 @@ static bool print_csv(void *context, const ws_row *row)
     ws_source_line line = ws_symbols_line(symbols, row->insn->offset);
     ws_buf_printf(out, "%" PRIu64 ",", row->step);
     put_name_field(out, ws_symbols_name(symbols, row->func), ',');
-    ws_buf_printf(out, "%u,%u,%s,", row->func, row->insn->offset, ws_insn_info(row->insn)->text);
+    ws_buf_printf(out, "%u,%u,%s,", row->func,
+                  row->insn->offset + ws_trace_module(printer->trace)->file_offset,
+                  ws_insn_info(row->insn)->text);
     size_t start = out->len;
     ws_json_immediates(&(ws_json){out}, NULL, row);
     quote_field(out, start, ',');

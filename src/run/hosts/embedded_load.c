@@ -34,9 +34,7 @@ static bool add_module(ws_load *load, const ws_instrument_job *job, ws_error *er
 /* A component with one module of its own is that module, as far as reports go. */
 static char *name_part(const char *file, const ws_part *part, size_t index, size_t own_parts)
 {
-    if (part->glue)
-        return ws_format("%s:%s", file, WS_ADAPTER_NAME);
-    if (own_parts == 1)
+    if (own_parts == 1 || part->glue)
         return ws_strdup(file);
     return part->name.len ? ws_format("%s:%.*s", file, WS_STR_ARGS(part->name))
                           : ws_format("%s:module%zu", file, index);
