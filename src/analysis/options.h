@@ -17,10 +17,10 @@ typedef struct ws_read_options {
     bool failed;
 
     /* How it is shown. */
-    bool json, no_inline, no_source, all_sources;
+    bool json, no_inline, no_source, coverage, all_sources;
     ws_number top, depth, shard_size;
     ws_choice tree; /* a ws_tree_kind */
-    ws_percentage min_percent, fail_above;
+    ws_percentage min_percent, fail_above, fail_under;
     ws_text_vec memory, suppressions;
     bool gen_suppressions;
 

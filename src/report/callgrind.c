@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/derived/call_graph.h"
+#include "analysis/model/copies.h"
 #include "report/export.h"
 
 typedef struct writer {
@@ -51,7 +52,7 @@ static uint32_t move_to(writer *w, ws_frame at, uint64_t address)
         ws_buf_put_u8(w->out, '\n');
         put_name(w, "ob", &w->objects, ws_function_home(w->profile, at.function));
         put_name(w, "fl", &w->files, ws_profile_file(w->profile, home));
-        put_name(w, "fn", &w->functions, ws_function_name(w->profile, at.function));
+        put_name(w, "fn", &w->functions, ws_function_label(w->profile, at.function));
         w->function = at.function;
         w->file = home;
     }
@@ -65,7 +66,9 @@ static uint32_t move_to(writer *w, ws_frame at, uint64_t address)
 static void put_cost(void *context, uint32_t function, uint64_t address, uint64_t weight)
 {
     writer *w = context;
-    uint32_t line = move_to(w, ws_profile_line(w->profile, function, address), address);
+    ws_frame at = ws_profile_line(w->profile, function, address);
+    at.function = ws_primary(w->profile, function);
+    uint32_t line = move_to(w, at, ws_primary_address(w->profile, function, address));
     ws_buf_printf(w->out, "%u %" PRIu64 "\n", line, weight);
 }
 
@@ -75,7 +78,7 @@ static void put_call(writer *w, const ws_arc *arc)
     put_name(w, "cob", &w->objects, ws_function_home(w->profile, arc->callee));
     put_name(w, "cfi", &w->files,
              ws_profile_file(w->profile, home_file(w, arc->callee, WS_NO_ADDRESS)));
-    put_name(w, "cfn", &w->functions, ws_function_name(w->profile, arc->callee));
+    put_name(w, "cfn", &w->functions, ws_function_label(w->profile, arc->callee));
     /* Readers take the cost of no calls for the caller's own. */
     ws_buf_printf(w->out, "calls=%" PRIu64 " %u\n%u %" PRIu64 "\n", WS_MAX(arc->calls, 1),
                   ws_function_declaration(w->profile, arc->callee).line, line, arc->total);

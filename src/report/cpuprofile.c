@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "analysis/derived/contexts.h"
+#include "analysis/model/copies.h"
 #include "base/preorder.h"
 #include "report/export.h"
 
@@ -74,7 +75,7 @@ static bool write_cpuprofile(const ws_selection *selection, ws_out *out, ws_erro
         uint32_t function = contexts.nodes.items[order.node[place]].frame.function;
         ws_frame declared = ws_function_declaration(profile, function);
         const char *file = ws_profile_file(profile, declared.file);
-        put_node(&json, FIRST_ID + (uint64_t)place, ws_function_name(profile, function),
+        put_node(&json, FIRST_ID + (uint64_t)place, ws_function_label(profile, function),
                  file ? file : ws_function_home(profile, function), declared.line, &order,
                  place + 1, order.end[order.node[place]]);
     }

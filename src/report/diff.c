@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/model/copies.h"
 #include "report/gate.h"
 #include "report/sections.h"
 
@@ -17,7 +18,7 @@ typedef struct comparison {
     ws_selection sides[SIDES];
     change total;
     WS_VEC(change) changes;
-    ws_interner names;
+    ws_interner names, shared_names;
     size_t top;
     double budget; /* in percent; negative if there is none */
     bool over;
@@ -42,12 +43,29 @@ static double percent_of(const change *c)
            (double)c->self[OLD];
 }
 
+/* Notes each name that unrelated functions of one run share. */
+static void note_shared_names(comparison *c, size_t side)
+{
+    WS_EACH (function, &c->sides[side].profile->functions) {
+        if (function->label)
+            ws_intern(&c->shared_names, ws_str_of(function->name));
+    }
+}
+
+static const char *pairing_name(const comparison *c, size_t side, uint32_t function)
+{
+    ws_profile *profile = c->sides[side].profile;
+    const char *name = ws_function_label(profile, function);
+    bool shared_elsewhere = ws_interner_find(&c->shared_names, ws_str_of(name)) != WS_NONE;
+    return shared_elsewhere ? ws_function_qualified(profile, function) : name;
+}
+
 static void add_side(comparison *c, size_t side)
 {
     ws_function_totals totals = {0};
     ws_total_functions(&c->sides[side], &totals);
     WS_EACH (total, &totals) {
-        const char *name = ws_function_name(c->sides[side].profile, total->function);
+        const char *name = pairing_name(c, side, total->function);
         uint32_t id = ws_intern(&c->names, ws_str_of(name));
         if (id == c->changes.len)
             WS_PUSH(&c->changes, (change){name});
@@ -82,6 +100,8 @@ static bool compare(comparison *c, ws_error *err)
     if (strcmp(old_unit, new_unit) != 0)
         return ws_fail(err, "cannot compare %s with %s", old_unit, new_unit) ||
                ws_advise(err, "record both runs with the same options");
+    note_shared_names(c, OLD);
+    note_shared_names(c, NEW);
     add_side(c, OLD);
     add_side(c, NEW);
     WS_SORT(&c->changes, largest_first);
@@ -200,5 +220,6 @@ ws_verdict ws_report_diff(ws_analysis *before, ws_analysis *after, ws_out *out, 
     ws_selection_free(&c.sides[NEW]);
     WS_FREE(&c.changes);
     ws_interner_free(&c.names);
+    ws_interner_free(&c.shared_names);
     return verdict;
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/derived/contexts.h"
+#include "analysis/model/copies.h"
 #include "report/export.h"
 
 static bool write_folded(const ws_selection *selection, ws_out *out, ws_error *err)
@@ -14,7 +15,7 @@ static bool write_folded(const ws_selection *selection, ws_out *out, ws_error *e
             continue;
         ws_context_path(selection, &contexts, i, &path);
         while (path.len) {
-            ws_put_name(&out->buf, ws_function_name(selection->profile, WS_POP(&path)), ';', ':');
+            ws_put_name(&out->buf, ws_function_label(selection->profile, WS_POP(&path)), ';', ':');
             ws_buf_put_u8(&out->buf, path.len ? ';' : ' ');
         }
         ws_buf_printf(&out->buf, "%" PRIu64 "\n", contexts.nodes.items[i].self);

@@ -3,8 +3,9 @@
 
 #include "analysis/derived/call_graph.h"
 #include "analysis/derived/listing.h"
+#include "analysis/model/copies.h"
+#include "analysis/sources/files.h"
 #include "report/sections.h"
-#include "report/source_files.h"
 
 enum {
     CONTEXT_LINES = 2,
@@ -190,6 +191,9 @@ static void print_disassembly(detail *d)
                   at.file == previous.file && at.line == previous.line ? (ws_frame){0} : at);
         previous = at;
     }
+    if (d->listing.unlisted)
+        ws_grid_remark(&grid, "%s is in other modules' copies, which have other instructions",
+                       ws_percent(d->listing.unlisted, d->total.self).text);
     ws_print_heading(d->report->out, "Disassembly");
     ws_grid_print(&grid, d->report->out);
 }
@@ -199,8 +203,10 @@ static void print_function(detail *d)
     ws_out *out = d->report->out;
     const ws_function function = d->profile->functions.items[d->function];
     const char *unit = ws_selection_metric(d->selection)->unit;
-    ws_print_heading(out, "%s in %s", ws_function_name(d->profile, d->function),
-                     ws_function_home(d->profile, d->function));
+    size_t others = ws_function_module_count(d->profile, d->function) - 1;
+    ws_print_heading(out, "%s in %s%s%s", ws_function_name(d->profile, d->function),
+                     ws_function_home(d->profile, d->function), others ? " and " : "",
+                     others ? ws_quantity(others, "more modules").text : "");
     ws_buf figures = {0};
     ws_buf_printf(&figures, "self %s (%s)", ws_quantity(d->total.self, unit).text,
                   ws_percent(d->total.self, d->selection->total).text);
@@ -314,7 +320,7 @@ static void note_host(void *context, uint32_t function, uint64_t address, uint64
     const ws_frame *frames = ws_profile_frames_at(search->profile, function, address, &count);
     for (size_t i = 0; search->inlined && i + 1 < count; i++) {
         if (ws_map_find(search->inlined, frames[i].function)) {
-            *ws_map_at(&search->hosts, function, NULL) += weight;
+            *ws_map_at(&search->hosts, frames[count - 1].function, NULL) += weight;
             break;
         }
     }

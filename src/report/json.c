@@ -21,6 +21,16 @@ void ws_json_function(ws_json *json, ws_profile *profile, uint32_t function)
         ws_json_u64(json, "index", found->index);
     ws_json_text(json, "name", ws_function_name(profile, function));
     ws_json_text(json, "kind", ws_function_kind_name(found->kind));
+    if (found->next_copy == WS_NONE)
+        return;
+    ws_json_array(json, "copies");
+    for (uint32_t i = found->next_copy; i != WS_NONE; i = profile->functions.items[i].next_copy) {
+        ws_json_object(json, NULL);
+        ws_json_text(json, "module", ws_function_home(profile, i));
+        ws_json_u64(json, "index", profile->functions.items[i].index);
+        ws_json_object_end(json);
+    }
+    ws_json_array_end(json);
 }
 
 static void put_metrics(const ws_selection *selection, ws_json *json)

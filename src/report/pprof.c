@@ -2,6 +2,7 @@
 #include <zlib.h>
 
 #include "analysis/derived/contexts.h"
+#include "analysis/model/copies.h"
 #include "report/export.h"
 
 /* Field numbers, by message. */
@@ -109,7 +110,7 @@ static void put_tables(encoder *e)
     WS_EACH (entry, &e->functions.entries) {
         put_number(&e->message, FUNCTION_ID, entry->value);
         put_number(&e->message, FUNCTION_NAME,
-                   string_id(e, ws_function_name(e->profile, (uint32_t)(entry->key >> 32))));
+                   string_id(e, ws_function_label(e->profile, (uint32_t)(entry->key >> 32))));
         put_number(&e->message, FUNCTION_FILE,
                    string_id(e, ws_profile_file(e->profile, (uint32_t)entry->key)));
         put_message(&e->proto, FUNCTION, &e->message);

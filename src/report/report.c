@@ -28,10 +28,15 @@ static void print_overview(const ws_report *report)
         ws_print_functions(report, &totals);
         ws_print_lines(report);
         ws_print_opcodes(report);
-        ws_print_shares(report, &totals);
+        ws_print_shares(report);
     }
     ws_print_footer(report, &totals);
     WS_FREE(&totals);
+}
+
+static bool wants_coverage(const ws_read_options *options)
+{
+    return options->coverage || options->fail_under.given;
 }
 
 /* Only the views that were asked for by name. `json` is NULL for the terminal. */
@@ -40,14 +45,16 @@ static ws_verdict write_views(const ws_report *report, ws_json *json, ws_error *
     const ws_read_options *options = report->analysis->options;
     if (options->tree.given)
         ws_report_tree(report, json);
-    return options->functions.len ? ws_report_function(report, json, err) : WS_VERDICT_OK;
+    if (options->functions.len && ws_report_function(report, json, err) != WS_VERDICT_OK)
+        return WS_VERDICT_ERROR;
+    return wants_coverage(options) ? ws_report_coverage(report, json, err) : WS_VERDICT_OK;
 }
 
 static ws_verdict write_text(const ws_report *report, ws_error *err)
 {
     const ws_read_options *options = report->analysis->options;
     ws_print_headline(report);
-    if (!options->tree.given && !options->functions.len) {
+    if (!options->tree.given && !options->functions.len && !wants_coverage(options)) {
         print_overview(report);
         return WS_VERDICT_OK;
     }
@@ -63,7 +70,7 @@ static ws_verdict write_json(const ws_report *report, ws_error *err)
     ws_json_object(&json, NULL);
     /* The views can fail, so they go first: before any output has been drained. */
     ws_verdict verdict = write_views(report, &json, err);
-    if (verdict != WS_VERDICT_OK)
+    if (verdict == WS_VERDICT_ERROR)
         return verdict;
     ws_json_profile(report, &json);
     if (reporter->json)
@@ -71,7 +78,7 @@ static ws_verdict write_json(const ws_report *report, ws_error *err)
     ws_json_outcome(report, &json);
     ws_json_object_end(&json);
     ws_json_newline(&json);
-    return WS_VERDICT_OK;
+    return verdict;
 }
 
 size_t ws_top_rows(const ws_read_options *options)
@@ -89,7 +96,7 @@ ws_verdict ws_report_write(ws_analysis *analysis, ws_out *out, ws_error *err)
     if (ws_select(&selection, analysis, err))
         verdict = analysis->options->json ? write_json(&report, err) : write_text(&report, err);
     ws_selection_free(&selection);
-    if (verdict != WS_VERDICT_OK)
+    if (verdict == WS_VERDICT_ERROR)
         out->buf.len = 0;
     return verdict;
 }

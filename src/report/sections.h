@@ -15,7 +15,7 @@ void ws_print_functions(const ws_report *report, const ws_function_totals *total
 void ws_print_lines(const ws_report *report);
 void ws_print_opcodes(const ws_report *report);
 /* Modules, threads and instances, where there are several. */
-void ws_print_shares(const ws_report *report, const ws_function_totals *totals);
+void ws_print_shares(const ws_report *report);
 /* A blank line, then how to get names or lines for the hottest module, and the warnings. */
 void ws_print_footer(const ws_report *report, const ws_function_totals *totals);
 
@@ -28,6 +28,7 @@ void ws_grid_place(ws_grid *grid, const char *file, uint32_t line);
 /* The views of `report`. Each has a form for the terminal, and one that adds to the JSON object. */
 void ws_report_tree(const ws_report *report, ws_json *json);
 ws_verdict ws_report_function(const ws_report *report, ws_json *json, ws_error *err);
+ws_verdict ws_report_coverage(const ws_report *report, ws_json *json, ws_error *err);
 
 /* Members of the object of `report --json`: those before the tool's own, and those after. */
 void ws_json_profile(const ws_report *report, ws_json *json);

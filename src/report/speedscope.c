@@ -1,5 +1,6 @@
 /* speedscope's file format: https://www.speedscope.app/file-format-schema.json */
 #include "analysis/derived/contexts.h"
+#include "analysis/model/copies.h"
 #include "report/export.h"
 
 typedef struct row {
@@ -75,7 +76,7 @@ static void put_frames(ws_json *json, ws_profile *profile)
     for (uint32_t i = 0; i < profile->functions.len; i++) {
         ws_frame declared = ws_function_declaration(profile, i);
         ws_json_object(json, NULL);
-        ws_json_text(json, "name", ws_function_name(profile, i));
+        ws_json_text(json, "name", ws_function_label(profile, i));
         if (declared.file != WS_NONE) {
             ws_json_text(json, "file", ws_profile_file(profile, declared.file));
             ws_json_u64(json, "line", declared.line);

@@ -1,6 +1,7 @@
 /* The tables of the terminal report. */
 #include <string.h>
 
+#include "analysis/model/copies.h"
 #include "report/sections.h"
 #include "symbols/abbreviate.h"
 
@@ -44,7 +45,8 @@ static bool has_several_homes(ws_profile *profile, const ws_function_totals *tot
     const char *first = NULL;
     WS_EACH (total, totals) {
         const char *home = ws_function_home(profile, total->function);
-        if (home[0] && first && strcmp(home, first) != 0)
+        if ((home[0] && first && strcmp(home, first) != 0) ||
+            profile->functions.items[total->function].next_copy != WS_NONE)
             return true;
         first = home[0] ? home : first;
     }
@@ -67,7 +69,7 @@ static void add_causes(ws_grid *grid, const ws_selection *selection, uint32_t fu
         uint32_t parent = profile->stacks.items[i].parent;
         uint64_t weight = selection->stack_weights.items[i];
         if (weight && parent != WS_NONE && ws_stack_location(profile, i)->function == function)
-            *ws_map_at(&callers, ws_stack_location(profile, parent)->function, NULL) += weight;
+            *ws_map_at(&callers, ws_stack_function(profile, parent), NULL) += weight;
     }
     WS_SORT(&callers.entries, ws_map_largest_first);
     ws_buf text = {0};
@@ -98,8 +100,12 @@ static void add_function_row(ws_grid *grid, const ws_report *report, const ws_fu
     ws_grid_cell(grid, WS_PLAIN, "%s", with_calls ? ws_amount(function.calls, NULL).text : "");
     ws_grid_name(grid, WS_PLAIN, "", ws_function_name(profile, total->function),
                  kind_suffix(&function));
-    ws_grid_cell(grid, WS_DIM, "%s",
-                 with_home ? ws_path_base(ws_function_home(profile, total->function)) : "");
+    if (function.next_copy != WS_NONE)
+        ws_grid_cell(grid, WS_DIM, "%zu modules",
+                     ws_function_module_count(profile, total->function));
+    else
+        ws_grid_cell(grid, WS_DIM, "%s",
+                     with_home ? ws_path_base(ws_function_home(profile, total->function)) : "");
     add_hottest_line(grid, selection, total->function);
 
     const char *hint = total->self && total->self >= selection->total / 100 * HINT_FROM_PERCENT
@@ -220,15 +226,21 @@ static void print_shares(const ws_report *report, const char *title, const ws_sh
 }
 
 /* Returns how many there are. */
-static size_t print_homes(const ws_report *report, const ws_function_totals *totals)
+static size_t print_homes(const ws_report *report)
 {
+    const ws_selection *selection = report->selection;
+    ws_map functions = {0};
+    for (uint32_t i = 0; i < selection->stack_weights.len; i++)
+        *ws_map_at(&functions, ws_stack_location(selection->profile, i)->function, NULL) +=
+            selection->stack_weights.items[i];
     ws_interner homes = {0};
     ws_map weights = {0};
-    WS_EACH (total, totals) {
-        const char *home = ws_function_home(report->selection->profile, total->function);
-        if (home[0] && total->self)
-            *ws_map_at(&weights, ws_intern(&homes, ws_str_of(home)), NULL) += total->self;
+    WS_EACH (function, &functions.entries) {
+        const char *home = ws_function_home(selection->profile, (uint32_t)function->key);
+        if (home[0] && function->value)
+            *ws_map_at(&weights, ws_intern(&homes, ws_str_of(home)), NULL) += function->value;
     }
+    ws_map_free(&functions);
     size_t count = weights.entries.len;
     if (count > 1) {
         WS_SORT(&weights.entries, ws_map_largest_first);
@@ -250,9 +262,9 @@ static size_t print_homes(const ws_report *report, const ws_function_totals *tot
     return count;
 }
 
-void ws_print_shares(const ws_report *report, const ws_function_totals *totals)
+void ws_print_shares(const ws_report *report)
 {
-    size_t homes = print_homes(report, totals);
+    size_t homes = print_homes(report);
     ws_shares threads = {0};
     ws_shares instances = {0};
     ws_total_shares(report->selection, WS_BY_THREAD, &threads);

@@ -15,9 +15,9 @@ typedef struct scope {
     uint8_t *entry;  /* Dwarf_Die.addr */
     uint64_t end;    /* of its code */
     uint32_t caller; /* the scope that it is inlined into, or WS_NONE */
-    bool described;  /* the next two are filled in */
+    bool described;  /* the next three are filled in */
     const char *name;
-    ws_source_line call;
+    ws_source_line call, declared;
 } scope;
 
 typedef struct unit {
@@ -28,6 +28,7 @@ typedef struct unit {
     ws_line_table *lines;       /* may be NULL */
     WS_VEC(scope) scopes;
     ws_ranges scope_ranges;
+    WS_VEC(uint8_t *) dropped; /* the entries of functions that the linker dropped */
 } unit;
 
 struct ws_dwarf {
@@ -39,6 +40,8 @@ struct ws_dwarf {
     ws_map table_by_offset, unit_by_cu, name_by_spelling;
     /* Entries may share lists and programs, so the work on them is bounded by the file's size. */
     size_t ranges_left, line_bytes_left;
+    bool has_functions;
+    ws_source_functions functions;
     ws_interner strings;
     ws_buf scratch;
     char *damage;
@@ -200,7 +203,11 @@ void ws_dwarf_free(ws_dwarf *dwarf)
     WS_EACH (u, &dwarf->units) {
         WS_FREE(&u->scopes);
         WS_FREE(&u->scope_ranges);
+        WS_FREE(&u->dropped);
     }
+    WS_EACH (function, &dwarf->functions)
+        WS_FREE(&function->lines);
+    WS_FREE(&dwarf->functions);
     WS_EACH (table, &dwarf->tables) {
         ws_line_table_free(*table);
         free(*table);
@@ -246,8 +253,11 @@ static uint32_t visit(ws_dwarf *d, unit *u, Dwarf_Die *die, uint32_t outer)
         return outer;
     uint32_t index = (uint32_t)u->scopes.len;
     size_t first = u->scope_ranges.len;
-    if (!add_ranges(d, u, die, index, &u->scope_ranges) && !is_inlined)
+    if (!add_ranges(d, u, die, index, &u->scope_ranges) && !is_inlined) {
+        if (dwarf_hasattr(die, DW_AT_low_pc))
+            WS_PUSH(&u->dropped, die->addr);
         return WS_NONE;
+    }
     uint64_t end = confine(u, first, is_inlined ? u->scopes.items[outer].end : UINT64_MAX);
     WS_PUSH(&u->scopes, (scope){die->addr, end, is_inlined ? outer : WS_NONE});
     return index;
@@ -257,6 +267,9 @@ static uint32_t visit(ws_dwarf *d, unit *u, Dwarf_Die *die, uint32_t outer)
  * those again, at every level. */
 static void read_scopes(ws_dwarf *d, unit *u)
 {
+    if (u->has_scopes)
+        return;
+    u->has_scopes = true;
     ws_u32_vec open = {0};
     WS_PUSH(&open, WS_NONE);
     for (uint8_t *at = u->die.addr; at && at < u->end && open.len;) {
@@ -290,9 +303,7 @@ static uint32_t scope_at(ws_dwarf *d, unit *u, uint64_t address)
 {
     if (!u)
         return WS_NONE;
-    if (!u->has_scopes)
-        read_scopes(d, u);
-    u->has_scopes = true;
+    read_scopes(d, u);
     const ws_range *range = ws_ranges_find(&u->scope_ranges, address);
     return range ? range->value : WS_NONE;
 }
@@ -333,6 +344,12 @@ static ws_source_line place_of(ws_dwarf *d, Dwarf_Die *die, const unsigned kinds
     return place;
 }
 
+static ws_source_line declaration_of(ws_dwarf *d, Dwarf_Die *die)
+{
+    static const unsigned declared[] = {DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column};
+    return place_of(d, die, declared);
+}
+
 static const scope *described(ws_dwarf *d, unit *u, uint32_t index)
 {
     static const unsigned call[] = {DW_AT_call_file, DW_AT_call_line, DW_AT_call_column};
@@ -342,6 +359,7 @@ static const scope *described(ws_dwarf *d, unit *u, uint32_t index)
         s->described = true;
         s->name = name_of(d, &die);
         s->call = place_of(d, &die, call);
+        s->declared = declaration_of(d, &die);
     }
     return s;
 }
@@ -372,7 +390,7 @@ void ws_dwarf_frames(ws_dwarf *dwarf, uint64_t address, ws_source_frames *frames
             break;
         }
         const scope *s = described(dwarf, u, index);
-        WS_PUSH(frames, (ws_source_frame){s->name, at});
+        WS_PUSH(frames, (ws_source_frame){s->name, at, s->declared});
         at = s->call;
         index = s->caller;
     }
@@ -397,11 +415,83 @@ bool ws_dwarf_function_die(ws_dwarf *dwarf, uint64_t address, Dwarf_Die *die)
 
 ws_source_frame ws_dwarf_function(ws_dwarf *dwarf, uint64_t address)
 {
-    static const unsigned declared[] = {DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column};
     Dwarf_Die die;
     if (!ws_dwarf_function_die(dwarf, address, &die))
         return (ws_source_frame){0};
-    return (ws_source_frame){name_of(dwarf, &die), place_of(dwarf, &die, declared)};
+    return (ws_source_frame){name_of(dwarf, &die), declaration_of(dwarf, &die)};
+}
+
+/* `seen` has the unit's functions so far: one that is inlined often is listed once. */
+static void list_function(ws_dwarf *d, const unit *u, uint8_t *entry, bool dropped, ws_map *seen)
+{
+    Dwarf_Die die = die_at(u, entry);
+    Dwarf_Attribute attribute;
+    ws_source_function function = {
+        name_of(d, &die), dwarf_formstring(dwarf_attr_integrate(&die, DW_AT_name, &attribute)),
+        declaration_of(d, &die), dropped};
+    uint64_t key[] = {(uintptr_t)function.name, (uintptr_t)function.declared.file,
+                      function.declared.line, dropped};
+    bool is_new;
+    ws_map_at(seen, ws_hash(key, sizeof key, 0), &is_new);
+    if (is_new && function.name && function.declared.line)
+        WS_PUSH(&d->functions, function);
+}
+
+static int by_declaration(const void *left, const void *right)
+{
+    const ws_source_function *a = left, *b = right;
+    int order = strcmp(a->declared.file, b->declared.file);
+    order = order ? order : WS_ORDER(a->declared.line, b->declared.line);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+/* Dropped code has no addresses. So a sequence of rows goes to the last of these sorted functions
+ * that is declared at or before its first row. */
+static void give_dropped_lines(ws_dwarf *d, ws_line_table *table, ws_source_function *functions,
+                               size_t count)
+{
+    ws_source_function *owner = NULL;
+    WS_EACH (row, &table->dropped) {
+        const char *file = ws_line_table_path(table, row->file, &d->strings);
+        if (!row->address) {
+            size_t before = !file ? 0
+                                  : WS_COUNT_WHILE(each, functions, count,
+                                                   each->declared.file == file
+                                                       ? each->declared.line <= row->line
+                                                       : strcmp(each->declared.file, file) < 0);
+            owner = before ? &functions[before - 1] : NULL;
+            if (owner && (owner->declared.file != file || owner->lines.len))
+                owner = NULL;
+        }
+        if (owner && file == owner->declared.file && row->line >= owner->declared.line)
+            WS_PUSH(&owner->lines, row->line);
+    }
+}
+
+static void list_functions(ws_dwarf *d, unit *u)
+{
+    ws_map seen = {0};
+    read_scopes(d, u);
+    WS_EACH (each, &u->scopes)
+        list_function(d, u, each->entry, false, &seen);
+    size_t first = d->functions.len;
+    WS_EACH (entry, &u->dropped)
+        list_function(d, u, *entry, true, &seen);
+    size_t count = d->functions.len - first;
+    if (count && lines_of(d, u)) {
+        qsort(d->functions.items + first, count, sizeof *d->functions.items, by_declaration);
+        give_dropped_lines(d, u->lines, d->functions.items + first, count);
+        u->lines->dropped.len = 0; /* another unit may share the table */
+    }
+    ws_map_free(&seen);
+}
+
+const ws_source_functions *ws_dwarf_functions(ws_dwarf *dwarf)
+{
+    for (size_t i = 0; !dwarf->has_functions && i < dwarf->units.len; i++)
+        list_functions(dwarf, &dwarf->units.items[i]);
+    dwarf->has_functions = true;
+    return &dwarf->functions;
 }
 
 const char *ws_dwarf_damage(const ws_dwarf *dwarf)

@@ -30,6 +30,10 @@ ws_source_frame ws_dwarf_function(ws_dwarf *dwarf, uint64_t address);
 /* That function's entry. False if there is none. */
 bool ws_dwarf_function_die(ws_dwarf *dwarf, uint64_t address, Dwarf_Die *die);
 
+/* Every function that has or had code, inlined ones too, once for each unit that has it. The first
+ * call reads all units. */
+const ws_source_functions *ws_dwarf_functions(ws_dwarf *dwarf);
+
 /* The first fault that a lookup met, or NULL. Lookups give what they can in spite of faults. */
 const char *ws_dwarf_damage(const ws_dwarf *dwarf);
 

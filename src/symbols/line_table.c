@@ -19,7 +19,8 @@ typedef struct reader {
     int8_t line_base;
     ws_bytes operand_counts;
     ws_line_row row;
-    bool dropped; /* the address counts from a tombstone */
+    bool dropped;          /* the address counts from a tombstone */
+    uint64_t dropped_rows; /* in this sequence */
 } reader;
 
 static uint64_t read_fixed(ws_cursor *c, size_t size)
@@ -167,13 +168,16 @@ static void start_sequence(reader *r)
 {
     r->row = (ws_line_row){.file = 1, .line = 1};
     r->dropped = true;
+    r->dropped_rows = 0;
 }
 
 static void add_row(reader *r)
 {
     ws_line_table *table = r->table;
-    if (r->dropped)
+    if (r->dropped) {
+        WS_PUSH(&table->dropped, (ws_line_row){r->dropped_rows++, r->row.file, r->row.line});
         return;
+    }
     /* Of several rows for one address, the last holds. */
     if (table->rows.len > WS_LAST(&table->starts) &&
         WS_LAST(&table->rows).address == r->row.address)
@@ -276,6 +280,7 @@ void ws_line_table_free(ws_line_table *table)
     WS_FREE(&table->dirs);
     WS_FREE(&table->files);
     WS_FREE(&table->rows);
+    WS_FREE(&table->dropped);
     WS_FREE(&table->starts);
     WS_FREE(&table->sequences);
 }

@@ -32,6 +32,8 @@ typedef struct ws_line_table {
     WS_VEC(ws_line_row) rows;
     ws_u32_vec starts;   /* each sequence's first row, then the number of rows */
     ws_ranges sequences; /* their values index `starts` */
+    /* The rows of code that the linker dropped. Their `address` counts rows within a sequence. */
+    WS_VEC(ws_line_row) dropped;
 } ws_line_table;
 
 /* Whether a linker or an optimiser has marked the code at this address as dropped. */

@@ -367,6 +367,17 @@ ws_source_line ws_symbols_declaration(ws_symbols *symbols, uint32_t func)
     return declared.line ? declared : ws_dwarf_line(symbols->dwarf.index, address);
 }
 
+const ws_source_functions *ws_symbols_functions(ws_symbols *symbols)
+{
+    static const ws_source_functions none;
+    return dwarf_of(symbols) ? ws_dwarf_functions(symbols->dwarf.index) : &none;
+}
+
+bool ws_symbols_is_toolchain_file(ws_symbols *symbols, const char *path)
+{
+    return !symbols && !path;
+}
+
 ws_str ws_symbols_source_text(ws_symbols *symbols, const char *file)
 {
     return symbols->source_map && file ? ws_source_map_text(symbols->source_map, file)

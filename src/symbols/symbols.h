@@ -46,6 +46,11 @@ ws_source_line ws_symbols_line(ws_symbols *symbols, uint32_t offset);
 void ws_symbols_frames(ws_symbols *symbols, uint32_t offset, ws_source_frames *frames);
 /* Where a function is declared, or else its first line. */
 ws_source_line ws_symbols_declaration(ws_symbols *symbols, uint32_t func);
+/* The functions that DWARF describes, with inlined ones and those that the linker dropped. One may
+ * be listed several times. The first call reads all the debug info. */
+const ws_source_functions *ws_symbols_functions(ws_symbols *symbols);
+/* Whether the module shows that a source file is its toolchain's. */
+bool ws_symbols_is_toolchain_file(ws_symbols *symbols, const char *path);
 /* The text of a source file that the debug info itself holds (a source map's sourcesContent).
  * `data` is NULL if it holds none: then read `file` from the disk. */
 ws_str ws_symbols_source_text(ws_symbols *symbols, const char *file);

@@ -83,7 +83,8 @@ export const scenes = {
     files: { ...app, ...sudoku },
     before: { 'wasmscope diff': 'wasmscope count --deterministic -o old.wscope app.wasm' },
   },
-  'docs/exports.md': { needs: ['genhtml'], files: app },
+  'docs/coverage.md': { needs: ['genhtml'], files: app },
+  'docs/exports.md': { needs: ['callgrind_annotate'], files: app },
   'docs/formats/zk.md': {
     files: ledger,
     before: { 'wasmscope export': 'printf Bartholomew | wasmscope trace ledger.wasm; [ $? = 3 ]' },

@@ -1,8 +1,8 @@
 // Where things are, and why a test must skip when one is missing.
 import { execFileSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, globSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, join, resolve } from 'node:path';
+import { delimiter, dirname, join, resolve } from 'node:path';
 
 const { env } = process;
 
@@ -43,6 +43,10 @@ const places = {
   'old-node': oldNode,
   'cargo-wasi': () => (rustWasiTarget() ? ['/usr/bin/cargo'] : []),
   'cargo-nextest': () => [join(deps, 'nextest/bin/cargo-nextest')],
+  'rust-llvm-tools': () =>
+    globSync(join(deps, 'rust/lib/rustlib/*/bin/llvm-cov')).map((path) => dirname(path)),
+  'semver-crate': () => globSync('/usr/share/cargo/registry/semver-1.*'),
+  dart: () => [join(deps, 'dart/bin/dart')],
   rustc: () => [join(deps, 'rust/bin/rustc'), '/usr/bin/rustc'],
   'rustc-wasi': () => (rustWasiTarget() ? ['/usr/bin/rustc'] : []),
 };

@@ -39,12 +39,6 @@ static bool recurs(const node *nodes, const ws_arc *arc)
     return nodes[arc->callee].finished >= nodes[arc->caller].finished;
 }
 
-static void add_self(void *nodes, uint32_t function, uint64_t address, uint64_t weight)
-{
-    (void)address;
-    ((node *)nodes)[function].total += weight;
-}
-
 static void share_out(const ws_profile *profile, node *nodes, ws_arcs *arcs, uint32_t caller)
 {
     for (size_t i = nodes[caller].first_arc; i < nodes[caller].end_arc; i++) {
@@ -64,7 +58,8 @@ void ws_estimate_totals(const ws_selection *selection, ws_arcs *arcs)
 {
     size_t count = selection->profile->functions.len;
     node *nodes = ws_alloc(count, sizeof *nodes);
-    ws_each_address(selection, WS_NONE, add_self, nodes);
+    for (uint32_t i = 0; i < selection->stack_weights.len; i++)
+        nodes[ws_stack_function(selection->profile, i)].total += selection->stack_weights.items[i];
     WS_SORT(arcs, by_caller);
     for (uint32_t i = 0; i < arcs->len; i++) {
         node *caller = &nodes[arcs->items[i].caller];

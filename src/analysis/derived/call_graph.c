@@ -1,5 +1,7 @@
 #include "analysis/derived/call_graph.h"
 
+#include "analysis/model/copies.h"
+
 int ws_arc_heaviest_first(const void *left, const void *right)
 {
     const ws_arc *a = left, *b = right;
@@ -14,6 +16,9 @@ int ws_arc_heaviest_first(const void *left, const void *right)
 
 static ws_arc *arc_at(ws_profile *profile, ws_map *ids, ws_arcs *arcs, ws_arc key)
 {
+    key.address = ws_primary_address(profile, key.caller, key.address);
+    key.caller = ws_primary(profile, key.caller);
+    key.callee = ws_primary(profile, key.callee);
     uint32_t site = ws_profile_location(profile, key.caller, key.address);
     uint32_t id = ws_map_number(ids, ws_pair(site, key.callee), arcs->len);
     if (id == arcs->len)

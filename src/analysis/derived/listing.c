@@ -1,5 +1,6 @@
 #include "analysis/derived/listing.h"
 
+#include "analysis/model/copies.h"
 #include "wasm/disasm.h"
 
 static ws_listed *row_at(ws_listing *listing, uint64_t address)
@@ -11,10 +12,13 @@ static ws_listed *row_at(ws_listing *listing, uint64_t address)
 
 static void add_weight(void *context, uint32_t function, uint64_t address, uint64_t weight)
 {
-    (void)function;
-    ws_listed *row = row_at(context, address);
+    ws_listing *listing = context;
+    uint64_t own = ws_primary_address(listing->profile, function, address);
+    ws_listed *row = row_at(listing, own);
     if (row)
         row->weight += weight;
+    else if (own != address)
+        listing->unlisted += weight;
 }
 
 /* `arm_of` gains a key for each (offset, arm) that a ws_counted_branch may have. */
@@ -57,23 +61,32 @@ static void add_rows(ws_listing *listing, ws_map *arm_of)
     }
 }
 
-static void add_counts(ws_listing *listing, const ws_function *function, const ws_map *arm_of)
+static uint64_t listed_address(ws_listing *listing, uint32_t listed, uint32_t copy, uint32_t offset)
 {
+    return copy == listed ? offset : ws_primary_address(listing->profile, copy, offset);
+}
+
+static void add_counts(ws_listing *listing, uint32_t listed, uint32_t copy, const ws_map *arm_of)
+{
+    const ws_function *function = &listing->profile->functions.items[copy];
     WS_EACH (insn, &function->insns) {
-        ws_listed *row = row_at(listing, insn->offset);
+        ws_listed *row = row_at(listing, listed_address(listing, listed, copy, insn->offset));
         if (row)
             row->count += insn->count;
     }
     WS_EACH (branch, &function->branches) {
-        const uint64_t *arm = ws_map_find(arm_of, ws_pair(branch->offset, branch->arm));
+        uint32_t offset = (uint32_t)listed_address(listing, listed, copy, branch->offset);
+        const uint64_t *arm = ws_map_find(arm_of, ws_pair(offset, branch->arm));
         if (arm)
             listing->arms.items[*arm].count += branch->count;
     }
 }
 
-bool ws_listing_read_code(ws_listing *listing, const ws_selection *selection, uint32_t function)
+static bool read_code(ws_listing *listing, const ws_selection *selection, uint32_t function,
+                      bool with_copies)
 {
-    listing->rows.len = listing->arms.len = 0;
+    listing->rows.len = listing->arms.len = listing->unlisted = 0;
+    listing->profile = selection->profile;
     const ws_loaded_module *loaded = ws_function_module(selection->profile, function);
     const ws_function *found = &selection->profile->functions.items[function];
     ws_error err;
@@ -82,15 +95,21 @@ bool ws_listing_read_code(ws_listing *listing, const ws_selection *selection, ui
         return false;
     ws_map arm_of = {0};
     add_rows(listing, &arm_of);
-    if (ws_selection_has_counts(selection))
-        add_counts(listing, found, &arm_of);
+    for (uint32_t copy = function; ws_selection_has_counts(selection) && copy != WS_NONE;
+         copy = with_copies ? selection->profile->functions.items[copy].next_copy : WS_NONE)
+        add_counts(listing, function, copy, &arm_of);
     ws_map_free(&arm_of);
     return true;
 }
 
+bool ws_listing_read_code(ws_listing *listing, const ws_selection *selection, uint32_t function)
+{
+    return read_code(listing, selection, function, false);
+}
+
 bool ws_listing_read(ws_listing *listing, const ws_selection *selection, uint32_t function)
 {
-    if (!ws_listing_read_code(listing, selection, function))
+    if (!read_code(listing, selection, function, true))
         return false;
     ws_each_address(selection, function, add_weight, listing);
     return true;

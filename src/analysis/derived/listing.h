@@ -23,11 +23,14 @@ typedef struct ws_listing {
     WS_VEC(ws_listed) rows;
     WS_VEC(ws_arm) arms;
     ws_body body;
+    ws_profile *profile;
+    uint64_t unlisted; /* the weight of copies that were compiled to other instructions */
 } ws_listing;
 
-/* False if the function has no code that we can read. */
+/* Reads a primary, with the figures of its copies. False if it has no code that we can read. */
 bool ws_listing_read(ws_listing *listing, const ws_selection *selection, uint32_t function);
-/* The same without the weights, which for samples take a pass over the whole profile. */
+/* Reads any one function, with only its own counts. It leaves out the weights, which for samples
+ * take a pass over the whole profile. */
 bool ws_listing_read_code(ws_listing *listing, const ws_selection *selection, uint32_t function);
 void ws_listing_free(ws_listing *listing);
 /* Appends a row's instruction in the text format, and after a call its callee's name. */

@@ -31,6 +31,8 @@ void ws_profile_free(ws_profile *profile)
     ws_map_free(&profile->untimed_samples);
     ws_map_free(&profile->sample_owners);
     ws_map_free(&profile->file_ids);
+    ws_map_free(&profile->primary_offsets);
+    ws_map_free(&profile->inlined_functions);
 }
 
 uint32_t ws_profile_metric(ws_profile *profile, const char *name, const char *unit)
@@ -46,7 +48,8 @@ uint32_t ws_profile_recorded_function(ws_profile *profile, ws_function_kind kind
     size_t next = profile->functions.len;
     uint32_t id = ws_map_number(&profile->wasm_functions, ws_pair(module, index), next);
     if (id == next)
-        WS_PUSH(&profile->functions, (ws_function){kind, module, index});
+        WS_PUSH(&profile->functions,
+                (ws_function){kind, module, index, .primary = id, .next_copy = WS_NONE});
     return id;
 }
 
@@ -69,7 +72,8 @@ uint32_t ws_profile_function(ws_profile *profile, ws_function_kind kind, const c
     if (id == next) {
         const ws_str *names = profile->names.strings.items;
         WS_PUSH(&profile->functions, (ws_function){kind, WS_NONE, WS_NONE, names[name_id].data,
-                                                   library ? names[library_id].data : NULL});
+                                                   library ? names[library_id].data : NULL,
+                                                   .primary = id, .next_copy = WS_NONE});
     }
     return id;
 }

@@ -62,6 +62,11 @@ typedef struct ws_function {
      */
     WS_VEC(ws_counted_insn) insns;
     WS_VEC(ws_counted_branch) branches;
+    /* See copies.h. */
+    uint32_t primary;   /* itself, unless it is a copy of another */
+    uint32_t next_copy; /* WS_NONE for the last */
+    const char *label;
+    uint64_t own_calls; /* of this copy alone, once copies are joined */
 } ws_function;
 
 /* Each (caller, offset, callee) at most once. */
@@ -126,6 +131,8 @@ typedef struct ws_profile {
     ws_interner names;
     ws_map wasm_functions, named_functions, location_ids, wide_location_ids, stack_ids;
     ws_map wide_addresses, untimed_samples, sample_owners, file_ids;
+    bool has_copies; /* they have been joined */
+    ws_map primary_offsets, inlined_functions;
     ws_source_frames scratch;
 } ws_profile;
 
@@ -177,8 +184,8 @@ ws_frame ws_function_declaration(ws_profile *profile, uint32_t function);
 /* "wasm", "host", "js", "native", "kernel" or "inlined". */
 const char *ws_function_kind_name(ws_function_kind kind);
 
-/* At least one, innermost first; the last is in the location's own function. They last until the
- * next call. It may add inlined functions. */
+/* At least one, innermost first; the last is in the primary of the location's function. They last
+ * until the next call. It may add inlined functions. */
 const ws_frame *ws_profile_frames(ws_profile *profile, uint32_t location, size_t *count);
 /* The same for an address that need not be a location. */
 const ws_frame *ws_profile_frames_at(ws_profile *profile, uint32_t function, uint64_t address,
@@ -195,6 +202,11 @@ static inline const char *ws_profile_file(const ws_profile *profile, uint32_t fi
     return file == WS_NONE ? NULL : profile->files.strings.items[file].data;
 }
 
+static inline uint32_t ws_primary(const ws_profile *profile, uint32_t function)
+{
+    return profile->functions.items[function].primary;
+}
+
 /* False for a function that `calls` did not trace, and knows only as a caller. */
 static inline bool ws_function_measured(const ws_profile *profile, uint32_t function)
 {
@@ -209,6 +221,12 @@ static inline uint64_t ws_sample_weight(const ws_profile *profile, size_t sample
 static inline const ws_location *ws_stack_location(const ws_profile *profile, uint32_t stack)
 {
     return &profile->locations.items[profile->stacks.items[stack].location];
+}
+
+/* The primary of a stack's innermost function. */
+static inline uint32_t ws_stack_function(const ws_profile *profile, uint32_t stack)
+{
+    return ws_primary(profile, ws_stack_location(profile, stack)->function);
 }
 
 #endif

@@ -1,4 +1,6 @@
 /* Finds a profile's names, lines and inlined frames, when they are first asked for. */
+#include <string.h>
+
 #include "analysis/model/profile.h"
 #include "recording/samples.h"
 
@@ -58,19 +60,31 @@ ws_frame ws_function_declaration(ws_profile *profile, uint32_t function)
                       true);
 }
 
+/* Where modules are joined, those that inlined one declaration share one function for it. */
+static uint32_t inlined_function(ws_profile *profile, const ws_source_frame *frame, uint32_t holder)
+{
+    const char *name = frame->function ? frame->function : "[inlined]";
+    uint32_t own =
+        ws_profile_function(profile, WS_FUNCTION_INLINED, name, ws_function_home(profile, holder));
+    if (!profile->has_copies || !frame->declared.file)
+        return own;
+    uint64_t place =
+        ws_hash(frame->declared.file, strlen(frame->declared.file), frame->declared.line);
+    return ws_map_number(&profile->inlined_functions, ws_hash(name, strlen(name), place), own);
+}
+
 /* Fills `unkept_frames`. */
 static void convert_frames(ws_profile *profile, uint32_t function, const ws_source_frame *frames,
                            size_t count, bool lasting)
 {
     profile->unkept_frames.len = 0;
     for (size_t i = 0; i + 1 < count; i++) {
-        const char *name = frames[i].function ? frames[i].function : "[inlined]";
-        uint32_t inlined = ws_profile_function(profile, WS_FUNCTION_INLINED, name,
-                                               ws_function_home(profile, function));
+        uint32_t inlined = inlined_function(profile, &frames[i], function);
         WS_PUSH(&profile->unkept_frames, make_frame(profile, inlined, frames[i].at, lasting));
     }
     ws_source_line at = count ? frames[count - 1].at : (ws_source_line){0};
-    WS_PUSH(&profile->unkept_frames, make_frame(profile, function, at, lasting));
+    WS_PUSH(&profile->unkept_frames,
+            make_frame(profile, ws_primary(profile, function), at, lasting));
 }
 
 static void keep_frames(ws_profile *profile, uint32_t location)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/model/copies.h"
 #include "symbols/pattern.h"
 
 enum { MAX_THREADS_LISTED = 12 };
@@ -106,8 +107,12 @@ bool ws_find_functions(ws_profile *profile, const char *text, ws_u32_vec *found,
                                                     profile->functions.items[i].index)
                                 : ws_match_name(pattern, ws_str_of(ws_function_name(profile, i))));
     }
+    ws_map primaries = {0};
     WS_EACH (function, &matches.ids)
-        WS_PUSH(found, *function);
+        ws_map_at(&primaries, ws_primary(profile, *function), NULL);
+    WS_EACH (primary, &primaries.entries)
+        WS_PUSH(found, (uint32_t)primary->key);
+    ws_map_free(&primaries);
     WS_FREE(&matches.ids);
     return matches.closest != WS_MATCH_NONE || no_such_function(profile, text, err);
 }
@@ -181,8 +186,10 @@ bool ws_select(ws_selection *selection, ws_analysis *analysis, ws_error *err)
 {
     *selection = (ws_selection){.analysis = analysis, .profile = &analysis->profile};
     filter keep = {.to = UINT64_MAX};
-    bool ok = ws_analysis_build(analysis, err) &&
-              choose_metric(selection, analysis->options->metric, err) &&
+    if (!ws_analysis_build(analysis, err))
+        return false;
+    ws_profile_join_copies(selection->profile);
+    bool ok = choose_metric(selection, analysis->options->metric, err) &&
               choose_time(selection, "from", analysis->options->from, &keep.from, err) &&
               choose_time(selection, "to", analysis->options->to, &keep.to, err) &&
               (keep.from <= keep.to || ws_fail(err, "--from is later than --to")) &&

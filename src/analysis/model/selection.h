@@ -61,7 +61,7 @@ typedef WS_VEC(ws_line_total) ws_line_totals;
 
 /* These fill an empty vector, heaviest `self` first. Release it with WS_FREE. */
 
-/* Each function that has weight or was called; not the inlined ones. It looks nothing up. */
+/* Each primary that has weight or was called; no inlined function. It looks nothing up. */
 void ws_total_functions(const ws_selection *selection, ws_function_totals *totals);
 /* The lines of one function, or with WS_NONE of all. Code of no known file is left out. */
 void ws_total_lines(const ws_selection *selection, uint32_t function, ws_line_totals *totals);
@@ -82,7 +82,8 @@ typedef enum ws_share_kind { WS_BY_THREAD, WS_BY_INSTANCE, WS_BY_OPCODE } ws_sha
 void ws_total_shares(const ws_selection *selection, ws_share_kind kind, ws_shares *shares);
 const char *ws_opcode_name(uint32_t op);
 
-/* Calls `visit` for each address with weight of its own, in one function or with WS_NONE in all. */
+/* Calls `visit` for each address with weight of its own, in one primary and its copies, or with
+ * WS_NONE in all functions. `visit` gets the copy that has the address. */
 typedef void ws_address_visitor(void *context, uint32_t function, uint64_t address,
                                 uint64_t weight);
 void ws_each_address(const ws_selection *selection, uint32_t function, ws_address_visitor *visit,

@@ -17,7 +17,7 @@ uint64_t *ws_total_stacks(const ws_selection *selection)
     uint32_t *active_until = ws_alloc(profile->functions.len, sizeof *active_until);
     for (uint32_t place = 0; place < count; place++) {
         uint32_t stack = order.node[place];
-        uint32_t *until = &active_until[ws_stack_location(profile, stack)->function];
+        uint32_t *until = &active_until[ws_stack_function(profile, stack)];
         if (place < *until)
             totals[stack] = 0;
         else
@@ -43,7 +43,7 @@ void ws_total_functions(const ws_selection *selection, ws_function_totals *total
     WS_RESIZE(totals, profile->functions.len);
     uint64_t *stack_totals = ws_total_stacks(selection);
     for (uint32_t stack = 0; stack < selection->stack_weights.len; stack++) {
-        ws_function_total *total = &totals->items[ws_stack_location(profile, stack)->function];
+        ws_function_total *total = &totals->items[ws_stack_function(profile, stack)];
         total->self += selection->stack_weights.items[stack];
         total->total += stack_totals[stack];
     }
@@ -80,7 +80,8 @@ static void each_sampled_address(const ws_selection *selection, uint32_t functio
         weights[profile->stacks.items[i].location] += selection->stack_weights.items[i];
     for (size_t i = 0; i < count; i++) {
         ws_location location = profile->locations.items[i];
-        if (weights[i] && (function == WS_NONE || function == location.function))
+        if (weights[i] &&
+            (function == WS_NONE || function == ws_primary(profile, location.function)))
             visit(context, location.function, location.address, weights[i]);
     }
     free(weights);
@@ -93,7 +94,8 @@ void ws_each_address(const ws_selection *selection, uint32_t function, ws_addres
     if (!ws_selection_has_counts(selection)) {
         each_sampled_address(selection, function, visit, context);
     } else if (function != WS_NONE) {
-        each_counted_address(profile, function, visit, context);
+        for (; function != WS_NONE; function = profile->functions.items[function].next_copy)
+            each_counted_address(profile, function, visit, context);
     } else {
         for (uint32_t i = 0; i < profile->functions.len; i++)
             each_counted_address(profile, i, visit, context);
@@ -114,7 +116,8 @@ static void add_to_line(void *context, uint32_t function, uint64_t address, uint
         return;
     uint32_t id =
         ws_map_number(&sums->line_ids, ws_pair(at.file, at.line), sums->line_ids.entries.len);
-    *ws_map_at(&sums->by_function, ws_pair(id, function), NULL) += weight;
+    *ws_map_at(&sums->by_function, ws_pair(id, ws_primary(sums->profile, function)), NULL) +=
+        weight;
 }
 
 static int by_line_self(const void *left, const void *right)

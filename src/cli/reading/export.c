@@ -106,11 +106,11 @@ static int run(const ws_command *command, const ws_args *args)
 
 static const ws_option table[] = {
     {"format", "FORMAT", WS_READ(format),
-     "pprof, speedscope, folded, cpuprofile, callgrind, lcov, or one of a single tool's"},
+     "pprof, speedscope, folded, cpuprofile, callgrind, lcov, cobertura, or a tool's own"},
     {"output", "FILE", WS_READ(output), "where to write (default: standard output)", 'o'},
     {"no-inline", NULL, WS_READ(no_inline), "leave inlined frames out of stacks"},
     {"all-sources", NULL, WS_READ(all_sources),
-     "lcov: also list source files that are not on this machine"},
+     "lcov, cobertura: also list the files of dependencies, and those that are not here"},
     {"steps", "FROM..TO", WS_READ(steps), "jsonl, csv: only these steps"},
     {"function", "FUNCTION", WS_READ(functions), "jsonl, csv: only the steps in this function"},
     {"shard-size", "N", WS_READ(shard_size), "zk: steps in a shard (default 1M)", .least = 1},

@@ -24,6 +24,11 @@ static const ws_option table[] = {
      "leave lighter nodes out of a tree (default 1; with --json, 0)"},
     {"depth", "N", WS_READ(depth), "the most levels of a tree"},
     {"no-inline", NULL, WS_READ(no_inline), "leave inlined frames out of a tree"},
+    {"coverage", NULL, WS_READ(coverage),
+     "count: show each source file's coverage and missed lines"},
+    {"fail-under", "PERCENT", WS_READ(fail_under),
+     "count: show coverage, and exit with 99 if a smaller share of the lines ran"},
+    {"all-sources", NULL, WS_READ(all_sources), "coverage: also list the files of dependencies"},
     {"marks", "FROM[,TO]", WS_READ(marks),
      "heap: show what was allocated between these marks and is still live"},
     {"suppressions", "FILE", WS_READ(suppressions),
@@ -40,6 +45,7 @@ const ws_command ws_cmd_report = {
     .examples = "wasmscope report\n"
                 "wasmscope report --function parse_number\n"
                 "wasmscope report --tree bottom-up --from 2s --to 3s\n"
+                "wasmscope report --coverage --fail-under 80\n"
                 "wasmscope report old.wscope --json",
     .fields_size = sizeof(ws_read_options),
     .options = {table, ws_selection_table, ws_symbols_table, ws_source_table},

@@ -1,7 +1,7 @@
 /* The disassembly, the coverage and the source files in a page. */
-#include "analysis/derived/coverage.h"
+#include "analysis/coverage/coverage.h"
 #include "analysis/derived/listing.h"
-#include "report/source_files.h"
+#include "analysis/sources/files.h"
 #include "report/view/parts.h"
 
 enum { MAX_INSTRUCTIONS = 250000, MAX_SOURCE_BYTES = 24 << 20, MAX_ARMS_SHOWN = 8 };
@@ -40,6 +40,7 @@ static void describe_arms(code *c, const ws_listed *row)
 static void add_function(code *c, uint32_t function)
 {
     ws_view *view = c->view;
+    function = ws_primary(view->profile, function);
     bool added;
     ws_map_at(&c->listed, function, &added);
     if (!added || view->profile->functions.items[function].kind != WS_FUNCTION_WASM)
@@ -106,25 +107,53 @@ void ws_view_code(ws_view *view)
     ws_map_free(&c.listed);
 }
 
-void ws_view_coverage(ws_view *view)
+/* In the order of KINDS in viewer/model/coverage.js. */
+typedef enum covered_kind { COVERED_FUNCTION, COVERED_ARM, COVERED_LINE } covered_kind;
+
+typedef struct covered {
+    ws_series kinds, files, lines, counts;
+} covered;
+
+static void add_covered(covered *all, covered_kind kind, uint32_t file, uint32_t line,
+                        uint64_t count)
+{
+    ws_series_id(&all->kinds, kind);
+    ws_series_id(&all->files, file);
+    ws_series_delta(&all->lines, line);
+    ws_series_number(&all->counts, count);
+}
+
+static int by_file(const void *left, const void *right)
+{
+    const ws_covered_file *a = left, *b = right;
+    return WS_ORDER(a->file, b->file);
+}
+
+bool ws_view_coverage(ws_view *view, ws_error *err)
 {
     ws_coverage coverage = {0};
-    if (ws_selection_has_counts(&view->selection))
-        ws_coverage_of(&view->selection, &coverage);
-    ws_series kinds = {0}, files = {0}, lines = {0}, counts = {0};
-    WS_EACH (each, &coverage) {
-        ws_series_id(&kinds, each->kind);
-        ws_series_id(&files, each->file);
-        ws_series_delta(&lines, each->line);
-        ws_series_number(&counts, each->count);
+    if (ws_selection_has_counts(&view->selection) &&
+        !ws_coverage_of(&view->selection, &coverage, err))
+        return false;
+    covered all = {0};
+    WS_SORT(&coverage.files, by_file);
+    WS_EACH (file, &coverage.files) {
+        ws_view_show_file(view, file->file, file->module);
+        WS_EACH (function, &file->functions)
+            add_covered(&all, COVERED_FUNCTION, file->file, function->line, function->calls);
+        WS_EACH (arm, &file->arms)
+            add_covered(&all, COVERED_ARM, file->file, arm->line, arm->count);
+        WS_EACH (line, &file->lines)
+            add_covered(&all, COVERED_LINE, file->file, line->line, line->count);
     }
     ws_json_object(view->json, "coverage");
-    ws_payload_series(view->payload, "kind", &kinds);
-    ws_payload_series(view->payload, "file", &files);
-    ws_payload_series(view->payload, "line", &lines);
-    ws_payload_series(view->payload, "count", &counts);
+    ws_payload_series(view->payload, "kind", &all.kinds);
+    ws_payload_series(view->payload, "file", &all.files);
+    ws_payload_series(view->payload, "line", &all.lines);
+    ws_payload_series(view->payload, "count", &all.counts);
     ws_json_object_end(view->json);
-    WS_FREE(&coverage);
+    ws_coverage_free(&coverage);
+    return true;
 }
 
 static void put_source(ws_view *view, uint32_t file, const ws_source_file *source)

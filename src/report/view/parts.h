@@ -43,7 +43,7 @@ bool ws_view_check(ws_view *view, ws_error *err);
 bool ws_view_trace(ws_view *view, ws_error *err);
 void ws_view_samples(ws_view *view);
 void ws_view_code(ws_view *view);
-void ws_view_coverage(ws_view *view);
+bool ws_view_coverage(ws_view *view, ws_error *err);
 void ws_view_names(ws_view *view);
 bool ws_view_sources(ws_view *view, ws_error *err);
 

@@ -1,6 +1,7 @@
 /* The profile as the page gets it: samples on stacks, and the names of all that they refer to. */
 #include <string.h>
 
+#include "analysis/model/copies.h"
 #include "report/view/parts.h"
 
 enum { HINTED_FUNCTIONS = 20 };
@@ -58,7 +59,8 @@ static void put_locations(ws_view *view)
         size_t count;
         const ws_frame *frames = ws_profile_frames(view->profile, i, &count);
         ws_series_id(&sites, ws_view_site(view, frames, count));
-        uint64_t address = view->profile->locations.items[i].address;
+        ws_location at = view->profile->locations.items[i];
+        uint64_t address = ws_primary_address(view->profile, at.function, at.address);
         ws_series_id(&offsets, address < INT32_MAX ? (uint32_t)address : WS_NONE);
     }
     ws_json_object(view->json, "locations");
@@ -156,11 +158,15 @@ static void put_functions(ws_view *view)
     ws_json_object(view->json, "functions");
     ws_json_array(view->json, "name");
     for (uint32_t i = 0; i < profile->functions.len; i++) {
-        ws_json_text(view->json, NULL, ws_function_name(profile, i));
+        bool is_copy = ws_primary(profile, i) != i; /* no frame has it, and no name must find it */
+        ws_json_text(view->json, NULL, is_copy ? "" : ws_function_label(profile, i));
         ws_frame declared = ws_function_declaration(profile, i);
         ws_view_show_file(view, declared.file, profile->functions.items[i].module);
         ws_series_id(&kinds, profile->functions.items[i].kind);
-        ws_series_id(&homes, ws_intern(&home_names, ws_str_of(ws_function_home(profile, i))));
+        size_t modules = is_copy ? 1 : ws_function_module_count(profile, i);
+        ws_series_id(&homes, ws_intern(&home_names,
+                                       ws_str_of(modules > 1 ? ws_quantity(modules, "modules").text
+                                                             : ws_function_home(profile, i))));
         ws_series_number(&calls, profile->functions.items[i].calls);
         ws_series_id(&files, declared.file);
         ws_series_number(&lines, declared.line);

@@ -104,7 +104,8 @@ static bool put_recording(ws_view *view, const char *key, bool whole, ws_error *
     ws_view_samples(view);
     if (whole) {
         ws_view_code(view);
-        ws_view_coverage(view);
+        if (!ws_view_coverage(view, err))
+            return false;
     }
     ws_view_names(view);
     if (whole && !ws_view_sources(view, err))

@@ -1,8 +1,10 @@
-#include "report/source_files.h"
+#include "analysis/sources/files.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#include "analysis/sources/origin.h"
 
 enum { MAX_SOURCE_SIZE = 64 << 20, MAX_PATH_PARTS = 64, CHANGED_FILES_NAMED = 3 };
 
@@ -80,22 +82,6 @@ static const char *try_path(ws_source_files *files, const char *directory, const
     return path;
 }
 
-const char *ws_source_files_locate(ws_source_files *files, const char *name)
-{
-    const char *path = name[0] == '/' ? try_path(files, "", name) : NULL;
-    /* A file that is here but out of bounds is not to be mistaken for a namesake nearby. */
-    struct stat status;
-    size_t roots =
-        name[0] == '/' && stat(name, &status) == 0 ? files->given_roots : files->roots.len;
-    for (size_t part = 0; !path && name && part < MAX_PATH_PARTS; part++) {
-        for (size_t i = 0; !path && i < roots; i++)
-            path = try_path(files, files->roots.items[i], name);
-        name = strchr(name, '/');
-        name = name ? name + 1 : NULL;
-    }
-    return path;
-}
-
 static ws_source_file *split_lines(ws_source_files *files, ws_str text, const char *path)
 {
     WS_VEC(ws_str) lines = {0};
@@ -111,23 +97,92 @@ static ws_source_file *split_lines(ws_source_files *files, ws_str text, const ch
     return file;
 }
 
-static const ws_source_file *load(ws_source_files *files, uint32_t module, const char *name)
+static ws_symbols *symbols_of(const ws_source_files *files, uint32_t module)
 {
     const ws_loaded_module *loaded =
         module == WS_NONE ? NULL : ws_modules_get(files->analysis->modules, module);
-    ws_str held = loaded ? ws_symbols_source_text(loaded->symbols, name) : (ws_str){0};
-    if (held.data)
-        return split_lines(files, held, NULL);
-    const char *path = ws_source_files_locate(files, name);
+    return loaded ? loaded->symbols : NULL;
+}
+
+static bool is_foreign(const ws_source_files *files, uint32_t module, const char *path)
+{
+    ws_symbols *symbols = symbols_of(files, module);
+    return ws_is_dependency_path(path) || (symbols && ws_symbols_is_toolchain_file(symbols, path));
+}
+
+bool ws_source_files_is_dependency(const ws_source_files *files, uint32_t module, const char *path)
+{
+    bool is_inside = false;
+    WS_EACH (root, &files->roots) {
+        size_t len = strlen(*root);
+        if (strncmp(path, *root, len) != 0 || path[len] != '/')
+            continue;
+        if (!ws_is_dependency_path(path + len))
+            return false;
+        is_inside = true;
+    }
+    return is_inside || is_foreign(files, module, path);
+}
+
+/* Accepts NULL. */
+static ws_source_file *read_source(ws_source_files *files, const char *path)
+{
     ws_file file = {0};
     ws_error ignored;
     if (!path || !ws_file_open(&file, path, &ignored))
         return NULL;
     WS_PUSH(&files->open, file);
-    ws_source_file *source =
-        split_lines(files, (ws_str){(const char *)file.bytes.data, file.bytes.len}, path);
-    source->changed = ws_modules_built_before(files->analysis->modules, module, path);
+    return split_lines(files, (ws_str){(const char *)file.bytes.data, file.bytes.len}, path);
+}
+
+static ws_source_file *find_by_tail(ws_source_files *files, uint32_t module, const char *name)
+{
+    /* The working directory has no copy of a file that is elsewhere on this machine, or of a
+     * dependency's, though it may have a namesake. */
+    struct stat status;
+    bool is_elsewhere =
+        (name[0] == '/' && stat(name, &status) == 0) || is_foreign(files, module, name);
+    size_t roots = is_elsewhere ? files->given_roots : files->roots.len;
+    ws_symbols *symbols = symbols_of(files, module);
+    const char *tail = name;
+    for (size_t part = 0; part < MAX_PATH_PARTS && (tail = strchr(tail, '/')); part++) {
+        tail++;
+        for (size_t i = 0; i < roots; i++) {
+            ws_source_file *source =
+                read_source(files, try_path(files, files->roots.items[i], tail));
+            if (source && (!symbols || ws_source_fits(symbols, name, source->path, source->lines,
+                                                      source->line_count)))
+                return source;
+        }
+    }
+    return NULL;
+}
+
+static ws_source_file *find_on_disk(ws_source_files *files, uint32_t module, const char *name)
+{
+    ws_source_file *source = name[0] == '/' ? read_source(files, try_path(files, "", name)) : NULL;
+    for (size_t i = 0; !source && name[0] != '/' && i < files->roots.len; i++)
+        source = read_source(files, try_path(files, files->roots.items[i], name));
+    return source ? source : find_by_tail(files, module, name);
+}
+
+static const ws_source_file *load(ws_source_files *files, uint32_t module, const char *name)
+{
+    ws_symbols *symbols = symbols_of(files, module);
+    ws_str held = symbols ? ws_symbols_source_text(symbols, name) : (ws_str){0};
+    if (held.data)
+        return split_lines(files, held, NULL);
+    ws_source_file *source = find_on_disk(files, module, name);
+    if (source)
+        source->changed = ws_modules_built_before(files->analysis->modules, module, source->path);
     return source;
+}
+
+const char *ws_source_files_locate(ws_source_files *files, uint32_t module, const char *name)
+{
+    const ws_source_file *source = ws_source_files_get(files, module, name);
+    source = source && !source->path ? find_on_disk(files, module, name) : source;
+    return source ? source->path : NULL;
 }
 
 const ws_source_file *ws_source_files_get(ws_source_files *files, uint32_t module, const char *name)

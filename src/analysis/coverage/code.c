@@ -1,0 +1,128 @@
+/* The coverage of the code that a module has. */
+#include "analysis/coverage/collector.h"
+#include "analysis/derived/listing.h"
+
+/* A wasm function's own code, or one call that was inlined into it. */
+typedef struct instance {
+    const char *name;
+    ws_source_line declared;
+    uint64_t calls;
+} instance;
+
+/* One line of one instance. */
+typedef struct place {
+    ws_source_line at;
+    uint32_t branches;
+    uint64_t count;
+} place;
+
+typedef struct reader {
+    ws_collector *collector;
+    const ws_loaded_module *loaded;
+    ws_listing listing;
+    ws_source_frames frames;
+    WS_VEC(instance) instances;
+    WS_VEC(place) places;
+    ws_map instance_ids, place_ids;
+} reader;
+
+static ws_collected_file *file_of(reader *r, ws_source_line at)
+{
+    return ws_collect_file(r->collector, r->loaded->index, at.file);
+}
+
+static place *count_place(reader *r, uint32_t holder, ws_source_line at, uint64_t count)
+{
+    if (!at.line)
+        return NULL;
+    uint64_t key[] = {holder, (uintptr_t)at.file, at.line};
+    uint32_t id = ws_map_number(&r->place_ids, ws_hash(key, sizeof key, 0), r->places.len);
+    if (id == r->places.len)
+        WS_PUSH(&r->places, (place){at});
+    r->places.items[id].count = WS_MAX(r->places.items[id].count, count);
+    return &r->places.items[id];
+}
+
+/* Inlined code has no entry to count, so its calls are the count of its first instruction that
+ * ran. */
+static uint32_t enter(reader *r, uint32_t caller, ws_source_line call,
+                      const ws_source_frame *callee, uint64_t count)
+{
+    uint64_t key[] = {caller, (uintptr_t)call.file, ws_pair(call.line, call.column),
+                      (uintptr_t)callee->function};
+    uint32_t id = ws_map_number(&r->instance_ids, ws_hash(key, sizeof key, 0), r->instances.len);
+    if (id == r->instances.len)
+        WS_PUSH(&r->instances, (instance){callee->function, callee->declared});
+    if (!r->instances.items[id].calls)
+        r->instances.items[id].calls = count;
+    return id;
+}
+
+/* The line of an inlined call runs as often as the call, however often the callee loops. Gives the
+ * innermost place, or NULL. */
+static place *count_frames(reader *r, uint64_t count)
+{
+    uint32_t holder = 0;
+    const ws_source_frame *frame = &WS_LAST(&r->frames);
+    for (; frame > r->frames.items; frame--) {
+        uint32_t callee = enter(r, holder, frame->at, frame - 1, count);
+        count_place(r, holder, frame->at, r->instances.items[callee].calls);
+        holder = callee;
+    }
+    return count_place(r, holder, frame->at, count);
+}
+
+static void add_branch(reader *r, const ws_listed *row, place *on)
+{
+    for (uint32_t arm = 0; arm < row->arm_count; arm++)
+        ws_collect_arm(file_of(r, on->at),
+                       (ws_covered_arm){on->at.line, on->branches, arm, row->count > 0,
+                                        r->listing.arms.items[row->first_arm + arm].count});
+    on->branches++;
+}
+
+static void add_rows(reader *r)
+{
+    WS_EACH (row, &r->listing.rows) {
+        if (!row->countable)
+            continue;
+        ws_symbols_frames(r->loaded->symbols, row->offset, &r->frames);
+        place *on = r->frames.len ? count_frames(r, row->count) : NULL;
+        if (on && row->arm_count > 1)
+            add_branch(r, row, on);
+    }
+}
+
+static void add_function(reader *r, uint32_t func)
+{
+    const ws_selection *selection = r->collector->selection;
+    uint32_t function = ws_profile_wasm_function(selection->profile, r->loaded->index, func);
+    if (!ws_listing_read_code(&r->listing, selection, function))
+        return;
+    WS_PUSH(&r->instances, (instance){ws_symbols_name(r->loaded->symbols, func),
+                                      ws_symbols_declaration(r->loaded->symbols, func),
+                                      selection->profile->functions.items[function].own_calls});
+    add_rows(r);
+    for (uint32_t i = 0; i < r->instances.len; i++) {
+        const instance *each = &r->instances.items[i];
+        if (count_place(r, i, each->declared, each->calls))
+            ws_collect_function(r->collector, file_of(r, each->declared), each->name,
+                                each->declared.line, each->calls);
+    }
+    WS_EACH (each, &r->places)
+        *ws_map_at(&file_of(r, each->at)->lines, each->at.line, NULL) += each->count;
+    r->instances.len = r->places.len = 0;
+    ws_map_free(&r->instance_ids);
+    ws_map_free(&r->place_ids);
+}
+
+void ws_collect_module(ws_collector *c, const ws_loaded_module *loaded)
+{
+    reader r = {c, loaded};
+    for (uint32_t i = loaded->module->imported[WS_FUNC]; i < loaded->module->funcs.len; i++)
+        add_function(&r, i);
+    ws_listing_free(&r.listing);
+    WS_FREE(&r.frames);
+    WS_FREE(&r.instances);
+    WS_FREE(&r.places);
+}
