@@ -33,6 +33,8 @@ typedef enum ws_heap_event_kind {
     WS_EVENT_COLLECTOR, /* a ws_collector_step; the collector's total of bytes */
     WS_EVENT_FOUND,     /* a block met in a walk of the heap; its size */
     WS_EVENT_WALKED,    /* the bytes walked; 1 if that was the whole heap */
+    /* The instance's last ALLOC and the FREE just before this were one inlined resize. */
+    WS_EVENT_JOINED,
 } ws_heap_event_kind;
 
 typedef enum ws_collector_step {
@@ -47,6 +49,36 @@ typedef enum ws_collector_step {
 enum { WS_DETAIL_SIZE_WORD, WS_DETAIL_COLOUR, WS_DETAIL_CLASS };
 enum { WS_HAS_HEADER = 4 };
 
+/* The numbers are in recordings: only append. */
+typedef enum ws_entry_role {
+    WS_ROLE_ALLOC,
+    WS_ROLE_REALLOC,
+    WS_ROLE_FREE,
+    WS_ROLE_USABLE_SIZE,
+    WS_ROLE_RESIZE,    /* resizes a block in place, or gives 0 */
+    WS_ROLE_DUPLICATE, /* strdup */
+    WS_ROLE_COUNT
+} ws_entry_role;
+
+/* Why a function is taken for an entry. The numbers are in recordings: only append. */
+typedef enum ws_evidence { WS_BY_NAME, WS_BY_TRIAL, WS_BY_SHAPE, WS_BY_OPTION } ws_evidence;
+
+/* The functions through which a program asked for a block, or gave it back. */
+typedef enum ws_heap_interface {
+    WS_VIA_MALLOC,
+    WS_VIA_NEW,
+    WS_VIA_NEW_ARRAY,
+    WS_VIA_RUST,
+    WS_VIA_UNKNOWN,
+} ws_heap_interface;
+
+/* ws_heap_finding.detail of a mismatched free: a ws_mismatch, and what the allocation and the free
+ * each had for it. That of an overlapping copy starts with the source. That of a stack overflow
+ * starts with 1 if the stack is a block of the heap. */
+enum { WS_DETAIL_MISMATCH, WS_DETAIL_ALLOCATED_WITH, WS_DETAIL_FREED_WITH };
+enum { WS_DETAIL_SOURCE = 0, WS_DETAIL_IN_HEAP = 0 };
+typedef enum ws_mismatch { WS_WRONG_FUNCTION, WS_WRONG_SIZE, WS_WRONG_ALIGNMENT } ws_mismatch;
+
 typedef enum ws_heap_note {
     WS_NOTE_WRONG_GUESS,
     WS_NOTE_UNKNOWN_FREE,
@@ -56,6 +88,8 @@ typedef enum ws_heap_note {
     WS_NOTE_HIGH_ADDRESS,
     WS_NOTE_REWOUND,
     WS_NOTE_GREW_ITSELF,
+    WS_NOTE_ZONES_SPENT,
+    WS_NOTE_LOCK_LOST,
     WS_NOTE_COUNT
 } ws_heap_note;
 
@@ -82,6 +116,9 @@ typedef enum ws_finding_kind {
     WS_ORPHANED_VISIT,
     WS_SIZE_MISMATCH,
     WS_BLOCK_OVERLAP,
+    WS_MISMATCHED_FREE,
+    WS_OVERLAPPING_COPY,
+    WS_WRITE_TO_CONSTANT,
     WS_FINDING_KINDS
 } ws_finding_kind;
 

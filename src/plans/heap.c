@@ -14,6 +14,14 @@ void ws_heap_plan_write(const ws_heap_plan *plan, ws_buf *out)
     ws_buf_put_sized(out, plan->allocator.data, plan->allocator.len);
     ws_buf_put_uleb(out, plan->leaks);
     ws_buf_put_sized(out, plan->suppressions.data, plan->suppressions.len);
+    ws_buf_put_uleb(out, plan->entry_count);
+    for (const ws_plan_entry *e = plan->entries; e < plan->entries + plan->entry_count; e++) {
+        ws_buf_put_uleb(out, e->func);
+        ws_buf_put_uleb(out, e->family);
+        ws_buf_put_uleb(out, e->role);
+        ws_buf_put_uleb(out, e->evidence);
+        ws_buf_put_sized(out, e->params.data, e->params.len);
+    }
 }
 
 bool ws_heap_plan_read(ws_heap_plan *plan, ws_bytes bytes)
@@ -26,5 +34,15 @@ bool ws_heap_plan_read(ws_heap_plan *plan, ws_bytes bytes)
     plan->leaks = ws_cursor_uleb32(&c);
     ws_bytes rules = ws_cursor_sized(&c);
     plan->suppressions = (ws_str){(const char *)rules.data, rules.len};
+    /* The first release ended the plan here. */
+    uint32_t count = c.pos < c.len ? ws_cursor_uleb32(&c) : 0;
+    plan->entry_count = WS_MIN(count, WS_MAX_ENTRIES);
+    for (ws_plan_entry *e = plan->entries; e < plan->entries + plan->entry_count; e++) {
+        e->func = ws_cursor_uleb32(&c);
+        e->family = ws_cursor_uleb32(&c);
+        e->role = ws_cursor_uleb32(&c);
+        e->evidence = ws_cursor_uleb32(&c);
+        e->params = ws_cursor_name(&c);
+    }
     return version == VERSION && !c.error;
 }

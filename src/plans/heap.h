@@ -3,6 +3,7 @@
 #define WS_PLANS_HEAP_H
 
 #include "base/buf.h"
+#include "format/heap_config.h"
 
 enum {
     WS_PLAN_WATCHED = 1 << 0,    /* it has an allocator */
@@ -11,10 +12,20 @@ enum {
     WS_PLAN_INLINED = 1 << 3,    /* some of the allocator is inlined */
     WS_PLAN_COLLECTED = 1 << 4,  /* its language has a collector, which `allocator` names */
     WS_PLAN_NO_MEMORY = 1 << 5,
+    WS_PLAN_RED_ZONES = 1 << 6, /* `check` can give its blocks red zones */
     WS_PLAN_ASSEMBLYSCRIPT = 1 << 8,
     WS_PLAN_WALKED = 1 << 9,       /* its heap is only listed at the end */
     WS_PLAN_PAUSES_SEEN = 1 << 10, /* each step of its collector is */
 };
+
+/* A function of the allocator that is watched. */
+typedef struct ws_plan_entry {
+    uint32_t func;
+    uint32_t family;   /* 0 or 1 */
+    uint32_t role;     /* ws_entry_role */
+    uint32_t evidence; /* ws_evidence */
+    ws_str params;     /* a letter each */
+} ws_plan_entry;
 
 typedef struct ws_heap_plan {
     uint32_t flags;
@@ -22,6 +33,8 @@ typedef struct ws_heap_plan {
     ws_str allocator;
     uint32_t leaks;      /* ws_leak_mode */
     ws_str suppressions; /* the rules, one a line */
+    uint32_t entry_count;
+    ws_plan_entry entries[WS_MAX_ENTRIES];
 } ws_heap_plan;
 
 typedef enum ws_leak_mode { WS_LEAKS_LOST, WS_LEAKS_LIVE, WS_LEAKS_NONE } ws_leak_mode;

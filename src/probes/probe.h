@@ -6,6 +6,7 @@
 #include "base/options.h"
 #include "component/component.h"
 #include "probes/kit/emit.h"
+#include "recognize/scratch.h"
 #include "symbols/symbols.h"
 #include "wasm/layout.h"
 
@@ -40,8 +41,9 @@ typedef struct ws_pass {
 
 typedef struct ws_probe_request {
     const ws_pass *pass;
-    const void *options; /* the struct that the pass's header declares */
-    ws_symbols *symbols; /* the module's; not thread-safe */
+    const void *options;              /* the struct that the pass's header declares */
+    ws_symbols *symbols;              /* the module's; not thread-safe */
+    const ws_scratch_engine *scratch; /* for trying out the module's allocator; may be NULL */
     bool deterministic;
     ws_host host;
     const ws_part *part;   /* for WS_HOST_COMPONENT */

@@ -5,6 +5,7 @@
 
 #include "analysis/modules/attach.h"
 #include "engine/cache.h"
+#include "engine/scratch.h"
 #include "os/memory.h"
 #include "recording/writer.h"
 
@@ -123,6 +124,7 @@ static bool rewrite(rewriting *r, ws_instrument_result *out, ws_error *err)
         .pass = job->options->tool->pass,
         .options = job->options->own,
         .symbols = r->debug.symbols,
+        .scratch = &ws_wasmtime_scratch,
         .deterministic = job->options->run.deterministic,
         .record_to = job->record_to,
         .host = job->host,

@@ -1,7 +1,7 @@
 /* `heap` and `check`. */
 #include "analysis/heap/suppress.h"
-#include "probes/heap/allocators.h"
 #include "probes/heap/options.h"
+#include "recognize/custom.h"
 #include "report/report.h"
 
 extern const ws_analyzer ws_heap_analyzer;
@@ -34,7 +34,7 @@ static bool load(void *fields, ws_arena *arena, ws_error *err)
 {
     ws_heap_options *options = fields;
     WS_EACH (text, &options->allocators) {
-        if (!ws_add_custom_allocator(NULL, NULL, *text, false, err)) {
+        if (!ws_add_custom_allocator(NULL, *text, err)) {
             err->kind = WS_ERROR_USAGE;
             return false;
         }

@@ -62,7 +62,7 @@ for (const [language, build] of Object.entries(smallSteps)) {
       assert.deepEqual(expected, { calls: 103, live_bytes: 600 });
       assert.deepEqual(actual, expected);
     }
-    assert.match(warnings(box), /is inlined/);
+    assert.match(box.report().unchecked.join(), /next to inlined allocator code/);
     assert.deepEqual(outcome(box, '--invoke', 'grow', inlined, '100'), [99, 'heap-overflow']);
   });
 }

@@ -75,7 +75,7 @@ test('what has the shape of dlmalloc but not its headers is left alone', (t) => 
   const text = box.exec(tool('wasm-tools'), ['print', named]).stdout;
   const shifted = text.replace(/\(func \$dlmalloc .*?(?=\n {2}\))/s, '$& i32.const 16 i32.add');
   const module = strip(wat(shifted, 'shifted'));
-  assertUnwatched(box, [module], box.ok(['count', module]).stdout, /did not behave like it/);
+  assertUnwatched(box, [module], box.ok(['count', module]).stdout, /no allocator was found/);
 });
 
 test('a module with no allocator gets no clean bill, and may use address 0', (t) => {

@@ -302,8 +302,9 @@ test('an inlined realloc and memalign are followed, and the report says so', (t)
     'app.wasm',
   ]);
   assert.deepEqual(outcome(box, 'app.wasm'), [0]);
-  const { warnings, heap } = box.report();
-  assert.match(warnings.join('\n'), /allocator of app\.wasm is inlined/);
+  const { unchecked, red_zones, heap } = box.report();
+  assert.ok(red_zones);
+  assert.match(unchecked.join(), /next to inlined allocator code/);
   assert.equal(heap.live_blocks, 2, "only libc's arguments");
   assert.deepEqual(outcome(box, 'app.wasm', 'past'), [99, 'heap-overflow']);
 });

@@ -18,6 +18,11 @@ static const char *const notes[WS_NOTE_COUNT] = {
     [WS_NOTE_HIGH_ADDRESS] = "blocks above 4 GiB are left out, and were not checked",
     [WS_NOTE_REWOUND] = "the host put the module's memory back to an earlier state; blocks from "
                         "before that were no longer checked",
+    [WS_NOTE_ZONES_SPENT] =
+        "some blocks got no red zone, so that the program would still fit its "
+        "memory; raise the memory's maximum, or give --red-zone to pad them all",
+    [WS_NOTE_LOCK_LOST] = "a thread was stopped in the middle of an allocation, so the rest of the "
+                          "run was not checked",
     [WS_NOTE_GREW_ITSELF] =
         "the program also took memory without the allocator; if it has a second "
         "one, its blocks were not seen: name it with --allocator",
@@ -186,6 +191,16 @@ static void on_resize(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
                        .old_address = log->resizing, .bytes = event->size});
 }
 
+static void on_joined(ws_heap *out)
+{
+    if (!out->allocations || !out->frees)
+        return;
+    out->allocations--;
+    out->frees--;
+    out->resizes++;
+    out->moves++;
+}
+
 void ws_replay_point(ws_replay *r, uint64_t time, bool always)
 {
     ws_heap *out = r->out;
@@ -285,7 +300,7 @@ static void on_finding(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *
                          .freed = ws_replay_stack(r, heap, raw.freed),
                          .module = heap->module,
                          .detail = {raw.detail[0], raw.detail[1], raw.detail[2]}});
-    if (raw.detail[WS_DETAIL_COLOUR] & WS_HAS_HEADER)
+    if (heap->plan.flags & WS_PLAN_ASSEMBLYSCRIPT && raw.detail[WS_DETAIL_COLOUR] & WS_HAS_HEADER)
         WS_LAST(&r->out->findings).class_name =
             ws_replay_class_name(r, heap, raw.detail[WS_DETAIL_CLASS]);
 }
@@ -425,6 +440,9 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
         break;
     case WS_EVENT_FREE:
         on_free(r, heap, log, event->address, take_block(r, heap, event->address));
+        break;
+    case WS_EVENT_JOINED:
+        on_joined(r->out);
         break;
     case WS_EVENT_RESIZE_FROM:
     case WS_EVENT_ADJUST:

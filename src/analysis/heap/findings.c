@@ -17,6 +17,9 @@ static const char *const names[WS_FINDING_KINDS] = {
     [WS_ORPHANED_VISIT] = "orphaned-visit",
     [WS_SIZE_MISMATCH] = "size-mismatch",
     [WS_BLOCK_OVERLAP] = "block-overlap",
+    [WS_MISMATCHED_FREE] = "mismatched-free",
+    [WS_OVERLAPPING_COPY] = "overlapping-copy",
+    [WS_WRITE_TO_CONSTANT] = "write-to-constant",
 };
 
 const char *ws_finding_name(ws_finding_kind kind)
@@ -93,6 +96,35 @@ static void describe_runtime_fault(const ws_finding *f, ws_buf *out)
                       (unsigned long long)f->address);
 }
 
+static void put_alignment(ws_buf *out, uint32_t align)
+{
+    if (align)
+        ws_buf_printf(out, "an alignment of %u", align);
+    else
+        ws_buf_put_text(out, "the default alignment");
+}
+
+static void describe_mismatch(const ws_finding *f, ws_buf *out)
+{
+    static const char *const makers[] = {"malloc", "new", "new[]"};
+    static const char *const freers[] = {"free or realloc", "delete", "delete[]"};
+    uint32_t before = f->detail[WS_DETAIL_ALLOCATED_WITH], now = f->detail[WS_DETAIL_FREED_WITH];
+    put_block(out, f);
+    if (f->detail[WS_DETAIL_MISMATCH] == WS_WRONG_FUNCTION && before < WS_COUNT_OF(makers) &&
+        now < WS_COUNT_OF(freers)) {
+        ws_buf_printf(out, " was allocated with %s and released with %s", makers[before],
+                      freers[now]);
+    } else if (f->detail[WS_DETAIL_MISMATCH] == WS_WRONG_SIZE) {
+        ws_buf_put_text(out, " was released with a size of ");
+        put_count(out, now, "byte");
+    } else {
+        ws_buf_put_text(out, " was allocated with ");
+        put_alignment(out, before);
+        ws_buf_put_text(out, " and released with ");
+        put_alignment(out, now);
+    }
+}
+
 void ws_finding_describe(const ws_finding *f, ws_buf *out)
 {
     unsigned long long address = f->address;
@@ -100,6 +132,13 @@ void ws_finding_describe(const ws_finding *f, ws_buf *out)
         describe_leak(f, out);
     } else if (f->kind >= WS_DUPLICATE_ALLOC && f->kind <= WS_BLOCK_OVERLAP) {
         describe_runtime_fault(f, out);
+    } else if (f->kind == WS_MISMATCHED_FREE) {
+        describe_mismatch(f, out);
+    } else if (f->kind == WS_OVERLAPPING_COPY) {
+        ws_buf_put_text(out, "copy of ");
+        put_count(out, f->bytes, "byte");
+        ws_buf_printf(out, " from 0x%x to 0x%llx; the ranges overlap, which only memmove allows",
+                      f->detail[WS_DETAIL_SOURCE], address);
     } else if (f->kind == WS_STACK_OVERFLOW) {
         ws_buf_put_text(out, "a frame of ");
         put_count(out, f->bytes, "byte");
@@ -107,7 +146,9 @@ void ws_finding_describe(const ws_finding *f, ws_buf *out)
         put_count(out, f->first_bad - f->block, "byte");
         ws_buf_put_text(out, " left of a stack of ");
         put_count(out, f->block_size, "byte");
-        ws_buf_put_text(out, f->block ? "; it runs into static data" : "; it runs below address 0");
+        ws_buf_put_text(out, f->detail[WS_DETAIL_IN_HEAP] ? "; it runs into the heap"
+                             : f->block                   ? "; it runs into static data"
+                                                          : "; it runs below address 0");
     } else if (f->kind == WS_DOUBLE_FREE && f->has_block) {
         ws_buf_put_text(out, "free of ");
         put_block(out, f);
@@ -125,6 +166,8 @@ void ws_finding_describe(const ws_finding *f, ws_buf *out)
             put_position(out, f);
         else if (f->kind == WS_NULL_ACCESS)
             ws_buf_put_text(out, ", through a null pointer");
+        else if (f->kind == WS_WRITE_TO_CONSTANT)
+            ws_buf_put_text(out, ", in a string literal or other constant data");
     }
 }
 

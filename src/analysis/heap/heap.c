@@ -137,6 +137,7 @@ static void free_results(void *results)
 {
     ws_heap *heap = results;
     WS_FREE(&heap->allocators);
+    WS_FREE(&heap->entries);
     WS_FREE(&heap->sites);
     WS_FREE(&heap->timeline);
     WS_FREE(&heap->growths);

@@ -67,12 +67,22 @@ typedef struct ws_finding {
 
 typedef WS_VEC(ws_finding) ws_finding_vec;
 
+/* A function of an allocator that was watched. */
+typedef struct ws_heap_entry {
+    const char *module;
+    uint32_t func;
+    const char *role, *evidence; /* "alloc", "free", ...; "name", "trial", "shape" or "option" */
+    const char *params;          /* a letter each: see docs/formats/heap.md */
+} ws_heap_entry;
+
 typedef struct ws_heap {
-    bool watched;           /* an allocator was found; without one, only findings and growth hold */
-    bool whole;             /* in every heap, and all of it */
-    bool some_unwatched;    /* some heap has no known allocator */
-    bool frees_seen;        /* if not, "live" means "allocated" */
-    ws_text_vec allocators; /* descriptions */
+    bool watched;        /* an allocator was found; without one, only findings and growth hold */
+    bool whole;          /* in every heap, and all of it */
+    bool some_unwatched; /* some heap has no known allocator */
+    bool frees_seen;     /* if not, "live" means "allocated" */
+    bool red_zones;      /* every block of every watched heap had one, under `check` */
+    WS_VEC(ws_heap_entry) entries;
+    ws_text_vec allocators;                      /* descriptions */
     uint64_t allocations, frees, resizes, moves; /* a move is a resize that changed the address */
     uint64_t bytes, short_lived;
     uint64_t peak_bytes, peak_time, live_blocks, live_bytes;

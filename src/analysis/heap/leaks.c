@@ -1,6 +1,7 @@
 /* Turns lost blocks into findings. */
 #include "analysis/heap/locals.h"
 #include "analysis/heap/replay.h"
+#include "recognize/toolchain.h"
 
 void ws_replay_loss(ws_replay *r, uint32_t heap, uint32_t address, uint64_t info, bool indirect)
 {
@@ -100,6 +101,10 @@ static bool was_unwound(ws_profile *profile, uint32_t stack)
     if (!direct || callee >= module->imported[WS_FUNC])
         return false;
     ws_str name = module->imports.items[module->funcs.items[callee].import].name;
+    /* Under a minified name, only its type shows which import is exit. */
+    const ws_type_def *type = ws_func_type(module, callee);
+    if (ws_is_minified(module))
+        return type->params.len != 1 || type->results.len;
     return ws_str_starts(name, "emscripten_") && !ws_str_is(name, "emscripten_force_exit");
 }
 

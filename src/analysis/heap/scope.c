@@ -19,6 +19,14 @@ static bool is_idle(const ws_replayed_heap *heap)
     return is_watched(heap) && !heap->called && !(heap->plan.flags & WS_PLAN_ASSEMBLYSCRIPT);
 }
 
+/* A plan of the first release lists no entries, and has no flag for red zones. */
+static bool has_red_zones(const ws_replayed_heap *heap)
+{
+    const uint32_t deciding = WS_PLAN_FREES_SEEN | WS_PLAN_INLINED | WS_PLAN_ASSEMBLYSCRIPT;
+    return heap->plan.entry_count ? heap->plan.flags & WS_PLAN_RED_ZONES
+                                  : (heap->plan.flags & deciding) == WS_PLAN_FREES_SEEN;
+}
+
 static void warn_of_gaps(const ws_replay *r, const ws_replayed_heap *heap)
 {
     ws_recording *recording = r->analysis->recording;
@@ -48,12 +56,12 @@ static void warn_of_gaps(const ws_replay *r, const ws_replayed_heap *heap)
                           is_check(r) ? ", no red zones were added, and leaks and uses after free "
                                         "were not checked"
                                       : "");
-    else if (flags & WS_PLAN_INLINED && is_check(r))
-        ws_recording_warn(recording,
-                          "part of the allocator of %s is inlined, so no red zones were added: "
-                          "only overflows into a chunk's padding and header are caught, and word "
-                          "accesses next to the inlined code were not checked",
-                          module);
+    else if (flags & WS_PLAN_INLINED && !(flags & WS_PLAN_RED_ZONES) && is_check(r))
+        ws_recording_warn(
+            recording,
+            "part of the allocator of %s is inlined, so its blocks have no red zones, "
+            "and most overflows were not checked",
+            module);
     if (heap->reissued && flags & WS_PLAN_FREES_SEEN && !(flags & WS_PLAN_ASSEMBLYSCRIPT))
         ws_recording_warn(recording,
                           "blocks of %s were allocated again without being freed, as after its "
@@ -71,6 +79,23 @@ static void list_once(const ws_replay *r, ws_text_vec *list, ws_str text)
     WS_PUSH(list, ws_arena_str(&r->analysis->arena, text));
 }
 
+static void list_entries(const ws_replay *r, const ws_replayed_heap *heap)
+{
+    static const char *const roles[WS_ROLE_COUNT] = {"alloc",       "realloc", "free",
+                                                     "usable-size", "resize",  "strdup"};
+    static const char *const evidences[] = {"name", "trial", "shape", "option"};
+    const char *module = ws_modules_name(r->analysis->modules, heap->module);
+    WS_EACH (listed, &r->out->entries)
+        if (strcmp(listed->module, module) == 0)
+            return;
+    for (const ws_plan_entry *e = heap->plan.entries;
+         e < heap->plan.entries + heap->plan.entry_count; e++)
+        if (e->role < WS_ROLE_COUNT && e->evidence < WS_COUNT_OF(evidences))
+            WS_PUSH(&r->out->entries,
+                    (ws_heap_entry){module, e->func, roles[e->role], evidences[e->evidence],
+                                    ws_arena_str(&r->analysis->arena, e->params)});
+}
+
 void ws_describe_heaps(ws_replay *r)
 {
     ws_heap *out = r->out;
@@ -83,11 +108,15 @@ void ws_describe_heaps(ws_replay *r)
         heap->distrusted |= is_idle(heap) && heap->grew;
         bool frees_seen = heap->plan.flags & WS_PLAN_FREES_SEEN;
         out->whole &= is_watched(heap) && frees_seen &&
-                      !(heap->notes & (1u << WS_NOTE_OUT_OF_MEMORY | 1u << WS_NOTE_HIGH_ADDRESS));
+                      !(heap->notes & (1u << WS_NOTE_OUT_OF_MEMORY | 1u << WS_NOTE_HIGH_ADDRESS |
+                                       1u << WS_NOTE_LOCK_LOST));
         out->some_unwatched |= !is_watched(heap);
         if (!is_watched(heap))
             continue;
+        out->red_zones = (out->red_zones || !out->watched) && has_red_zones(heap) &&
+                         !(heap->notes >> WS_NOTE_ZONES_SPENT & 1);
         out->watched = true;
+        list_entries(r, heap);
         idle |= is_idle(heap);
         out->frees_seen &= frees_seen;
         list_once(r, &out->allocators, heap->plan.allocator);
@@ -119,13 +148,15 @@ static void list_faults(const ws_replay *r, const ws_replayed_heap *heap)
         list_heap(r, &out->unchecked, heap, ", for most overflows, uses after free and leaks");
         return;
     }
-    bool inlined = heap->plan.flags & WS_PLAN_INLINED;
-    char *faults = ws_format(", for %soverflows, uses after free%s", inlined ? "some " : "",
+    bool bare = !has_red_zones(heap) && !(heap->plan.flags & WS_PLAN_ASSEMBLYSCRIPT);
+    char *faults = ws_format(", for %soverflows, uses after free%s", bare ? "some " : "",
                              heap->leaks_checked ? ", bad frees and leaks" : " and bad frees");
     list_heap(r, &out->checked, heap, faults);
     free(faults);
-    if (inlined)
-        list_heap(r, &out->unchecked, heap, ", for overflows past a chunk's padding and header");
+    if (bare)
+        list_heap(r, &out->unchecked, heap, ", for overflows that only a red zone shows");
+    if (heap->plan.flags & WS_PLAN_INLINED)
+        list_heap(r, &out->unchecked, heap, ", in word accesses next to inlined allocator code");
     if (!heap->leaks_checked && !heap->cannot_leak)
         list_heap(r, &out->unchecked, heap, ", for leaks");
 }
@@ -138,6 +169,8 @@ void ws_list_checked(const ws_replay *r)
         [WS_NOTE_HIGH_ADDRESS] = ", above 4 GiB",
         [WS_NOTE_REWOUND] = ", in blocks from before the host restored the memory",
         [WS_NOTE_GREW_ITSELF] = ", in memory that the allocator did not give out",
+        [WS_NOTE_ZONES_SPENT] = ", for most overflows of the blocks that got no red zone",
+        [WS_NOTE_LOCK_LOST] = ", after a thread was stopped inside the allocator",
     };
     WS_EACH (heap, &r->heaps) {
         if (!is_watched(heap)) {

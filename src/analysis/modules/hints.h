@@ -3,6 +3,7 @@
 #ifndef WS_ANALYSIS_MODULES_HINTS_H
 #define WS_ANALYSIS_MODULES_HINTS_H
 
+#include "recognize/toolchain.h"
 #include "symbols/symbols.h"
 
 typedef struct ws_hints ws_hints;
@@ -27,18 +28,5 @@ void ws_hints_free(ws_hints *hints);
 bool ws_hints_wanted(const ws_hints *hints, uint32_t func);
 /* Lasts as long as `hints`. */
 const ws_hint *ws_hints_for(ws_hints *hints, uint32_t func);
-
-/* Static text. Each sentence says what to do, and has no full stop. */
-typedef struct ws_toolchain {
-    const char *name; /* "Emscripten", "Rust", ...; NULL if it is not known */
-    const char *keep_names, *keep_lines;
-    bool counted_strings; /* a string is an address and a length, with no NUL to end it */
-} ws_toolchain;
-
-/* Never NULL. Quick: it reads no code. */
-const ws_toolchain *ws_toolchain_of(const ws_module *module);
-
-/* "Go" or "Asyncify" if that unwinds the module's stack to suspend it; otherwise NULL. */
-const char *ws_stack_switcher(const ws_module *module);
 
 #endif

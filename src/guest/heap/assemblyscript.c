@@ -2,21 +2,17 @@
  * imports; in other builds, the wrappers of the runtime's functions lead to the same code. */
 #include "guest/heap/assemblyscript.h"
 
-enum { UNKNOWN = 0, STUB_AHEAD = 4096 };
+enum { NO_REQUEST = 0, STUB_AHEAD = 4096 };
 
-static uint32_t request;       /* the bytes last asked for, plus 1; or UNKNOWN */
+static uint32_t request;       /* the bytes last asked for, plus 1; or NO_REQUEST */
 static block *unlogged;        /* a new block waits for its class and size to be written */
 static uint32_t logged_class;  /* plus 1 */
 static uint32_t heap_start;    /* nothing below is the heap's; 0 before the first block */
 static uint32_t poisoned_to;   /* free memory from here on has never been poisoned */
 static uint32_t managed_bytes; /* the collector's `total` */
 static uint32_t moving;        /* the chunk that moveBlock is about to free */
+static uint32_t releasing;     /* the chunk that is leaving the quarantine */
 static uint32_t serial, stub_request;
-
-static inline bool checking(const thread *t)
-{
-    return t->config.mode & WS_MODE_CHECK;
-}
 
 void as_log_class(thread *t, uint32_t class_id)
 {
@@ -84,7 +80,7 @@ static uint32_t fitted(const block *b, uint32_t wanted)
 static uint32_t take_request(const block *b, uint32_t otherwise)
 {
     uint32_t wanted = request ? request - 1 - (payload_of(b) - b->address) : otherwise;
-    request = UNKNOWN;
+    request = NO_REQUEST;
     return fitted(b, wanted);
 }
 
@@ -103,7 +99,7 @@ static void make_managed(block *b, uint32_t class_id)
     managed_bytes += b->extent;
 }
 
-static void retire(thread *t, block *b, uint32_t stack)
+static void retire_chunk(thread *t, block *b, uint32_t stack)
 {
     b->state = BLOCK_FREED;
     b->freed = stack;
@@ -215,6 +211,8 @@ HOOK(as_onmove)
 /* (chunk) */
 HOOK(as_onfree)
 {
+    if (a == releasing)
+        return 0;
     as_flush(t);
     block *known = live_at(a);
     if (!known) {
@@ -222,7 +220,7 @@ HOOK(as_onfree)
         return 0;
     }
     expect_bytes(t, top, known, chunk_bytes(a));
-    retire(t, known, stack_below(t, top));
+    retire_chunk(t, known, stack_below(t, top));
     return 0;
 }
 
@@ -303,6 +301,28 @@ HOOK(as_before_free_block)
     return true;
 }
 
+/* (chunk). Gives whether the quarantine has taken it, in place of the allocator. */
+HOOK(as_hold)
+{
+    if (t->config.mode & WS_MODE_RTRACE && live_at(a))
+        as_onfree(t, top, a, 0);
+    block *freed = block_at(a);
+    if (!checking(t) || !freed || freed->state != BLOCK_FREED)
+        return false;
+    if (!freed->waiting)
+        quarantine_push(t, freed);
+    return true;
+}
+
+/* Gives the next chunk that the allocator is to get back, or 0. */
+HOOK(as_release)
+{
+    const block *oldest = quarantine_oldest(t->config.quarantine);
+    if (oldest)
+        quarantine_pop();
+    return releasing = oldest ? chunk_of(oldest) : 0;
+}
+
 /* (object or null) */
 HOOK(as_before_visit)
 {
@@ -369,7 +389,7 @@ HOOK(as_after_stub_realloc)
             as_onfree(t, top, chunk_of(old), 0);
         }
     }
-    request = UNKNOWN;
+    request = NO_REQUEST;
     return 0;
 }
 
@@ -387,6 +407,6 @@ HOOK(as_before_stub_reset)
     uint32_t stack = stack_below(t, top);
     for (block *each = block_at(heap_start); each; each = block_at(chunk_of(each) + each->extent))
         if (each->state == BLOCK_LIVE)
-            retire(t, each, stack);
+            retire_chunk(t, each, stack);
     return true;
 }

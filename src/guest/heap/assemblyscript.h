@@ -2,8 +2,8 @@
  *
  * A chunk starts with a size word. A managed object has 16 more bytes of header: two links of the
  * collector, its class and its size. A `block` is filed under the address after the size word, and
- * its `size` is that of the payload. Requests are never changed, so the collector runs as always.
- */
+ * its `size` is that of the payload. Requests are never changed, so the collector counts the bytes
+ * that it always did. */
 #ifndef WS_GUEST_HEAP_ASSEMBLYSCRIPT_H
 #define WS_GUEST_HEAP_ASSEMBLYSCRIPT_H
 

@@ -137,7 +137,7 @@ static block *nearer(block *a, block *b, uint32_t address)
     return to_b < to_a || (to_b == to_a && b->size < a->size) ? b : a;
 }
 
-static block *any_at(uint32_t address)
+block *block_starting_at(uint32_t address)
 {
     block *b = block_find(address, 1);
     return b ? b : block_find(address, 0);
@@ -151,9 +151,9 @@ COLD block *block_near(uint32_t address)
         return last;
     block *before = NULL, *after = NULL;
     for (uint32_t back = 0; back <= NEAR && !before; back += 4)
-        before = any_at((address & ~3u) - back);
+        before = block_starting_at((address & ~3u) - back);
     for (uint32_t ahead = 4; ahead <= 256 && !after; ahead += 4)
-        after = any_at((address & ~3u) + ahead);
+        after = block_starting_at((address & ~3u) + ahead);
     /* Far from any start, the next address of a runaway loop has the same answer. */
     static uint32_t last_address;
     if (!before && last && last->state != BLOCK_UNUSED && address - last_address + 64 <= 128)

@@ -1,13 +1,7 @@
-/* The slow path of the access checks, and the table of findings. */
+/* The table of findings. */
 #include "guest/heap/runtime.h"
 
-enum { SEEN_SLOTS = 2 * WS_HEAP_MAX_FINDINGS, LEAF_ZONE = 128, KEPT_FRAMES = 4 };
-
-WS_GUEST_EXPORT void check_access(thread *t, frame *top, uint64_t address, uint64_t access);
-WS_GUEST_EXPORT void check_range(thread *t, frame *top, uint64_t address, uint64_t bytes,
-                                 uint64_t access);
-WS_GUEST_EXPORT void check_stack(thread *t, frame *top, uint32_t from, uint32_t bytes,
-                                 uint32_t site);
+enum { SEEN_SLOTS = 2 * WS_HEAP_MAX_FINDINGS, KEPT_FRAMES = 4 };
 
 /* Repeats are those with the same `key`. */
 static void report_once(thread *t, uint32_t key, uint32_t stack, const ws_heap_finding *finding)
@@ -43,7 +37,7 @@ void report(thread *t, uint32_t stack, const ws_heap_finding *finding)
 }
 
 /* Only the innermost frames tell repeats apart, or a fault in a recursion would fill the table. */
-static void report_at(thread *t, frame *top, uint32_t site, const ws_heap_finding *finding)
+void report_at(thread *t, frame *top, uint32_t site, const ws_heap_finding *finding)
 {
     uint32_t key = site;
     for (frame *f = top - 1; f >= first_frame(t) && top - f <= KEPT_FRAMES; f--)
@@ -52,104 +46,18 @@ static void report_at(thread *t, frame *top, uint32_t site, const ws_heap_findin
     report_once(t, key, site ? stack_child(t, stack, site) : stack, finding);
 }
 
+void describe_block(ws_heap_finding *finding, const block *b)
+{
+    finding->block = b->address;
+    finding->block_size = b->size;
+    finding->allocated = b->allocated;
+    finding->freed = b->freed;
+}
+
 block *attribute(ws_heap_finding *finding)
 {
     block *b = block_near(finding->first_bad);
-    if (b) {
-        finding->block = b->address;
-        finding->block_size = b->size;
-        finding->allocated = b->allocated;
-        finding->freed = b->freed;
-    }
+    if (b)
+        describe_block(finding, b);
     return b;
-}
-
-/* With the stack first in memory, its last bytes are also those that a null pointer reaches. */
-static bool is_stack(const thread *t, uint32_t address)
-{
-    return t->overflowed || (t->config.stack_top && t->config.stack_low < t->config.null_end &&
-                             address + LEAF_ZONE >= guest_stack_pointer());
-}
-
-static void mark_damage(uint32_t address, uint32_t bytes)
-{
-    for (uint32_t at = 0; at < bytes + 8 && at < 256; at += 4) {
-        block *b = block_find((address & ~3u) + 4 + at, 0);
-        if (b)
-            b->damaged = true;
-    }
-}
-
-static void bad_access(thread *t, frame *top, ws_heap_finding *finding, uint32_t site)
-{
-    bool rewound = rewind_noticed(t);
-    rewind_make_way(finding->address, finding->bytes);
-    if (finding->first_bad < t->config.null_end) {
-        if (is_stack(t, finding->first_bad))
-            return;
-        finding->kind = WS_NULL_ACCESS;
-    } else if (t->config.mode & WS_MODE_ASSEMBLYSCRIPT) {
-        if (heap_distrusted || !as_attribute(t, finding))
-            return;
-    } else {
-        if (heap_distrusted || rewound)
-            return;
-        lock(t);
-        const block *b = attribute(finding);
-        bool freed = b && b->state == BLOCK_FREED && finding->first_bad - b->address < b->size;
-        finding->kind = freed ? WS_USE_AFTER_FREE : WS_HEAP_OVERFLOW;
-        if (!freed && finding->action == WS_WRITES)
-            mark_damage(finding->first_bad, finding->address + finding->bytes - finding->first_bad);
-        unlock(t);
-    }
-    report_at(t, top, site, finding);
-}
-
-void check_range(thread *t, frame *top, uint64_t address, uint64_t bytes, uint64_t access)
-{
-    if (!bytes || address > UINT32_MAX)
-        return;
-    uint32_t from = (uint32_t)address, room = UINT32_MAX - from;
-    uint32_t length = bytes < room ? (uint32_t)bytes : room;
-    uint32_t clean = shadow_clean(from, length);
-    if (clean == length || in_allocator(t, top))
-        return;
-    ws_heap_finding finding = {.action = access >> 32 & WS_SITE_WRITES ? WS_WRITES : WS_READS,
-                               .address = from,
-                               .bytes = length,
-                               .first_bad = from + clean};
-    bad_access(t, top, &finding, (uint32_t)access);
-}
-
-void check_access(thread *t, frame *top, uint64_t address, uint64_t access)
-{
-    uint32_t flags = (uint32_t)(access >> 32), bytes = flags & WS_SITE_BYTES;
-    address += flags >> WS_SITE_DISTANCE_SHIFT;
-    if (address > UINT32_MAX)
-        return;
-    if (flags & WS_SITE_SCANS && !(address & (bytes - 1)))
-        for (uint32_t i = 0; i < bytes; i++)
-            if (!is_poisoned((uint32_t)address + i))
-                return;
-    if (flags & WS_SITE_HEADER && is_poisoned((uint32_t)address) &&
-        header_read(t, (uint32_t)address, flags & WS_SITE_SIZE))
-        return;
-    if (!(flags & WS_SITE_ALLOCATOR))
-        check_range(t, top, address, bytes, access);
-}
-
-void check_stack(thread *t, frame *top, uint32_t from, uint32_t bytes, uint32_t site)
-{
-    if (from > t->config.stack_top)
-        return;
-    t->overflowed = true;
-    rewind_make_way(0, t->config.null_end);
-    ws_heap_finding finding = {.kind = WS_STACK_OVERFLOW,
-                               .action = WS_PUSHES,
-                               .address = from - bytes,
-                               .bytes = bytes,
-                               .first_bad = from,
-                               .block = t->config.stack_low,
-                               .block_size = t->config.stack_top - t->config.stack_low};
-    report_at(t, top, site, &finding);
 }

@@ -1,75 +1,133 @@
-/* Follows dlmalloc's code where an optimiser has inlined it into the program. */
+/* Follows the allocator's code where an optimiser has inlined it into the program. */
 #include "guest/heap/runtime.h"
 
-enum { MIN_CHUNK = 16, MOST_CODE_BETWEEN = 400 };
+enum { MIN_CHUNK = 16, MOST_SLACK = 64, MOST_CODE_BETWEEN = 400 };
 
-WS_GUEST_EXPORT void heap_header(thread *t, frame *top, uint32_t header, uint32_t site);
-WS_GUEST_EXPORT void heap_request(thread *t, frame *top, uint32_t bytes, uint32_t site);
-WS_GUEST_EXPORT void heap_size(thread *t, frame *top, uint32_t header, uint32_t site);
+/* The pass calls each of these with what the step works on, its place, and the family. */
+#define STEP(name, subject)                                                           \
+    WS_GUEST_EXPORT void name(thread *t, frame *top, uint32_t subject, uint32_t site, \
+                              uint32_t family);                                       \
+    void name(thread *t, frame *top, uint32_t subject, uint32_t site, uint32_t family)
 
-bool header_read(const thread *t, uint32_t header, bool size)
+bool header_read(thread *t, uint32_t header, bool size)
 {
-    lock(t);
-    block *b = block_find(header + 4, 0);
-    bool live = b && b->state == BLOCK_LIVE;
-    if (live && size) {
-        b->size = chunk_size(b->address) - 4;
-        b->red_zone = 0;
-        shadow_set(b->address, b->size, false);
-    }
+    if (!lock(t))
+        return true;
+    block *b = block_starting_at(header + 4);
+    bool live =
+        b && b->state == BLOCK_LIVE && t->config.families[b->family].flags & WS_FAMILY_HEADERS;
+    if (live && size)
+        open_chunk(t, b);
     unlock(t);
     return live;
 }
 
-/* The chunk whose header is at `header` has been marked as in use: a block has been resized in
- * place, or an aligned one cut from the block just allocated. */
-void heap_header(thread *t, frame *top, uint32_t header, uint32_t site)
+/* The block at `was` has been resized in place, or the one at `address` has been cut from it. What
+ * its chunk has to spare becomes its red zone. */
+static void adjust(thread *t, uint32_t stack, uint32_t family, uint32_t was, uint32_t address,
+                   uint32_t bytes)
 {
-    uint32_t address = header + 4, usable = chunk_size(address) - 4;
-    if (address & 7 || !(guest_load32(header) & CHUNK_IN_USE) || in_allocator(t, top))
+    if (was != address) {
+        log_event(t, WS_EVENT_RESIZE_FROM, stack, was, 0);
+        log_result(t, stack, WS_EVENT_RESIZE_TO, address, bytes);
+    } else if (t->resized != address) {
+        log_event(t, WS_EVENT_ADJUST, stack, address, bytes);
+    }
+    if (address == t->last_block)
+        t->last_size = bytes;
+    if (!checking(t) || !lock(t))
         return;
-    uint32_t bytes = usable - t->last_request < 64 ? t->last_request : usable;
-    uint32_t was = address - t->last_block < t->last_size ? t->last_block : address;
-    heap_adjusted(t, stack_child(t, stack_below(t, top), site), was, address, bytes);
+    block *b = block_find(was, family);
+    if (b && b->state == BLOCK_LIVE) {
+        uint32_t spare = chunk_room(t->config.families[family].flags, address) - bytes;
+        drop_fences(b);
+        block_remove(b);
+        b = add_fenced(t, family, address, bytes, spare < UINT16_MAX ? spare : UINT16_MAX);
+        if (b) {
+            b->allocated = stack;
+            b->held = is_for_host(t);
+            b->interface = WS_VIA_UNKNOWN;
+        }
+    }
+    unlock(t);
 }
 
-/* A realloc that its chunk already suits stores nothing. It shows only as two steps close together:
- * it reads the chunk's size, and rounds the request up. Where the allocator checks the sizes that
- * it is told, the read comes first. */
-static bool reads_first(const thread *t)
+static uint32_t stack_at(thread *t, frame *top, uint32_t site)
 {
-    return t->config.families[0].flags & WS_FAMILY_FIXED_ZONE;
+    return stack_child(t, stack_below(t, top), site);
 }
 
-static bool second_step(thread *t, frame *top, uint32_t site)
+/* A store may have marked the chunk with that header as in use. */
+STEP(heap_inlined_header, header)
+{
+    uint32_t flags = t->config.families[family].flags, address = header + 4;
+    uint32_t chunk = chunk_size(flags, address), room = chunk_room(flags, address);
+    if (address & 7 || chunk < MIN_CHUNK || (uint64_t)header + chunk > guest_size() ||
+        in_allocator(t, top) ||
+        !(flags & WS_FAMILY_DLMALLOC ? guest_load32(header) & CHUNK_IN_USE
+                                     : header == t->last_header))
+        return;
+    uint32_t bytes = room - t->last_request < MOST_SLACK ? t->last_request : room;
+    uint32_t was = address - t->last_block < t->last_size ? t->last_block : address;
+    adjust(t, stack_at(t, top, site), family, was, address, bytes);
+}
+
+/* A realloc that its chunk already suits may store nothing. It shows only as two steps close
+ * together: it reads the chunk's size, and rounds the request up. Where the allocator checks the
+ * sizes that it is told, the read comes first. */
+static bool reads_first(const thread *t, uint32_t family)
+{
+    return t->config.families[family].flags & WS_FAMILY_VALIDATES;
+}
+
+static bool second_step(thread *t, frame *top, uint32_t site, uint32_t family)
 {
     bool follows = t->half_resize && site - t->half_resize < MOST_CODE_BETWEEN;
+    uint32_t address = t->last_header + 4;
     t->half_resize = 0;
     if (!follows)
         return false;
-    uint64_t needed = ((uint64_t)t->last_request + 11) & ~UINT64_C(7);
-    if (chunk_size(t->last_header + 4) - (needed < MIN_CHUNK ? MIN_CHUNK : needed) < MIN_CHUNK)
-        heap_header(t, top, t->last_header, site);
-    else
+    if (t->last_request <= chunk_room(t->config.families[family].flags, address)) {
+        adjust(t, stack_at(t, top, site), family, address, address, t->last_request);
+        t->resized = address;
+    } else {
         header_read(t, t->last_header, true); /* a move copies the whole chunk */
+    }
     return true;
 }
 
-void heap_request(thread *t, frame *top, uint32_t bytes, uint32_t site)
+STEP(heap_inlined_request, bytes)
 {
     t->last_request = bytes;
-    if (reads_first(t))
-        second_step(t, top, site);
+    t->resized = 0;
+    if (reads_first(t, family))
+        second_step(t, top, site, family);
     else
         t->half_resize = site;
 }
 
-void heap_size(thread *t, frame *top, uint32_t header, uint32_t site)
+STEP(heap_inlined_size, header)
 {
     rewind_noticed(t);
     t->last_header = header;
-    if (reads_first(t))
+    t->resized = 0;
+    if (reads_first(t, family))
         t->half_resize = site;
-    else if (!second_step(t, top, site))
+    else if (!second_step(t, top, site, family))
         header_read(t, header, true);
+}
+
+/* The block is freed whatever we find. */
+STEP(heap_inlined_free, address)
+{
+    if (!address || in_allocator(t, top))
+        return;
+    call c = {t, &t->config.families[family], WS_ROLE_FREE | family << WS_ENTRY_FAMILY_SHIFT,
+              stack_at(t, top, site), address};
+    block old;
+    verdict verdict = examine(&c, &old);
+    if (verdict != BAD)
+        log_free(t, c.stack, address);
+    if (verdict == KNOWN)
+        retire(&c, UINT32_MAX);
 }

@@ -1,7 +1,8 @@
-/* Finds the blocks that nothing reaches. Any aligned word that points into a block holds it. */
+/* Finds the blocks that nothing reaches. An aligned word holds a block if it points into it or to
+ * its end. */
 #include "guest/heap/runtime.h"
 
-enum { MAX_ROOTS = 1024 };
+enum { MAX_ROOTS = 1024, MOST_ARGUMENTS = 1 << 16, PAGE = 1 << 16 };
 enum { UNREACHED, REACHED, DIRECT, INDIRECT };
 
 typedef struct span {
@@ -9,17 +10,76 @@ typedef struct span {
 } span;
 
 static uint32_t roots[MAX_ROOTS], root_count;
+static const uint32_t *first_data; /* the static data before any allocation */
+static uint32_t first_data_at, first_data_bytes;
+static bool is_library;
 static span *spans; /* the live blocks, by address */
 static uint32_t span_count, *pending, pending_count;
 
 WS_GUEST_EXPORT void heap_root(uint32_t pointer);
-WS_GUEST_EXPORT void heap_finish(thread *t, frame *top, uint32_t trapped);
+WS_GUEST_EXPORT void heap_private(uint32_t address);
+WS_GUEST_EXPORT void heap_main(thread *t, uint32_t offset, uint32_t size, uint32_t argc,
+                               uint32_t argv, uint32_t alone);
 
 /* A pointer that a scan of memory would miss: in a global, in a local, or known only to libc. */
 void heap_root(uint32_t pointer)
 {
     if (pointer >= 1024)
         roots[root_count++ % MAX_ROOTS] = pointer;
+}
+
+/* A variable of the allocator. The scan skips poisoned words. */
+void heap_private(uint32_t address)
+{
+    shadow_set(address, 4, true);
+}
+
+/* Tables and texts are full of numbers that lie within some large block. */
+void remember_static_data(thread *t)
+{
+    const ws_heap_config *config = &t->config;
+    uint32_t at = config->data_start & ~3u, bytes = (config->data_end - at) & ~3u;
+    if (first_data || !bytes || !(config->mode & WS_MODE_LEAKS) || config->data_end > guest_size())
+        return;
+    uint32_t *copy = take_memory(t, bytes);
+    if (!copy)
+        return;
+    guest_read(copy, at, bytes);
+    first_data = copy;
+    first_data_at = at;
+    first_data_bytes = bytes;
+}
+
+static bool is_on_stack(const thread *t, uint64_t address)
+{
+    return address >= guest_stack_pointer() && address + 4 <= t->config.stack_top;
+}
+
+/* The host calls an export that may be main under another name. Emscripten's glue calls main once,
+ * with its arguments on the stack, or with none if it takes none. `alone` says that no other export
+ * could be main. */
+void heap_main(thread *t, uint32_t offset, uint32_t size, uint32_t argc, uint32_t argv,
+               uint32_t alone)
+{
+    uint64_t last = argv + 4 * (uint64_t)argc;
+    bool has_arguments = argc - 1 < MOST_ARGUMENTS && is_on_stack(t, argv) &&
+                         is_on_stack(t, last) && is_on_stack(t, guest_load32(argv)) &&
+                         !guest_load32(last);
+    is_library |= t->config.mains[0][0] == offset;
+    if (has_arguments || (alone && !argc && !argv)) {
+        t->config.mains[0][0] = offset;
+        t->config.mains[0][1] = size;
+    }
+}
+
+HOT bool is_for_host(const thread *t)
+{
+    if (!t->first)
+        return false;
+    for (uint32_t i = 0; i < WS_MAX_MAINS; i++)
+        if (first_frame(t)->site - t->config.mains[i][0] < t->config.mains[i][1])
+            return false;
+    return true;
 }
 
 static void sift(uint32_t at, uint32_t count)
@@ -55,7 +115,11 @@ static span *span_at(uint32_t pointer)
         if (spans[low + count / 2].address <= pointer)
             low += count / 2;
     span *s = &spans[low];
-    return pointer == s->address || pointer - s->address < s->size ? s : NULL;
+    /* A large block covers addresses that are more likely to be its size, or some other limit. */
+    uint32_t depth = pointer - s->address;
+    bool is_size = depth >= PAGE / 16 && depth != s->size &&
+                   (pointer == s->size || (depth > PAGE && !(pointer & (pointer - 1))));
+    return depth <= s->size && !is_size ? s : NULL;
 }
 
 /* `leader` is the lost block being followed, if any. It adopts the earlier ones that it reaches. */
@@ -74,7 +138,9 @@ static void scan(uint64_t from, uint64_t to, const span *leader)
 {
     for (uint64_t at = (from + 3) & ~UINT64_C(3); at + 4 <= to; at += 4) {
         uint32_t word = guest_load32(at);
-        if (word && !is_poisoned((uint32_t)at))
+        bool unchanged =
+            at - first_data_at < first_data_bytes && first_data[(at - first_data_at) / 4] == word;
+        if (word && !unchanged && !is_poisoned((uint32_t)at))
             reach(word, leader);
     }
 }
@@ -91,13 +157,15 @@ static void follow(const span *leader)
 static void scan_outside(const thread *t, uint32_t stack_pointer)
 {
     uint64_t from = 0, end = guest_size() >> 32 ? UINT32_MAX : guest_size();
+    if (t->config.heap_base && t->config.heap_base < end)
+        end = t->config.heap_base;
     uint32_t low = t->config.stack_low, top = t->config.stack_top;
     if (top && top <= end && stack_pointer >= low && stack_pointer <= top) {
         scan(0, low, NULL);
         from = stack_pointer;
     }
     for (const span *s = spans; s < spans + span_count; s++) {
-        scan(from, s->address, NULL);
+        scan(from, s->address < end ? s->address : end, NULL);
         if (from < (uint64_t)s->address + s->size)
             from = (uint64_t)s->address + s->size;
     }
@@ -120,9 +188,9 @@ static bool list_spans(thread *t)
     return true;
 }
 
-static void find_leaks(thread *t, frame *top)
+void find_leaks(thread *t, frame *top)
 {
-    if (spans || !list_spans(t))
+    if (spans || is_library || !t->config.mains[0][1] || !list_spans(t))
         return;
     if (span_count) {
         for (uint32_t i = 0; i < root_count && i < MAX_ROOTS; i++)
@@ -141,19 +209,4 @@ static void find_leaks(thread *t, frame *top)
         if (s->mark != REACHED)
             log_event(t, WS_EVENT_LOST, 0, s->address, s->mark == INDIRECT);
     log_event(t, WS_EVENT_SCANNED, stack_below(t, top), 0, 0);
-}
-
-void heap_finish(thread *t, frame *top, uint32_t trapped)
-{
-    as_flush(t);
-    log_memory(t, 0);
-    log_time(t);
-    /* A program that dies has had no chance to free anything, unless memory is what it died of. */
-    if (!t->first || !(t->config.mode & WS_MODE_LEAKS) || heap_distrusted ||
-        (trapped && !heap_ran_out))
-        return;
-    rewind_noticed(t);
-    lock(t);
-    find_leaks(t, top);
-    unlock(t);
 }

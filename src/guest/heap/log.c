@@ -1,24 +1,40 @@
-/* The event log. */
+/* The event log, and the lock. */
 #include "guest/heap/runtime.h"
 
-enum { MAX_TIME_STRIDE = 1024, PATIENCE = 1 << 28 };
-enum { RETURN_AREA = 8, RETURN_AREA_BYTES = 24 };
+enum { MAX_TIME_STRIDE = 1024, SPINS_PER_CLOCK = 1 << 22 };
+static const double PATIENCE = 10e9; /* nanoseconds */
 
-static uint32_t heap_id, instances, last_order, known_pages, locked;
+bool heap_distrusted, heap_ran_out;
+uint32_t heap_untracked;
+uint32_t heap_id;
+static uint32_t instances, last_order, known_pages, locked;
+static bool lock_lost;
 
-COLD static void take_lock(void)
+/* A worker may be terminated while it holds the lock. The tables may then be half changed, so
+ * nobody touches them again. */
+COLD static bool take_lock(thread *t)
 {
-    /* A worker may be terminated while it holds the lock, so nobody waits for ever. */
-    for (uint32_t tries = 0; tries < PATIENCE; tries++)
+    double since = 0;
+    for (uint32_t spins = 1; !__atomic_load_n(&lock_lost, __ATOMIC_RELAXED); spins++) {
         if (!__atomic_load_n(&locked, __ATOMIC_RELAXED) &&
             !__atomic_exchange_n(&locked, 1, __ATOMIC_ACQUIRE))
-            return;
+            return true;
+        if (spins % SPINS_PER_CLOCK)
+            continue;
+        double now = host_now();
+        since = since > 0 ? since : now;
+        if (now - since > PATIENCE) {
+            heap_distrusted = true;
+            __atomic_store_n(&lock_lost, true, __ATOMIC_RELAXED);
+            log_note(t, WS_NOTE_LOCK_LOST);
+        }
+    }
+    return false;
 }
 
-HOT void lock(const thread *t)
+HOT bool lock(thread *t)
 {
-    if (t->config.mode & WS_MODE_THREADS)
-        take_lock();
+    return !(t->config.mode & WS_MODE_THREADS) || take_lock(t);
 }
 
 HOT void unlock(const thread *t)
@@ -102,42 +118,45 @@ HOT void log_memory(thread *t, uint32_t stack)
     log_event(t, WS_EVENT_MEMORY, stack, before, pages);
 }
 
-WS_GUEST_EXPORT void heap_start(thread *t, ws_guest_region *events);
-void heap_start(thread *t, ws_guest_region *events)
+bool log_memory_grew(void)
 {
-    t->base = (uint8_t *)t - WS_AT_THREAD;
-    t->events = events;
-    t->time_stride = 1;
-    t->first = __atomic_fetch_add(&instances, 1, __ATOMIC_SEQ_CST) == 0;
-    if (t->first && t->config.mode & WS_MODE_SHARED)
+    return guest_size() >> 16 > known_pages;
+}
+
+bool log_join(thread *t)
+{
+    bool first = __atomic_fetch_add(&instances, 1, __ATOMIC_SEQ_CST) == 0;
+    if (first && t->config.mode & WS_MODE_SHARED)
         heap_id = (uint32_t)(uint64_t)host_now() | 1;
-    if (!stacks_start(t))
-        __builtin_trap();
-    log_event(t, WS_EVENT_START, t->root, heap_id, t->config.module_tag);
-    log_memory(t, 0);
-    if (!t->first || !(t->config.mode & WS_MODE_CHECK))
-        return;
-    shadow_set(0, t->config.null_end, true);
-    if (t->config.mode & WS_MODE_RETURN_AREA)
-        shadow_set(RETURN_AREA, RETURN_AREA_BYTES, false);
-    rewind_start(t);
+    return first;
 }
 
-/* After a memory.grow outside the allocator. */
-WS_GUEST_EXPORT void heap_grew(thread *t, frame *top, uint32_t site);
-void heap_grew(thread *t, frame *top, uint32_t site)
+HOT bool log_result(thread *t, uint32_t stack, ws_heap_event_kind kind, uint64_t address,
+                    uint64_t bytes)
 {
-    if (in_allocator(t, top))
-        return;
-    if (t->config.families[0].flags & WS_FAMILY_FREES_SEEN && guest_size() >> 16 > known_pages)
-        log_note(t, WS_NOTE_GREW_ITSELF);
-    log_memory(t, stack_child(t, stack_below(t, top), site));
+    bool fits = address + bytes <= UINT32_MAX;
+    if (!address && bytes) {
+        heap_ran_out = true;
+        log_event(t, WS_EVENT_FAILED, stack, 0, bytes >> 32 ? UINT32_MAX : (uint32_t)bytes);
+    } else if (!fits) {
+        heap_untracked = (uint32_t)address;
+        log_note(t, WS_NOTE_HIGH_ADDRESS);
+    }
+    tick(t);
+    if ((address && fits) || kind == WS_EVENT_RESIZE_TO)
+        log_event(t, kind, stack, fits ? (uint32_t)address : 0, (uint32_t)bytes);
+    log_memory(t, stack);
+    t->last_block = (uint32_t)address;
+    t->last_size = (uint32_t)bytes;
+    return address && fits;
 }
 
-WS_GUEST_EXPORT void heap_mark(thread *t, uint32_t number);
-void heap_mark(thread *t, uint32_t number)
+HOT void log_free(thread *t, uint32_t stack, uint32_t address)
 {
-    as_flush(t);
-    log_time(t);
-    log_event(t, WS_EVENT_MARK, 0, number, 0);
+    tick(t);
+    log_event(t, WS_EVENT_FREE, stack, address, 0);
+    if (t->resizing && t->last_block) {
+        log_event(t, WS_EVENT_JOINED, stack, 0, 0);
+        t->last_block = 0;
+    }
 }

@@ -58,17 +58,23 @@ COLD static void warm_up(void)
     }
 }
 
-block *quarantine_pop(uint32_t limit)
+HOT void quarantine_pop(void)
+{
+    if (oldest % BATCH == 0 && end - oldest >= BATCH)
+        warm_up();
+    block *b = *slot_at(oldest++);
+    b->waiting = false;
+    bytes -= (uint64_t)b->size + BLOCK_OVERHEAD;
+}
+
+HOT block *quarantine_oldest(uint32_t limit)
 {
     /* The newest stays even if it is larger than the limit. */
     while (bytes > limit && end - oldest > (limit != 0)) {
-        if (oldest % BATCH == 0 && end - oldest >= BATCH)
-            warm_up();
-        block *b = *slot_at(oldest++);
-        b->waiting = false;
-        bytes -= (uint64_t)b->size + BLOCK_OVERHEAD;
+        block *b = *slot_at(oldest);
         if (b->state == BLOCK_FREED)
             return b;
+        quarantine_pop();
         block_recycle(b);
     }
     return NULL;

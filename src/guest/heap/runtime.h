@@ -1,10 +1,10 @@
 /* The run-time of `heap` and `check`. Statics belong to the heap, and so to all its instances;
- * a `thread` belongs to one instance. */
+ * a `thread` belongs to one instance. Each file uses only those that are listed before it here. */
 #ifndef WS_GUEST_HEAP_RUNTIME_H
 #define WS_GUEST_HEAP_RUNTIME_H
 
+#include "format/heap_config.h"
 #include "guest/abi.h"
-#include "guest/heap/shared.h"
 
 /* For what every allocation runs. Not every engine inlines, and a call is dear. */
 #define HOT __attribute__((always_inline))
@@ -22,6 +22,16 @@ typedef struct seen_finding {
     uint16_t kind, number; /* number + 1; 0 in a free slot */
 } seen_finding;
 
+/* What a wrapper such as operator delete was told, while it is under way. */
+typedef struct wrapper_call {
+    uint32_t code; /* as an entry's; 0 if there is none */
+    uint32_t size, align, old_size;
+} wrapper_call;
+
+typedef struct stack_room {
+    uint32_t low, top; /* both 0 if unknown */
+} stack_room;
+
 typedef struct thread {
     ws_heap_config config;
     uint8_t *base;
@@ -33,10 +43,14 @@ typedef struct thread {
     double time;
     uint32_t time_stride, time_due;
     uint32_t notes;
-    uint32_t last_block, last_size, last_request, last_header, half_resize; /* for inlined.c */
+    uint32_t last_block, last_size;
+    uint32_t last_request, last_header, half_resize, resized; /* for inlined.c */
+    wrapper_call via;
+    stack_room room;     /* of the guest's stack that is in use */
+    stack_room overflow; /* what has been taken below a stack */
     uint32_t finding_count;
     seen_finding *seen;
-    bool first, overflowed;
+    bool first, resizing;
 } thread;
 
 typedef enum block_state { BLOCK_UNUSED, BLOCK_LIVE, BLOCK_FREED } block_state;
@@ -47,11 +61,19 @@ typedef struct block {
     struct block *chain;       /* in its bucket, or among the unused */
     union {
         struct {
-            uint8_t align_log, free_entry;
+            uint32_t align;            /* as the allocator was last told it, or 0 */
+            uint8_t free_entry;        /* its index */
+            uint8_t interface;         /* ws_heap_interface */
+            uint8_t wrapper_align_log; /* plus 1; 0 if the wrapper was told none */
+            bool free_locks : 1;
+            bool exact : 1;     /* `size` is what the allocator was asked for */
+            bool passed_on : 1; /* and what the wrapper was asked for */
         };
-        uint32_t serial; /* AssemblyScript: the order of allocation */
+        struct {             /* AssemblyScript */
+            uint32_t serial; /* the order of allocation */
+            uint32_t extent; /* the bytes of its chunk */
+        };
     };
-    uint32_t extent; /* AssemblyScript: the bytes of its chunk */
     union {
         uint16_t red_zone;
         uint16_t class_id; /* AssemblyScript, if `managed` */
@@ -86,9 +108,27 @@ void log_time(thread *t);
 void log_memory(thread *t, uint32_t stack);
 /* Zeroed probe memory that is never given back, or NULL. */
 void *take_memory(thread *t, uint32_t bytes);
-/* These guard the blocks and the shadow. Never call the guest in between. */
-void lock(const thread *t);
+/* These guard the blocks and the shadow. Never call the guest in between. If the lock cannot be
+ * had, the heap is distrusted from then on. */
+bool lock(thread *t) __attribute__((warn_unused_result));
 void unlock(const thread *t);
+/* Counts an instance. Returns whether it is the heap's first. */
+bool log_join(thread *t);
+bool log_memory_grew(void);
+/* Logs what an allocation or a resize gave. False if there is no block to keep track of. */
+bool log_result(thread *t, uint32_t stack, ws_heap_event_kind kind, uint64_t address,
+                uint64_t bytes);
+void log_free(thread *t, uint32_t stack, uint32_t address);
+
+extern bool heap_distrusted, heap_ran_out;
+/* The last block that was said to reach past 4 GiB, as emmalloc says of some absurd requests. */
+extern uint32_t heap_untracked;
+extern uint32_t heap_id;
+
+static inline bool checking(const thread *t)
+{
+    return t->config.mode & WS_MODE_CHECK && !heap_distrusted;
+}
 
 /* Reads the clock if that is due. */
 static inline void tick(thread *t)
@@ -133,6 +173,8 @@ static inline bool is_poisoned(uint32_t address)
 /* Adds a live block in place of any other of that family and address. NULL without memory. */
 block *block_add(thread *t, uint32_t address, uint32_t size, uint32_t family);
 block *block_find(uint32_t address, uint32_t family);
+/* The same in either family. */
+block *block_starting_at(uint32_t address);
 void block_remove(block *b);
 /* The block that holds an address, or else the one most likely meant; NULL if none is close. */
 block *block_near(uint32_t address);
@@ -149,44 +191,55 @@ void block_warm_up(const block *b);
 /* Without memory, the block stays freed for ever. */
 void quarantine_push(thread *t, block *b);
 uint64_t quarantine_bytes(void);
-/* The oldest freed block, once they exceed `limit` bytes. It stays in the table. */
-block *quarantine_pop(uint32_t limit);
+/* The oldest freed block, while they exceed `limit` bytes; otherwise NULL. */
+block *quarantine_oldest(uint32_t limit);
+/* Takes that block out. It stays in the table. */
+void quarantine_pop(void);
 
 /* ---- findings.c ---- */
 
 /* Counts a finding, logs it if it is new, and halts if asked to. Call it without the lock. */
 void report(thread *t, uint32_t stack, const ws_heap_finding *finding);
+/* The same for an instruction, or with `site` 0 for the innermost call. */
+void report_at(thread *t, frame *top, uint32_t site, const ws_heap_finding *finding);
+void describe_block(ws_heap_finding *finding, const block *b);
 /* Fills in the block that `first_bad` is in or near, and gives it. Call it with the lock. */
 block *attribute(ws_heap_finding *finding);
 
-/* ---- assemblyscript*.c ---- */
+/* ---- fences.c ---- */
 
-/* Logs the newest block, if that is still to do. */
-void as_flush(thread *t);
-/* Fills in the kind and the block of a bad access. False if it is no fault after all. */
-bool as_attribute(const thread *t, ws_heap_finding *finding);
+enum { MIN_ALIGN = 8, CHUNK_IN_USE = 2 };
 
-/* ---- allocator.c ---- */
-
-extern bool heap_distrusted, heap_ran_out;
-
-/* Inlined code has resized the block at `was`, or cut the one at `address` from it. */
-void heap_adjusted(thread *t, uint32_t stack, uint32_t was, uint32_t address, uint32_t bytes);
-
-/* dlmalloc's header is the word before a block. */
-enum { CHUNK_IN_USE = 2 };
-static inline uint32_t chunk_size(uint32_t address)
+/* For a family with headers: the bytes of a block's chunk, and how many of them it may use. */
+static inline uint32_t chunk_size(uint32_t flags, uint32_t address)
 {
-    return guest_load32(address - 4) & ~7u;
+    return guest_load32(address - 4) & (flags & WS_FAMILY_DLMALLOC ? ~7u : ~3u);
 }
 
-/* The shadow is clean again, and there is no guard. */
+static inline uint32_t chunk_room(uint32_t flags, uint32_t address)
+{
+    return chunk_size(flags, address) - (flags & WS_FAMILY_DLMALLOC ? 4 : 8);
+}
+
+/* The red zone for a new block: 0 once red zones take more than their share of the memory. */
+uint32_t red_zone_for(thread *t, const ws_heap_family *family, uint64_t bytes);
+/* The bytes of the live blocks, with their red zones. */
+uint64_t fenced_bytes(void);
+/* Call the next four with the lock. */
+/* Adds a live block, and poisons what surrounds it. NULL without memory. */
+block *add_fenced(thread *t, uint32_t family, uint32_t address, uint32_t bytes, uint32_t red_zone);
+/* A block stops being live. */
+void drop_fences(const block *b);
+/* Lets the program use all of a block's chunk. */
+void open_chunk(const thread *t, block *b);
 void forget_fences(void);
 
 /* ---- rewind.c ---- */
 
-/* Whether that has ever happened. Blocks from before it are unknown. */
+/* Whether the host has ever put the memory back. Blocks from before that are unknown. */
 extern bool heap_rewound;
+/* Whether the heap has a guard: a block of ours, before all others. */
+extern bool heap_guarded;
 /* For the heap's first instance. It watches only a quarantine under JavaScript, without threads. */
 void rewind_start(const thread *t);
 bool rewind_is_watched(void);
@@ -197,9 +250,81 @@ bool rewind_noticed(thread *t);
 /* A stray access is about to happen. It must neither read the count nor be taken for a rewind. */
 void rewind_make_way(uint32_t address, uint32_t bytes);
 
+/* ---- stack_limits.c ---- */
+
+void stack_limits_start(thread *t, uint32_t statics_end);
+/* Whether an address that is out of bounds belongs to a stack frame. */
+bool is_in_frame(const thread *t, uint32_t address);
+
+/* ---- leaks.c ---- */
+
+/* Call it before the first allocation. */
+void remember_static_data(thread *t);
+/* Whether the host called for what is being allocated, and so may be the one that holds it. */
+bool is_for_host(const thread *t);
+void find_leaks(thread *t, frame *top);
+
+/* ---- frees.c ---- */
+
+/* One call to the allocator. */
+typedef struct call {
+    thread *t;
+    const ws_heap_family *family;
+    uint32_t entry, stack;
+    uint64_t pointer, size, count, align, old_size;
+} call;
+
+static inline uint32_t index_of(uint32_t entry)
+{
+    return entry >> WS_ENTRY_INDEX_SHIFT & 0xff;
+}
+
+static inline uint32_t family_of(uint32_t entry)
+{
+    return entry >> WS_ENTRY_FAMILY_SHIFT;
+}
+
+static inline uint64_t forward(const call *c)
+{
+    return call_entry(index_of(c->entry), c->pointer, c->size, c->count, c->align, c->old_size);
+}
+
+/* The caller of an entry that takes no lock may hold it already, and that of one that does holds
+ * none. So only an entry of the same sort can stand in for another. */
+static inline bool may_call(const call *c, uint32_t entry)
+{
+    return entry != UINT32_MAX && !((entry ^ c->entry) & WS_ENTRY_LOCKS);
+}
+
+typedef enum verdict { KNOWN, UNKNOWN, BAD } verdict;
+
+/* Looks at a pointer that is to be freed or resized, and reports a bad one or a mismatch. */
+verdict examine(const call *c, block *copy);
+/* Marks a block as freed. With a `free_entry` other than UINT32_MAX it goes into the quarantine. */
+void retire(const call *c, uint32_t free_entry);
+/* Gives the allocator the oldest blocks of the quarantine, down to `limit` bytes. False if none. */
+bool release(const call *c, uint32_t limit);
+uint64_t deallocate(call *c);
+
 /* ---- inlined.c ---- */
 
 /* Whether a header is a live block's. If its size is read, the program may use the whole chunk. */
-bool header_read(const thread *t, uint32_t header, bool size);
+bool header_read(thread *t, uint32_t header, bool size);
+
+/* ---- assemblyscript*.c ---- */
+
+/* Logs the newest block, if that is still to do. */
+void as_flush(thread *t);
+/* Fills in the kind and the block of a bad access. False if it is no fault after all. */
+bool as_attribute(const thread *t, ws_heap_finding *finding);
+
+/* ---- accesses.c ---- */
+
+WS_GUEST_EXPORT void check_range(thread *t, frame *top, uint64_t address, uint64_t bytes,
+                                 uint64_t access);
+/* The length of a string in the guest's memory, or `most` if it is no shorter. */
+uint32_t guest_length(uint32_t address, uint64_t most);
+
+/* allocator.c and lifetime.c use all of these. */
 
 #endif

@@ -4,17 +4,47 @@
  * the call's offset there, and points the global at the next frame. Nothing is popped, so traps,
  * exceptions and unwinding cannot put the stack out of step. Only a function that the host may call
  * sets the global back. */
-#include "probes/heap/pass.h"
+#include "probes/heap/job.h"
+#include "probes/kit/survey.h"
+#include "recognize/libc.h"
 #include "wasm/limits.h"
+#include "wasm/wasi.h"
 
 enum { MAX_KEPT_LOCALS = 64 };
 
-void ws_emit_top(const ws_heap_func *f)
+/* A call goes on the shadow stack only if something below it may ask for the stack. */
+static bool asks_for_stack(const ws_heap_job *pass, uint32_t func)
 {
-    if (f->frame == WS_NONE)
-        ws_emit_index(f->e, WS_OP_GLOBAL_GET, f->pass->top);
-    else
-        ws_emit_get(f->e, f->frame);
+    const ws_func_facts *f = &pass->found.facts.funcs[func];
+    /* Any import but WASI's may call back. */
+    if (func < pass->probe->module->imported[WS_FUNC])
+        return pass->check || !ws_wasi_of(pass->probe->module, func, NULL);
+    if (f->grows || ws_is(&pass->found, func, WS_PART_ENTRY | WS_PART_INLINES))
+        return true;
+    bool is_runtime = ws_is(&pass->found, func, WS_PART_RUNTIME) &&
+                      ws_is(&pass->found, func, WS_PART_TRANSPARENT);
+    return pass->check &&
+           ((f->uses_pointers && !is_runtime) || f->has_frame || f->uses_low_memory ||
+            (f->stores.len && f->stores.items[0] < pass->config.constants_end) ||
+            ws_is(&pass->found, func, WS_PART_COPIES | WS_PART_FILLS | WS_PART_STRCPY));
+}
+
+void ws_find_needs(ws_heap_job *pass)
+{
+    const ws_facts *facts = &pass->found.facts;
+    const ws_module *module = facts->module;
+    for (uint32_t func = 0; func < module->funcs.len; func++)
+        pass->needs[func] |= (asks_for_stack(pass, func) ? WS_NEEDS_STACK : 0u) |
+                             (ws_is_exit(module, func) ? WS_MAY_EXIT : 0u);
+    ws_mark_callers(facts, pass->needs, WS_NEEDS_STACK, true);
+    ws_mark_callers(facts, pass->needs, WS_MAY_EXIT, true);
+    pass->indirect_needs_stack = pass->probe->request->host == WS_HOST_JS;
+    for (uint32_t func = 0; func < module->funcs.len; func++)
+        pass->indirect_needs_stack |=
+            module->funcs.items[func].referenced && pass->needs[func] & WS_NEEDS_STACK;
+    for (uint32_t func = 0; func < module->funcs.len && pass->indirect_needs_stack; func++)
+        pass->needs[func] |= facts->funcs[func].calls_indirect ? WS_NEEDS_STACK : 0u;
+    ws_mark_callers(facts, pass->needs, WS_NEEDS_STACK, true);
 }
 
 static bool call_needs_stack(const ws_heap_job *pass, const ws_insn *insn)
@@ -22,7 +52,7 @@ static bool call_needs_stack(const ws_heap_job *pass, const ws_insn *insn)
     if (insn->dead || !ws_op_has(insn->op, WS_FLAG_CALLS))
         return false;
     return insn->op == WS_OP_CALL || insn->op == WS_OP_RETURN_CALL
-               ? ws_has_trait(&pass->survey, insn->index, WS_TRAIT_NEEDS_STACK)
+               ? pass->needs[insn->index] & WS_NEEDS_STACK
                : pass->indirect_needs_stack;
 }
 
@@ -59,7 +89,7 @@ static bool main_never_returns(const ws_heap_func *f, const ws_insn *call)
 
 static void emit_push(const ws_heap_func *f, const ws_insn *call)
 {
-    if (f->traits & WS_TRAIT_TRANSPARENT || ws_op_has(call->op, WS_FLAG_STOPS) ||
+    if (f->parts & WS_PART_TRANSPARENT || ws_op_has(call->op, WS_FLAG_STOPS) ||
         main_never_returns(f, call)) {
         emit_leave(f);
         return;
@@ -76,52 +106,36 @@ static void emit_push(const ws_heap_func *f, const ws_insn *call)
  * exit. Code that is not optimised, which never uses local.tee, keeps its variables in memory. */
 static void list_kept_locals(const ws_heap_func *f, ws_u32_vec *kept)
 {
-    bool optimised = !(f->traits & WS_TRAIT_HAS_FRAME);
+    bool optimised = !f->pass->found.facts.funcs[f->body->func].has_frame;
     WS_EACH (insn, &f->body->insns) {
         optimised |= insn->op == WS_OP_LOCAL_TEE;
         if (insn->op != WS_OP_CALL || kept->len == MAX_KEPT_LOCALS ||
-            !ws_has_trait(&f->pass->survey, insn->index, WS_TRAIT_REACHES) ||
+            !ws_is(&f->pass->found, insn->index, WS_PART_REACHES) ||
             (insn[1].op != WS_OP_LOCAL_SET && insn[1].op != WS_OP_LOCAL_TEE))
             continue;
-        if (f->body->locals.items[insn[1].index] == f->pass->survey.address)
+        if (f->body->locals.items[insn[1].index] == f->pass->found.facts.address)
             WS_PUSH(kept, insn[1].index);
     }
     if (!optimised)
         kept->len = 0;
 }
 
-/* libc keeps exit handlers in blocks of 32, and drops each block as it runs them. One is 260 bytes:
- * a link, the functions, and from offset 132 their arguments. */
-static bool allocates_exit_handlers(const ws_heap_func *f, const ws_insn *call)
-{
-    enum { BYTES = 260, ARGUMENTS = 132, WINDOW = 100 };
-    uint32_t at = (uint32_t)(call - f->body->insns.items);
-    if (!(f->pass->config.mode & WS_MODE_LEAKS) || at < 2 || call->pushes != 1 ||
-        ws_insn_outputs(f->body, call).items[0] != WS_I32 ||
-        !ws_constant_follows(f->body, at - 2, 2, BYTES, WS_OP_COUNT))
-        return false;
-    for (size_t i = at; i < (size_t)at + WINDOW && i < f->body->insns.len; i++)
-        if (f->body->insns.items[i].value == ARGUMENTS)
-            return true;
-    return false;
-}
-
 static void emit_call(const ws_heap_func *f, const ws_insn *call, const ws_u32_vec *kept)
 {
     if (call->op == WS_OP_CALL && call[1].op == WS_OP_UNREACHABLE &&
-        ws_has_trait(&f->pass->survey, call->index, WS_TRAIT_EXITS))
+        f->pass->needs[call->index] & WS_MAY_EXIT)
         WS_EACH (local, kept) {
             ws_emit_get(f->e, *local);
             ws_emit_narrow(f->pass, f->e);
-            ws_emit_call(f->e, f->pass->heap_root);
+            ws_emit_runtime(f->pass, f->e, "heap_root");
         }
     emit_push(f, call);
     ws_emit_original(f->e, call);
-    if (allocates_exit_handlers(f, call)) {
+    if (f->pass->config.mode & WS_MODE_LEAKS && ws_allocates_exit_handlers(f->body, call)) {
         uint32_t block = ws_emit_scratch(f->e, WS_I32, 0);
         ws_emit_tee(f->e, block);
         ws_emit_get(f->e, block);
-        ws_emit_call(f->e, f->pass->heap_root);
+        ws_emit_runtime(f->pass, f->e, "heap_root");
     }
 }
 
@@ -131,7 +145,7 @@ static void emit_grow(const ws_heap_func *f, const ws_insn *insn)
     ws_emit_instance(f->pass, f->e, WS_AT_THREAD);
     ws_emit_top(f);
     ws_emit_i32(f->e, insn->offset);
-    ws_emit_call(f->e, f->pass->heap_grew);
+    ws_emit_runtime(f->pass, f->e, "heap_grew");
 }
 
 static void emit_body(ws_heap_func *f, const ws_u32_vec *kept)
@@ -140,21 +154,19 @@ static void emit_body(ws_heap_func *f, const ws_u32_vec *kept)
     WS_EACH (insn, &f->body->insns)
         calls = calls || call_needs_stack(f->pass, insn);
     const ws_func *about = &f->body->module->funcs.items[f->body->func];
-    bool restores =
-        calls && (about->exported || about->referenced || f->traits & WS_TRAIT_TAIL_CALLED ||
-                  f->body->func == f->body->module->start);
+    bool restores = calls && (about->exported || about->referenced ||
+                              f->pass->found.facts.funcs[f->body->func].tail_called ||
+                              f->body->func == f->body->module->start);
     f->frame = WS_NONE;
     if (calls)
         emit_enter(f);
-    if (f->traits & (WS_TRAIT_COPIES | WS_TRAIT_FILLS))
+    if (f->pass->check)
         ws_emit_parameter_checks(f);
     if (restores)
         ws_emit_body_block(f->e);
     for (uint32_t at = 0; at < f->body->insns.len; at++) {
         const ws_insn *insn = &f->body->insns.items[at];
-        if (restores && !insn->dead &&
-            (insn->op == WS_OP_RETURN ||
-             (ws_op_has(insn->op, WS_FLAG_CALLS) && ws_op_has(insn->op, WS_FLAG_STOPS))))
+        if (restores && !insn->dead && (insn->op == WS_OP_RETURN || ws_is_tail_call(insn)))
             emit_leave(f);
         if (ws_as_emit(f, insn))
             continue;
@@ -178,8 +190,7 @@ static void copy_internal(const ws_heap_func *f)
 {
     WS_EACH (insn, &f->body->insns) {
         if ((insn->op == WS_OP_CALL || insn->op == WS_OP_RETURN_CALL) &&
-            ws_has_trait(&f->pass->survey, insn->index, WS_TRAIT_ENTRY) &&
-            f->traits & WS_TRAIT_ENTRY)
+            ws_is(&f->pass->found, insn->index, WS_PART_ENTRY) && f->parts & WS_PART_ENTRY)
             ws_emit_index(f->e, insn->op, insn->index);
         else
             ws_emit_original(f->e, insn);
@@ -191,13 +202,13 @@ bool ws_heap_rewrite(void *context, ws_emitter *e, const ws_body *body, size_t w
 {
     (void)err;
     ws_heap_job *pass = context;
-    ws_heap_func f = {pass, e, body, &pass->workers[worker], pass->survey.funcs[body->func].traits};
-    if (f.traits & WS_TRAIT_INTERNAL) {
+    ws_heap_func f = {pass, e, body, &pass->workers[worker], pass->found.parts[body->func]};
+    if (f.parts & WS_PART_INTERNAL) {
         copy_internal(&f);
         return true;
     }
     ws_u32_vec kept = {0};
-    if (f.traits & WS_TRAIT_EXITS && pass->config.mode & WS_MODE_LEAKS)
+    if (pass->needs[body->func] & WS_MAY_EXIT && pass->config.mode & WS_MODE_LEAKS)
         list_kept_locals(&f, &kept);
     ws_select_checks(&f);
     emit_body(&f, &kept);

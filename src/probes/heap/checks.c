@@ -1,9 +1,12 @@
 /* Emits the checks that select.c chose. */
-#include "probes/heap/pass.h"
+#include "probes/heap/job.h"
+#include "probes/kit/emit.h"
+#include "probes/wasi_layer.h"
+#include "recognize/assemblyscript.h"
 
 /* Scratch slots. Operands take those from PARKED up. */
 enum { ADDRESS, PARKED };
-enum { MAX_FOLDED = 1 << 16 };
+enum { MAX_FOLDED = 1 << 16, SHORT_RANGE = 56 };
 
 static uint64_t access_code(uint32_t site, uint32_t flags)
 {
@@ -27,20 +30,14 @@ static void unpark(const ws_heap_func *f, const ws_insn *insn)
         ws_emit_get(f->e, parked(f, insn, i));
 }
 
-static void emit_cold_if(ws_emitter *e)
-{
-    ws_emit_hint(e, false);
-    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
-}
-
 /* Gives a local that holds `base` + `by`. */
 static uint32_t emit_address(const ws_heap_func *f, uint32_t base, uint64_t by)
 {
     if (!by)
         return base;
-    uint32_t address = ws_emit_scratch(f->e, f->pass->survey.address, ADDRESS);
+    uint32_t address = ws_emit_scratch(f->e, f->pass->found.facts.address, ADDRESS);
     ws_emit_get(f->e, base);
-    if (f->pass->survey.wide) {
+    if (f->pass->found.facts.wide) {
         ws_emit_i64(f->e, by);
         ws_emit(f->e, WS_OP_I64_ADD);
     } else {
@@ -103,6 +100,18 @@ static void emit_test(const ws_heap_func *f, const footprint *p)
     emit_nonzero(e, p);
 }
 
+/* Constants may be read, so they are not poisoned. This adds to a condition whether the address in
+ * a local, plus `by`, is that of a constant. */
+static void emit_or_constant(const ws_heap_job *pass, ws_emitter *e, uint32_t local, uint32_t by)
+{
+    const ws_heap_config *config = &pass->config;
+    ws_emit_get(e, local);
+    ws_emit_narrow(pass, e);
+    ws_emit_op_i32(e, WS_OP_I32_ADD, by - config->constants_start);
+    ws_emit_op_i32(e, WS_OP_I32_LT_U, config->constants_end - config->constants_start);
+    ws_emit(e, WS_OP_I32_OR);
+}
+
 /* Floats and vectors are mostly in long arrays, far from any red zone. There, it is quicker to ask
  * first whether anything nearby is poisoned. Elsewhere that branch would often be mispredicted. */
 static bool is_bulk_data(const ws_heap_func *f, const ws_insn *insn)
@@ -118,8 +127,12 @@ static void emit_group(const ws_heap_func *f, uint32_t position)
     const ws_insn *insns = f->body->insns.items;
     int32_t low = 0;
     uint64_t mask = 0;
-    for (uint32_t at = position; at; at = checks[at].next)
+    uint32_t store = 0; /* the first that could write a constant */
+    for (uint32_t at = position; at; at = checks[at].next) {
         low = WS_MIN(low, checks[at].distance);
+        if (!store && checks[at].flags & WS_SITE_WRITES && f->pass->config.constants_end)
+            store = at;
+    }
     for (uint32_t at = position; at; at = checks[at].next)
         mask |= ((UINT64_C(1) << (checks[at].flags & WS_SITE_BYTES)) - 1)
                 << (checks[at].distance - low);
@@ -133,25 +146,30 @@ static void emit_group(const ws_heap_func *f, uint32_t position)
     uint64_t by = insns[position].value + (uint64_t)(int64_t)low;
     uint32_t folded = by < MAX_FOLDED && mask >> (57 - by % 8) == 0 ? (uint32_t)by : 0;
     footprint bytes = {emit_address(f, base, by - folded), folded / 8, mask << folded % 8};
-    bool rough = !f->compact && is_bulk_data(f, &insns[position]);
-    if (rough) {
-        emit_shadow(f, &bytes);
-        emit_nonzero(f->e, &bytes);
-        emit_cold_if(f->e);
-    }
-    if (!f->compact) {
-        emit_test(f, &bytes);
-        emit_cold_if(f->e);
+    bool rough = is_bulk_data(f, &insns[position]);
+    int tests = f->compact ? 0 : rough ? 2 : 1;
+    for (int left = tests; left > 0; left--) {
+        if (left == 2) {
+            emit_shadow(f, &bytes);
+            emit_nonzero(f->e, &bytes);
+        } else {
+            emit_test(f, &bytes);
+        }
+        if (store)
+            emit_or_constant(f->pass, f->e, bytes.address,
+                             folded + (uint32_t)(checks[store].distance - low));
+        ws_emit_unlikely(f->e);
     }
     for (uint32_t at = position; at; at = checks[at].next) {
         uint32_t distance = folded + (uint32_t)(checks[at].distance - low);
         ws_emit_get(f->e, bytes.address);
         ws_emit_top(f);
-        ws_emit_i64(f->e, access_code(ws_as_is_generated(f->body, f->traits) ? 0 : insns[at].offset,
-                                      checks[at].flags | distance << WS_SITE_DISTANCE_SHIFT));
+        ws_emit_i64(f->e,
+                    access_code(ws_as_is_generated(&f->pass->found, f->body) ? 0 : insns[at].offset,
+                                checks[at].flags | distance << WS_SITE_DISTANCE_SHIFT));
         ws_emit_call(f->e, f->pass->check_access);
     }
-    for (int open = rough + !f->compact; open > 0; open--)
+    for (int open = tests; open > 0; open--)
         ws_emit(f->e, WS_OP_END);
     if (checks[position].local == WS_NONE)
         unpark(f, &insns[position]);
@@ -162,7 +180,7 @@ static void emit_range(const ws_heap_func *f, uint32_t address, uint32_t bytes, 
 {
     ws_emit_get(f->e, address);
     ws_emit_get(f->e, bytes);
-    if (bytes_type != f->pass->survey.address)
+    if (bytes_type != f->pass->found.facts.address)
         ws_emit(f->e, WS_OP_I64_EXTEND_I32_U);
     ws_emit_top(f);
     ws_emit_i64(f->e, access);
@@ -179,16 +197,58 @@ static void emit_bulk(const ws_heap_func *f, const ws_insn *insn)
         emit_range(f, parked(f, insn, 1), parked(f, insn, 2), type, access_code(insn->offset, 0));
     if (writes)
         emit_range(f, parked(f, insn, 0), parked(f, insn, 2), type,
-                   access_code(insn->offset, WS_SITE_WRITES));
+                   access_code(insn->offset,
+                               WS_SITE_WRITES |
+                                   (insn->op == WS_OP_MEMORY_INIT ? WS_SITE_LOADS_DATA : 0u)));
     unpark(f, insn);
+}
+
+/* Pushes the run-time's first two arguments, and then the function's first parameters. */
+static void emit_parameters(const ws_heap_func *f, uint32_t count)
+{
+    ws_emit_instance(f->pass, f->e, WS_AT_THREAD);
+    ws_emit_top(f);
+    for (uint32_t i = 0; i < count; i++) {
+        ws_emit_get(f->e, i);
+        ws_emit_narrow(f->pass, f->e);
+    }
+}
+
+/* Pushes whether parameter `a` lies after parameter `b`, by less than the length. */
+static void emit_starts_within(const ws_heap_func *f, uint32_t a, uint32_t b)
+{
+    bool wide = f->pass->found.facts.wide;
+    ws_emit_get(f->e, a);
+    ws_emit_get(f->e, b);
+    ws_emit(f->e, wide ? WS_OP_I64_SUB : WS_OP_I32_SUB);
+    ws_emit_get(f->e, 2);
+    ws_emit(f->e, wide ? WS_OP_I64_LT_U : WS_OP_I32_LT_U);
 }
 
 void ws_emit_parameter_checks(const ws_heap_func *f)
 {
     uint32_t site = f->body->insns.items[0].offset;
-    if (f->traits & WS_TRAIT_COPIES)
-        emit_range(f, 1, 2, f->pass->survey.address, access_code(site, 0));
-    emit_range(f, 0, 2, f->pass->survey.address, access_code(site, WS_SITE_WRITES));
+    ws_type address = f->pass->found.facts.address;
+    if (f->parts & WS_PART_COPIES)
+        emit_range(f, 1, 2, address, access_code(site, 0));
+    if (f->parts & (WS_PART_COPIES | WS_PART_FILLS))
+        emit_range(f, 0, 2, address, access_code(site, WS_SITE_WRITES));
+    if (f->parts & WS_PART_STRCPY) {
+        emit_parameters(f, 2);
+        ws_emit_i32(f->e, site);
+        ws_emit_runtime(f->pass, f->e, "check_strcpy");
+    }
+    if (!(f->parts & WS_PART_MEMCPY))
+        return;
+    /* Both hold for equal ranges, which compilers pass when a struct is assigned to itself. */
+    emit_starts_within(f, 0, 1);
+    emit_starts_within(f, 1, 0);
+    ws_emit(f->e, WS_OP_I32_XOR);
+    ws_emit_unlikely(f->e);
+    emit_parameters(f, 3);
+    ws_emit_i32(f->e, site);
+    ws_emit_runtime(f->pass, f->e, "check_overlap");
+    ws_emit(f->e, WS_OP_END);
 }
 
 static void emit_lowered_by(const ws_heap_func *f, const ws_insn *insn)
@@ -208,63 +268,207 @@ static void emit_stack_check(const ws_heap_func *f, const ws_insn *insn)
     park(f, insn);
     ws_emit_get(e, parked(f, insn, 0));
     ws_emit_narrow(f->pass, e);
-    ws_emit_op_i32(e, WS_OP_I32_SUB, f->pass->survey.stack_low);
+    ws_emit_index(e, WS_OP_GLOBAL_GET, f->pass->stack_low);
+    ws_emit(e, WS_OP_I32_SUB);
     emit_lowered_by(f, insn);
     ws_emit(e, WS_OP_I32_LT_U);
-    emit_cold_if(e);
+    ws_emit_unlikely(e);
     ws_emit_instance(f->pass, e, WS_AT_THREAD);
     ws_emit_top(f);
     ws_emit_get(e, parked(f, insn, 0));
     ws_emit_narrow(f->pass, e);
     emit_lowered_by(f, insn);
     ws_emit_i32(e, insn->offset);
-    ws_emit_call(e, f->pass->check_stack);
+    ws_emit_runtime(f->pass, e, "check_stack");
     ws_emit(e, WS_OP_END);
     unpark(f, insn);
 }
 
-static void emit_header_access(const ws_heap_func *f, const ws_insn *insn, uint32_t hook)
+/* After the stack pointer has been set. */
+static void emit_stack_switch(const ws_heap_func *f)
 {
-    park(f, insn);
-    unpark(f, insn);
-    ws_emit_original(f->e, insn);
-    ws_emit_instance(f->pass, f->e, WS_AT_THREAD);
-    ws_emit_top(f);
-    ws_emit_get(f->e, parked(f, insn, 0));
-    ws_emit_op_i32(f->e, WS_OP_I32_ADD, (uint32_t)insn->value);
+    ws_emit_index(f->e, WS_OP_GLOBAL_GET, f->pass->found.facts.stack_pointer);
+    ws_emit_narrow(f->pass, f->e);
+    ws_emit_index(f->e, WS_OP_GLOBAL_GET, f->pass->stack_low);
+    ws_emit(f->e, WS_OP_I32_SUB);
+    ws_emit_index(f->e, WS_OP_GLOBAL_GET, f->pass->stack_size);
+    ws_emit(f->e, WS_OP_I32_GT_U);
+    ws_emit_unlikely(f->e);
+    ws_emit_call(f->e, f->pass->switch_stack);
+    ws_emit(f->e, WS_OP_END);
+}
+
+/* The run-time hears of a step on a header after it, and of the others before them. */
+static void emit_inlined_step(const ws_heap_func *f, const ws_insn *insn, ws_inlined_site site)
+{
+    static const char *const hooks[] = {[WS_STEP_REQUEST] = "heap_inlined_request",
+                                        [WS_STEP_SIZE] = "heap_inlined_size",
+                                        [WS_STEP_HEADER] = "heap_inlined_header",
+                                        [WS_STEP_FREE] = "heap_inlined_free"};
+    bool on_header = site.step == WS_STEP_SIZE || site.step == WS_STEP_HEADER;
+    if (on_header) {
+        park(f, insn);
+        unpark(f, insn);
+        ws_emit_original(f->e, insn);
+    }
+    emit_parameters(f, 0);
+    ws_emit_get(f->e, on_header ? parked(f, insn, 0) : site.local);
+    ws_emit_narrow(f->pass, f->e);
+    if (on_header)
+        ws_emit_op_i32(f->e, WS_OP_I32_ADD, (uint32_t)insn->value);
     ws_emit_i32(f->e, insn->offset);
-    ws_emit_call(f->e, hook);
+    ws_emit_i32(f->e, f->worker->inlined_family);
+    ws_emit_runtime(f->pass, f->e, hooks[site.step]);
+    if (!on_header)
+        ws_emit_original(f->e, insn);
 }
 
 void ws_emit_checked(const ws_heap_func *f, uint32_t position)
 {
     const ws_insn *insn = &f->body->insns.items[position];
-    switch (f->worker->checks.items[position].kind) {
-    case WS_CHECK_GROUP:
-        emit_group(f, position);
-        break;
-    case WS_CHECK_STACK:
-        emit_stack_check(f, insn);
-        break;
-    case WS_CHECK_REQUEST:
-        ws_emit_instance(f->pass, f->e, WS_AT_THREAD);
-        ws_emit_top(f);
-        ws_emit_get(f->e, insn->index);
-        ws_emit_i32(f->e, insn->offset);
-        ws_emit_call(f->e, f->pass->heap_request);
-        break;
-    case WS_CHECK_SIZE:
-        emit_header_access(f, insn, f->pass->heap_size);
+    if (f->worker->inlined.len && f->worker->inlined.items[position].step) {
+        emit_inlined_step(f, insn, f->worker->inlined.items[position]);
         return;
-    case WS_CHECK_HEADER:
-        emit_header_access(f, insn, f->pass->heap_header);
-        return;
-    default:
-        if (f->pass->check &&
-            !(f->traits & (WS_TRAIT_COPIES | WS_TRAIT_FILLS | WS_TRAIT_RUNTIME)) &&
-            (insn->op == WS_OP_MEMORY_COPY || insn->op == WS_OP_MEMORY_FILL ||
-             insn->op == WS_OP_MEMORY_INIT))
-            emit_bulk(f, insn);
     }
+    const ws_check *check = &f->worker->checks.items[position];
+    if (check->kind == WS_CHECK_GROUP)
+        emit_group(f, position);
+    else if (check->kind == WS_CHECK_STACK)
+        emit_stack_check(f, insn);
+    else if (f->pass->check && !(f->parts & (WS_PART_COPIES | WS_PART_FILLS | WS_PART_RUNTIME)) &&
+             (insn->op == WS_OP_MEMORY_COPY || insn->op == WS_OP_MEMORY_FILL ||
+              insn->op == WS_OP_MEMORY_INIT))
+        emit_bulk(f, insn);
     ws_emit_original(f->e, insn);
+    if (check->kind == WS_CHECK_STACK_SWITCH)
+        emit_stack_switch(f);
+}
+
+/* Most ranges are short and clean: those return after one look at the shadow. */
+static void emit_short_range(const ws_heap_job *pass, ws_emitter *e)
+{
+    ws_emit_get(e, 0);
+    ws_emit_op_i32(e, WS_OP_I32_SHR_U, 3);
+    ws_emit_mem(e, WS_OP_I64_LOAD, pass->probe->memory, WS_SHADOW);
+    ws_emit_get(e, 0);
+    ws_emit_op_i32(e, WS_OP_I32_AND, 7);
+    ws_emit(e, WS_OP_I64_EXTEND_I32_U);
+    ws_emit(e, WS_OP_I64_SHR_U);
+    ws_emit_i64(e, UINT64_C(1) << SHORT_RANGE);
+    ws_emit(e, WS_OP_I64_OR);
+    ws_emit(e, WS_OP_I64_CTZ);
+    ws_emit(e, WS_OP_I32_WRAP_I64);
+    ws_emit_get(e, 1);
+    ws_emit(e, WS_OP_I32_LT_U);
+    if (pass->config.constants_end) {
+        ws_emit_get(e, 3);
+        ws_emit_i64(e, (uint64_t)WS_SITE_WRITES << 32);
+        ws_emit(e, WS_OP_I64_AND);
+        ws_emit(e, WS_OP_I64_EQZ);
+        ws_emit(e, WS_OP_I32_EQZ);
+        ws_emit_i32(e, 0);
+        emit_or_constant(pass, e, 0, 0);
+        ws_emit(e, WS_OP_I32_AND);
+        ws_emit(e, WS_OP_I32_OR);
+    }
+    ws_emit(e, WS_OP_I32_EQZ);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    ws_emit(e, WS_OP_RETURN);
+    ws_emit(e, WS_OP_END);
+}
+
+/* These keep each check's own code short. */
+static void write_slow_paths(ws_heap_job *pass)
+{
+    ws_type address = pass->found.facts.address;
+    ws_emitter *e = ws_begin_procedure(pass, WS_TYPES(address, WS_I32, WS_I64),
+                                       "wasmscope.check_access", &pass->check_access);
+    ws_emit_instance(pass, e, WS_AT_THREAD);
+    ws_emit_get(e, 1);
+    ws_emit_get(e, 0);
+    ws_emit_widen(pass, e);
+    ws_emit_get(e, 2);
+    ws_emit_runtime(pass, e, "check_access");
+    ws_end_func(e);
+
+    e = ws_begin_procedure(pass, WS_TYPES(address, address, WS_I32, WS_I64),
+                           "wasmscope.check_range", &pass->check_range);
+    if (!pass->found.facts.wide)
+        emit_short_range(pass, e);
+    ws_emit_instance(pass, e, WS_AT_THREAD);
+    ws_emit_get(e, 2);
+    for (uint32_t i = 0; i < 2; i++) {
+        ws_emit_get(e, i);
+        ws_emit_widen(pass, e);
+    }
+    ws_emit_get(e, 3);
+    ws_emit_runtime(pass, e, "check_range");
+    ws_end_func(e);
+}
+
+static uint32_t write_buffer_check(const ws_heap_job *pass, uint32_t flags)
+{
+    uint32_t func;
+    ws_emitter *e =
+        ws_begin_procedure(pass, WS_TYPES(WS_I64, WS_I64, WS_I32), "wasmscope.check_buffer", &func);
+    ws_emit_instance(pass, e, WS_AT_THREAD);
+    ws_emit_index(e, WS_OP_GLOBAL_GET, pass->top);
+    ws_emit_get(e, 0);
+    ws_emit_get(e, 1);
+    ws_emit_i64(e, (uint64_t)flags << 32);
+    ws_emit_runtime(pass, e, "check_range");
+    ws_end_func(e);
+    return func;
+}
+
+/* libc allocates the arguments, and forgets them once main returns. */
+static void keep_arguments(void *context, ws_emitter *e, const ws_wasi_call *call)
+{
+    const ws_heap_job *pass = context;
+    if (call->wasi->id != WS_WASI_ARGS_GET && call->wasi->id != WS_WASI_ENVIRON_GET)
+        return;
+    for (uint32_t i = 0; i < 2; i++) {
+        ws_emit_get(e, i);
+        ws_emit_runtime(pass, e, "heap_root");
+    }
+}
+
+/* Asks the run-time which stack the stack pointer is on. */
+static void write_switch_stack(ws_heap_job *pass)
+{
+    pass->stack_low = ws_add_global(pass->probe->rw, WS_I32, 0);
+    pass->stack_size = ws_add_global(pass->probe->rw, WS_I32, 0);
+    ws_emitter *e =
+        ws_begin_procedure(pass, WS_NO_TYPES, "wasmscope.switch_stack", &pass->switch_stack);
+    uint32_t room = ws_emit_local(e, WS_I64);
+    ws_emit_instance(pass, e, WS_AT_THREAD);
+    ws_emit_index(e, WS_OP_GLOBAL_GET, pass->found.facts.stack_pointer);
+    ws_emit_narrow(pass, e);
+    ws_emit_runtime(pass, e, "heap_stack_moved");
+    ws_emit_tee(e, room);
+    ws_emit(e, WS_OP_I32_WRAP_I64);
+    ws_emit_index(e, WS_OP_GLOBAL_SET, pass->stack_low);
+    ws_emit_get(e, room);
+    ws_emit_i64(e, 32);
+    ws_emit(e, WS_OP_I64_SHR_U);
+    ws_emit(e, WS_OP_I32_WRAP_I64);
+    ws_emit_index(e, WS_OP_GLOBAL_SET, pass->stack_size);
+    ws_end_func(e);
+}
+
+void ws_prepare_checks(ws_heap_job *pass)
+{
+    const ws_recognition *found = &pass->found;
+    write_slow_paths(pass);
+    if (found->facts.stack_pointer != WS_NONE &&
+        (found->map.stack_top || found->facts.memory_base != WS_NONE))
+        write_switch_stack(pass);
+    if (ws_wasi_memory(pass->probe->module) != 0)
+        return;
+    ws_wasi_wrap(pass->probe,
+                 &(ws_wasi_hooks){.reads = write_buffer_check(pass, 0),
+                                  .may_write = write_buffer_check(pass, WS_SITE_WRITES),
+                                  .wrote = WS_NONE,
+                                  .before = keep_arguments,
+                                  .context = pass});
 }

@@ -1,10 +1,11 @@
 /* Decides which accesses need a check, and which can share one. */
-#include "probes/heap/pass.h"
+#include "probes/heap/job.h"
+#include "recognize/assemblyscript.h"
+#include "recognize/libc.h"
 
 /* A test reads 8 bytes of shadow, of which up to 7 bits come before the group. */
 enum { MAX_SPAN = 57, MAX_MEMBERS = 8, MAX_GROUPS = 8, MAX_FACTS = 16 };
-enum { FRAME_MOST = 1 << 24, SCAN_WINDOW = 24, SIZE_WINDOW = 20 };
-enum { INLINED_BEFORE = 48, INLINED_AFTER = 130 };
+enum { FRAME_MOST = 1 << 24, LAST_CHUNK_FIELD = 28 };
 
 /* Accesses to one base with nothing in between that can branch or free. */
 typedef struct group {
@@ -22,7 +23,8 @@ typedef struct fact {
 
 typedef struct selector {
     const ws_heap_func *f;
-    const ws_survey *survey;
+    const ws_recognition *found;
+    uint32_t family_flags; /* of both families */
     ws_operands *v;
     group groups[MAX_GROUPS];
     fact facts[MAX_FACTS];
@@ -30,81 +32,43 @@ typedef struct selector {
     bool shifts_words;
 } selector;
 
-static bool op_near(const ws_body *body, uint32_t at, uint32_t window, ws_op op)
+static ws_inlined_site inlined_here(const selector *s)
 {
-    for (size_t i = at; i < (size_t)at + window && i < body->insns.len; i++)
-        if (body->insns.items[i].op == op)
-            return true;
-    return false;
+    const ws_inlined_sites *sites = &s->f->worker->inlined;
+    return sites->len ? sites->items[s->v->position] : (ws_inlined_site){0};
 }
 
-/* A memcpy that joins aligned words, for a source and a destination that are not aligned alike. */
-static bool shifts_words(const ws_heap_func *f)
-{
-    const ws_func_survey *about = &f->pass->survey.funcs[f->body->func];
-    const ws_type_def *type = ws_func_type(f->body->module, f->body->func);
-    return type->params.len == 3 && type->results.len == 1 && !about->callees.len &&
-           about->insns < 1500 && op_near(f->body, 0, about->insns, WS_OP_I32_SHR_U) &&
-           op_near(f->body, 0, about->insns, WS_OP_I32_SHL) &&
-           ws_constant_follows(f->body, 0, about->insns, -4, WS_OP_I32_AND) &&
-           ws_constant_follows(f->body, 0, about->insns, 24, WS_OP_I32_AND);
-}
-
-/* libc finds the end of a string a word at a time, with the constant 0x80808080, or 16 bytes at a
- * time, from an address that it has rounded down. */
-static bool scans(const selector *s, const ws_insn *insn)
-{
-    const ws_body *body = s->f->body;
-    uint32_t at = s->v->position;
-    if (s->f->traits & WS_TRAIT_SCANS)
-        return ws_insn_info(insn)->bytes >= 4;
-    if (insn->op == WS_OP_I32_LOAD)
-        return s->shifts_words ||
-               ws_constant_follows(body, at, SCAN_WINDOW, (int32_t)0x80808080, WS_OP_COUNT);
-    if (insn->op == WS_OP_I64_LOAD && s->survey->wide) {
-        for (size_t i = at; i < (size_t)at + SCAN_WINDOW && i < body->insns.len; i++)
-            if (body->insns.items[i].op == WS_OP_I64_CONST &&
-                body->insns.items[i].value == UINT64_C(0x8080808080808080))
-                return true;
-    }
-    return insn->op == WS_OP_V128_LOAD && body->insns.len < 400 &&
-           op_near(body, at, 2 * SCAN_WINDOW, WS_OP_I8X16_BITMASK) &&
-           ws_constant_follows(body, 0, at, 15, WS_OP_I32_AND);
-}
-
-static uint32_t site_flags(const selector *s, const ws_insn *insn)
+static uint32_t site_flags(const selector *s, ws_operand base, const ws_insn *insn)
 {
     const ws_op_info *info = ws_insn_info(insn);
-    bool inlined = s->f->traits & WS_TRAIT_INLINES && s->f->worker->exempt.items[s->v->position] &&
-                   (insn->op == WS_OP_I32_LOAD || insn->op == WS_OP_I32_STORE) && insn->value <= 28;
-    uint32_t flags = info->bytes | (inlined ? WS_SITE_ALLOCATOR : 0u);
+    bool inlined =
+        inlined_here(s).exempt && insn->value <= LAST_CHUNK_FIELD &&
+        (info->bytes == 4 ||
+         (info->bytes == 8 && !s->f->pass->found.families[s->f->worker->inlined_family].headers));
+    uint32_t flags = info->bytes | (inlined ? WS_SITE_ALLOCATOR : 0u) |
+                     (base.kind == WS_OPERAND_CONSTANT ? WS_SITE_FIXED : 0u);
     if (info->access != WS_ACCESS_READ)
         return flags | WS_SITE_WRITES;
-    flags |= scans(s, insn) ? WS_SITE_SCANS : 0u;
-    /* calloc, malloc_usable_size and Rust's dealloc are inlined freely, and read a header. */
-    if (s->f->pass->config.families[0].flags & WS_FAMILY_DLMALLOC &&
-        (insn->value == 0 || inlined || ws_accesses_header(s->v)) &&
-        (insn->op == WS_OP_I32_LOAD || insn->op == WS_OP_I32_LOAD8_U)) {
-        uint32_t at = s->v->position;
-        if (ws_constant_follows(s->f->body, at, SIZE_WINDOW, -8, WS_OP_I32_AND))
-            flags |= WS_SITE_HEADER | WS_SITE_SIZE;
-        else if (ws_constant_follows(s->f->body, at, 4, 3, WS_OP_I32_AND))
-            flags |= WS_SITE_HEADER;
-    }
-    return flags;
+    if ((s->shifts_words && insn->op == WS_OP_I32_LOAD) ||
+        ws_scans_string(s->found, s->f->body, s->v->position))
+        flags |= WS_SITE_SCANS;
+    return flags | ws_header_read(s->family_flags, s->v, inlined);
 }
 
 static bool is_safe(const selector *s, ws_operand base, const ws_insn *insn, uint32_t flags)
 {
-    const ws_heap_job *pass = s->f->pass;
+    const ws_heap_config *config = &s->f->pass->config;
     uint64_t at = base.addend + insn->value;
     if (base.kind == WS_OPERAND_STACK)
         return at + FRAME_MOST < 2 * (uint64_t)FRAME_MOST;
+    if (base.kind == WS_OPERAND_CONSTANT && flags & WS_SITE_WRITES &&
+        at - config->constants_start < config->constants_end - config->constants_start)
+        return false;
     if (base.kind == WS_OPERAND_CONSTANT || base.kind == WS_OPERAND_RELOCATED)
         /* No compiler knows the address of a block, unless the heap is a static array. */
-        return !pass->config.families[1].flags &&
-               (base.kind == WS_OPERAND_RELOCATED || at >= s->survey->null_end);
-    if (flags & WS_SITE_SIZE && pass->allocators.validates && ws_accesses_header(s->v))
+        return !config->families[1].flags &&
+               (base.kind == WS_OPERAND_RELOCATED || at >= config->null_end);
+    if (flags & WS_SITE_SIZE && s->family_flags & WS_FAMILY_VALIDATES && ws_accesses_header(s->v))
         return true;
     /* An inlined realloc reads the size of its block, and goes on to copy all of it. */
     return flags & WS_SITE_ALLOCATOR && !(flags & WS_SITE_SIZE);
@@ -141,7 +105,7 @@ static bool join_group(selector *s, const fact *access, ws_check *check)
 static void select_access(selector *s, const ws_insn *insn, ws_check *check)
 {
     ws_operand base = ws_operands_at(s->v, 0);
-    check->flags = site_flags(s, insn);
+    check->flags = site_flags(s, base, insn);
     fact access = {base.id, s->v->region, check->flags & WS_SITE_BYTES, base.addend + insn->value,
                    (check->flags & WS_SITE_WRITES) != 0};
     if (is_safe(s, base, insn, check->flags) || is_covered(s, &access))
@@ -156,101 +120,70 @@ static void select_access(selector *s, const ws_insn *insn, ws_check *check)
         (group){base.id, s->v->position, 1, access.at, 0, access.bytes};
 }
 
-/* A new frame or an alloca. Checking the subtraction covers leaves, which never store the result.
- */
-static bool lowers_stack(const selector *s, const ws_insn *insn)
-{
-    bool subtracts = insn->op == WS_OP_I32_SUB || insn->op == WS_OP_I64_SUB;
-    if (!s->survey->stack_top || !(subtracts || insn->op == WS_OP_I32_ADD))
-        return false;
-    ws_operand from = ws_operands_at(s->v, 0), by = ws_operands_at(s->v, 1);
-    if (from.kind != WS_OPERAND_STACK || (int64_t)from.addend > 0)
-        return false;
-    if (by.kind == WS_OPERAND_ROUNDED)
-        return subtracts;
-    int64_t lowered = subtracts ? (int64_t)by.addend : -(int64_t)by.addend;
-    return by.kind == WS_OPERAND_CONSTANT && lowered > 0 && lowered % 16 == 0;
-}
-
-/* Inlined allocator code has no marked ends, so all that is near a sign of it counts. */
-static void find_inlined(const ws_heap_func *f)
-{
-    ws_heap_worker *w = f->worker;
-    w->exempt.len = 0;
-    WS_RESIZE(&w->exempt, f->body->insns.len);
-    ws_operands_start(&w->values, f->body, WS_NONE, f->pass->survey.adders);
-    for (uint32_t at = 0; at < f->body->insns.len; at++, ws_operands_step(&w->values)) {
-        const ws_insn *insn = &f->body->insns.items[at];
-        bool sign =
-            !insn->dead &&
-            (ws_insn_info(insn)->access
-                 ? ws_is_allocator_state(&f->pass->allocators, ws_fixed_address(&w->values))
-             : insn->op == WS_OP_CALL ? ws_has_trait(&f->pass->survey, insn->index, WS_TRAIT_HELPER)
-                                      : ws_rounds_request(f->body, at));
-        size_t end = WS_MIN((size_t)at + INLINED_AFTER, w->exempt.len);
-        for (size_t i = at - WS_MIN(at, INLINED_BEFORE); sign && i < end; i++)
-            w->exempt.items[i] = true;
-    }
-}
-
-/* dlmalloc marks a chunk as in use by storing `old & 1 | size | 2`. */
-static void select_inlined(const selector *s, const ws_insn *insn, ws_check *check)
-{
-    const ws_body *body = s->f->body;
-    uint32_t at = s->v->position, from = at - WS_MIN(at, 9);
-    if (ws_insn_info(insn)->access && insn->index != 0)
-        return;
-    if (insn->op == WS_OP_I32_LOAD && ws_accesses_header(s->v) &&
-        ws_constant_follows(body, at, SIZE_WINDOW, -8, WS_OP_I32_AND))
-        check->kind = WS_CHECK_SIZE;
-    if (!s->f->worker->exempt.items[at])
-        return;
-    if (ws_rounds_request(body, at))
-        check->kind = WS_CHECK_REQUEST;
-    else if (insn->op == WS_OP_I32_STORE && insn->value <= 4 &&
-             ws_constant_follows(body, from, at - from, 1, WS_OP_I32_AND) &&
-             ws_constant_follows(body, from, at - from, 2, WS_OP_I32_OR))
-        check->kind = WS_CHECK_HEADER;
-}
-
 static void pass_over(selector *s, const ws_insn *insn)
 {
     const ws_op_info *info = ws_insn_info(insn);
     bool may_free = info->flags & WS_FLAG_CALLS || info->feature == WS_FEATURE_THREADS;
-    if (may_free || insn->op == WS_OP_LOOP ||
-        s->f->worker->checks.items[s->v->position].kind >= WS_CHECK_REQUEST)
+    if (may_free || insn->op == WS_OP_LOOP || inlined_here(s).step)
         s->fact_count = s->group_count = 0;
     if (info->flags & (WS_FLAG_FREE | WS_FLAG_OPENS | WS_FLAG_BRANCHES | WS_FLAG_STOPS))
         s->group_count = 0;
     ws_operands_step(s->v);
 }
 
+static void select_check(selector *s, const ws_insn *insn, ws_check *check)
+{
+    /* A notify only names an address: a futex may be woken after its waiter freed it. */
+    if (ws_insn_info(insn)->access) {
+        if (insn->index == 0 && insn->op != WS_OP_MEMORY_ATOMIC_NOTIFY)
+            select_access(s, insn, check);
+    } else if (s->f->pass->stack_low == WS_NONE) {
+        return;
+    } else if (ws_lowers_stack(s->v)) {
+        check->kind = WS_CHECK_STACK;
+    } else if (insn->op == WS_OP_GLOBAL_SET && insn->index == s->v->stack_pointer &&
+               ws_operands_at(s->v, 0).kind != WS_OPERAND_STACK) {
+        check->kind = WS_CHECK_STACK_SWITCH;
+    }
+}
+
+static void find_inlined(const ws_heap_func *f)
+{
+    const ws_recognition *found = &f->pass->found;
+    ws_heap_worker *w = f->worker;
+    w->inlined.len = w->inlined_family = 0;
+    if (!(f->parts & WS_PART_INLINES))
+        return;
+    WS_RESIZE(&w->inlined, f->body->insns.len);
+    w->inlined_family = !ws_set_has(&found->families[0].inliners, f->body->func) &&
+                        !ws_set_has(&found->families[0].chores, f->body->func);
+    const ws_family *family = &found->families[w->inlined_family];
+    ws_find_inlined(&found->facts, family, f->body, &w->values, &w->inlined);
+    /* Steps that are only some of what the code does would mislead the run-time. */
+    if (!(family->treatment.flags & (WS_FAMILY_HEADERS | WS_FAMILY_FREES_SEEN)))
+        WS_EACH (site, &w->inlined)
+            site->step = WS_STEP_NONE;
+}
+
 void ws_select_checks(const ws_heap_func *f)
 {
+    const ws_heap_config *config = &f->pass->config;
+    const ws_recognition *found = &f->pass->found;
     ws_heap_worker *w = f->worker;
     w->checks.len = 0;
     WS_RESIZE(&w->checks, f->body->insns.len);
-    bool checked = f->pass->check && !(f->traits & (WS_TRAIT_COPIES | WS_TRAIT_FILLS));
-    if (f->traits & WS_TRAIT_INLINES)
-        find_inlined(f);
-    else if (!checked)
+    find_inlined(f);
+    if (!f->pass->check || f->parts & (WS_PART_COPIES | WS_PART_FILLS))
         return;
-    selector s = {
-        .f = f, .survey = &f->pass->survey, .v = &w->values, .shifts_words = shifts_words(f)};
-    ws_operands_start(s.v, f->body, s.survey->stack_pointer, s.survey->adders);
+    selector s = {.f = f,
+                  .found = found,
+                  .family_flags = config->families[0].flags | config->families[1].flags,
+                  .v = &w->values,
+                  .shifts_words = ws_shifts_words(found, f->body)};
+    ws_operands_start(s.v, f->body, found->facts.stack_pointer, found->facts.adders);
     WS_EACH (insn, &f->body->insns) {
-        ws_check *check = &w->checks.items[s.v->position];
-        if (!insn->dead && f->traits & WS_TRAIT_INLINES)
-            select_inlined(&s, insn, check);
-        bool exempt = ws_as_exempts(&f->pass->as, f->body, f->traits, s.v->position);
-        if (!insn->dead && checked && !exempt && check->kind == WS_CHECK_NONE) {
-            /* A notify only names an address: a futex may be woken after its waiter freed it. */
-            bool touches = ws_insn_info(insn)->access && insn->op != WS_OP_MEMORY_ATOMIC_NOTIFY;
-            if (touches && insn->index == 0)
-                select_access(&s, insn, check);
-            else if (lowers_stack(&s, insn))
-                check->kind = WS_CHECK_STACK;
-        }
+        if (!insn->dead && !inlined_here(&s).step && !ws_as_exempts(found, f->body, s.v->position))
+            select_check(&s, insn, &w->checks.items[s.v->position]);
         pass_over(&s, insn);
     }
 }

@@ -143,7 +143,7 @@ static void json_finding(ws_profile *profile, const ws_finding *finding, ws_json
     ws_json_u64(json, "address", finding->address);
     ws_json_u64(json, "bytes", finding->bytes);
     ws_json_text(json, "message", ws_buf_text(&text));
-    if (finding->kind < WS_LEAK)
+    if (finding->kind < WS_LEAK || finding->kind > WS_BLOCK_OVERLAP)
         ws_json_text(json, "access", actions[finding->action]);
     if (finding->has_block && finding->kind != WS_STACK_OVERFLOW) {
         ws_json_object(json, "block");
@@ -170,6 +170,7 @@ static void write_json(const ws_report *report, ws_json *json)
     ws_json_array_end(json);
     ws_json_u64(json, "suppressed", heap->suppressed);
     ws_json_bool(json, "heap_checked", heap->whole);
+    ws_json_bool(json, "red_zones", heap->red_zones);
     ws_json_bool(json, "leaks_checked", heap->leaks_checked);
     ws_json_texts(json, "checked", &heap->checked);
     ws_json_texts(json, "unchecked", &heap->unchecked);

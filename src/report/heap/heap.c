@@ -178,6 +178,21 @@ static void json_marks(const ws_report *report, ws_json *json)
     ws_json_object_end(json);
 }
 
+static void json_entries(const ws_heap *heap, ws_json *json)
+{
+    ws_json_array(json, "allocator_entries");
+    WS_EACH (entry, &heap->entries) {
+        ws_json_object(json, NULL);
+        ws_json_text(json, "module", entry->module);
+        ws_json_u64(json, "index", entry->func);
+        ws_json_text(json, "role", entry->role);
+        ws_json_text(json, "parameters", entry->params);
+        ws_json_text(json, "found_by", entry->evidence);
+        ws_json_object_end(json);
+    }
+    ws_json_array_end(json);
+}
+
 void ws_json_heap(const ws_report *report, ws_json *json, bool brief)
 {
     const ws_heap *heap = report->analysis->results;
@@ -205,6 +220,7 @@ void ws_json_heap(const ws_report *report, ws_json *json, bool brief)
         ws_json_text(json, "growth_cause", causes[heap->cause].name);
         ws_json_object_end(json);
         ws_json_texts(json, "allocators", &heap->allocators);
+        json_entries(heap, json);
         ws_json_heap_sites(report, json, "live_sites", WS_METRIC_LIVE);
     }
     if (heap->from_mark)

@@ -1,0 +1,62 @@
+/* The start and the end of an instance, and the other events that are not the allocator's. */
+#include "guest/heap/runtime.h"
+
+enum { RETURN_AREA = 8, RETURN_AREA_BYTES = 24 };
+
+WS_GUEST_EXPORT void heap_start(thread *t, ws_guest_region *events, uint32_t statics_end);
+WS_GUEST_EXPORT void heap_grew(thread *t, frame *top, uint32_t site);
+WS_GUEST_EXPORT void heap_mark(thread *t, uint32_t number);
+WS_GUEST_EXPORT void heap_finish(thread *t, frame *top, uint32_t trapped);
+
+/* `statics_end` is 0 unless the module is position-independent. */
+void heap_start(thread *t, ws_guest_region *events, uint32_t statics_end)
+{
+    t->base = (uint8_t *)t - WS_AT_THREAD;
+    t->events = events;
+    t->time_stride = 1;
+    t->first = log_join(t);
+    if (!stacks_start(t))
+        __builtin_trap();
+    log_event(t, WS_EVENT_START, t->root, heap_id, t->config.module_tag);
+    log_memory(t, 0);
+    stack_limits_start(t, statics_end);
+    if (!t->first || !(t->config.mode & WS_MODE_CHECK))
+        return;
+    shadow_set(0, t->config.null_end, true);
+    if (t->config.mode & WS_MODE_RETURN_AREA)
+        shadow_set(RETURN_AREA, RETURN_AREA_BYTES, false);
+    rewind_start(t);
+}
+
+/* After a memory.grow outside the allocator. */
+void heap_grew(thread *t, frame *top, uint32_t site)
+{
+    if (in_allocator(t, top))
+        return;
+    if (t->config.families[0].flags & WS_FAMILY_FREES_SEEN && log_memory_grew())
+        log_note(t, WS_NOTE_GREW_ITSELF);
+    log_memory(t, stack_child(t, stack_below(t, top), site));
+}
+
+void heap_mark(thread *t, uint32_t number)
+{
+    as_flush(t);
+    log_time(t);
+    log_event(t, WS_EVENT_MARK, 0, number, 0);
+}
+
+void heap_finish(thread *t, frame *top, uint32_t trapped)
+{
+    as_flush(t);
+    log_memory(t, 0);
+    log_time(t);
+    /* A program that dies has had no chance to free anything, unless memory is what it died of. */
+    if (!t->first || !(t->config.mode & WS_MODE_LEAKS) || heap_distrusted ||
+        (trapped && !heap_ran_out))
+        return;
+    rewind_noticed(t);
+    if (lock(t)) {
+        find_leaks(t, top);
+        unlock(t);
+    }
+}

@@ -1,0 +1,124 @@
+/* The pass of `heap` and `check`: what its parts share. They emit code for what src/recognize has
+ * found, and guess nothing themselves. */
+#ifndef WS_PROBES_HEAP_JOB_H
+#define WS_PROBES_HEAP_JOB_H
+
+#include "os/parallel.h"
+#include "plans/heap.h"
+#include "probes/link.h"
+#include "recognize/inlined.h"
+#include "recognize/recognition.h"
+
+/* How one instruction is checked. A group of accesses is tested at once, before its first. */
+typedef struct ws_check {
+    enum {
+        WS_CHECK_NONE,
+        WS_CHECK_GROUP,
+        WS_CHECK_STACK,        /* it lowers the stack pointer */
+        WS_CHECK_STACK_SWITCH, /* it sets the stack pointer, perhaps to another stack */
+    } kind;
+    uint32_t local;   /* that holds the address, or WS_NONE */
+    uint32_t next;    /* the position of the group's next access, or 0 */
+    uint32_t flags;   /* WS_SITE_ bits */
+    int32_t distance; /* of this access from the group's first */
+} ws_check;
+
+typedef struct ws_heap_worker {
+    ws_operands values;
+    WS_VEC(ws_check) checks;  /* by position */
+    ws_inlined_sites inlined; /* by position; empty unless the function has allocator code */
+    uint32_t inlined_family;
+} ws_heap_worker;
+
+/* What a function needs from its callers, as bits. */
+enum { WS_NEEDS_STACK = 1, WS_MAY_EXIT = 2 };
+
+typedef struct ws_heap_job {
+    ws_probe *probe;
+    bool check;
+    ws_recognition found;
+    uint32_t *needs; /* by function */
+    ws_heap_config config;
+    ws_linked runtime;
+
+    uint32_t base_global; /* holds the instance's base; WS_NONE if that is `base` */
+    uint32_t base;
+    uint32_t top; /* global: the address of the frame that the next function called may use */
+    uint32_t stack_low, stack_size; /* globals: the guest's stack in use; WS_NONE if unchecked */
+    uint32_t call_entry;
+    uint32_t check_access; /* (address, i32 top, i64 access) */
+    uint32_t check_range;  /* (address, bytes, i32 top, i64 access) */
+    uint32_t switch_stack; /* () */
+    bool indirect_needs_stack;
+    ws_heap_worker workers[WS_MAX_WORKERS];
+} ws_heap_job;
+
+/* A function being rewritten. */
+typedef struct ws_heap_func {
+    const ws_heap_job *pass;
+    ws_emitter *e;
+    const ws_body *body;
+    ws_heap_worker *worker;
+    uint32_t parts; /* ws_func_part */
+    uint32_t frame; /* the local that holds its frame's address, or WS_NONE */
+    bool compact;   /* checks are calls, to keep a huge body within the engines' limit */
+} ws_heap_func;
+
+/* Each file uses only those that are listed before it here. */
+
+/* ---- job.c ---- */
+
+/* Pushes an address in the instance's block. */
+void ws_emit_instance(const ws_heap_job *pass, ws_emitter *e, uint32_t at);
+/* Pushes the end of the frames of the function's callers. */
+void ws_emit_top(const ws_heap_func *f);
+/* Turn a guest address on the stack into an i64, and into an i32. */
+void ws_emit_widen(const ws_heap_job *pass, ws_emitter *e);
+void ws_emit_narrow(const ws_heap_job *pass, ws_emitter *e);
+/* Calls a function of the run-time. */
+void ws_emit_runtime(const ws_heap_job *pass, ws_emitter *e, const char *name);
+/* Adds a function with no results, and opens its body. */
+ws_emitter *ws_begin_procedure(const ws_heap_job *pass, ws_types params, const char *name,
+                               uint32_t *func);
+
+/* ---- entries.c ---- */
+
+/* The run-time's imports. */
+ws_link_resolver ws_heap_resolve;
+/* Wraps the allocator's entries, and the functions above them that the run-time must know of. */
+void ws_wrap_entries(ws_heap_job *pass);
+
+/* ---- assemblyscript.c ---- */
+
+/* Serves the imports and wraps the runtime's functions. `walk` allows a walk of the heap where
+ * nothing better can be done. Gives WS_PLAN_ flags. */
+uint32_t ws_as_hook(ws_heap_job *pass, bool walk);
+/* Emits the instruction if it needs a form of its own, and says whether it did. */
+bool ws_as_emit(const ws_heap_func *f, const ws_insn *insn);
+
+/* ---- select.c ---- */
+
+/* Fills in the worker's `checks` and `inlined`. */
+void ws_select_checks(const ws_heap_func *f);
+
+/* ---- checks.c ---- */
+
+/* Adds the functions that checks call, and checks the buffers of WASI calls. */
+void ws_prepare_checks(ws_heap_job *pass);
+/* Emits an instruction with its check. */
+void ws_emit_checked(const ws_heap_func *f, uint32_t position);
+/* For memcpy and its kin: checks the ranges that their parameters give. */
+void ws_emit_parameter_checks(const ws_heap_func *f);
+
+/* ---- bodies.c ---- */
+
+/* Fills in `needs`. */
+void ws_find_needs(ws_heap_job *pass);
+ws_body_rewriter ws_heap_rewrite;
+
+/* ---- configure.c ---- */
+
+/* Fills in `config`, and all of the plan that depends on the module. */
+void ws_configure_heap(ws_heap_job *pass, ws_heap_plan *plan);
+
+#endif
