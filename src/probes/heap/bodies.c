@@ -38,7 +38,7 @@ void ws_find_needs(ws_heap_job *pass)
                              (ws_is_exit(module, func) ? WS_MAY_EXIT : 0u);
     ws_mark_callers(facts, pass->needs, WS_NEEDS_STACK, true);
     ws_mark_callers(facts, pass->needs, WS_MAY_EXIT, true);
-    pass->indirect_needs_stack = pass->probe->request->host == WS_HOST_JS;
+    pass->indirect_needs_stack = ws_probe_has_siblings(pass->probe);
     for (uint32_t func = 0; func < module->funcs.len; func++)
         pass->indirect_needs_stack |=
             module->funcs.items[func].referenced && pass->needs[func] & WS_NEEDS_STACK;

@@ -99,5 +99,5 @@ void ws_configure_heap(ws_heap_job *pass, ws_heap_plan *plan)
     pass->config.halts = options->halt ? ~options->suppressed : 0;
     pass->config.mode |= (pass->check ? WS_MODE_CHECK : 0u) | (leaks ? WS_MODE_LEAKS : 0u) |
                          (found->pairs_seen ? WS_MODE_PAIRS : 0u) |
-                         (pass->probe->request->host == WS_HOST_JS ? WS_MODE_SHARED : 0u);
+                         (ws_probe_has_siblings(pass->probe) ? WS_MODE_SHARED : 0u);
 }

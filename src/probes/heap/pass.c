@@ -88,7 +88,7 @@ static void write_finish(const ws_heap_job *pass)
 static bool link_runtime(ws_heap_job *pass, ws_error *err)
 {
     ws_probe *probe = pass->probe;
-    bool shared = probe->request->host == WS_HOST_JS;
+    bool shared = ws_probe_has_siblings(probe);
     pass->base_global = shared ? ws_probe_share(probe, WS_INSTANCE_BYTES / WS_PAGE) : WS_NONE;
     if (!ws_link(&pass->runtime, probe, "heap", ws_heap_resolve, pass, err))
         return false;
@@ -110,7 +110,7 @@ static bool recognize(ws_heap_job *pass, ws_error *err)
     return ws_recognize(&pass->found,
                         &(ws_recognize_request){pass->probe->module, request->symbols,
                                                 request->scratch, &options->allocators,
-                                                request->host == WS_HOST_JS},
+                                                request->host == WS_HOST_JS || request->part},
                         err);
 }
 
