@@ -18,6 +18,7 @@ typedef struct func_info {
     bool has_params; /* `params` is filled in */
     const char *name, *raw_name;
     const ws_param *params;
+    ws_go_code *go_code; /* on first use */
 } func_info;
 
 struct ws_symbols {
@@ -28,6 +29,9 @@ struct ws_symbols {
     bool dwarf_is_twins;
     ws_wasm_dwarf dwarf;
     ws_source_map *source_map;
+    bool sought_go;
+    ws_go_table *go;
+    ws_source_frames go_frames;
 
     func_info *funcs; /* on first use */
     size_t named_count;
@@ -54,6 +58,12 @@ void ws_symbols_free(ws_symbols *symbols)
     ws_wasm_dwarf_close(&symbols->dwarf);
     ws_source_map_free(symbols->source_map);
     ws_twin_close(&symbols->twin);
+    for (size_t func = 0; symbols->funcs && func < symbols->module->funcs.len; func++) {
+        if (symbols->funcs[func].go_code)
+            ws_go_code_free(symbols->funcs[func].go_code);
+    }
+    ws_go_table_free(symbols->go);
+    WS_FREE(&symbols->go_frames);
     free(symbols->funcs);
     ws_interner_free(&symbols->strings);
     WS_FREE(&symbols->warnings);
@@ -146,6 +156,14 @@ static ws_dwarf *dwarf_of(ws_symbols *symbols)
     return symbols->dwarf.index;
 }
 
+ws_go_table *ws_symbols_go(ws_symbols *symbols)
+{
+    if (!symbols->sought_go)
+        symbols->go = ws_go_table_new(symbols->module);
+    symbols->sought_go = true;
+    return symbols->go;
+}
+
 /* An offset before the code gives an address that nothing covers. */
 static uint64_t address_of(ws_symbols *symbols, uint32_t offset)
 {
@@ -229,6 +247,8 @@ static void read_names(ws_symbols *symbols)
     symbols->funcs = ws_alloc(module->funcs.len + 1, sizeof *symbols->funcs);
     if (symbols->mapped_names)
         offer_names(symbols, symbols->mapped_names);
+    for (uint32_t func = 0; ws_symbols_go(symbols) && func < module->funcs.len; func++)
+        offer_name(symbols, func, ws_go_name(symbols->go, func), WS_NAME_DEBUG);
     if (symbols->twin.module)
         offer_name_section(symbols, symbols->twin.module);
     offer_name_section(symbols, module);
@@ -328,13 +348,37 @@ size_t ws_symbols_named_count(ws_symbols *symbols)
 
 bool ws_symbols_has_lines(ws_symbols *symbols)
 {
-    return symbols->source_map || dwarf_of(symbols);
+    return symbols->source_map || dwarf_of(symbols) || ws_symbols_go(symbols);
+}
+
+const ws_go_code *ws_symbols_go_code(ws_symbols *symbols, uint32_t func)
+{
+    if (!ws_symbols_go(symbols) || ws_go_number(symbols->go, func) == WS_NONE)
+        return NULL;
+    read_names(symbols);
+    func_info *info = &symbols->funcs[func];
+    if (!info->go_code) {
+        info->go_code = WS_NEW(&symbols->arena, ws_go_code, 1);
+        *info->go_code = ws_go_code_read(symbols->go, symbols->module, func);
+    }
+    return info->go_code;
+}
+
+static void find_go_frames(ws_symbols *symbols, uint32_t offset, ws_source_frames *frames)
+{
+    uint32_t func = ws_module_func_at(symbols->module, offset);
+    const ws_go_code *code = ws_symbols_go_code(symbols, func);
+    ws_go_frames(symbols->go, func, code ? ws_go_pc_at(code, offset) : 0, frames);
 }
 
 ws_source_line ws_symbols_line(ws_symbols *symbols, uint32_t offset)
 {
     if (dwarf_of(symbols))
         return ws_dwarf_line(symbols->dwarf.index, address_of(symbols, offset));
+    if (ws_symbols_go(symbols)) {
+        find_go_frames(symbols, offset, &symbols->go_frames);
+        return symbols->go_frames.items[0].at;
+    }
     return symbols->source_map ? ws_source_map_line(symbols->source_map, offset)
                                : (ws_source_line){0};
 }
@@ -347,6 +391,8 @@ void ws_symbols_frames(ws_symbols *symbols, uint32_t offset, ws_source_frames *f
         return;
     if (dwarf_of(symbols))
         ws_dwarf_frames(symbols->dwarf.index, address_of(symbols, offset), frames);
+    else if (ws_symbols_go(symbols))
+        find_go_frames(symbols, offset, frames);
     else
         WS_PUSH(frames, (ws_source_frame){.at = ws_symbols_line(symbols, offset)});
     for (size_t i = 0; i + 1 < frames->len; i++) {
@@ -360,6 +406,8 @@ ws_source_line ws_symbols_declaration(ws_symbols *symbols, uint32_t func)
 {
     if (!has_body(symbols, func) || !ws_symbols_has_lines(symbols))
         return (ws_source_line){0};
+    if (!dwarf_of(symbols) && ws_symbols_go(symbols))
+        return ws_go_declaration(symbols->go, func);
     if (!dwarf_of(symbols))
         return ws_source_map_first_line(symbols->source_map, func);
     uint64_t address = func_address(symbols, func);
@@ -370,12 +418,14 @@ ws_source_line ws_symbols_declaration(ws_symbols *symbols, uint32_t func)
 const ws_source_functions *ws_symbols_functions(ws_symbols *symbols)
 {
     static const ws_source_functions none;
-    return dwarf_of(symbols) ? ws_dwarf_functions(symbols->dwarf.index) : &none;
+    if (dwarf_of(symbols))
+        return ws_dwarf_functions(symbols->dwarf.index);
+    return ws_symbols_go(symbols) ? ws_go_functions(symbols->go) : &none;
 }
 
 bool ws_symbols_is_toolchain_file(ws_symbols *symbols, const char *path)
 {
-    return !symbols && !path;
+    return ws_symbols_go(symbols) && ws_go_is_standard(symbols->go, path);
 }
 
 ws_str ws_symbols_source_text(ws_symbols *symbols, const char *file)

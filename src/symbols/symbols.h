@@ -7,6 +7,7 @@
 #define WS_SYMBOLS_SYMBOLS_H
 
 #include "symbols/debug_file.h"
+#include "symbols/go_code.h"
 #include "symbols/source.h"
 
 typedef struct ws_symbols ws_symbols;
@@ -24,7 +25,7 @@ typedef enum ws_name_origin {
     WS_NAME_INDEX,  /* it has none: "func[N]" */
     WS_NAME_IMPORT, /* the import's own name, without its module's */
     WS_NAME_EXPORT,
-    WS_NAME_DEBUG, /* --symbols, the name section or DWARF, in that order */
+    WS_NAME_DEBUG, /* --symbols, Go's table, the name section or DWARF, in that order */
 } ws_name_origin;
 
 /* As reports show it: demangled, never NULL. An index out of range gives "func[N]". */
@@ -36,7 +37,7 @@ ws_name_origin ws_symbols_name_origin(ws_symbols *symbols, uint32_t func);
 bool ws_symbols_has_names(ws_symbols *symbols);
 /* How many of them do, DWARF apart. */
 size_t ws_symbols_named_count(ws_symbols *symbols);
-/* Whether it has DWARF or a source map. */
+/* Whether it has DWARF, a source map or Go's table. */
 bool ws_symbols_has_lines(ws_symbols *symbols);
 
 /* The innermost line at an offset. Much cheaper than its frames. */
@@ -46,14 +47,19 @@ ws_source_line ws_symbols_line(ws_symbols *symbols, uint32_t offset);
 void ws_symbols_frames(ws_symbols *symbols, uint32_t offset, ws_source_frames *frames);
 /* Where a function is declared, or else its first line. */
 ws_source_line ws_symbols_declaration(ws_symbols *symbols, uint32_t func);
-/* The functions that DWARF describes, with inlined ones and those that the linker dropped. One may
- * be listed several times. The first call reads all the debug info. */
+/* The functions that DWARF or Go's table describes, with inlined ones and those that the linker
+ * dropped. One may be listed several times. The first call reads all the debug info. */
 const ws_source_functions *ws_symbols_functions(ws_symbols *symbols);
 /* Whether the module shows that a source file is its toolchain's. */
 bool ws_symbols_is_toolchain_file(ws_symbols *symbols, const char *path);
 /* The text of a source file that the debug info itself holds (a source map's sourcesContent).
  * `data` is NULL if it holds none: then read `file` from the disk. */
 ws_str ws_symbols_source_text(ws_symbols *symbols, const char *file);
+
+/* NULL unless the module was built by Go. */
+ws_go_table *ws_symbols_go(ws_symbols *symbols);
+/* NULL unless it is one of Go's functions. */
+const ws_go_code *ws_symbols_go_code(ws_symbols *symbols, uint32_t func);
 
 typedef enum ws_param_kind {
     WS_PARAM_PLAIN, /* a signed integer, a float, or unknown */

@@ -84,12 +84,29 @@ static void read_instance(ws_count_reader *reader, const ws_u32_vec *traps)
     ws_count_read_targets(reader);
 }
 
+static uint64_t count_at(const ws_count_model *model, uint32_t offset)
+{
+    const ws_count_step *step = offset == WS_NONE ? NULL : ws_count_step_at(model, offset);
+    return step ? step->count : 0;
+}
+
+/* Go enters a function again to resume it, and after it has grown the stack. */
+static uint64_t calls_of(const ws_count_module *module, uint32_t func)
+{
+    const ws_count_model *model = module->models[func];
+    const ws_go_code *go = ws_symbols_go_code(module->loaded->symbols, func);
+    if (!go || !go->blocks.len || go->blocks.items[0].offset == WS_NONE)
+        return model->edge_counts.items[0];
+    uint64_t starts = count_at(model, go->blocks.items[0].offset);
+    return starts - WS_MIN(starts, count_at(model, go->stack_growth));
+}
+
 static void finish_function(ws_profile *profile, ws_count_module *module, uint32_t func)
 {
     const ws_count_model *model = module->models[func];
     ws_count_add_edges(profile, module, func);
     ws_function *function = &profile->functions.items[model->function];
-    function->calls = model->edge_counts.items[0];
+    function->calls = calls_of(module, func);
     WS_EACH (step, &model->steps) {
         if (step->count)
             WS_PUSH(&function->insns,
@@ -120,7 +137,8 @@ static void warn(ws_recording *recording, const ws_count_module *module)
             "off by "
             "one",
             name);
-    ws_warn_of_unwinding(recording, module->loaded);
+    if (!ws_symbols_go(module->loaded->symbols))
+        ws_warn_of_unwinding(recording, module->loaded);
     if (module->folded)
         ws_warn_of_folding(recording, name, module->deepest);
     ws_buf unsplit = {0};

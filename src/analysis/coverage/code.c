@@ -93,6 +93,19 @@ static void add_rows(reader *r)
     }
 }
 
+/* Go gives lines for places within a block that no instruction is known to have. Its branches are
+ * left out, since most only serve its stack and its scheduler. */
+static void add_go_blocks(reader *r, uint32_t func, const ws_go_code *code)
+{
+    WS_EACH (block, &code->blocks) {
+        uint32_t row = ws_body_find(&r->listing.body, block->offset);
+        for (uint32_t pc = block->first_pc; row != WS_NONE && pc <= block->last_pc; pc++) {
+            ws_go_frames(ws_symbols_go(r->loaded->symbols), func, pc, &r->frames);
+            count_frames(r, r->listing.rows.items[row].count);
+        }
+    }
+}
+
 static void add_function(reader *r, uint32_t func)
 {
     const ws_selection *selection = r->collector->selection;
@@ -102,7 +115,11 @@ static void add_function(reader *r, uint32_t func)
     WS_PUSH(&r->instances, (instance){ws_symbols_name(r->loaded->symbols, func),
                                       ws_symbols_declaration(r->loaded->symbols, func),
                                       selection->profile->functions.items[function].own_calls});
-    add_rows(r);
+    const ws_go_code *go = ws_symbols_go_code(r->loaded->symbols, func);
+    if (go)
+        add_go_blocks(r, func, go);
+    else
+        add_rows(r);
     for (uint32_t i = 0; i < r->instances.len; i++) {
         const instance *each = &r->instances.items[i];
         if (count_place(r, i, each->declared, each->calls))

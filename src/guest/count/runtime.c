@@ -10,6 +10,8 @@ static uint32_t arena_bytes;
 
 /* The site of calls from the host, when no wasm is running. */
 WS_GUEST_EXPORT ws_count_site count_root;
+/* The site of calls from the loop that resumes goroutines. */
+WS_GUEST_EXPORT ws_count_site count_loop;
 
 static void *at(uint32_t address)
 {
@@ -128,4 +130,27 @@ ws_count_context *count_enter(ws_count_site *site, uint32_t tag, uint32_t sites,
     }
     site->callee = known ? (uint32_t)known->value : address_of(first_visit(site, tag, sites, size));
     return at(site->callee);
+}
+
+/* A frame of Go's is known by its goroutine, its depth in bytes and its function. The odd `from`
+ * is no address of ours. */
+static uint32_t frame_key(uint32_t depth, uint32_t func)
+{
+    return depth + func * 0x9e3779b1U;
+}
+
+WS_GUEST_EXPORT void count_suspend(uint32_t goroutine, uint32_t depth, uint32_t func,
+                                   uint32_t site);
+void count_suspend(uint32_t goroutine, uint32_t depth, uint32_t func, uint32_t site)
+{
+    if (arena_bytes < WS_COUNT_ARENA_BYTES)
+        link_for(WS_LINK_CONTEXT, goroutine | 1, frame_key(depth, func))->value = site;
+}
+
+/* The site that had called the frame. A goroutine's first function has none. */
+WS_GUEST_EXPORT uint32_t count_resume(uint32_t goroutine, uint32_t depth, uint32_t func);
+uint32_t count_resume(uint32_t goroutine, uint32_t depth, uint32_t func)
+{
+    const ws_count_link *link = find_link(goroutine | 1, frame_key(depth, func));
+    return link ? (uint32_t)link->value : address_of(&count_loop);
 }

@@ -40,6 +40,11 @@ typedef struct ws_count_worker {
     ws_arena arena; /* holds ws_count_func.edges */
 } ws_count_worker;
 
+typedef struct ws_count_go_frame {
+    bool can_resume, is_loop;
+    uint32_t size;
+} ws_count_go_frame;
+
 typedef struct ws_count {
     ws_probe *probe;
     ws_count_plan plan;
@@ -50,6 +55,9 @@ typedef struct ws_count {
     uint32_t bump;            /* function (base, offset): adds 1 to a counter, for huge bodies */
     uint32_t retarget, enter; /* functions of the run-time */
     uint32_t site, root;      /* with --stacks: a global, and its first value */
+    ws_count_go_frame *go_frames; /* for each function; NULL unless it is Go with --stacks */
+    uint32_t suspend, resume;     /* functions of the run-time */
+    uint32_t loop_site;           /* the value of `site` when Go's loop calls a function */
     ws_count_worker workers[WS_MAX_WORKERS];
 } ws_count;
 
@@ -72,7 +80,8 @@ bool ws_count_rewrite(void *context, ws_emitter *e, const ws_body *body, size_t 
 typedef struct ws_count_frame {
     uint32_t context; /* local */
     uint32_t entry;   /* local: the site that it was called from; WS_NONE if not needed */
-    uint32_t sites, next_site;
+    uint32_t func, sites, next_site;
+    uint32_t goroutine, depth; /* locals; WS_NONE unless Go may resume the function */
     bool restores, catches;
     ws_catch_all handler;
 } ws_count_frame;
@@ -82,5 +91,10 @@ void ws_count_frame_open(ws_count_frame *frame, const ws_count *count, ws_emitte
 void ws_count_frame_before(ws_count_frame *frame, const ws_count *count, ws_emitter *e,
                            const ws_insn *insn);
 void ws_count_frame_close(const ws_count_frame *frame, const ws_count *count, ws_emitter *e);
+
+/* goroutines.c. The last two emit code for a function's entry, and for its result on the stack. */
+void ws_count_find_goroutines(ws_count *count);
+void ws_count_resume(ws_count_frame *frame, const ws_count *count, ws_emitter *e);
+void ws_count_suspend(const ws_count_frame *frame, const ws_count *count, ws_emitter *e);
 
 #endif

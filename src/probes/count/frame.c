@@ -36,7 +36,10 @@ void ws_count_frame_open(ws_count_frame *frame, const ws_count *count, ws_emitte
                          const ws_body *body, uint32_t counters)
 {
     const ws_func *func = &body->module->funcs.items[body->func];
-    *frame = (ws_count_frame){.context = ws_emit_local(e, WS_I32), .entry = WS_NONE};
+    *frame = (ws_count_frame){.context = ws_emit_local(e, WS_I32),
+                              .entry = WS_NONE,
+                              .func = body->func,
+                              .goroutine = WS_NONE};
     WS_EACH (insn, &body->insns)
         frame->sites += ws_count_is_site(insn);
     frame->restores =
@@ -47,6 +50,7 @@ void ws_count_frame_open(ws_count_frame *frame, const ws_count *count, ws_emitte
                      count->probe->request->host == WS_HOST_JS;
     if (frame->restores || count->code.funcs[body->func].makes_tail_calls)
         frame->entry = ws_emit_local(e, WS_I32);
+    ws_count_resume(frame, count, e);
     find_context(frame, count, e, body->func, counters);
     if (frame->catches)
         frame->handler = ws_catch_all_open(e, &count->code, count->probe);
@@ -57,7 +61,14 @@ void ws_count_frame_open(ws_count_frame *frame, const ws_count *count, ws_emitte
 void ws_count_frame_before(ws_count_frame *frame, const ws_count *count, ws_emitter *e,
                            const ws_insn *insn)
 {
-    if (ws_count_is_site(insn)) {
+    if (insn->op == WS_OP_RETURN && frame->restores)
+        ws_count_suspend(frame, count, e);
+    if (insn->op == WS_OP_CALL_INDIRECT && count->go_frames &&
+        count->go_frames[frame->func].is_loop) {
+        frame->next_site++;
+        ws_emit_i32(e, count->loop_site);
+        ws_emit_index(e, WS_OP_GLOBAL_SET, count->site);
+    } else if (ws_count_is_site(insn)) {
         ws_emit_get(e, frame->context);
         ws_emit_op_i32(
             e, WS_OP_I32_ADD,
@@ -78,6 +89,8 @@ void ws_count_frame_close(const ws_count_frame *frame, const ws_count *count, ws
         restore_site(frame, count, e);
         ws_catch_all_close(e, frame->handler);
     }
-    if (frame->restores)
+    if (frame->restores) {
+        ws_count_suspend(frame, count, e);
         restore_site(frame, count, e);
+    }
 }

@@ -85,6 +85,9 @@ static bool link_runtime(ws_count *count, ws_error *err)
         count->retarget = ws_linked_func(&linked, "count_retarget");
         count->enter = ws_linked_func(&linked, "count_enter");
         count->root = ws_linked_address(&linked, "count_root");
+        count->suspend = ws_linked_func(&linked, "count_suspend");
+        count->resume = ws_linked_func(&linked, "count_resume");
+        count->loop_site = ws_linked_address(&linked, "count_loop");
         count->site = ws_add_global(count->probe->rw, WS_I32, count->root);
     }
     ws_linked_free(&linked);
@@ -157,6 +160,7 @@ static bool instrument(ws_count *count, ws_error *err)
     if (!ws_count_survey_module(count, err))
         return false;
     number_counters(count);
+    ws_count_find_goroutines(count);
     probe->layout.guarded = true;
     if (probe->memory == WS_NONE)
         use_globals(count);
@@ -188,6 +192,7 @@ static bool run(ws_probe *probe, ws_error *err)
     }
     ws_count_plan_free(&count->plan);
     free(count->code.funcs);
+    free(count->go_frames);
     free(count->surveys);
     free(count);
     return ok;
