@@ -6,10 +6,11 @@
 
 const { patchWebAssembly } = require('../core/api.cjs');
 const { offerMarks } = require('../core/marks.cjs');
+const { passProbeMemories } = require('../core/threads.cjs');
 const { browserCompiler } = require('./compiler.cjs');
 const { Link } = require('./link.cjs');
 const { Session } = require('./session.cjs');
-const { passProbeMemories } = require('./threads.cjs');
+
 const { watchWorkers } = require('./workers.cjs');
 
 /**
@@ -40,7 +41,7 @@ function start(config) {
   const session = new Session(config, link);
   const { host, traps } = session;
   const instruments = config.tool !== 'profile';
-  if (instruments) host.platform.share = passProbeMemories(host);
+  if (instruments) passProbeMemories(host);
   patchWebAssembly(globalThis, host, browserCompiler(config, link, host));
   if (instruments) {
     traps.addRealm(globalThis);

@@ -21,6 +21,9 @@ const nativeRealm = {
   Uint8Array,
 };
 
+/** In nanoseconds since 1970, so that the recordings of a page and its workers can be joined. */
+const now = () => (performance.timeOrigin + performance.now()) * 1e6;
+
 /** Modules arrive instrumented, or are left alone. @type {Compiler} */
 const compiler = {
   instruments: true,
@@ -55,7 +58,7 @@ class Recorder {
       codec: {},
       put: this.#put,
       describe: (info) => this.#describe(info),
-      now: () => performance.now() * 1e6,
+      now,
       halt: () => {
         this.#halted = true;
         throw new Error('wasmscope: halted at the first finding; save the recording to see it');
@@ -75,6 +78,9 @@ class Recorder {
     this.#traps.watchUses(WebAssembly);
     globalThis.addEventListener?.('error', (event) => this.noteTrap(event.error));
     globalThis.addEventListener?.('unhandledrejection', (event) => this.noteTrap(event.reason));
+    // The mark 0 is none, but makes the heaps read the clock. Work that a message starts is then
+    // known to follow any mark that its sender has set.
+    globalThis.addEventListener?.('message', () => this.#host.passMark(0), true);
     return this;
   }
 
@@ -147,7 +153,7 @@ class Recorder {
 
   /** @type {Put} */
   #put = (head, payload) => {
-    this.#chunks.push(encodeChunk({ time: performance.now() * 1e6, ...head }, payload));
+    this.#chunks.push(encodeChunk({ time: now(), ...head }, payload));
   };
 
   /** @param {Instrumented} info */

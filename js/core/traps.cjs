@@ -103,6 +103,8 @@ class Traps {
    */
   noteSites(error, sites) {
     if (!this.#isNew(error) || sites.length === 0) return;
+    // Deno's frames hide their instances, so there the stack's text must do.
+    if (!isWasmSite(sites[0]) && sites[0].getFileName()?.startsWith('wasm://')) return;
     const frames = sites.filter(isWasmSite).map((site) => {
       const state = (this.host.instanceInfo(site.getThis()) ?? this.host.unfinished)?.state;
       return state && { state, offset: site.getPosition() };

@@ -93,7 +93,7 @@ function rewritingCompiler(config, host, compiling) {
         Object.assign(host.moduleInfo(module) ?? {}, known);
       },
       unused(reason) {
-        const why = refusal ?? `Node rejected its instrumented form (${reason})`;
+        const why = refusal ?? `the engine rejected its instrumented form (${reason})`;
         host.warn(`${identity.name} ran as it is, and is not in this report: ${why}`);
       },
     };

@@ -11,6 +11,9 @@
  * @property {number} rate For `profile`: the value of --rate, or 0.
  * @property {string[]} globs
  * @property {string} option What loads the preload, in NODE_OPTIONS.
+ * @property {Record<string, [string, string]>} others By variable, for Bun and Deno: what we put
+ *   first in it, and the separator that follows.
+ * @property {number} epoch When the recording's clock was 0, in milliseconds since 1970.
  * @property {string} recording
  * @property {string} program
  * @property {string} cwd Where the settings' paths start.
@@ -33,7 +36,11 @@ const OPTION_VARIABLE = 'WASMSCOPE_OPTION';
  * @param {NodeJS.ProcessEnv} env
  * @param {Config} config
  */
-function removeFrom(env, { option, runnerPath }) {
+function removeFrom(env, { option, others, runnerPath }) {
+  for (const [name, [ours, separator]] of Object.entries(others)) {
+    if (env[name] === ours) delete env[name];
+    else if (env[name]) env[name] = env[name].replace(ours + separator, '');
+  }
   delete env[VARIABLE];
   delete env[OPTION_VARIABLE];
   if (env.PATH?.includes(runnerPath)) env.PATH = env.PATH.replaceAll(`${runnerPath}:`, '');
@@ -65,6 +72,18 @@ function takeConfig() {
 }
 
 /**
+ * For Bun and Deno. The environment stays as it is, so that workers and children inherit it.
+ * @returns {Config | undefined}
+ */
+function readConfig() {
+  const { getEnvironmentData, setEnvironmentData } = require('node:worker_threads');
+  const text = process.env[VARIABLE] ?? getEnvironmentData(VARIABLE);
+  if (typeof text !== 'string') return undefined;
+  setEnvironmentData(VARIABLE, text);
+  return JSON.parse(text);
+}
+
+/**
  * NODE_OPTIONS with the preload in front.
  * @param {Config} config
  * @param {unknown} options
@@ -93,6 +112,19 @@ const toolArguments = ({ tool, settings }) => [
 ];
 
 /**
+ * The variables that reach a Bun or a Deno among a child's descendants.
+ * @param {Config} config
+ * @param {Record<string, unknown>} env The child's.
+ */
+const otherRuntimeVariables = ({ others }, env) =>
+  Object.fromEntries(
+    Object.entries(others).map(([name, [ours, separator]]) => [
+      name,
+      env[name] === undefined ? ours : ours + separator + env[name],
+    ]),
+  );
+
+/**
  * The further variables for a command that has `node --run` in it.
  * @param {Config} config
  * @param {unknown} path Its PATH.
@@ -102,4 +134,4 @@ const runnerVariables = ({ option, runnerPath }, path) => ({
   [OPTION_VARIABLE]: option,
 });
 
-module.exports = { childVariables, runnerVariables, takeConfig, toolArguments, withPreload };
+module.exports = { childVariables, otherRuntimeVariables, readConfig, runnerVariables, takeConfig, toolArguments, withPreload };

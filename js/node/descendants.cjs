@@ -6,7 +6,7 @@ const workerThreads = require('node:worker_threads');
 const { isObject } = require('../core/host.cjs');
 const { wrapConstructor, wrapFunction } = require('../core/patch.cjs');
 const { followedBrowser } = require('./browsers.cjs');
-const { childVariables, runnerVariables, withPreload } = require('./config.cjs');
+const { childVariables, otherRuntimeVariables, runnerVariables, withPreload } = require('./config.cjs');
 const { optionsFromFiles } = require('./option-files.cjs');
 
 /** @import {Config} from './config.cjs' */
@@ -66,6 +66,7 @@ function childEnv(config, { file, args, env, cwd }) {
   const runsTask = copy.PATH !== undefined && TASK_RUNNER.test([file, ...words].join(' '));
   return {
     ...copy,
+    ...otherRuntimeVariables(config, copy),
     ...childVariables(config, copy.NODE_OPTIONS, fromFiles),
     ...(runsTask && runnerVariables(config, copy.PATH)),
   };

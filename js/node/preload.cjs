@@ -9,6 +9,8 @@ const { readFileSync, writeSync } = require('node:fs');
 const { dirname, join } = require('node:path');
 const { compileFunction } = require('node:vm');
 
+const STATUS_FAILED = 125;
+
 /** @type {Map<string, {exports: unknown}>} */
 const modules = new Map();
 
@@ -27,8 +29,22 @@ function load(filename) {
   return loaded.exports;
 }
 
+/** We would not give a program permissions that its user has withheld. */
+function requirePermissions() {
+  const { Deno } = /** @type {any} */ (globalThis);
+  const isMissing = (/** @type {string} */ name) =>
+    Deno.permissions.querySync({ name }).state !== 'granted';
+  const missing = Deno ? ['read', 'write', 'env', 'run'].filter(isMissing) : [];
+  if (missing.length === 0) return;
+  const flags = missing.map((name) => `--allow-${name}`).join(' ');
+  writeSync(2, `wasmscope: recording under Deno needs more permissions: add ${flags}\n`);
+  Deno.exit(STATUS_FAILED);
+}
+
 try {
-  load(join(__dirname, 'main.cjs'));
+  requirePermissions();
+  const isNode = !process.versions.bun && !process.versions.deno;
+  load(join(__dirname, isNode ? 'main.cjs' : '../runtimes/main.cjs'));
 } catch (error) {
   // As under --permission. The application comes first.
   writeSync(2, `wasmscope: process ${process.pid} is not watched: ${error}\n`);

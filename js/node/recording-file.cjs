@@ -10,10 +10,20 @@ const { codec } = require('./zlib-codec.cjs');
 // Taken now, before a test framework can put a fake clock in its place.
 const readClock = process.hrtime;
 
+let clockOffset = 0;
+
 /** CLOCK_MONOTONIC, in nanoseconds. */
 function now() {
   const time = readClock();
-  return time[0] * 1e9 + time[1];
+  return time[0] * 1e9 + time[1] + clockOffset;
+}
+
+/**
+ * For Bun and Deno, whose `hrtime` starts with the process.
+ * @param {number} epoch When CLOCK_MONOTONIC was 0, in milliseconds since 1970.
+ */
+function alignClock(epoch) {
+  clockOffset += (performance.timeOrigin - epoch + performance.now()) * 1e6 - now();
 }
 
 /** @param {string} message For the user, on stderr. */
@@ -55,4 +65,4 @@ class RecordingFile {
   put = (head, payload) => this.write(encodeChunk({ time: now(), ...head }, payload, codec));
 }
 
-module.exports = { RecordingFile, now, say };
+module.exports = { RecordingFile, alignClock, now, say };

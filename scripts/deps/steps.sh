@@ -144,6 +144,11 @@ install_npm_packages() {
     [ -e "$root/node_modules" ] || ln -sfn "$deps/npm/node_modules" "$root/node_modules"
 }
 
+install_runners() {
+    local list=$root/tests/browser/packages/package.json
+    once runners "$(digest "$list")" npm_install runners "$list"
+}
+
 install_corpus() {
     local files=("$root"/tests/corpus/programs/*)
     once corpus "$(digest "${files[@]}")" npm_install corpus "${files[@]}"

@@ -24,4 +24,10 @@ static inline int64_t ws_time_of_date(struct timespec date)
     return (int64_t)ws_now() + seconds * 1000000000 + (date.tv_nsec - today.tv_nsec);
 }
 
+/* When that clock was 0, in milliseconds since 1970, as JavaScript counts time. */
+static inline double ws_clock_epoch_ms(void)
+{
+    return (double)-ws_time_of_date((struct timespec){0}) / 1e6;
+}
+
 #endif

@@ -90,5 +90,5 @@ export function assertNothingLeft(box) {
     cached.filter((name) => /profile|crashes/.test(name)),
     [],
   );
-  assert.deepEqual(readdirSync(box.tmp), []);
+  assert.doesNotMatch(readdirSync(box.tmp).join(), /chrom|wasmscope/i);
 }

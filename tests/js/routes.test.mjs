@@ -168,7 +168,7 @@ test('a cached module that Node rejects gives way to the original', (t) => {
   box.ok(COUNT_APP);
   plantInCache(box, Buffer.from('no module'));
   assert.equal(box.ok(COUNT_APP).stdout, 'ran\n');
-  assert.match(box.report().warnings.join(), /spin\.wasm ran as it is.*Node rejected/);
+  assert.match(box.report().warnings.join(), /spin\.wasm ran as it is.*engine rejected/);
 });
 
 test('a cache entry that is damaged, or is for other bytes, is made again', (t) => {

@@ -41,6 +41,8 @@ const places = {
   asc: () => [join(deps, 'npm/node_modules/assemblyscript/bin/asc.js')],
   emcc: () => [join(deps, 'emscripten/bin/emcc')],
   'old-node': oldNode,
+  bun: () => globSync(join(deps, 'runners/node_modules/@oven/bun-linux-{x64,aarch64}/bin/bun')),
+  deno: () => globSync(join(deps, 'runners/node_modules/@deno/linux-*-glibc/deno')),
   'cargo-wasi': () => (rustWasiTarget() ? ['/usr/bin/cargo'] : []),
   'cargo-nextest': () => [join(deps, 'nextest/bin/cargo-nextest')],
   'rust-llvm-tools': () =>

@@ -66,8 +66,8 @@ static bool execute(ws_run *run, ws_error *err)
     ws_run_ended_as(run, &process);
     if (size_of(path) != size)
         return true;
-    /* The preload has said which Node the tool needs. */
-    if (process.status == WS_EXIT_FAILED && !ws_node_fits_single_memory(run) &&
+    /* The preload has said which Node the tool needs, or which permissions. */
+    if (process.status == WS_EXIT_FAILED &&
         !ws_suite_is_any(&run->suite))
         return ws_fail_as(err, WS_ERROR_UNSUPPORTED, "nothing was recorded");
     ws_writer_warn(run->writer, "the command ran no WebAssembly module %s",
@@ -75,7 +75,7 @@ static bool execute(ws_run *run, ws_error *err)
                    : ws_suite_is_any(&run->suite)
                        ? "under Node or through our test runner; a runner that the project sets "
                          "itself is not watched, unless it starts Node"
-                       : "under Node");
+                       : "under Node, Bun or Deno, or in a Chromium that Node started");
     return true;
 }
 

@@ -19,6 +19,7 @@
 #include "base/output.h"
 #include "os/process.h"
 #include "probes/probe.h"
+#include "os/clock.h"
 
 #define SCRIPTS "js/"
 #define PRELOAD "node/preload.cjs"
@@ -203,8 +204,37 @@ static bool put_absolute(ws_json *json, const char *key, const char *path, ws_er
     return true;
 }
 
-static bool put_config(ws_buf *out, const ws_run *run, const ws_node_sampling *sampling,
-                       const char *option, const char *runner, ws_error *err)
+/* A variable that Bun or Deno reads in place of NODE_OPTIONS. */
+typedef struct other_variable {
+    const char *name, *ours, *separator; /* `ours` may be NULL */
+} other_variable;
+
+enum { OTHER_VARIABLES = 2 };
+
+static void put_others(ws_json *json, const other_variable *others)
+{
+    ws_json_object(json, "others");
+    for (const other_variable *other = others; other < others + OTHER_VARIABLES; other++) {
+        if (!other->ours)
+            continue;
+        ws_json_array(json, other->name);
+        ws_json_text(json, NULL, other->ours);
+        ws_json_text(json, NULL, other->separator);
+        ws_json_array_end(json);
+    }
+    ws_json_object_end(json);
+}
+
+/* Ours comes first, to see what the application's own preloads compile. */
+static void prepend(ws_text_vec *env, other_variable variable)
+{
+    const char *theirs = getenv(variable.name);
+    if (variable.ours)
+        WS_PUSH(env, ws_format("%s=%s%s%s", variable.name, variable.ours,
+                               theirs ? variable.separator : "", theirs ? theirs : ""));
+}
+
+static bool put_config(ws_buf *out, const ws_run *run, const ws_node_sampling *sampling, const char *option, const other_variable *others, const char *runner, ws_error *err)
 {
     char *cache = ws_writable_cache_dir("node-modules", err);
     if (!cache)
@@ -215,6 +245,8 @@ static bool put_config(ws_buf *out, const ws_run *run, const ws_node_sampling *s
     ws_json_object(&json, NULL);
     ws_json_text(&json, "tool", run->tool->name);
     ws_json_text(&json, "option", option);
+    put_others(&json, others);
+    ws_json_double(&json, "epoch", ws_clock_epoch_ms());
     ws_json_text(&json, "runnerPath", runner);
     char *flag = ws_node_stack_flag(run);
     ws_json_text(&json, "stackFlag", flag);
@@ -254,32 +286,47 @@ static void put_option(ws_buf *out, const char *preload)
     ws_buf_put_u8(out, '"');
 }
 
+/* BUN_OPTIONS takes no quotes. */
+static void put_bun_option(ws_buf *out, const char *preload)
+{
+    ws_buf_put_text(out, "--preload=");
+    for (const char *c = preload; *c; c++)
+        ws_buf_printf(out, "%s%c", strchr(" \t\"'\\", *c) ? "\\" : "", *c);
+}
+
 bool ws_node_env(const ws_run *run, const ws_node_sampling *sampling, ws_text_vec *env,
                  ws_error *err)
 {
     char *preload = unpack_preload(err);
     if (!preload)
         return false;
-    ws_buf option = {0}, config = {0};
+    ws_buf option = {0}, config = {0}, for_bun = {0};
+    put_bun_option(&for_bun, preload);
+    char *v8_flags = sampling->flags ? ws_strdup(sampling->flags) : NULL;
+    for (char *space = v8_flags; space && (space = strchr(space, ' '));)
+        *space = ',';
+    const other_variable others[OTHER_VARIABLES] = {{"BUN_OPTIONS", ws_buf_text(&for_bun), " "},
+                                                    {"DENO_V8_FLAGS", v8_flags, ","}};
     put_option(&option, preload);
     if (sampling->flags)
         ws_buf_printf(&option, " %s", sampling->flags);
     char *runner = ws_format("%.*sbin", (int)(ws_path_base(preload) - preload), preload);
-    bool ok = put_config(&config, run, sampling, ws_buf_text(&option), runner, err);
+    bool ok = put_config(&config, run, sampling, ws_buf_text(&option), others, runner, err);
     const char *path = getenv("PATH");
     if (ok && path && may_drop_preload(run->request->operands)) {
         WS_PUSH(env, ws_format("PATH=%s:%s", runner, path));
         WS_PUSH(env, ws_format("WASMSCOPE_OPTION=%s", ws_buf_text(&option)));
     }
     if (ok) {
-        /* Ours comes first, to see what the application's own preloads compile. */
-        const char *theirs = getenv("NODE_OPTIONS");
-        WS_PUSH(env, ws_format("NODE_OPTIONS=%s%s%s", ws_buf_text(&option), theirs ? " " : "",
-                               theirs ? theirs : ""));
+        prepend(env, (other_variable){"NODE_OPTIONS", ws_buf_text(&option), " "});
+        for (size_t i = 0; i < OTHER_VARIABLES; i++)
+            prepend(env, others[i]);
         WS_PUSH(env, ws_format("WASMSCOPE_RUN=%s", ws_buf_text(&config)));
     }
     ws_buf_free(&option);
     ws_buf_free(&config);
+    ws_buf_free(&for_bun);
+    free(v8_flags);
     free(runner);
     free(preload);
     return ok;

@@ -126,7 +126,7 @@ static void prepare_agent(ws_watch *watch, bool has_extensions)
     WS_EACH (glob, &watch->options->run.modules)
         ws_json_text(&json, NULL, *glob);
     ws_json_array_end(&json);
-    ws_json_double(&json, "epoch", (double)-ws_time_of_date((struct timespec){0}) / (double)MS);
+    ws_json_double(&json, "epoch", ws_clock_epoch_ms());
     ws_json_u64(&json, "largestModule", WS_LARGEST_PAGE_MODULE);
     ws_json_bool(&json, "hasExtensions", has_extensions);
     ws_json_bool(&json, "ownsRun", watch->owns_run);

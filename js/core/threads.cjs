@@ -2,12 +2,14 @@
 // memory to another thread, so the probe memory travels in each message that holds the guest's.
 'use strict';
 
-const { createMemory, isMemory, isShared } = require('../core/host.cjs');
-const { wrapConstructor, wrapFunction, wrapGetter } = require('../core/patch.cjs');
+const { createMemory, isMemory, isObject, isShared } = require('./host.cjs');
+const { wrapConstructor, wrapFunction, wrapGetter } = require('./patch.cjs');
 
-/** @import {Host, Platform} from '../core/host.cjs' */
+/** @import {Host} from './host.cjs' */
 
 const ENVELOPE = '__wasmscopeMemories';
+/** The key of a message of our own, whose memories are no guest's. */
+const NOTE = '__wasmscopeNote';
 /** How much of a message is searched. Toolchains put the memory near its top. */
 const MAX_SEARCHED = 256;
 /** The first instance grows it to the size that it needs. */
@@ -32,9 +34,9 @@ function sharedMemoriesIn(message) {
 }
 
 /**
- * Call it before the WebAssembly API is patched.
+ * Call it before the WebAssembly API is patched. Where messages take other routes than the web's,
+ * give them to `pack` and `unpack`.
  * @param {Host} host
- * @returns {Platform['share']}
  */
 function passProbeMemories(host) {
   /** @type {WeakMap<WebAssembly.Memory, WebAssembly.Memory>} By guest memory. */
@@ -48,12 +50,13 @@ function passProbeMemories(host) {
     return probe;
   };
   const pack = (/** @type {unknown} */ message) => {
-    const pairs = sharedMemoriesIn(message).map((guest) => [guest, probeFor(guest)]);
-    return pairs.length > 0 ? { [ENVELOPE]: pairs, message } : message;
+    if (isObject(message) && (ENVELOPE in message || NOTE in message)) return message;
+    const theirs = sharedMemoriesIn(message).map((guest) => probeFor(guest));
+    return theirs.length > 0 ? { [ENVELOPE]: theirs, message } : message;
   };
   const unpack = (/** @type {any} */ data) => {
     if (!data?.[ENVELOPE]) return data;
-    for (const [guest, probe] of data[ENVELOPE]) probes.set(guest, probe);
+    sharedMemoriesIn(data.message).forEach((guest, i) => probeFor(guest, data[ENVELOPE][i]));
     return data.message;
   };
 
@@ -72,7 +75,7 @@ function passProbeMemories(host) {
   }
   wrapGetter(globalThis.MessageEvent?.prototype, 'data', unpack);
 
-  return (guest, probe) => {
+  host.platform.share = (guest, probe) => {
     if (!isShared(guest)) return probe;
     if (!probes.has(guest) && !madeHere.has(guest)) {
       host.warn(
@@ -82,6 +85,7 @@ function passProbeMemories(host) {
     }
     return probeFor(guest, probe);
   };
+  return { pack, unpack };
 }
 
-module.exports = { passProbeMemories };
+module.exports = { NOTE, passProbeMemories };
