@@ -6,10 +6,11 @@ import { copyFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-
 const root = dirname(fileURLToPath(import.meta.url));
 const out = resolve(process.argv[2] ?? join(root, 'dist'));
 
 const bundle = join(out, 'wasmscope.mjs');
-execFileSync('esbuild', ['index.mjs', '--bundle', '--format=esm', `--outfile=${bundle}`], { cwd: root });
+execFileSync('esbuild', ['index.mjs', '--bundle', '--format=esm', `--outfile=${bundle}`], {
+  cwd: root,
+});
 copyFileSync(join(root, '../LICENSE'), join(out, 'LICENSE'));

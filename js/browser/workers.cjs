@@ -7,8 +7,6 @@ const { wrapConstructor, wrapFunction } = require('../core/patch.cjs');
 
 const TOKEN = '__wasmscopeWorker';
 
-
-
 /** @param {Session} session */
 function watchChildren({ link }) {
   const { addEventListener, postMessage } = Worker.prototype;
@@ -18,7 +16,7 @@ function watchChildren({ link }) {
   wrapConstructor(globalThis, 'Worker', (construct, args) => {
     const worker = construct(...args);
     const token = crypto.getRandomValues(new Uint32Array(1))[0];
- const child = { token, terminated: false };
+    const child = { token, terminated: false };
     children.set(worker, child);
     const silence = (/** @type {Event} */ event) => {
       if (!child.terminated) return;

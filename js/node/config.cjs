@@ -134,4 +134,12 @@ const runnerVariables = ({ option, runnerPath }, path) => ({
   [OPTION_VARIABLE]: option,
 });
 
-module.exports = { childVariables, otherRuntimeVariables, readConfig, runnerVariables, takeConfig, toolArguments, withPreload };
+module.exports = {
+  childVariables,
+  otherRuntimeVariables,
+  readConfig,
+  runnerVariables,
+  takeConfig,
+  toolArguments,
+  withPreload,
+};

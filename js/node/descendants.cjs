@@ -6,7 +6,12 @@ const workerThreads = require('node:worker_threads');
 const { isObject } = require('../core/host.cjs');
 const { wrapConstructor, wrapFunction } = require('../core/patch.cjs');
 const { followedBrowser } = require('./browsers.cjs');
-const { childVariables, otherRuntimeVariables, runnerVariables, withPreload } = require('./config.cjs');
+const {
+  childVariables,
+  otherRuntimeVariables,
+  runnerVariables,
+  withPreload,
+} = require('./config.cjs');
 const { optionsFromFiles } = require('./option-files.cjs');
 
 /** @import {Config} from './config.cjs' */

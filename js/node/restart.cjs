@@ -68,7 +68,11 @@ function restartIfNeeded(config) {
   const [name, ...given] = fs.readFileSync('/proc/self/cmdline', 'utf8').split('\0').slice(0, -1);
   if (!given.some(Boolean) && process.title !== process.argv0) return; // --title overwrote them.
   const args = wantsStack ? [config.stackFlag, ...given] : given;
-  const env = { ...process.env, ...otherRuntimeVariables(config, process.env), ...childVariables(config, process.env.NODE_OPTIONS, lost) };
+  const env = {
+    ...process.env,
+    ...otherRuntimeVariables(config, process.env),
+    ...childVariables(config, process.env.NODE_OPTIONS, lost),
+  };
   env.WASMSCOPE_RUN = JSON.stringify({ ...JSON.parse(env.WASMSCOPE_RUN), nested: config.nested });
   if (config.tool === 'profile') require('./sampler.cjs').removeIsolateLogs();
   if (canExec) execve(process.execPath, [name, ...args], env);

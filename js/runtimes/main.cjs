@@ -114,7 +114,9 @@ function start(config) {
   watchReads();
   if (config.tool === 'profile') {
     if (runtime === 'Bun' && isMainThread) {
-      say('Bun does not name the code that it compiles, so profile shows it all as [jit]; `wasmscope count` works');
+      say(
+        'Bun does not name the code that it compiles, so profile shows it all as [jit]; `wasmscope count` works',
+      );
     }
     patchWebAssembly(globalThis, host, listingCompiler(config, file));
     watchWorkers(keeper);
@@ -122,7 +124,11 @@ function start(config) {
     return;
   }
   watchWorkers(keeper, passProbeMemories(host));
-  patchWebAssembly(globalThis, host, rewritingCompiler(config, host, () => {}));
+  patchWebAssembly(
+    globalThis,
+    host,
+    rewritingCompiler(config, host, () => {}),
+  );
   watchTraps(session, config);
   watchEndings(session);
   offerMarks(config.tool, (name) => host.mark(name, uniqueNumber()));

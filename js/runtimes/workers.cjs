@@ -12,7 +12,6 @@ const { NOTE } = require('../core/threads.cjs');
 
 /** @typedef {{pack: (message: any) => any, unpack: (data: any) => any}} Envelopes */
 
-
 const PRELOAD = join(__dirname, '../node/preload.cjs');
 /** A terminated worker stops within this time, and its memories are then let go. */
 const STOPS_MS = 1000;
@@ -63,7 +62,11 @@ function noteTaker(keeper, worker) {
       return Reflect.apply(original, self, args);
     },
   });
-  Object.defineProperty(worker, 'terminate', { value: terminate, configurable: true, writable: true });
+  Object.defineProperty(worker, 'terminate', {
+    value: terminate,
+    configurable: true,
+    writable: true,
+  });
   return (/** @type {any} */ message) => {
     /** @type {Note | undefined} */
     const note = message?.[NOTE];
@@ -78,7 +81,8 @@ function noteTaker(keeper, worker) {
 /** @param {Keeper} keeper */
 function watchWebWorkers(keeper) {
   wrapConstructor(globalThis, 'Worker', (construct, args) => {
-    const locate = (/** @type {string} */ url) => URL.parse(url, globalThis.location?.href) ?? undefined;
+    const locate = (/** @type {string} */ url) =>
+      URL.parse(url, globalThis.location?.href) ?? undefined;
     const ours = withPreload(args, locate);
     if (!ours) keeper.put({ type: 'WARN' }, 'a worker with permissions of its own was not watched');
     const worker = construct(...(ours ?? args));
@@ -114,7 +118,11 @@ function watchNodeWorkers(keeper, { pack, unpack }) {
     const { postMessage } = worker;
     const value = (/** @type {unknown} */ message, /** @type {unknown[]} */ ...rest) =>
       postMessage.call(worker, pack(message), ...rest);
-    return Object.defineProperty(worker, 'postMessage', { value, configurable: true, writable: true });
+    return Object.defineProperty(worker, 'postMessage', {
+      value,
+      configurable: true,
+      writable: true,
+    });
   });
   require('node:module').syncBuiltinESMExports();
 }

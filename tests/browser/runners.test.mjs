@@ -46,7 +46,10 @@ const COMPRESS = `const input = new TextEncoder().encode('wasmscope '.repeat(500
   console.log(brotli.decompress(brotli.compress(input, { quality: 5 })).length);`;
 
 test('a Vite build of a wasm-bindgen package counts as under Node', CHROMIUM, async (t) => {
-  const box = project(t, `import ready from 'brotli-wasm'; const brotli = await ready; ${COMPRESS} window.close();`);
+  const box = project(
+    t,
+    `import ready from 'brotli-wasm'; const brotli = await ready; ${COMPRESS} window.close();`,
+  );
   assert.equal(box.exec('node_modules/.bin/vite', ['build']).status, 0);
   assert.equal((await watch(box, ['count'], 'dist/index.html')).stdout, '5000\n');
   const { total, modules } = box.report();
@@ -118,6 +121,13 @@ test("Vitest's browser mode is followed", slow(), async (t) => {
       test('spins', async () => (await WebAssembly.instantiateStreaming(fetch(url))).instance.exports.spin(${turns}));`,
     );
   }
-  await run(box, ['count', '--module=spin.wasm', '--', 'node_modules/.bin/vitest', 'run', '--configLoader=native']);
+  await run(box, [
+    'count',
+    '--module=spin.wasm',
+    '--',
+    'node_modules/.bin/vitest',
+    'run',
+    '--configLoader=native',
+  ]);
   assertTurns(box, 11);
 });

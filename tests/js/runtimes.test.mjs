@@ -66,8 +66,17 @@ for (const [name, flags] of Object.entries({ bun: [], deno: ['run', '-A'] })) {
 
   test(`${name}: Emscripten's threads have one heap`, needs(name, 'emcc'), (t) => {
     const box = app(t, {});
-    const link = ['-nostdlib++', '-sAUTO_NATIVE_LIBRARIES=0', '-sPTHREAD_POOL_SIZE=3', '-sEXIT_RUNTIME'];
-    const built = compile('js/handover.c', { target: 'emscripten', flags: ['-g2', '-O1', '-pthread'], link });
+    const link = [
+      '-nostdlib++',
+      '-sAUTO_NATIVE_LIBRARIES=0',
+      '-sPTHREAD_POOL_SIZE=3',
+      '-sEXIT_RUNTIME',
+    ];
+    const built = compile('js/handover.c', {
+      target: 'emscripten',
+      flags: ['-g2', '-O1', '-pthread'],
+      link,
+    });
     cpSync(dirname(built), box.dir, { recursive: true });
     box.write('package.json', '{"type": "commonjs"}');
     assert.equal(box.ok(['check', ...command('handover.js')]).stdout, 'joined\n');

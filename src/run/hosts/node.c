@@ -67,8 +67,7 @@ static bool execute(ws_run *run, ws_error *err)
     if (size_of(path) != size)
         return true;
     /* The preload has said which Node the tool needs, or which permissions. */
-    if (process.status == WS_EXIT_FAILED &&
-        !ws_suite_is_any(&run->suite))
+    if (process.status == WS_EXIT_FAILED && !ws_suite_is_any(&run->suite))
         return ws_fail_as(err, WS_ERROR_UNSUPPORTED, "nothing was recorded");
     ws_writer_warn(run->writer, "the command ran no WebAssembly module %s",
                    run->options->modules.len ? "that matches --module"

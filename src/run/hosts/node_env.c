@@ -17,9 +17,9 @@
 #include "base/json.h"
 #include "base/map.h"
 #include "base/output.h"
+#include "os/clock.h"
 #include "os/process.h"
 #include "probes/probe.h"
-#include "os/clock.h"
 
 #define SCRIPTS "js/"
 #define PRELOAD "node/preload.cjs"
@@ -234,7 +234,9 @@ static void prepend(ws_text_vec *env, other_variable variable)
                                theirs ? variable.separator : "", theirs ? theirs : ""));
 }
 
-static bool put_config(ws_buf *out, const ws_run *run, const ws_node_sampling *sampling, const char *option, const other_variable *others, const char *runner, ws_error *err)
+static bool put_config(ws_buf *out, const ws_run *run, const ws_node_sampling *sampling,
+                       const char *option, const other_variable *others, const char *runner,
+                       ws_error *err)
 {
     char *cache = ws_writable_cache_dir("node-modules", err);
     if (!cache)
