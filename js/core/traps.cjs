@@ -103,11 +103,10 @@ class Traps {
    */
   noteSites(error, sites) {
     if (!this.#isNew(error) || sites.length === 0) return;
-    // Deno's frames hide their instances, so there the stack's text must do.
-    if (!isWasmSite(sites[0]) && sites[0].getFileName()?.startsWith('wasm://')) return;
     const frames = sites.filter(isWasmSite).map((site) => {
       const state = (this.host.instanceInfo(site.getThis()) ?? this.host.unfinished)?.state;
-      return state && { state, offset: site.getPosition() };
+      // A wasm frame's column counts its offset from 1. Deno's frames have no getPosition.
+      return state && { state, offset: Number(site.getColumnNumber()) - 1 };
     });
     this.#add(error, isWasmSite(sites[0]) ? frames : []);
   }
