@@ -16,6 +16,11 @@ enum {
     WS_PLAN_ASSEMBLYSCRIPT = 1 << 8,
     WS_PLAN_WALKED = 1 << 9,       /* its heap is only listed at the end */
     WS_PLAN_PAUSES_SEEN = 1 << 10, /* each step of its collector is */
+    WS_PLAN_GO = 1 << 11,
+    WS_PLAN_TINYGO = 1 << 12,
+    WS_PLAN_WASM_GC = 1 << 13,
+    WS_PLAN_NO_FREES = WS_PLAN_TINYGO | WS_PLAN_WASM_GC, /* its blocks have no addresses either */
+    WS_PLAN_TRACED = WS_PLAN_GO | WS_PLAN_NO_FREES,      /* by src/probes/collected */
 };
 
 /* A function of the allocator that is watched. */

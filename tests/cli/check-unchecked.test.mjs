@@ -5,8 +5,8 @@ import test from 'node:test';
 import { compileText, sandbox, tool, wat } from '../support/index.mjs';
 import { stripped } from '../support/symbols.mjs';
 
-/** Runs both tools on a command that prints `output`. `reason` is to be in their warnings. */
-function assertUnwatched(box, command, output, reason) {
+/** Runs `check` on a command that prints `output`. `reason` is to be in its warnings. */
+function assertUnchecked(box, command, output, reason) {
   const checked = box.run(['check', ...command]);
   assert.deepEqual([checked.status, checked.stdout], [98, output]);
   assert.match(checked.stderr, /The heap was not checked\./);
@@ -14,7 +14,11 @@ function assertUnwatched(box, command, output, reason) {
   const { findings, heap_checked, leaks_checked, heap, warnings } = box.report();
   assert.deepEqual([findings, heap_checked, leaks_checked, heap], [[], false, false, undefined]);
   assert.match(warnings.join(), reason);
+}
 
+/** The same for both tools. */
+function assertUnwatched(box, command, output, reason) {
+  assertUnchecked(box, command, output, reason);
   const profiled = box.ok(['heap', ...command]);
   assert.equal(profiled.stdout, output);
   assert.match(profiled.stderr, /^Memory: /m);
@@ -37,7 +41,13 @@ test('TinyGo has a collector, though its modules export malloc and free', (t) =>
      process.stdout.write(await print('if true;then echo   hi;fi'));`,
   );
   const command = ['--', process.execPath, 'format.mjs'];
-  assertUnwatched(box, command, 'if true; then echo hi; fi\n', /TinyGo has a collector/);
+  const output = 'if true; then echo hi; fi\n';
+  assertUnchecked(box, command, output, /TinyGo has a collector/);
+  assert.equal(box.ok(['heap', ...command]).stdout, output);
+  const { heap, functions, warnings } = box.report();
+  assert.ok(heap.allocations > 100 && !('live_bytes' in heap));
+  assert.ok(functions.some(({ name, self }) => name.includes('syntax.Parser') && self));
+  assert.match(warnings.join(), /shows neither frees nor types/);
 });
 
 test('a stripped TinyGo module is known by its messages', (t) => {

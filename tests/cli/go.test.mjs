@@ -132,3 +132,76 @@ test('coverage agrees with go test -cover, by block', needs('go'), (t) => {
   assert.ok(compared > blocks.length * 0.85 && covered > compared / 4 && covered < compared * 0.9);
   assert.ok(differences.length <= compared * 0.02, differences.join('\n'));
 });
+
+/** The sum of a figure over the sites whose innermost function of package main is each one. */
+function byFunction(box, metric) {
+  const sums = {};
+  for (const line of box
+    .ok(['export', '--format=folded', `--metric=${metric}`])
+    .stdout.split('\n')) {
+    const name = line
+      .match(/(?:^|;)main\.\w+/g)
+      ?.at(-1)
+      .replace(';', '');
+    if (name) sums[name] = (sums[name] ?? 0) + Number(line.match(/\d+$/));
+  }
+  return sums;
+}
+
+test('heap shows who allocates, what is live, and the pauses', needs('go'), () => {
+  const box = built();
+  assert.match(
+    box.ok(['heap', 'work.wasm']).stderr,
+    /Live at the end\n.*\n.*main\.retain +work\.go:\d+/,
+  );
+  const [live, growth] = ['live', 'growth'].map((each) => byFunction(box, each));
+  const MiB = 1 << 20;
+  assert.equal(named(box.report(), 'main.discard').self >> 10, 64 << 10);
+  assert.equal(Math.floor(live['main.retain'] / MiB), 8);
+  assert.ok(live['main.discard'] <= MiB / 4, `${live['main.discard']} bytes of garbage`);
+  // Only the stack of a parked goroutine points to this one.
+  assert.equal(live['main.hold'] >> 10, 3 << 10);
+
+  const report = box.report();
+  const node = report.classes.find(({ name }) => name === 'main.node');
+  assert.deepEqual([node.allocations, node.live_bytes], [100, 4800]);
+  const deepest = report.sites.find(({ stack }) => stack.length === 101);
+  assert.deepEqual(
+    deepest.stack.slice(0, 3).map(({ line }) => line),
+    [lineOf('func link'), lineOf('\tlink()'), lineOf('result := descend')],
+  );
+  assert.ok(report.gc.collections > 3 && report.gc.pauses >= 2 * report.gc.collections);
+  assert.ok(report.gc.longest_pause_ms > 0 && report.heap.frees > 1000);
+  assert.ok(growth['main.retain'] > 4 * MiB && (growth['main.join'] ?? 0) < 2 * MiB);
+});
+
+test("allocations are within 2% of Go's own memory profile", needs('go'), (t) => {
+  const box = built();
+  const theirs = {};
+  for (const line of box.ok(['heap', 'work.wasm', 'profile']).stdout.trim().split('\n')) {
+    const [name, objects, bytes] = line.split(' ');
+    theirs[name] = [objects, bytes].map((each, i) => Number(each) + (theirs[name]?.[i] ?? 0));
+  }
+  const ours = ['allocations', 'bytes'].map((metric) => byFunction(box, metric));
+  let worst = 0;
+  for (const name of ['retain', 'discard', 'link', 'fill', 'join'].map((each) => `main.${each}`)) {
+    for (const [i, figure] of theirs[name].entries()) {
+      worst = Math.max(worst, Math.abs(ours[i][name] / figure - 1));
+      assert.ok(worst <= 0.02, `${name}: ${ours[i][name]}, not ${figure}`);
+    }
+  }
+  t.diagnostic(`the largest difference is ${(100 * worst).toFixed(2)}%`);
+});
+
+test('heap works under Node', needs('go'), (t) => {
+  const box = useGo(sandbox(t), 'js');
+  box.write('go.mod', 'module chores\n\ngo 1.21\n');
+  box.write('work.go', source);
+  box.write(
+    'work_test.go',
+    'package main\nimport "testing"\nfunc TestFill(*testing.T) { for i := 0; i < 512; i++ { retain(); discard() } }',
+  );
+  box.ok(['heap', '--', 'go', 'test', '.']);
+  assert.equal(named(box.report(), 'chores.discard').self >> 10, 32 << 10);
+  assert.equal(named(box.report('--metric=live'), 'chores.retain').self >> 20, 4);
+});

@@ -154,7 +154,7 @@ function assertShows(output, { text, place, shown }, { sampled }) {
 }
 
 /** A sandbox with a scene's files, and its programs on the PATH under their usual names. */
-function stage(t, { needs: programs = [], files = {}, links = {}, texts = {} }) {
+function stage(t, { needs: programs = [], files = {}, links = {}, texts = {}, env }) {
   const box = sandbox(t);
   for (const [name, source] of Object.entries(files)) cpSync(source(), box.path(name));
   for (const [name, source] of Object.entries(links)) symlinkSync(source(), box.path(name));
@@ -165,7 +165,7 @@ function stage(t, { needs: programs = [], files = {}, links = {}, texts = {} }) 
     writeFileSync(join(box.tmp, name), script, { mode: 0o755 });
   }
   const quiet = { DISPLAY: undefined, WAYLAND_DISPLAY: undefined, COLUMNS: undefined };
-  Object.assign(box.env, quiet, {
+  Object.assign(box.env, quiet, env, {
     PATH: `${box.tmp}:${box.env.PATH}`,
     WASMER_DIR: box.cache,
     npm_config_update_notifier: 'false',

@@ -2,11 +2,12 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { compile, program, wat } from './compile.mjs';
-import { corpus, root } from './paths.mjs';
+import { corpus, deps, root } from './paths.mjs';
 import { duktape, stb } from './programs.mjs';
 
 /**
  * @typedef {object} Scene
+ * @property {Record<string, string>} [env]
  * @property {string[]} [needs] For `needs`, beside clang.
  * @property {Record<string, () => string>} [files] The files to copy in, by their new names.
  * @property {Record<string, () => string>} [links] The same for directories, which are only read.
@@ -89,6 +90,11 @@ export const scenes = {
     files: ledger,
     before: { 'wasmscope export': 'printf Bartholomew | wasmscope trace ledger.wasm; [ $? = 3 ]' },
   },
+  'docs/go.md': {
+    needs: ['go'],
+    files: { 'main.go': () => program('go/work.go') },
+    env: { GOCACHE: resolve(deps, 'go-cache') },
+  },
   'docs/heap.md': {
     files: { ...app, 'growth.wasm': () => built('check/growth.c') },
     texts: nodeApp,
@@ -142,4 +148,13 @@ export const scenes = {
   },
   'docs/trace.md': { files: ledger, statuses: { 'printf Bartholomew': 3 } },
   'docs/view.md': { files: sudoku },
+  'docs/wasm-gc.md': {
+    needs: ['dart'],
+    texts: {
+      'app.dart': 'void main() { print([for (var i = 0; i < 9; i++) "$i"]); }',
+      'run.mjs': `import { readFileSync } from 'node:fs';
+        import { compile } from './app.mjs';
+        (await (await compile(readFileSync('app.wasm'))).instantiate({})).invokeMain();`,
+    },
+  },
 };

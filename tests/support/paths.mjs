@@ -48,7 +48,6 @@ const places = {
   'rust-llvm-tools': () =>
     globSync(join(deps, 'rust/lib/rustlib/*/bin/llvm-cov')).map((path) => dirname(path)),
   'semver-crate': () => globSync('/usr/share/cargo/registry/semver-1.*'),
-  dart: () => [join(deps, 'dart/bin/dart')],
   rustc: () => [join(deps, 'rust/bin/rustc'), '/usr/bin/rustc'],
   'rustc-wasi': () => (rustWasiTarget() ? ['/usr/bin/rustc'] : []),
 };
@@ -61,7 +60,7 @@ export function rustWasiTarget() {
 /** @param {string} name */
 function find(name) {
   const candidates = places[name]?.() ?? [
-    ...['bin', 'binaryen/bin', 'wasmer/bin'].map((dir) => join(deps, dir, name)),
+    ...['bin', 'binaryen/bin', 'wasmer/bin', 'dart/bin'].map((dir) => join(deps, dir, name)),
     ...onPath(`${name}-19`),
     ...onPath(name),
   ];

@@ -24,6 +24,8 @@ export interface Heap {
   growths: number;
   /** The live blocks were listed at the end, and nothing else is known of allocations. */
   walked: boolean;
+  /** No frees were seen, so nothing is known to be live. */
+  allocationsOnly: boolean;
   classes: ({ name: string } & Record<
     'allocations' | 'bytes' | 'liveBlocks' | 'liveBytes',
     number

@@ -11,16 +11,16 @@ import { BYTES, printable } from '../model/format.js';
  * @returns {Panel}
  */
 export function classesPanel(app) {
-  const { classes, liveBytes, walked } = /** @type {Heap} */ (app.data.heap);
+  const { classes, liveBytes, walked, allocationsOnly } = /** @type {Heap} */ (app.data.heap);
   let rows = classes;
   const table = new Table({
     label: 'Classes',
     row(index) {
       const each = rows[index];
       return row(
-        amountCell('live', each.liveBytes, BYTES),
-        shareCell(each.liveBytes, each.liveBytes, liveBytes),
-        amountCell('objects', each.liveBlocks, 'objects'),
+        !allocationsOnly && amountCell('live', each.liveBytes, BYTES),
+        !allocationsOnly && shareCell(each.liveBytes, each.liveBytes, liveBytes),
+        !allocationsOnly && amountCell('objects', each.liveBlocks, 'objects'),
         !walked && amountCell('bytes', each.bytes, BYTES),
         !walked && amountCell('allocations', each.allocations, 'allocations'),
         cell('.class', printable(each.name)),
@@ -29,7 +29,7 @@ export function classesPanel(app) {
   });
   const figure = (/** @type {string} */ title) => ({ title, width: '16ch', number: true });
   table.setColumns([
-    ...['Live at the end', '%', 'Live objects'].map(figure),
+    ...(allocationsOnly ? [] : ['Live at the end', '%', 'Live objects'].map(figure)),
     ...(walked ? [] : ['Allocated', 'Allocations'].map(figure)),
     { title: 'Class', width: 'minmax(200px, 1fr)' },
   ]);

@@ -42,6 +42,10 @@ function tiles(heap) {
   const growths = `grew ${quantity(heap.growths, 'times')}`;
   const memory = tile('Memory', heap.memoryBytes, BYTES, growths, 'dim');
   if (!heap.watched) return h('div.tiles', {}, memory);
+  if (heap.allocationsOnly) {
+    const made = tile('Allocations', heap.allocations, 'allocations', 'frees are not seen');
+    return h('div.tiles', {}, made, heap.memoryBytes > 0 && memory);
+  }
   return h(
     'div.tiles',
     {},
@@ -85,7 +89,8 @@ export class HeapPanel {
       },
     });
     const advice =
-      this.heap.watched && h('span.advice', {}, 'Leaked is what was still live at the end');
+      app.data.metrics[LIVE].measured &&
+      h('span.advice', {}, 'Leaked is what was still live at the end');
     this.element = h(
       'div.panel',
       {},

@@ -123,6 +123,9 @@ static void add_block(ws_replay *r, ws_replayed_heap *heap, const ws_heap_event 
     site->weights[WS_METRIC_BYTES] += event->size;
     site->weights[WS_METRIC_ALLOCATIONS]++;
     r->out->bytes += event->size;
+    site->collected = heap->plan.flags & WS_PLAN_TRACED;
+    if (heap->plan.flags & WS_PLAN_NO_FREES)
+        return;
     uint32_t number = (uint32_t)(site - r->out->sites.items) + 1;
     put_block(r, heap, event->address, ws_pair(number << 1 | heap->between, event->size));
     heap->newest = event->address;
@@ -236,6 +239,10 @@ static void on_memory(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *l
     out->memory_bytes += to - from;
     if (log->event.address == 0 && log->event.head >> 8 == 0) {
         out->first_memory_bytes += to - from;
+    } else if (heap->plan.flags & WS_PLAN_TRACED) {
+        r->collected_growth += to - from;
+        WS_PUSH(&out->growths, (ws_heap_growth){heap->time, from, to, out->live_bytes, WS_NONE});
+        show(r, heap, log, (ws_heap_row){"grow", .address = from, .bytes = to - from});
     } else {
         ws_heap_site *site = site_of(r, heap, log->event.head >> 8);
         heap->grew = true;
@@ -310,7 +317,8 @@ static void on_stack(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_l
     ws_profile *profile = &r->analysis->profile;
     uint32_t stack =
         ws_profile_stack(profile, ws_replay_stack(r, heap, log->event.address),
-                         ws_profile_wasm_location(profile, log->module, log->event.size));
+                         ws_profile_wasm_location(profile, log->module,
+                                                  ws_replay_call_offset(r, heap, log->event.size)));
     *ws_map_at(&r->stacks, ws_pair(heap->index, log->event.head >> 8), NULL) = ws_pair(stack, 0);
 }
 

@@ -1,4 +1,4 @@
-/* The events of an AssemblyScript heap: classes, moves and the collector's pauses. */
+/* The events of a heap that has a collector: classes, moves and the collector's pauses. */
 #include "analysis/heap/class_names.h"
 #include "analysis/heap/replay.h"
 
@@ -8,13 +8,14 @@ static uint32_t class_of(ws_replay *r, const ws_replayed_heap *heap, uint32_t id
     ws_gc *gc = &r->out->gc;
     uint32_t index = ws_map_number(&r->class_ids, ws_pair(heap->module, id), gc->classes.len);
     if (index == gc->classes.len)
-        WS_PUSH(&gc->classes,
-                (ws_heap_class){ws_class_name(&r->class_names, r->analysis, heap->module, id), id});
+        WS_PUSH(&gc->classes, (ws_heap_class){ws_replay_class_name(r, heap, id), id});
     return index;
 }
 
 const char *ws_replay_class_name(ws_replay *r, const ws_replayed_heap *heap, uint32_t id)
 {
+    if (heap->plan.flags & WS_PLAN_TRACED)
+        return ws_replay_type_name(r, heap, id);
     return ws_class_name(&r->class_names, r->analysis, heap->module, id);
 }
 
@@ -23,8 +24,9 @@ const char *ws_replay_classify(ws_replay *r, const ws_replayed_heap *heap,
 {
     if (!heap->class_number)
         return NULL;
-    *ws_map_at(&r->block_classes, ws_pair(heap->index, event->address), NULL) =
-        heap->class_number - 1;
+    if (!(heap->plan.flags & WS_PLAN_NO_FREES))
+        *ws_map_at(&r->block_classes, ws_pair(heap->index, event->address), NULL) =
+            heap->class_number - 1;
     ws_heap_class *class = &r->out->gc.classes.items[heap->class_number - 1];
     class->allocations++;
     class->bytes += event->size;
@@ -72,7 +74,7 @@ void ws_replay_finish_gc(ws_replay *r)
     WS_EACH (heap, &r->heaps) {
         uint32_t flags = heap->plan.flags;
         r->out->walked &= flags & WS_PLAN_WALKED || !(flags & WS_PLAN_WATCHED);
-        if (flags & WS_PLAN_ASSEMBLYSCRIPT && flags & WS_PLAN_FREES_SEEN) {
+        if (flags & (WS_PLAN_ASSEMBLYSCRIPT | WS_PLAN_GO) && flags & WS_PLAN_FREES_SEEN) {
             gc->present = true;
             gc->pauses_seen &= (flags & WS_PLAN_PAUSES_SEEN) != 0;
         }

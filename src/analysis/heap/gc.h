@@ -1,4 +1,4 @@
-/* What `heap` and `check` found out about a collected heap, which is AssemblyScript's. */
+/* What `heap` and `check` found out about a heap that has a collector. */
 #ifndef WS_ANALYSIS_HEAP_GC_H
 #define WS_ANALYSIS_HEAP_GC_H
 

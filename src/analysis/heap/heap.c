@@ -52,7 +52,7 @@ static bool choose_marks(ws_replay *r, ws_error *err)
 static ws_growth_cause find_cause(const ws_heap *heap)
 {
     uint64_t grown = heap->memory_bytes - heap->first_memory_bytes;
-    if (!grown || !heap->watched || heap->walked)
+    if (!grown || !heap->watched || heap->walked || heap->allocations_only)
         return WS_GROWTH_NONE;
     uint64_t passed = heap->peak_bytes - heap->live_bytes;
     uint64_t waste = grown > heap->peak_bytes ? grown - heap->peak_bytes : 0;
@@ -67,15 +67,18 @@ static void mark_unmeasured(const ws_replay *r)
     for (ws_heap_metric metric = 0; metric < WS_METRIC_GROWTH; metric++) {
         bool needs_calls = metric == WS_METRIC_ALLOCATIONS || metric == WS_METRIC_PEAK ||
                            metric == WS_METRIC_SHORT_LIVED;
-        all[metric].unmeasured = !r->out->watched || (r->out->walked && needs_calls);
+        all[metric].unmeasured = !r->out->watched || (r->out->walked && needs_calls) ||
+                                 (r->out->allocations_only && metric > WS_METRIC_ALLOCATIONS);
     }
     all[WS_METRIC_GROWTH].unmeasured = !r->heaps.len;
 }
 
 static void fill_profile(ws_replay *r)
 {
-    WS_EACH (site, &r->out->sites) {
+    WS_EACH (site, &r->out->sites)
         ws_replay_settle(r, site);
+    ws_replay_share_growth(r);
+    WS_EACH (site, &r->out->sites) {
         ws_profile_add(&r->analysis->profile, (ws_sample){site->stack, WS_NONE, WS_NONE, 0},
                        site->weights);
     }

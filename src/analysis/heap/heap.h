@@ -26,6 +26,7 @@ typedef struct ws_heap_site {
     uint64_t weights[WS_HEAP_METRICS];
     uint64_t between_bytes, between_blocks; /* allocated between the two marks, and still live */
     uint64_t peak_epoch;                    /* private */
+    bool collected;                         /* private: in a heap of Go, TinyGo or wasm GC */
 } ws_heap_site;
 
 typedef struct ws_heap_point {
@@ -35,7 +36,7 @@ typedef struct ws_heap_point {
 
 typedef struct ws_heap_growth {
     uint64_t time, from_bytes, to_bytes, live_bytes;
-    uint32_t stack; /* WS_NONE if the host grew the memory */
+    uint32_t stack; /* WS_NONE if the host or a collector grew the memory */
 } ws_heap_growth;
 
 typedef struct ws_heap_mark {
@@ -97,7 +98,9 @@ typedef struct ws_heap {
     const char *from_mark, *to_mark; /* see ws_heap_site; either may be NULL */
 
     ws_gc gc;
-    bool walked; /* the live blocks were listed at the end, and nothing else is known */
+    bool collected;        /* some heap is of Go, TinyGo or wasm GC */
+    bool allocations_only; /* no heap shows its frees, so nothing is known to be live */
+    bool walked;           /* the live blocks were listed at the end, and nothing else is known */
 
     /* `check` only. */
     ws_finding_vec findings; /* in order of occurrence, then leaks, the largest first */

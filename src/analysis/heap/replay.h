@@ -67,6 +67,7 @@ typedef struct ws_replay {
     ws_site_index sites;
     ws_map trims; /* (heap, stack id) at which an inlined memalign has trimmed its block */
     uint64_t peak_epoch, most_bytes, point_gap;
+    uint64_t collected_growth;   /* in bytes, yet to be shared among sites */
     uint32_t from_mark, to_mark; /* chunks, or WS_NONE */
     ws_map marks_seen;
     WS_VEC(ws_loss) losses;
@@ -101,6 +102,14 @@ void ws_replay_finish_gc(ws_replay *r);
 /* After that: whether any block from heap.alloc is live. */
 bool ws_replay_has_unmanaged(const ws_replay *r);
 void ws_warn_of_assemblyscript(const ws_replay *r, const ws_replayed_heap *heap);
+
+/* collected.c */
+/* The offset of the call that a WS_EVENT_STACK stands for. */
+uint32_t ws_replay_call_offset(const ws_replay *r, const ws_replayed_heap *heap, uint32_t logged);
+const char *ws_replay_type_name(const ws_replay *r, const ws_replayed_heap *heap, uint32_t id);
+/* Call it once every site is settled. */
+void ws_replay_share_growth(ws_replay *r);
+void ws_warn_of_collected(const ws_replay *r, const ws_replayed_heap *heap);
 
 /* leaks.c */
 void ws_replay_loss(ws_replay *r, uint32_t heap, uint32_t address, uint64_t info, bool indirect);

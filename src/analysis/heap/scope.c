@@ -16,7 +16,8 @@ static bool is_watched(const ws_replayed_heap *heap)
 /* AssemblyScript's simplest runtime has no allocator to call. */
 static bool is_idle(const ws_replayed_heap *heap)
 {
-    return is_watched(heap) && !heap->called && !(heap->plan.flags & WS_PLAN_ASSEMBLYSCRIPT);
+    return is_watched(heap) && !heap->called &&
+           !(heap->plan.flags & (WS_PLAN_ASSEMBLYSCRIPT | WS_PLAN_TRACED));
 }
 
 /* A plan of the first release lists no entries, and has no flag for red zones. */
@@ -35,6 +36,8 @@ static void warn_of_gaps(const ws_replay *r, const ws_replayed_heap *heap)
     uint32_t flags = heap->plan.flags;
     if (flags & WS_PLAN_ASSEMBLYSCRIPT)
         ws_warn_of_assemblyscript(r, heap);
+    else if (flags & WS_PLAN_TRACED)
+        ws_warn_of_collected(r, heap);
     else if (flags & WS_PLAN_COLLECTED)
         ws_recording_warn(recording, "the heap of %s was not %s: %.*s has a collector of its own",
                           module, verb, WS_STR_ARGS(heap->plan.allocator));
@@ -115,6 +118,9 @@ void ws_describe_heaps(ws_replay *r)
             continue;
         out->red_zones = (out->red_zones || !out->watched) && has_red_zones(heap) &&
                          !(heap->notes >> WS_NOTE_ZONES_SPENT & 1);
+        out->allocations_only =
+            (out->allocations_only || !out->watched) && heap->plan.flags & WS_PLAN_NO_FREES;
+        out->collected |= (heap->plan.flags & WS_PLAN_TRACED) != 0;
         out->watched = true;
         list_entries(r, heap);
         idle |= is_idle(heap);

@@ -367,8 +367,6 @@ static void put_list(ws_buf *out, const char *label, const ws_text_vec *list, co
 static const char *hint_text(ws_hints *hints, const ws_hint *hint, uint32_t func,
                              const char *relation)
 {
-    if (hint->name)
-        return ws_arena_format(&hints->arena, "guess: %s, by Go's own function table", hint->name);
     ws_buf text = {0};
     put_list(&text, "uses ", &hint->strings, "\"");
     put_list(&text, "", &hint->traits, "");
@@ -395,8 +393,6 @@ static const char *hint_text(ws_hints *hints, const ws_hint *hint, uint32_t func
 
 static void make_hint(ws_hints *hints, uint32_t func, ws_hint *hint)
 {
-    ws_str name = ws_go_func_name(&hints->data, hints->module, func);
-    hint->name = name.len ? ws_arena_str(&hints->arena, name) : NULL;
     ws_u32_vec callees = {0};
     find_strings(hints, LEAST_TELLING, &hint->strings);
     describe_code(hints, hint, &callees);

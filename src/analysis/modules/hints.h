@@ -10,7 +10,6 @@ typedef struct ws_hints ws_hints;
 
 /* Each list has a few entries, the most telling first. The text comes from the module. */
 typedef struct ws_hint {
-    const char *name;           /* from a table in the module's data, as Go keeps; may be NULL */
     ws_text_vec strings;        /* constants that the function refers to */
     ws_text_vec imports;        /* that it calls */
     ws_text_vec exports;        /* that reach it by direct calls, nearest first */

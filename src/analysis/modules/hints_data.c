@@ -62,30 +62,6 @@ static uint64_t word_at(const ws_static_data *data, uint64_t address, size_t siz
     return value;
 }
 
-/* The header of runtime.pclntab since Go 1.20: a magic number, sizes, then these 64-bit words. */
-enum { GO_FUNC_COUNT = 8, GO_NAMES = 32, GO_FUNCS = 64 };
-
-static uint64_t find_go_table(const ws_static_data *data, const ws_module *module)
-{
-    static const char magic[] = "\xf1\xff\xff\xff\0\0\1\x08";
-    const uint8_t *at = memmem(data->bytes, data->end - data->begin, magic, sizeof magic - 1);
-    uint64_t table = at ? data->begin + (uint64_t)(at - data->bytes) : 0;
-    size_t bodies = module->funcs.len - module->imported[WS_FUNC];
-    return word_at(data, table + GO_FUNC_COUNT, 8) == bodies ? table : 0;
-}
-
-ws_str ws_go_func_name(const ws_static_data *data, const ws_module *module, uint32_t func)
-{
-    uint64_t table = data->go_table, number = func - module->imported[WS_FUNC];
-    if (!table)
-        return (ws_str){0};
-    uint64_t funcs = table + word_at(data, table + GO_FUNCS, 8);
-    uint64_t entry = funcs + word_at(data, funcs + 8 * number + 4, 4);
-    ws_str name =
-        from(data, table + word_at(data, table + GO_NAMES, 8) + word_at(data, entry + 4, 4));
-    return (ws_str){name.data, strnlen(name.data, WS_MIN(name.len, (size_t)LONGEST))};
-}
-
 void ws_static_data_load(ws_static_data *data, const ws_module *module, bool counted_strings)
 {
     *data =
@@ -122,7 +98,6 @@ void ws_static_data_load(ws_static_data *data, const ws_module *module, bool cou
             memcpy(data->bytes + (place->address - data->begin), bytes.data, bytes.len);
             budget -= bytes.len;
         }
-        data->go_table = counted_strings ? find_go_table(data, module) : 0;
     }
     WS_FREE(&found);
 }
@@ -227,7 +202,7 @@ static bool put_utf16(const ws_static_data *data, uint64_t address, ws_buf *text
 /* A string's address and length in the data. After a Rust file's name comes the line of a panic. */
 static bool put_indirect(const ws_static_data *data, uint64_t address, ws_buf *text)
 {
-    size_t word = data->go_table ? 8 : 4;
+    const size_t word = sizeof(uint32_t);
     if (address % 4 ||
         !put_counted(data, word_at(data, address, word), word_at(data, address + word, word), text))
         return false;

@@ -9,7 +9,6 @@ typedef struct ws_static_data {
     uint64_t begin, end;  /* addresses */
     uint32_t base;        /* the global that they count from (__memory_base), or WS_NONE */
     bool counted_strings; /* as in ws_toolchain */
-    uint64_t go_table;    /* the address of Go's function table, or 0 */
 } ws_static_data;
 
 void ws_static_data_load(ws_static_data *data, const ws_module *module, bool counted_strings);
@@ -20,8 +19,5 @@ bool ws_static_address(const ws_static_data *data, const ws_body *body, size_t p
 /* Replaces `text` with the string that such a constant stands for, if it does. */
 bool ws_static_string(const ws_static_data *data, const ws_body *body, size_t position,
                       ws_buf *text);
-
-/* The name in the table that Go's run-time keeps for its stack traces, or an empty string. */
-ws_str ws_go_func_name(const ws_static_data *data, const ws_module *module, uint32_t func);
 
 #endif

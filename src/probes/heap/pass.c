@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "probes/collected/pass.h"
 #include "probes/heap/job.h"
 #include "probes/heap/options.h"
 #include "probes/kit/stacks.h"
@@ -173,7 +174,7 @@ static bool run(ws_probe *probe, bool check, ws_error *err)
 
 static bool run_heap(ws_probe *probe, ws_error *err)
 {
-    return run(probe, false, err);
+    return ws_is_collected(probe) ? ws_collected_run(probe, err) : run(probe, false, err);
 }
 
 static bool run_check(ws_probe *probe, ws_error *err)

@@ -1,4 +1,4 @@
-/* The parts of the reports that only an AssemblyScript heap has, and `export --format rtrace`. */
+/* The parts of the reports that only a heap with a collector has, and `export --format rtrace`. */
 #include "report/export.h"
 #include "report/grid.h"
 #include "report/heap/parts.h"
@@ -72,17 +72,19 @@ void ws_print_classes(const ws_report *report, size_t rows)
     const ws_heap *heap = report->analysis->results;
     if (!heap->gc.classes.len)
         return;
-    ws_print_heading(report->out, "By class");
+    ws_print_heading(report->out, heap->collected ? "By type" : "By class");
     ws_grid grid = {0};
     ws_grid_column(&grid, "live", WS_COLUMN_NUMBER);
     ws_grid_column(&grid, "blocks", WS_COLUMN_NUMBER);
     ws_grid_column(&grid, "allocated", WS_COLUMN_NUMBER);
     ws_grid_column(&grid, "calls", WS_COLUMN_NUMBER);
-    ws_grid_column(&grid, "class", WS_COLUMN_TEXT);
+    ws_grid_column(&grid, heap->collected ? "type" : "class", WS_COLUMN_TEXT);
     for (size_t i = 0; i < WS_MIN(rows, heap->gc.classes.len); i++) {
         const ws_heap_class *c = &heap->gc.classes.items[i];
-        ws_grid_cell(&grid, WS_PLAIN, "%s", ws_amount(c->live_bytes, WS_UNIT_BYTES).text);
-        ws_grid_cell(&grid, WS_PLAIN, "%s", ws_amount(c->live_blocks, NULL).text);
+        ws_grid_cell(&grid, WS_PLAIN, "%s",
+                     heap->allocations_only ? "" : ws_amount(c->live_bytes, WS_UNIT_BYTES).text);
+        ws_grid_cell(&grid, WS_PLAIN, "%s",
+                     heap->allocations_only ? "" : ws_amount(c->live_blocks, NULL).text);
         ws_grid_cell(&grid, WS_DIM, "%s",
                      heap->walked ? "" : ws_amount(c->bytes, WS_UNIT_BYTES).text);
         ws_grid_cell(&grid, WS_DIM, "%s", heap->walked ? "" : ws_amount(c->allocations, NULL).text);
@@ -128,8 +130,10 @@ static void json_classes(const ws_heap *heap, ws_json *json)
             ws_json_u64(json, "allocations", c->allocations);
             ws_json_u64(json, "bytes", c->bytes);
         }
-        ws_json_u64(json, "live_blocks", c->live_blocks);
-        ws_json_u64(json, "live_bytes", c->live_bytes);
+        if (!heap->allocations_only) {
+            ws_json_u64(json, "live_blocks", c->live_blocks);
+            ws_json_u64(json, "live_bytes", c->live_bytes);
+        }
         ws_json_object_end(json);
     }
     ws_json_array_end(json);

@@ -18,6 +18,12 @@ void ws_print_heap_totals(const ws_report *report)
                       ws_quantity(heap->live_blocks, "blocks").text, heap->allocators.items[0]);
         return;
     }
+    if (heap->allocations_only) {
+        ws_print_note(report->out, WS_PLAIN, "Heap: ", "%s of %s in all; frees are not seen (%s)",
+                      ws_quantity(heap->allocations, "allocations").text,
+                      size_text(heap->bytes).text, heap->allocators.items[0]);
+        return;
+    }
     ws_print_note(
         report->out, WS_PLAIN, "Heap: ", "%s, %s and %s; peak %s; %s in %s live at the end (%s)",
         ws_quantity(heap->allocations, "allocations").text,
@@ -46,7 +52,7 @@ static void print_overview(const ws_report *report)
         ws_print_note(report->out, WS_PLAIN, "Memory: ", "grew from %s to %s in %s%s",
                       size_text(heap->first_memory_bytes).text, size_text(heap->memory_bytes).text,
                       ws_quantity(heap->growths.len, "steps").text, causes[heap->cause].text);
-    else if (heap->timeline.len)
+    else if (heap->timeline.len && heap->memory_bytes)
         ws_print_note(report->out, WS_PLAIN, "Memory: ", "stayed at %s",
                       size_text(heap->memory_bytes).text);
     ws_print_collector(report);
@@ -75,7 +81,8 @@ static void print_timeline(const ws_report *report)
         memory[column] = point->memory_bytes;
     }
     ws_print_heading(report->out, "%s (.) over %s",
-                     heap->watched ? "Live bytes (#) and memory size" : "Memory size",
+                     heap->watched && !heap->allocations_only ? "Live bytes (#) and memory size"
+                                                              : "Memory size",
                      ws_amount(span, WS_UNIT_TIME).text);
     for (uint64_t row = CHART_ROWS; row > 0; row--) {
         uint64_t level =
@@ -95,9 +102,11 @@ static void summary(const ws_report *report)
     ws_print_classes(report, SUMMARY_ROWS);
     if (heap->walked)
         return;
-    if (heap->from_mark)
+    if (heap->allocations_only)
+        ws_print_heap_sites(report, WS_METRIC_BYTES, "Allocated", SUMMARY_ROWS);
+    else if (heap->from_mark)
         ws_print_between_marks(report, SUMMARY_ROWS);
-    else if (heap->live_bytes >= heap->peak_bytes / 2)
+    else if (heap->collected || heap->live_bytes >= heap->peak_bytes / 2)
         ws_print_heap_sites(report, WS_METRIC_LIVE, "Live at the end", SUMMARY_ROWS);
     else
         ws_print_heap_sites(report, WS_METRIC_PEAK, "Live at the peak", SUMMARY_ROWS);
@@ -111,10 +120,16 @@ static void sections(const ws_report *report)
     if (((const ws_heap *)report->analysis->results)->walked)
         return;
     print_timeline(report);
-    ws_print_between_marks(report, rows);
+    const ws_heap *heap = report->analysis->results;
+    if (heap->collected)
+        ws_print_heap_sites(report, WS_METRIC_BYTES, "Allocated", rows);
+    if (!heap->allocations_only)
+        ws_print_between_marks(report, rows);
     ws_print_heap_sites(report, WS_METRIC_PEAK, "Live at the peak", rows);
     ws_print_heap_sites(report, WS_METRIC_LIVE, "Live at the end", rows);
-    ws_print_heap_sites(report, WS_METRIC_GROWTH, "Made the memory grow", rows);
+    ws_print_heap_sites(report, WS_METRIC_GROWTH,
+                        heap->collected ? "Shares of the memory's growth" : "Made the memory grow",
+                        rows);
     ws_print_heap_sites(report, WS_METRIC_SHORT_LIVED, "Freed before the next allocation", rows);
     ws_print_longest_pause(report);
 }
@@ -127,7 +142,7 @@ static void json_time(ws_json *json, const ws_report *report, uint64_t time)
 
 static bool knows_history(const ws_heap *heap)
 {
-    return heap->watched && !heap->walked;
+    return heap->watched && !heap->walked && !heap->allocations_only;
 }
 
 static void json_history(const ws_report *report, ws_json *json)
@@ -201,6 +216,13 @@ void ws_json_heap(const ws_report *report, ws_json *json, bool brief)
         ws_json_object(json, "heap");
         ws_json_u64(json, "live_blocks", heap->live_blocks);
         ws_json_u64(json, "live_bytes", heap->live_bytes);
+        ws_json_u64(json, "memory_bytes", heap->memory_bytes);
+        ws_json_object_end(json);
+        ws_json_texts(json, "allocators", &heap->allocators);
+    } else if (heap->allocations_only) {
+        ws_json_object(json, "heap");
+        ws_json_u64(json, "allocations", heap->allocations);
+        ws_json_u64(json, "bytes", heap->bytes);
         ws_json_u64(json, "memory_bytes", heap->memory_bytes);
         ws_json_object_end(json);
         ws_json_texts(json, "allocators", &heap->allocators);

@@ -105,6 +105,7 @@ bool ws_view_heap(ws_view *view, ws_error *err)
     ws_json_u64(view->json, "memoryBytes", heap->memory_bytes);
     ws_json_u64(view->json, "growths", heap->growths.len);
     ws_json_bool(view->json, "watched", heap->watched);
+    ws_json_bool(view->json, "allocationsOnly", heap->allocations_only);
     ws_json_bool(view->json, "walked", heap->walked);
     put_timeline(view, heap);
     put_classes(view, &heap->gc);
