@@ -117,12 +117,11 @@ void ws_print_footer(const ws_report *report, const ws_function_totals *totals)
     if (lacks_names || lacks_lines || ws_analysis_warnings(report->analysis)->len)
         ws_print(report->out, WS_PLAIN, "\n");
     if (lacks_names || lacks_lines) {
-        const ws_toolchain *toolchain = ws_toolchain_of(loaded->module);
         const char *lack = !lacks_names                              ? "has no line information"
                            : ws_symbols_named_count(loaded->symbols) ? "names few of its functions"
                                                                      : "has no function names";
         ws_print_note(report->out, WS_BOLD, "note: ", "%s %s: %s", loaded->name, lack,
-                      lacks_names ? toolchain->keep_names : toolchain->keep_lines);
+                      ws_build_advice(loaded->module, lacks_names));
     }
     ws_print_warnings(report->out, report->analysis);
 }

@@ -68,7 +68,7 @@ test('a crate has one record for each of its files', needs('cargo-wasi'), (t) =>
     assert.ok([...files.keys()].every((path) => path.startsWith(box.dir)));
     const own = files.get(box.path('src/lib.rs'));
     assert.deepEqual(missedLines(own), markedLines(library, 'missed'));
-    assert.ok(Math.max(...own.lines.keys()) <= 28);
+    assert.ok([...own.lines.keys()].every((line) => line >= 3 && line <= 28));
     const calls = (pattern) => own.calls.filter(([name]) => pattern.test(name)).map(([, n]) => n);
     assert.deepEqual([/widen/, /refund/, /shipping/].map(calls), [[3 * runs], [0], [runs]]);
     assert.deepEqual(missedLines(files.get(box.path('src/unused.rs'))), [3]);

@@ -19,10 +19,11 @@ function samplesWasm({ report }) {
   assert.ok(report.functions.some(({ index, self }) => index !== undefined && self > 0));
 }
 
-/** Go has a collector, and the AssemblyScript of sha256 allocates nothing. */
+/** `check` leaves Go's heap alone, and the AssemblyScript of sha256 allocates nothing. */
 function findsAllocator({ program, report, result }) {
   assert.equal(result.status, report.tool === 'check' && !report.heap ? 98 : 0);
-  if (program === 'esbuild') assert.match(report.warnings.join('\n'), /Go has a collector/);
+  if (program === 'esbuild' && report.tool === 'check')
+    assert.match(report.warnings.join('\n'), /Go has a collector/);
   else if (program !== 'sha256') assert.ok(report.heap.allocations > 100 && report.heap.frees > 0);
 }
 

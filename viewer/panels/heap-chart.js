@@ -71,7 +71,7 @@ export class HeapChart {
     this.#most = memory.reduce((a, b) => Math.max(a, b), Math.max(heap.peakBytes, 1));
     surface.axis(this.span.from, this.span.to);
     this.#area(theme.dim, 0.1, (i) => [memory[Math.max(i - 1, 0)], memory[i]]);
-    if (heap.watched)
+    if (heap.watched && !heap.allocationsOnly)
       this.#area(theme.accent, 0.25, (i) => [
         live[Math.max(i - 1, 0)],
         Math.max(most[i], live[i]),
@@ -161,7 +161,8 @@ export class HeapChart {
       event,
       h('strong', {}, moment(time, pixel)),
       facts(
-        this.heap.watched && ['Live', amount(points.live[at] ?? 0, BYTES)],
+        this.heap.watched &&
+          !this.heap.allocationsOnly && ['Live', amount(points.live[at] ?? 0, BYTES)],
         ['Memory', amount(points.memory[at] ?? 0, BYTES)],
         paused && ['GC pause', amount(gc.length[pause], TIME)],
       ),

@@ -95,7 +95,7 @@ export class HeapPanel {
       'div.panel',
       {},
       tiles(this.heap),
-      this.chart.element,
+      this.heap.memoryBytes > 0 && this.chart.element,
       toolbar('Allocation sites by', this.order.element, advice),
       h(
         'div.panes',

@@ -106,11 +106,22 @@ static void add_go_blocks(reader *r, uint32_t func, const ws_go_code *code)
     }
 }
 
+/* Rust's test harness adds a `main`, and says that it is on the crate's first line. */
+static bool is_test_harness(reader *r, uint32_t func)
+{
+    ws_source_line at = ws_symbols_declaration(r->loaded->symbols, func);
+    if (at.line != 1 ||
+        !ws_str_ends(ws_str_of(ws_symbols_name(r->loaded->symbols, func)), "::main"))
+        return false;
+    const ws_source_file *source = file_of(r, at)->source;
+    return source && source->line_count && !ws_str_glob(ws_str_of("*fn main*"), source->lines[0]);
+}
+
 static void add_function(reader *r, uint32_t func)
 {
     const ws_selection *selection = r->collector->selection;
     uint32_t function = ws_profile_wasm_function(selection->profile, r->loaded->index, func);
-    if (!ws_listing_read_code(&r->listing, selection, function))
+    if (is_test_harness(r, func) || !ws_listing_read_code(&r->listing, selection, function))
         return;
     WS_PUSH(&r->instances, (instance){ws_symbols_name(r->loaded->symbols, func),
                                       ws_symbols_declaration(r->loaded->symbols, func),

@@ -429,3 +429,9 @@ const ws_hint *ws_hints_for(ws_hints *hints, uint32_t func)
         make_hint(hints, func, hint);
     return hint;
 }
+
+const char *ws_build_advice(const ws_module *module, bool for_names)
+{
+    const ws_toolchain *toolchain = ws_toolchain_of(module);
+    return for_names ? toolchain->keep_names : toolchain->keep_lines;
+}

@@ -28,4 +28,7 @@ bool ws_hints_wanted(const ws_hints *hints, uint32_t func);
 /* Lasts as long as `hints`. */
 const ws_hint *ws_hints_for(ws_hints *hints, uint32_t func);
 
+/* How to make the module's toolchain keep its names, or else its lines. */
+const char *ws_build_advice(const ws_module *module, bool for_names);
+
 #endif
