@@ -55,8 +55,7 @@ bool ws_can_watch_go(const ws_probe *probe)
     unsigned found = 0;
     for (uint32_t func = 0; table_of(probe) && func < probe->module->funcs.len; func++) {
         const hook *each = hook_for(probe, func);
-        /* An optimiser may have changed how it returns, or inlined it. */
-        if (each && ws_symbols_go_code(probe->request->symbols, func)->blocks.len)
+        if (each)
             found |= 1U << (each - hooks);
     }
     return found + 1 == 1U << WS_COUNT_OF(hooks);
@@ -75,28 +74,37 @@ static void call_hook(const ws_probe *probe, ws_emitter *e, uint32_t func)
     ws_emit_call(e, func);
 }
 
+static void call_hook_if_zero(const ws_probe *probe, ws_emitter *e, uint32_t local, uint32_t func)
+{
+    ws_emit_get(e, local);
+    ws_emit(e, WS_OP_I32_EQZ);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    call_hook(probe, e, func);
+    ws_emit(e, WS_OP_END);
+}
+
 static bool rewrite(void *context, ws_emitter *e, const ws_body *body, size_t worker, ws_error *err)
 {
     (void)worker;
     (void)err;
     const job *j = context;
     const calls *own = &j->funcs[body->func];
-    if (own->at_start) {
-        ws_emit_get(e, 0);
-        ws_emit(e, WS_OP_I32_EQZ);
-        ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
-        call_hook(j->probe, e, own->at_start);
-        ws_emit(e, WS_OP_END);
-    }
+    if (own->at_start)
+        call_hook_if_zero(j->probe, e, 0, own->at_start);
     if (!own->at_return) {
         ws_emit_originals(e, body->insns.items, body->insns.len);
         return true;
     }
+    ws_label end = ws_emit_body_block(e);
     WS_EACH (insn, &body->insns) {
-        if (insn->op == WS_OP_I32_CONST && !insn->value && insn[1].op == WS_OP_RETURN)
-            call_hook(j->probe, e, own->at_return);
-        ws_emit_original(e, insn);
+        if (insn->op == WS_OP_RETURN)
+            ws_emit_br(e, WS_OP_BR, end);
+        else
+            ws_emit_original(e, insn);
     }
+    uint32_t result = ws_emit_scratch(e, WS_I32, 0);
+    ws_emit_tee(e, result);
+    call_hook_if_zero(j->probe, e, result, own->at_return);
     return true;
 }
 
