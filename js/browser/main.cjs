@@ -27,7 +27,9 @@ const { watchWorkers } = require('./workers.cjs');
 function watchDocument(session, { ownsRun }) {
   // What a page sends during `pagehide` is lost if another document is taking its place.
   addEventListener('beforeunload', () => session.leave(), true);
-  addEventListener('pagehide', () => session.end(true), true);
+  // A new window's blank document hands its global object, and so this agent, to the next one.
+  const hide = () => (location.href === 'about:blank' ? session.leave() : session.end(true));
+  addEventListener('pagehide', hide, true);
   if (!ownsRun || window !== window.top || window.opener) return;
   // The browser lets a script close only the windows that a script has opened.
   const apply = () => session.link.tell({ op: 'close' });

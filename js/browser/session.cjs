@@ -126,7 +126,7 @@ class Session {
   #saveAsLast() {
     if (this.#ended || this.#saving) return;
     if (!isInsideWasm()) this.#exclusively(() => this.host.finish('return'));
-    this.#leftAt = this.now();
+    if (this.host.lifetimes.live.size > 0) this.#leftAt = this.now();
     this.#save();
   }
 

@@ -184,3 +184,10 @@ bool ws_process_is_running(uint32_t process)
     fclose(status);
     return threads > 1 || (state && state != 'Z' && state != 'X');
 }
+
+char *ws_process_program(uint32_t process)
+{
+    char *link = ws_format("/proc/%u/exe", process), *program = realpath(link, NULL);
+    free(link);
+    return program;
+}

@@ -35,6 +35,9 @@ bool ws_read_process_memory(uint32_t process, uint64_t address, void *to, size_t
 /* The path, to free(), of the perf map that a process in a container writes for itself. */
 char *ws_contained_perf_map(uint32_t process);
 
+/* The path, to free(), of the program that a process runs; NULL if it cannot be read. */
+char *ws_process_program(uint32_t process);
+
 /* Whether the process exists, and has not ended. */
 bool ws_process_is_running(uint32_t process);
 

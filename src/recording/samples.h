@@ -32,6 +32,8 @@ typedef enum ws_image_kind {
 #define WS_LABEL_WAITING "[waiting]"
 #define WS_LABEL_TRUNCATED "[truncated]"
 #define WS_LABEL_UNKNOWN "[unknown]"
+/* A log with this label, and a file among its images, has V8's samples of that browser. */
+#define WS_LABEL_BROWSER "[browser]"
 #define WS_LABEL_HOST "[host call]"
 
 typedef struct ws_image {
@@ -63,6 +65,7 @@ typedef struct ws_sample_log {
     WS_VEC(ws_image) images;
     WS_VEC(ws_place) places;
     uint64_t sample_count, total_weight;
+    ws_origin origin; /* tells its chunks from those of another log in the same recording */
 
     /* Private. */
     ws_buf tables[WS_TABLE_END], other_chunks;

@@ -103,6 +103,23 @@ test('a module of many pieces passes both ways', slow(), async (t) => {
   assertTurns(box, 11);
 });
 
+test('a popup and a frame that is touched before it loads are watched', CHROMIUM, async (t) => {
+  const box = site(
+    t,
+    `const popup = open('child.html?1');
+    await next(window);
+    popup.close();
+    const frame = Object.assign(document.createElement('iframe'), { src: 'child.html?10' });
+    document.body.appendChild(frame).contentWindow.touched = true;
+    await next(window);
+    frame.remove();
+    window.close();`,
+    { 'child.html': `(await make()).spin(location.search.slice(1)); (opener ?? parent).postMessage('');` },
+  );
+  await watch(box, ['count', '--browser-arg=--disable-popup-blocking']);
+  assertTurns(box, 11);
+});
+
 test('a frame of another site is watched, and --module chooses', slow(), async (t) => {
   const box = site(
     t,

@@ -4,13 +4,13 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { assertTurns } from '../js/fixtures.mjs';
-import { deps, serve, tool } from '../support/index.mjs';
+import { deps, needs, serve, tool } from '../support/index.mjs';
 import { CHROMIUM, chromiumArguments, site, slow, watch } from './fixtures.mjs';
 
 const packages = join(deps, 'runners/node_modules');
-const launch = () =>
+const launch = (browser = 'chromium') =>
   JSON.stringify({
-    executablePath: tool('chromium'),
+    executablePath: tool(browser),
     args: [...chromiumArguments, '--disable-background-networking'],
   });
 
@@ -67,9 +67,10 @@ test('a Vite build of a wasm-bindgen package counts as under Node', CHROMIUM, as
   assert.equal(total, box.report().total);
 });
 
-test("Playwright's pages are saved as each test ends", CHROMIUM, async (t) => {
+// The headless shell is Playwright's default, and there a page waits for us in another way.
+test("Playwright's pages are saved as each test ends", needs('chromium-headless-shell'), async (t) => {
   const { box, url } = await served(t);
-  box.write('playwright.config.js', `export default { use: { launchOptions: ${launch()} } };`);
+  box.write('playwright.config.js', `export default { use: { launchOptions: ${launch('chromium-headless-shell')} } };`);
   box.write(
     'page.spec.js',
     `import { test } from '@playwright/test';
@@ -103,6 +104,24 @@ for (const [route, options] of [
     assertTurns(box, 111);
   });
 }
+
+test("profile counts a runner's browser once", slow(), async (t) => {
+  const { box, url } = await served(t);
+  box.write(
+    'drive.js',
+    `import { chromium } from 'playwright';
+    const browser = await chromium.launch(${launch()});
+    const page = await browser.newPage();
+    await page.goto('${url}');
+    await page.waitForFunction('window.spin');
+    await page.evaluate('spin(1e9)');
+    await browser.close();`,
+  );
+  await run(box, ['profile', '--', process.execPath, 'drive.js']);
+  const { functions, complete } = box.report('--top=100000');
+  assert.ok(complete && functions.some(({ name, self }) => name === 'spin' && self > 1e8));
+  assert.deepEqual(functions.filter(({ module }) => module === 'chromium'), []);
+});
 
 test("Vitest's browser mode is followed", slow(), async (t) => {
   const box = project(t);

@@ -12,6 +12,7 @@ typedef struct builder {
     ws_analysis *analysis;
     ws_profile *profile;
     const ws_sample_tables *tables;
+    const ws_text_vec *browsers; /* the programs whose native samples are left out */
     ws_map v8_modules; /* by image */
     ws_buf name, library;
 } builder;
@@ -165,13 +166,18 @@ static uint32_t called_import(builder *b, ws_table_stack stack)
 typedef enum ownership {
     THEIRS,
     WRAPPER, /* a frame of our preload that passes a call of the application's on */
-    OURS,    /* the preload's own work, with all that it calls */
+    OURS, /* the preload's own work, or a browser's that V8 sampled too, with all that it calls */
 } ownership;
 
 static ownership owner_of(const builder *b, const ws_named_place *named)
 {
     static const char *const workers[] = {"preload.cjs", "compiler.cjs", "v8-*.cjs"};
-    if (!named->frame_count || b->tables->images.items[named->place.image].kind != WS_IMAGE_JIT)
+    const ws_image *image = &b->tables->images.items[named->place.image];
+    WS_EACH (browser, b->browsers) {
+        if (image->kind == WS_IMAGE_FILE && strcmp(image->name, *browser) == 0)
+            return OURS;
+    }
+    if (!named->frame_count || image->kind != WS_IMAGE_JIT)
         return THEIRS;
     const char *text =
         b->tables->frames.items[named->first_frame + named->frame_count - 1].function;
@@ -188,10 +194,21 @@ static ownership owner_of(const builder *b, const ws_named_place *named)
     return WRAPPER;
 }
 
-static void add_tables(ws_analysis *analysis, ws_sample_tables *tables)
+/* A test runner's browser is sampled twice: as a process of the command, and by its own V8. */
+static void list_browsers(const ws_sample_tables *tables, ws_text_vec *browsers)
+{
+    bool is_browser = false;
+    WS_EACH (image, &tables->images) {
+        is_browser |= image->kind == WS_IMAGE_LABEL && strcmp(image->name, WS_LABEL_BROWSER) == 0;
+        if (is_browser && image->kind == WS_IMAGE_FILE)
+            WS_PUSH(browsers, ws_strdup(image->name));
+    }
+}
+
+static void add_tables(ws_analysis *analysis, ws_sample_tables *tables, const ws_text_vec *browsers)
 {
     ws_match_v8_code(analysis, tables);
-    builder b = {analysis, &analysis->profile, tables};
+    builder b = {analysis, &analysis->profile, tables, browsers};
     uint32_t *locations = ws_alloc(tables->places.len, sizeof *locations);
     ownership *place_owners = ws_alloc(tables->places.len, sizeof *place_owners);
     for (size_t i = 0; i < tables->places.len; i++) {
@@ -266,10 +283,16 @@ static bool build(ws_analysis *analysis, ws_error *err)
         }
         ws_sample_tables_read(&writers.items[*writer - 1], recording, i);
     }
+    ws_text_vec browsers = {0};
+    WS_EACH (tables, &writers)
+        list_browsers(tables, &browsers);
     WS_EACH (tables, &writers) {
-        add_tables(analysis, tables);
+        add_tables(analysis, tables, &browsers);
         ws_sample_tables_free(tables);
     }
+    WS_EACH (browser, &browsers)
+        free((void *)*browser);
+    WS_FREE(&browsers);
     WS_FREE(&writers);
     ws_map_free(&writer_of);
     warn_of_switched_stacks(analysis);

@@ -1,4 +1,5 @@
 #include "run/hosts/browser/samples.h"
+#include "os/inspect.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -22,7 +23,7 @@ static uint32_t place_for(ws_page_samples *samples, uint32_t process, const json
     if (!*url && strcmp(function, "(garbage collector)") == 0)
         return ws_log_label(&samples->log, "[garbage collector]");
     if (!*url && strcmp(function, "(program)") == 0)
-        return ws_log_label(&samples->log, "[browser]");
+        return ws_log_label(&samples->log, WS_LABEL_BROWSER);
     uint64_t column = ws_member_number(frame, "columnNumber");
     char *name =
         *url ? ws_format("JS:~%s %.*s:%" PRIu64 ":%" PRIu64, function, (int)strcspn(url, "?#"), url,
@@ -65,6 +66,16 @@ static void add_stacks(ws_page_samples *samples, uint32_t process, const json_t 
             *ws_map_at(stacks, child, NULL) = i ? entry : WS_NONE;
         }
     }
+}
+
+void ws_page_samples_begin(ws_page_samples *samples, ws_origin origin, uint32_t browser)
+{
+    samples->log.origin = origin;
+    ws_log_label(&samples->log, WS_LABEL_BROWSER);
+    char *program = ws_process_program(browser);
+    if (program)
+        ws_log_image(&samples->log, (ws_image){WS_IMAGE_FILE, .name = program, .fd = -1});
+    free(program);
 }
 
 void ws_page_samples_add(ws_page_samples *samples, ws_origin origin, uint64_t isolate,

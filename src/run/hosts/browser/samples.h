@@ -13,6 +13,8 @@ typedef struct ws_page_samples {
     ws_map reached;            /* by isolate: the time of its latest sample */
 } ws_page_samples;
 
+/* `origin` names this log. `browser` is the process whose program is sampled. */
+void ws_page_samples_begin(ws_page_samples *samples, ws_origin origin, uint32_t browser);
 /* `profile` is the protocol's Profile. Profiles overlap, and pages may share a thread, so only the
  * samples that are new for `isolate` are taken. */
 void ws_page_samples_add(ws_page_samples *samples, ws_origin origin, uint64_t isolate,

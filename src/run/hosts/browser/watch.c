@@ -153,6 +153,8 @@ bool ws_watch_connect(ws_watch *watch, ws_error *err)
     /* In a session of our own, we do not disturb a client's use of the pipe. */
     watch->session =
         ws_member_id(ws_watch_ask(watch, NULL, "Target.attachToBrowserTarget"), "sessionId");
+    /* A sampler of whole processes may be writing to the recording too, as process and thread 0. */
+    ws_page_samples_begin(&watch->samples, (ws_origin){watch->agents.process}, watch->process.id);
     ws_watch_attach_children(watch, NULL);
 
     return true;
