@@ -208,6 +208,17 @@ static void read_thread_name(indexer *x, uint32_t chunk, ws_origin origin)
     x->recording->threads.items[thread].name = read_text(x, chunk);
 }
 
+/* Marks are kept in order of time, which in joined recordings is not the order of the file. */
+static void read_mark(indexer *x, uint32_t chunk, uint64_t time)
+{
+    ws_recording *recording = x->recording;
+    WS_PUSH(&recording->marks, (ws_recorded_mark){read_text(x, chunk), chunk});
+    ws_recorded_mark *slot = &WS_LAST(&recording->marks), mark = *slot;
+    for (; slot > recording->marks.items && recording->chunks.items[slot[-1].chunk].head.time > time; slot--)
+        *slot = slot[-1];
+    *slot = mark;
+}
+
 static void read_chunk(indexer *x, uint32_t chunk, const ws_chunk_head *head)
 {
     switch (head->type) {
@@ -249,7 +260,7 @@ static void read_chunk(indexer *x, uint32_t chunk, const ws_chunk_head *head)
         ws_recording_warn(x->recording, "%s", read_text(x, chunk));
         break;
     case WS_CHUNK_MARK:
-        WS_PUSH(&x->recording->marks, (ws_recorded_mark){read_text(x, chunk), chunk});
+        read_mark(x, chunk, head->time);
         break;
     case WS_CHUNK_THREAD_NAME:
         read_thread_name(x, chunk, head->origin);

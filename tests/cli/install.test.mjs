@@ -60,6 +60,15 @@ test('every tool runs after a clone is installed and deleted', (t) => {
   useEveryTool(box.path('installed'));
 });
 
+test('npm installs the packaged recorder, with its types', () => {
+  box.write('site/package.json', '{"type": "module"}');
+  const options = { cwd: box.path('site'), env: { npm_config_cache: box.cache } };
+  ok('npm', ['install', '--offline', join(prefix, 'share/wasmscope/wasmscope.tgz')], options);
+  const script = `import('wasmscope').then((exported) => console.log(exported.Recorder.name))`;
+  assert.match(ok(process.execPath, ['-e', script], options), /Recorder/);
+  assert.match(box.read('site/node_modules/wasmscope/wasmscope.d.ts'), /export class Recorder/);
+});
+
 function libraryFlags() {
   const env = { PKG_CONFIG_PATH: box.path('linked/lib/pkgconfig') };
   ok('ln', ['-sfn', prefix, 'linked']); // pkg-config quotes other characters for a shell

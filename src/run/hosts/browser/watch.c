@@ -176,6 +176,17 @@ static void await_orders(ws_watch *watch, uint64_t patience)
         ws_watch_step(watch, -1);
 }
 
+/* A document that never yields can save only once its dialog or its script has been stopped. If the
+ * script has ended meanwhile, the next one is stopped in its place, so the order is given twice. */
+static void end_busy_document(ws_agents *agents, ws_agent *agent)
+{
+    const ws_devtools_id *session = &agent->target->session;
+    ws_devtools_send(&agents->pipe, session, "Page.handleJavaScriptDialog", "\"accept\":false");
+    ws_devtools_call(&agents->pipe, session, "Runtime.terminateExecution");
+    for (int i = 0; i < 2; i++)
+        ws_agent_order(agents, agent, "end", ",\"stopped\":true");
+}
+
 void ws_watch_finish(ws_watch *watch, const char *id)
 {
     ws_agents *agents = &watch->agents;
@@ -191,11 +202,10 @@ void ws_watch_finish(ws_watch *watch, const char *id)
         ws_agent *agent = *each;
         if (!is_within(agent->target, id) || !agent->records || agent->ended)
             continue;
-        /* A document that never yields can save only once its script has been stopped. */
-        bool busy = agent->target->has_documents && agent->obeyed < first;
-        if (busy)
-            ws_devtools_call(&agents->pipe, &agent->target->session, "Runtime.terminateExecution");
-        ws_agent_order(agents, agent, "end", busy ? ",\"stopped\":true" : "");
+        if (agent->target->has_documents && agent->obeyed < first)
+            end_busy_document(agents, agent);
+        else
+            ws_agent_order(agents, agent, "end", "");
         agent->ended = true;
     }
     await_orders(watch, PATIENCE_NS);
