@@ -214,7 +214,9 @@ static void read_mark(indexer *x, uint32_t chunk, uint64_t time)
     ws_recording *recording = x->recording;
     WS_PUSH(&recording->marks, (ws_recorded_mark){read_text(x, chunk), chunk});
     ws_recorded_mark *slot = &WS_LAST(&recording->marks), mark = *slot;
-    for (; slot > recording->marks.items && recording->chunks.items[slot[-1].chunk].head.time > time; slot--)
+    for (;
+         slot > recording->marks.items && recording->chunks.items[slot[-1].chunk].head.time > time;
+         slot--)
         *slot = slot[-1];
     *slot = mark;
 }

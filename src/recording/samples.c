@@ -132,7 +132,8 @@ void ws_log_flush(ws_sample_log *log, ws_writer *writer)
         ws_writer_put_chunks(writer, ws_buf_bytes(&log->other_chunks));
     log->other_chunks.len = 0;
     if (payload.len) {
-        ws_chunk_head head = {.type = WS_CHUNK_SAMPLES, .origin = log->origin, .position = log->chunk_count++};
+        ws_chunk_head head = {
+            .type = WS_CHUNK_SAMPLES, .origin = log->origin, .position = log->chunk_count++};
         ws_writer_put(writer, &head, ws_buf_bytes(&payload));
     }
     ws_buf_free(&payload);

@@ -114,7 +114,9 @@ test('a popup and a frame that is touched before it loads are watched', CHROMIUM
     await next(window);
     frame.remove();
     window.close();`,
-    { 'child.html': `(await make()).spin(location.search.slice(1)); (opener ?? parent).postMessage('');` },
+    {
+      'child.html': `(await make()).spin(location.search.slice(1)); (opener ?? parent).postMessage('');`,
+    },
   );
   await watch(box, ['count', '--browser-arg=--disable-popup-blocking']);
   assertTurns(box, 11);

@@ -68,21 +68,28 @@ test('a Vite build of a wasm-bindgen package counts as under Node', CHROMIUM, as
 });
 
 // The headless shell is Playwright's default, and there a page waits for us in another way.
-test("Playwright's pages are saved as each test ends", needs('chromium-headless-shell'), async (t) => {
-  const { box, url } = await served(t);
-  box.write('playwright.config.js', `export default { use: { launchOptions: ${launch('chromium-headless-shell')} } };`);
-  box.write(
-    'page.spec.js',
-    `import { test } from '@playwright/test';
+test(
+  "Playwright's pages are saved as each test ends",
+  needs('chromium-headless-shell'),
+  async (t) => {
+    const { box, url } = await served(t);
+    box.write(
+      'playwright.config.js',
+      `export default { use: { launchOptions: ${launch('chromium-headless-shell')} } };`,
+    );
+    box.write(
+      'page.spec.js',
+      `import { test } from '@playwright/test';
     for (const turns of [100, 1000]) test('turns ' + turns, async ({ page }) => {
       await page.goto('${url}');
       await page.waitForFunction('window.spin');
       await page.evaluate((n) => spin(n), turns);
     });`,
-  );
-  await run(box, ['count', '--', 'npx', '--offline', 'playwright', 'test']);
-  assertTurns(box, 1122);
-});
+    );
+    await run(box, ['count', '--', 'npx', '--offline', 'playwright', 'test']);
+    assertTurns(box, 1122);
+  },
+);
 
 for (const [route, options] of [
   ['port', CHROMIUM],
@@ -120,7 +127,10 @@ test("profile counts a runner's browser once", slow(), async (t) => {
   await run(box, ['profile', '--', process.execPath, 'drive.js']);
   const { functions, complete } = box.report('--top=100000');
   assert.ok(complete && functions.some(({ name, self }) => name === 'spin' && self > 1e8));
-  assert.deepEqual(functions.filter(({ module }) => module === 'chromium'), []);
+  assert.deepEqual(
+    functions.filter(({ module }) => module === 'chromium'),
+    [],
+  );
 });
 
 test("Vitest's browser mode is followed", slow(), async (t) => {

@@ -70,15 +70,23 @@ test(
   },
 );
 
-test('the joined recordings of a page and its worker share a clock and marks', needs('npm', 'chromium'), async (t) => {
-  const box = withPackage(t);
-  addHeap(box);
-  box.ok(['instrument', '--tool=heap', 'heap.wasm', '-o', 'probed.wasm']);
-  const load = `import { Recorder } from './package/dist/wasmscope.mjs';
+test(
+  'the joined recordings of a page and its worker share a clock and marks',
+  needs('npm', 'chromium'),
+  async (t) => {
+    const box = withPackage(t);
+    addHeap(box);
+    box.ok(['instrument', '--tool=heap', 'heap.wasm', '-o', 'probed.wasm']);
+    const load = `import { Recorder } from './package/dist/wasmscope.mjs';
     const recorder = new Recorder().install();
     const { keep } = (await WebAssembly.instantiateStreaming(fetch('probed.wasm'))).instance.exports;`;
-  box.write('worker.js', `${load} onmessage = ({ data }) => postMessage(data ? keep(data) : recorder.save()); postMessage('');`);
-  box.write('index.html', `<script type="module">${load}
+    box.write(
+      'worker.js',
+      `${load} onmessage = ({ data }) => postMessage(data ? keep(data) : recorder.save()); postMessage('');`,
+    );
+    box.write(
+      'index.html',
+      `<script type="module">${load}
     const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
     await pause(500);
     const worker = new Worker('worker.js', { type: 'module' });
@@ -93,12 +101,14 @@ test('the joined recordings of a page and its worker share a clock and marks', n
     recorder.mark('to');
     await ask(300);
     window.joined = [...(await ask(0)), ...recorder.save()];
-  </script>`);
-  const browser = await launchChromium();
-  t.after(() => browser.close());
-  const page = await browser.newPage();
-  await page.goto(`${await serve(t, box.dir)}index.html`);
-  await page.waitForFunction('window.joined');
-  box.write('wasmscope.wscope', Uint8Array.from(await page.evaluate('joined')));
-  assert.match(box.ok(['report']).stdout, /between 'from' and 'to', and still live: 20 B/);
-});
+  </script>`,
+    );
+    const browser = await launchChromium();
+    t.after(() => browser.close());
+    const page = await browser.newPage();
+    await page.goto(`${await serve(t, box.dir)}index.html`);
+    await page.waitForFunction('window.joined');
+    box.write('wasmscope.wscope', Uint8Array.from(await page.evaluate('joined')));
+    assert.match(box.ok(['report']).stdout, /between 'from' and 'to', and still live: 20 B/);
+  },
+);

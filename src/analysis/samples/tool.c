@@ -13,7 +13,7 @@ typedef struct builder {
     ws_profile *profile;
     const ws_sample_tables *tables;
     const ws_text_vec *browsers; /* the programs whose native samples are left out */
-    ws_map v8_modules; /* by image */
+    ws_map v8_modules;           /* by image */
     ws_buf name, library;
 } builder;
 
