@@ -1,8 +1,8 @@
 // A page beside Node: the same script drives the same wasm-bindgen package in both.
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import { headless } from '../../tests/browser/fixtures.mjs';
-import { deps, launchChromium, serve } from '../../tests/support/index.mjs';
+
+import { deps, headless, launchChromium, serve } from '../../tests/support/index.mjs';
 import { median } from '../lib/stats.mjs';
 
 /** @import {Sandbox} from '../../tests/support/index.mjs' */

@@ -5,11 +5,14 @@
 const { Host } = require('../core/host.cjs');
 const { callSites } = require('../core/origins.cjs');
 const { Traps, isWasmSite } = require('../core/traps.cjs');
+const { squeeze } = require('./squeeze.cjs');
 
 /** @import {Put} from '../core/chunks.cjs' */
 /** @import {Head, Link} from './link.cjs' */
 /** @import {Config} from './main.cjs' */
 
+/** Smaller payloads are sent as they are. */
+const SMALL = 4096;
 /** A thread that still runs so long after its page began to unload is taken to be staying. */
 const STAYED_NS = 10e9;
 
@@ -100,7 +103,11 @@ class Session {
   #put = ({ type, instance, region, position, module }, payload) => {
     if (this.#ended) return;
     const head = { type, instance, region, position, module: module?.toString(16) };
-    this.link.tell({ op: 'put', ...head, time: this.now() }, payload);
+    const squeezed = typeof payload === 'object' && payload.length >= SMALL && squeeze(payload);
+    this.link.tell(
+      { op: 'put', ...head, time: this.now(), squeezed: Boolean(squeezed) },
+      squeezed || payload,
+    );
   };
 
   /** @param {Head} order */

@@ -6,10 +6,10 @@ import { createServer } from 'node:net';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PER_TURN, assertTurns } from '../js/fixtures.mjs';
+import { headless } from '../support/index.mjs';
 import * as fixtures from './fixtures.mjs';
 
-const { CHROMIUM, assertNothingLeft, browserProcesses, headless, site, slow, start, watch } =
-  fixtures;
+const { CHROMIUM, assertNothingLeft, browserProcesses, site, slow, start, watch } = fixtures;
 
 test('reloads, navigations and the ends of workers lose nothing', CHROMIUM, async (t) => {
   const box = site(

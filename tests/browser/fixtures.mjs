@@ -3,21 +3,12 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { readFileSync, readdirSync } from 'node:fs';
 import { SPIN } from '../js/fixtures.mjs';
-import { compileText, needs, sandbox, tool, wat } from '../support/index.mjs';
+import { compileText, headless, needs, sandbox, wat } from '../support/index.mjs';
 
 export const CHROMIUM = needs('chromium');
 /** For the tests that only CI runs. */
 export const slow = (...tools) =>
   process.env.CI ? needs('chromium', ...tools) : { skip: 'slow; set CI=1' };
-
-export const chromiumArguments = ['--disable-gpu', '--disable-quic'];
-if (process.getuid() === 0) chromiumArguments.push('--no-sandbox');
-
-export const headless = () => [
-  '--headless',
-  `--browser=${tool('chromium')}`,
-  ...chromiumArguments.map((argument) => `--browser-arg=${argument}`),
-];
 
 /** For a page or a worker: `make()` gives the exports of a new instance of spin.wasm. */
 export const MAKE = `

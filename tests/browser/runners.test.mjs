@@ -4,8 +4,8 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { assertTurns } from '../js/fixtures.mjs';
-import { deps, needs, serve, tool } from '../support/index.mjs';
-import { CHROMIUM, chromiumArguments, site, slow, watch } from './fixtures.mjs';
+import { chromiumArguments, deps, needs, serve, tool } from '../support/index.mjs';
+import { CHROMIUM, site, slow, watch } from './fixtures.mjs';
 
 const packages = join(deps, 'runners/node_modules');
 const launch = (browser = 'chromium') =>

@@ -45,3 +45,14 @@ export async function serve(t, dir, headers = {}) {
   const { port } = /** @type {import('node:net').AddressInfo} */ (server.address());
   return `http://127.0.0.1:${port}/`;
 }
+
+/** For a Chromium that a test does not start through `launchChromium`. */
+export const chromiumArguments = ['--disable-gpu', '--disable-quic'];
+if (process.getuid?.() === 0) chromiumArguments.push('--no-sandbox');
+
+/** The options with which wasmscope watches a page in a test. */
+export const headless = () => [
+  '--headless',
+  `--browser=${tool('chromium')}`,
+  ...chromiumArguments.map((argument) => `--browser-arg=${argument}`),
+];

@@ -4,12 +4,14 @@
 #include <string.h>
 
 #include "base/base64.h"
+#include "base/cursor.h"
 #include "os/clock.h"
 #include "recording/samples.h"
 
 enum {
     LONGEST_HEAD = 64 << 10,
-    LONGEST_MESSAGE = 32 << 20,
+    LONGEST_PAYLOAD = 24 << 20,
+    LONGEST_MESSAGE = LONGEST_PAYLOAD / 3 * 4,
     LONGEST_TEXT = 4096,
     REPLY_PIECE = 16 << 20,
     /* How long a thread waits for the others. A busy page answers no order. */
@@ -64,6 +66,25 @@ static uint64_t module_of(const message *m)
     return strtoull(ws_member_text(m->head, "module"), NULL, 16);
 }
 
+/* Undoes js/browser/squeeze.cjs. */
+static bool expand(ws_bytes squeezed, ws_buf *out)
+{
+    ws_cursor c = ws_cursor_of(squeezed, 0);
+    for (out->len = 0;;) {
+        ws_bytes plain = ws_cursor_sized(&c);
+        ws_buf_put(out, plain.data, plain.len);
+        if (c.pos == c.len)
+            return !c.error;
+        size_t length = ws_cursor_uleb32(&c), distance = ws_cursor_uleb32(&c);
+        if (!distance || distance > out->len || out->len + length > LONGEST_PAYLOAD)
+            return false;
+        uint8_t *to = ws_buf_room(out, length);
+        for (const uint8_t *from = to - distance, *end = to + length; to < end;)
+            *to++ = *from++;
+        out->len += length;
+    }
+}
+
 static void on_put(const message *m)
 {
     const uint8_t *type = (const uint8_t *)ws_member_text(m->head, "type");
@@ -87,7 +108,10 @@ static void on_put(const message *m)
     } else if (head.type == WS_CHUNK_INSTANCE_END) {
         ws_map_remove(&m->agent->instances, head.origin.instance);
     }
-    put(m, head, m->body);
+    if (!json_is_true(json_object_get(m->head, "squeezed")))
+        put(m, head, m->body);
+    else if (expand(m->body, &m->requests->expanded))
+        put(m, head, ws_buf_bytes(&m->requests->expanded));
 }
 
 static void refuse(const message *m, const char *why)
@@ -246,4 +270,5 @@ void ws_requests_free(ws_requests *requests)
     ws_page_modules_free(&requests->modules);
     ws_buf_free(&requests->head);
     ws_buf_free(&requests->body);
+    ws_buf_free(&requests->expanded);
 }

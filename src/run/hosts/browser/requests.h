@@ -13,7 +13,7 @@ typedef struct ws_requests {
     bool halted;             /* a tool wants the run to end */
 
     uint32_t marks;
-    ws_buf head, body; /* scratch */
+    ws_buf head, body, expanded; /* scratch */
 } ws_requests;
 
 void ws_requests_take(ws_requests *requests, ws_target *target, uint64_t context, ws_str text);
