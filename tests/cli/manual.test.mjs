@@ -70,6 +70,12 @@ const NOT_RUN = [
     /^cc hottest\.c /, // install.test.mjs builds it against an installed library
     () => assert.ok(['examples/hottest.c', 'cmake/wasmscope.pc.in'].every(inCheckout)),
   ],
+  [
+    // These need a site, a test runner or an installation, which the named tests set up.
+    /^wasmscope .*( http:\/\/|index\.html|npx (playwright|vitest))|^npm install \/usr/,
+    () =>
+      assert.ok(['tests/browser/runners.test.mjs', 'tests/cli/install.test.mjs'].every(inCheckout)),
+  ],
 ];
 const inCheckout = (path) => existsSync(join(root, path));
 const standIn = ({ text }) => NOT_RUN.find(([pattern]) => pattern.test(text))?.[1];

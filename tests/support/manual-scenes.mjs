@@ -106,10 +106,12 @@ export const scenes = {
     statuses: { 'wasmscope instrument': 1 },
   },
   'docs/node.md': {
-    needs: ['corpus'],
+    needs: ['corpus', 'bun', 'deno'],
+    env: { DO_NOT_TRACK: '1', DENO_NO_UPDATE_CHECK: '1' },
     links: { node_modules: () => corpus('node_modules') },
     texts: {
       ...testedBy('query.js'),
+      'app.ts': "import './query.js';",
       'query.js': `import init from 'sql.js';
         new (await init()).Database().exec('SELECT 1');`,
       'hash.mjs': `import { digest } from '@chainsafe/as-sha256';
