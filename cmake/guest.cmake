@@ -31,7 +31,7 @@ list(REMOVE_DUPLICATES guest_names)
 set(WS_GUEST_MODULES "")
 foreach(name ${guest_names})
   # WS_PROBE_HOST_RUNTIME and WS_PROBE_RUNTIME of src/probes/probe.h.
-  if(name STREQUAL "host_wasi")
+  if(name MATCHES "^host_")
     set(base 4096)
   else()
     set(base 65536)

@@ -1,7 +1,7 @@
 #include "engine/compile.h"
 
-#include "engine/cache.h"
 #include "engine/image.h"
+#include "os/cache.h"
 #include "wasm/body.h"
 
 #define SHELF "compiled"

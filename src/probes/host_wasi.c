@@ -35,8 +35,9 @@ static bool check_module(const ws_probe *probe, ws_error *err)
 
 static uint32_t resolve(void *context, ws_probe *probe, ws_str name, uint32_t type)
 {
-    static const char *const names[] = {"text", "module_id",  "directory",
-                                        "dump", "probe_read", "probe_write"};
+    static const char *const names[] = {"text",     "prelude_size", "appends",
+                                        "identity", "module_id",    "directory",
+                                        "dump",     "probe_read",   "probe_write"};
     ws_host_wasi *host = context;
     for (size_t i = 0; i < WS_COUNT_OF(names); i++) {
         if (ws_str_is(name, names[i]))

@@ -8,7 +8,10 @@
 #include "probes/link.h"
 
 typedef enum ws_host_wasi_func {
-    WS_HOST_TEXT, /* the run-time imports this and the next five */
+    WS_HOST_TEXT, /* the run-time imports this and the next eight */
+    WS_HOST_PRELUDE_SIZE,
+    WS_HOST_APPENDS,
+    WS_HOST_IDENTITY,
     WS_HOST_MODULE_ID,
     WS_HOST_DIRECTORY,
     WS_HOST_DUMP,

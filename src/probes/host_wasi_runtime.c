@@ -5,11 +5,6 @@
 #include "probes/host_wasi.h"
 #include "probes/wasi_layer.h"
 
-static_assert(WS_RECORD_FIRST_ENTRY == WS_DIRECTORY_ENTRIES - WS_DIRECTORY &&
-                  (int)WS_RECORD_MAX_REGIONS == WS_MAX_REGIONS &&
-                  (int)WS_RECORD_STREAM == WS_REGION_STREAM,
-              "the run-time's idea of the directory is wrong");
-
 enum { WORDS_PER_FRAME = 64, FRAME_BYTES = WORDS_PER_FRAME * 8 };
 
 const char *ws_host_wasi_path(const ws_probe *probe)
@@ -39,11 +34,11 @@ static void make_text(const ws_probe *probe, ws_record_text which, ws_buf *out)
     }
 }
 
-/* text(which, to, offset, most) */
-static void write_text(const ws_host_wasi *host, ws_emitter *e)
+/* text(which, to, offset, most). Returns the size of the prelude. */
+static uint32_t write_text(const ws_host_wasi *host, ws_emitter *e)
 {
     enum { WHICH, TO, OFFSET, MOST };
-    uint32_t size = ws_emit_local(e, WS_I32);
+    uint32_t size = ws_emit_local(e, WS_I32), prelude_size = 0;
     for (uint32_t which = 0; which < WS_TEXT_COUNT; which++) {
         ws_buf text = {0};
         make_text(host->probe, which, &text);
@@ -61,9 +56,21 @@ static void write_text(const ws_host_wasi *host, ws_emitter *e)
         ws_emit_index2(e, WS_OP_MEMORY_INIT,
                        ws_add_data(host->probe->rw, WS_NONE, 0, ws_buf_bytes(&text)), host->memory);
         ws_emit(e, WS_OP_END);
+        prelude_size += which == WS_TEXT_PRELUDE ? (uint32_t)text.len : 0;
         ws_buf_free(&text);
     }
     ws_emit_get(e, size);
+    return prelude_size;
+}
+
+static void write_identity(const ws_host_wasi *host, ws_emitter *e)
+{
+    uint32_t global = ws_add_global(host->probe->rw, WS_I32, 0);
+    ws_emit_index(e, WS_OP_GLOBAL_GET, global);
+    ws_emit_get(e, 0);
+    ws_emit(e, WS_OP_I32_ADD);
+    ws_emit_index(e, WS_OP_GLOBAL_SET, global);
+    ws_emit_index(e, WS_OP_GLOBAL_GET, global);
 }
 
 /* (to, from, size) */
@@ -150,7 +157,9 @@ void ws_host_wasi_serve_runtime(const ws_host_wasi *host)
     ws_emitter *bodies[WS_HOST_RECORD + 1];
     for (size_t i = 0; i < WS_COUNT_OF(bodies); i++)
         bodies[i] = ws_begin_func(probe->rw, host->funcs[i]);
-    write_text(host, bodies[WS_HOST_TEXT]);
+    ws_emit_i32(bodies[WS_HOST_PRELUDE_SIZE], write_text(host, bodies[WS_HOST_TEXT]));
+    ws_emit_i32(bodies[WS_HOST_APPENDS], probe->request->appends);
+    write_identity(host, bodies[WS_HOST_IDENTITY]);
     ws_emit_i64(bodies[WS_HOST_MODULE_ID], probe->layout.module);
     ws_emit_i32(bodies[WS_HOST_DIRECTORY], ws_place_directory(host->probe));
     if (probe->dump != WS_NONE)

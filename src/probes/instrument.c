@@ -1,9 +1,15 @@
 /* From a module to its instrumented form: what goes around every pass. */
 #include "probes/deterministic.h"
 #include "probes/host_component.h"
+#include "probes/host_exports.h"
 #include "probes/host_wasi.h"
 
 enum { MAX_PAGES = 65536 };
+
+static bool fits_single_memory(const ws_probe_request *request)
+{
+    return request->pass->fits_single_memory && request->pass->fits_single_memory(request->options);
+}
 
 static bool check_request(const ws_module *module, const ws_probe_request *request, ws_error *err)
 {
@@ -23,8 +29,7 @@ static bool check_request(const ws_module *module, const ws_probe_request *reque
                            WS_STR_ARGS(export->name)) ||
                    ws_advise(err, "rename it");
     }
-    if (request->single_memory &&
-        !(pass->fits_single_memory && pass->fits_single_memory(request->options)))
+    if (request->single_memory && !fits_single_memory(request))
         return ws_fail(err,
                        "%s%s needs an engine with multi-memory, such as Node 22, Chrome 120, "
                        "Firefox 125 or later",
@@ -138,9 +143,17 @@ static void add_layout(ws_probe *probe)
 static const ws_inner_host *inner_host_of(ws_host host)
 {
     static const ws_inner_host none;
-    return host == WS_HOST_WASI        ? &ws_host_wasi_hooks
-           : host == WS_HOST_COMPONENT ? &ws_host_component
-                                       : &none;
+    static const ws_inner_host *const hosts[] = {[WS_HOST_WASI] = &ws_host_wasi_hooks,
+                                                 [WS_HOST_COMPONENT] = &ws_host_component,
+                                                 [WS_HOST_EXPORTS] = &ws_host_exports};
+    return hosts[host] ? hosts[host] : &none;
+}
+
+/* The hosts of plugins seldom allow a second memory. */
+static bool uses_single_memory(const ws_probe_request *request)
+{
+    return request->single_memory ||
+           (request->host == WS_HOST_EXPORTS && fits_single_memory(request));
 }
 
 static bool build(ws_probe *probe, const ws_inner_host *inner, void *state, ws_instrumented *out,
@@ -148,7 +161,8 @@ static bool build(ws_probe *probe, const ws_inner_host *inner, void *state, ws_i
 {
     if (inner->open && !inner->open(state, probe, err))
         return false;
-    if (!probe->request->single_memory)
+    if (!uses_single_memory(probe->request))
+
         add_memory(probe);
     if (probe->request->deterministic)
         ws_make_deterministic(probe);
@@ -184,6 +198,8 @@ bool ws_instrument(const ws_module *module, const ws_probe_request *request, ws_
         .services = {WS_NONE, WS_NONE, WS_NONE, WS_NONE},
         .base = WS_NONE,
         .shared_grow = WS_NONE,
+        .place = WS_NONE,
+        .stack = WS_NONE,
         .dump = WS_NONE,
         .finish = WS_NONE,
     };

@@ -218,7 +218,7 @@ static void copy_insn(ws_emitter *e, const ws_linked *linked, ws_probe *probe, c
     ws_emit_insn(e, &insn, body->branches.items);
 }
 
-static bool copy_funcs(const ws_linked *linked, ws_probe *probe, ws_error *err)
+static bool copy_funcs(ws_linked *linked, ws_probe *probe, ws_error *err)
 {
     const ws_module *runtime = linked->module;
     ws_body body = {0};
@@ -227,8 +227,10 @@ static bool copy_funcs(const ws_linked *linked, ws_probe *probe, ws_error *err)
         ws_emitter *e = ws_begin_func(probe->rw, linked->funcs[func]);
         for (size_t i = ws_func_type(runtime, func)->params.len; i < body.locals.len; i++)
             ws_emit_local(e, body.locals.items[i]);
-        WS_EACH (insn, &body.insns)
+        WS_EACH (insn, &body.insns) {
+            linked->uses_stack |= insn->op == WS_OP_GLOBAL_GET && !insn->index;
             copy_insn(e, linked, probe, &body, *insn);
+        }
         ws_end_func(e);
     }
     ws_body_free(&body);

@@ -17,6 +17,7 @@ typedef struct ws_linked {
     ws_module *module;
     uint32_t *funcs, *globals; /* the rewriter's index for each of the run-time's */
     uint32_t stack_pointer;    /* global; with WS_SHARING_GUEST, set it per instance at start */
+    bool uses_stack;
 } ws_linked;
 
 /* May add imports. Call ws_probe_share first, if at all. `resolve` may be NULL, and may use

@@ -19,6 +19,7 @@ typedef enum ws_host {
     WS_HOST_JS,
     WS_HOST_WASI,      /* any engine: the module writes its own recording */
     WS_HOST_COMPONENT, /* our Wasmtime, inside a component: see wasm/doorbell.h */
+    WS_HOST_EXPORTS,   /* any engine: the host asks the module for pieces of its recording */
 } ws_host;
 
 /* Whether the module imports the host's services. Otherwise see inner_host.h. */
@@ -48,11 +49,13 @@ typedef struct ws_probe_request {
     ws_host host;
     const ws_part *part;   /* for WS_HOST_COMPONENT */
     const char *record_to; /* for WS_HOST_WASI: the recording's path in the guest, or NULL */
+    bool appends;          /* for WS_HOST_WASI: an instance adds to the recording that it finds */
+    const char *kept_at;   /* for WS_HOST_EXPORTS: the path of the instrumented module */
     bool single_memory;    /* the engine lacks multi-memory */
     bool shared_memory;    /* makes the probe memory shared, so that another thread can save it */
 
     void *context; /* of the next one */
-                   /* For WS_HOST_WASI: appends the bytes that open the module's recording. */
+                   /* For those two hosts: appends the bytes that open the module's recording. */
     void (*write_prelude)(void *context, const ws_probe *probe, ws_buf *out);
 } ws_probe_request;
 
@@ -69,6 +72,10 @@ struct ws_probe {
     uint32_t base;
     uint32_t shared_grow; /* with a base: what stands for memory.grow, or WS_NONE */
 
+    /* A global, or WS_NONE. If the host reports no stack for a trap, a pass that needs one sets
+     * this to the offset of each instruction that may trap. */
+    uint32_t place;
+    uint32_t stack; /* the global that ws_offer_stack was given, or WS_NONE */
     ws_u32_vec on_start, on_finish;
     uint32_t dump, finish; /* functions, or WS_NONE; `finish` is made after the pass */
 };

@@ -11,7 +11,7 @@ static ws_recording *read_recording(ws_file file, ws_bytes bytes, const char *na
     recording->tool = recording->engine = recording->version = recording->reason = "";
     recording->complete = true;
     recording->unpack_budget = BASE_BUDGET + (uint64_t)bytes.len * BUDGET_RATIO;
-    if (!ws_recording_scan(recording, bytes, err)) {
+    if (!ws_recording_scan(recording, bytes, err) || !ws_recording_join_pieces(recording, err)) {
         ws_fail_in(err, "%s", name);
         ws_recording_close(recording);
         return NULL;

@@ -122,7 +122,9 @@ static void unload(ws_stream *stream)
     if (stream->loaded && stream->recording->file.mapped) {
         uint32_t chunk = stream->parts.items[stream->loaded - 1].chunk;
         ws_bytes stored = stream->recording->chunks.items[chunk].stored;
-        ws_release_file_pages(stored.data, stored.len);
+        const ws_bytes *file = &stream->recording->file.bytes;
+        if ((uintptr_t)stored.data - (uintptr_t)file->data < file->len)
+            ws_release_file_pages(stored.data, stored.len);
     }
     stream->loaded = 0;
 }

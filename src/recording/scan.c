@@ -48,9 +48,12 @@ static size_t next_magic(ws_bytes bytes, size_t after)
 }
 
 /* Keeps a scan of gigabytes from counting as that much resident memory. */
-static void release_pages(const ws_recording *recording, size_t *released, size_t at)
+static void release_pages(const ws_recording *recording, ws_bytes bytes, size_t *released,
+                          size_t at)
 {
-    for (; recording->file.mapped && at - *released >= RELEASE_STEP; *released += RELEASE_STEP)
+    for (; recording->file.mapped && bytes.data == recording->file.bytes.data &&
+           at - *released >= RELEASE_STEP;
+         *released += RELEASE_STEP)
         ws_release_file_pages(recording->file.bytes.data + *released, RELEASE_STEP);
 }
 
@@ -81,7 +84,7 @@ bool ws_recording_scan(ws_recording *recording, ws_bytes bytes, ws_error *err)
             lost += next - at;
             at = next;
         }
-        release_pages(recording, &released, at);
+        release_pages(recording, bytes, &released, at);
     }
     if (lost)
         ws_recording_damaged(recording,

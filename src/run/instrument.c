@@ -4,8 +4,10 @@
 #include <sys/stat.h>
 
 #include "analysis/modules/attach.h"
-#include "engine/cache.h"
 #include "engine/scratch.h"
+#include "base/map.h"
+#include "format/pieces.h"
+#include "os/cache.h"
 #include "os/memory.h"
 #include "recording/writer.h"
 
@@ -90,17 +92,36 @@ static void put_surroundings(const rewriting *r, ws_buf *chunks)
     ws_module_debug_put(&r->debug, r->id, chunks);
 }
 
-static void put_run(const rewriting *r, ws_buf *out)
+/* A plugin is instantiated many times by one host, and a command once by each run. */
+static bool appends(const ws_instrument_job *job)
+{
+    return job->host == WS_HOST_WASI &&
+           (job->append || ws_module_export(job->module, WS_FUNC, "_start") == WS_NONE);
+}
+
+static uint64_t hash_of(const char *text)
+{
+    return ws_hash(text, strlen(text), 0);
+}
+
+static void put_run(const rewriting *r, const ws_probe *probe, ws_buf *out)
 {
     ws_buf text = {0};
     ws_json json = {.out = &text};
     ws_json_object(&json, NULL);
     ws_json_text(&json, "tool", r->job->options->tool->name);
-    ws_json_text(&json, "engine", "wasi");
+    ws_json_text(&json, "engine", r->job->host == WS_HOST_WASI ? "wasi" : "exports");
     ws_json_text(&json, "version", WS_VERSION);
     ws_json_arguments(&json, r->job->options->arguments);
     ws_json_object_end(&json);
-    ws_put_chunk(out, &(ws_chunk_head){.type = WS_CHUNK_RUN}, ws_buf_bytes(&text), false);
+    ws_chunk_head head = {.type = WS_CHUNK_RUN};
+    /* By these an instance knows a recording that it may add to: see guest/host_wasi/join.c. */
+    if (appends(r->job)) {
+        head.origin.instance = (uint32_t)hash_of(r->job->options->tool->name);
+        head.region = (uint32_t)hash_of(r->job->name);
+        head.position = ws_hash(probe->plan.data, probe->plan.len, r->id);
+    }
+    ws_put_chunk(out, &head, ws_buf_bytes(&text), false);
     ws_buf_free(&text);
 }
 
@@ -108,18 +129,38 @@ static void write_prelude(void *context, const ws_probe *probe, ws_buf *out)
 {
     const rewriting *r = context;
     ws_put_file_header(out);
-    put_run(r, out);
+    put_run(r, probe, out);
     ws_put_module_chunk(out, WS_CHUNK_MODULE, r->id, probe->module->bytes);
     ws_put_module_chunk(out, WS_CHUNK_PLAN, r->id, ws_buf_bytes(&probe->plan));
     put_surroundings(r, out);
     WS_EACH (warning, &probe->layout.warnings)
         ws_put_chunk(out, &(ws_chunk_head){.type = WS_CHUNK_WARNING},
                      (ws_bytes){(const uint8_t *)*warning, strlen(*warning)}, false);
+    if (r->job->host == WS_HOST_EXPORTS)
+        ws_cache_put(WS_DESCRIPTION_SHELF, (ws_cache_key){ws_hash(out->data, out->len, 0)},
+                     ws_buf_bytes(out));
+}
+
+/* Each instance's first piece has the path, so a long one is cut to the file's name. */
+static char *path_for_pieces(const char *output)
+{
+    enum { LONGEST = 128 };
+    char *folder = ws_format("%.*s.", (int)(ws_path_base(output) - output), output);
+    char *absolute = realpath(folder, NULL);
+    bool fits = absolute && strlen(absolute) + strlen(ws_path_base(output)) < LONGEST;
+    char *path =
+        ws_format("%s%s%.*s", fits ? absolute : "", fits ? "/" : "", LONGEST, ws_path_base(output));
+    if (!ws_utf8_valid(ws_str_of(path)))
+        *path = 0;
+    free(folder);
+    free(absolute);
+    return path;
 }
 
 static bool rewrite(rewriting *r, ws_instrument_result *out, ws_error *err)
 {
     const ws_instrument_job *job = r->job;
+    char *kept_at = job->host == WS_HOST_EXPORTS ? path_for_pieces(job->output) : NULL;
     ws_probe_request request = {
         .pass = job->options->tool->pass,
         .options = job->options->own,
@@ -127,6 +168,8 @@ static bool rewrite(rewriting *r, ws_instrument_result *out, ws_error *err)
         .scratch = &ws_wasmtime_scratch,
         .deterministic = job->options->run.deterministic,
         .record_to = job->record_to,
+        .appends = appends(job),
+        .kept_at = kept_at,
         .host = job->host,
         .part = job->part,
         .single_memory = job->single_memory,
@@ -146,6 +189,7 @@ static bool rewrite(rewriting *r, ws_instrument_result *out, ws_error *err)
         made.module = (ws_buf){0};
     }
     ws_instrumented_free(&made);
+    free(kept_at);
     return ok;
 }
 

@@ -9,7 +9,9 @@
 typedef struct ws_instrument_job {
     const ws_tool_options *options; /* loaded; a tool without a pass only describes the module */
     ws_host host;
-    const char *record_to;             /* as in ws_probe_request */
+    const char *record_to; /* as in ws_probe_request */
+    const char *output;    /* with WS_HOST_EXPORTS: where the new module will be written */
+    bool append;           /* with WS_HOST_WASI: even a command adds to its recording */
     bool single_memory, shared_memory; /* likewise; embedded is always shared */
     bool one_of_many; /* so a --symbols file may be another module's, and glue is left alone */
     bool once;        /* so the result is not worth caching */

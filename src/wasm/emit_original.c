@@ -83,6 +83,12 @@ void ws_emit_original(ws_emitter *e, const ws_insn *insn)
     const ws_rewriter *rw = e->rw;
     if (insn->op == WS_OP_UNREACHABLE && rw->before_unreachable != WS_NONE && !insn->dead)
         ws_emit_call(e, rw->before_unreachable);
+    bool grows = insn->op == WS_OP_MEMORY_GROW;
+    if ((grows || insn->op == WS_OP_MEMORY_SIZE) && !insn->index && rw->memory_size != WS_NONE) {
+        ws_emit_call(e, grows ? rw->memory_grow : rw->memory_size);
+        return;
+    }
+
     map_original(e, insn->offset);
     if (insn->op == WS_OP_IF || insn->op == WS_OP_BR_IF)
         ws_emit_original_hint(e, insn);

@@ -28,6 +28,7 @@
 #ifndef WS_WASM_LAYOUT_H
 #define WS_WASM_LAYOUT_H
 
+#include "format/directory.h"
 #include "wasm/module.h"
 
 #define WS_HOST_MODULE "wasmscope"
@@ -41,14 +42,6 @@
 #define WS_SECTION_CHUNKS "wasmscope.chunks"
 
 typedef enum ws_ending { WS_ENDING_RETURN, WS_ENDING_EXIT, WS_ENDING_TRAP } ws_ending;
-
-typedef enum ws_region_kind {
-    WS_REGION_SNAPSHOT, /* changes in place; the last save holds */
-    WS_REGION_STREAM,   /* is appended to, and drained */
-} ws_region_kind;
-
-/* The directory is a u32 count, then 28 unused bytes, then the entries. */
-enum { WS_DIRECTORY = 0x100, WS_DIRECTORY_ENTRIES = 0x120, WS_MAX_REGIONS = 64 };
 
 /* A directory entry, as it lies in the probe memory. */
 typedef struct ws_region {

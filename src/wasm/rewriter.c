@@ -17,7 +17,7 @@ ws_rewriter *ws_rewriter_new(const ws_module *module)
     ws_rewriter *rw = ws_alloc(1, sizeof *rw);
     rw->module = module;
     rw->start = module->start;
-    rw->before_unreachable = WS_NONE;
+    rw->before_unreachable = rw->memory_size = rw->memory_grow = WS_NONE;
     WS_EACH (func, &module->funcs)
         push_func(rw, func->type, func->import != WS_NONE);
     WS_EACH (limits, &module->memories)
@@ -237,6 +237,13 @@ void ws_redirect(ws_rewriter *rw, uint32_t func, uint32_t to, unsigned routes)
 void ws_call_before_unreachable(ws_rewriter *rw, uint32_t func)
 {
     rw->before_unreachable = func;
+    rw->redirects = true;
+}
+
+void ws_replace_memory_ops(ws_rewriter *rw, uint32_t size, uint32_t grow)
+{
+    rw->memory_size = size;
+    rw->memory_grow = grow;
     rw->redirects = true;
 }
 

@@ -29,7 +29,7 @@ uint32_t ws_import_func(ws_rewriter *rw, const char *from, const char *name, uin
 uint32_t ws_import_memory(ws_rewriter *rw, const char *from, const char *name, ws_limits limits);
 uint32_t ws_import_global(ws_rewriter *rw, const char *from, const char *name, ws_type type,
                           bool is_mutable);
-/* Changes the limits of an added memory, which are often known last. */
+/* Changes the limits of a memory. Those of an added one are often known last. */
 void ws_set_memory_limits(ws_rewriter *rw, uint32_t memory, ws_limits limits);
 /* Turns each memory N that the module defines into the import `from`.`prefix`N, so that it keeps
  * its index when another is imported. Counts as adding imports. */
@@ -73,6 +73,10 @@ uint32_t ws_redirected(const ws_rewriter *rw, uint32_t func, ws_route route);
 /* Calls `func`, of type () -> (), ahead of each original `unreachable`. Set it before the bodies.
  */
 void ws_call_before_unreachable(ws_rewriter *rw, uint32_t func);
+
+/* Turns each original memory.size and memory.grow of memory 0 into a call of a function with the
+ * same type. Set them before the bodies. */
+void ws_replace_memory_ops(ws_rewriter *rw, uint32_t size, uint32_t grow);
 
 /* Emits the new form of one function: each instruction, the last `end` included, through
  * ws_emit_original or a replacement. It runs on all cores: see ws_parallel for `worker`. */

@@ -77,7 +77,7 @@ struct ws_rewriter {
     WS_VEC(ws_rw_data) datas;
     WS_VEC(ws_rw_custom) customs;
 
-    uint32_t start, before_unreachable;
+    uint32_t start, before_unreachable, memory_size, memory_grow;
     bool start_replaced, redirects, bodies_done;
 
     /* Set once the imports are settled. `final` gives each function's, memory's and global's index

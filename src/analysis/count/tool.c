@@ -197,20 +197,40 @@ static void free_lists(ws_u32_vec *lists, size_t count)
     free(lists);
 }
 
+/* A trap also stops the other modules on its stack, as long as it is clear which instance of each.
+ */
+static void assign_trap(const ws_recording *recording, uint32_t index, const ws_u32_vec *instances,
+                        ws_u32_vec *traps)
+{
+    const ws_recorded_trap *trap = &recording->traps.items[index];
+    uint32_t own =
+        trap->instance == WS_NONE ? WS_NONE : recording->instances.items[trap->instance].module;
+    if (trap->instance != WS_NONE)
+        WS_PUSH(&traps[trap->instance], index);
+    for (size_t i = 0; i < trap->frame_count; i++) {
+        uint32_t module = trap->frames[i].module;
+        if (module == WS_NONE || module == own || instances[module].len != 1)
+            continue;
+        ws_u32_vec *its = &traps[instances[module].items[0]];
+        if (!its->len || WS_LAST(its) != index)
+            WS_PUSH(its, index);
+    }
+}
+
 static bool build(ws_analysis *analysis, ws_error *err)
 {
     (void)err;
     ws_recording *recording = analysis->recording;
     ws_u32_vec *traps = ws_alloc(recording->instances.len, sizeof *traps);
     ws_u32_vec *instances = ws_alloc(recording->modules.len, sizeof *instances);
-    for (uint32_t i = 0; i < recording->traps.len; i++) {
-        if (recording->traps.items[i].instance != WS_NONE)
-            WS_PUSH(&traps[recording->traps.items[i].instance], i);
-    }
+
     for (uint32_t i = 0; i < recording->instances.len; i++) {
         if (recording->instances.items[i].module < recording->modules.len)
             WS_PUSH(&instances[recording->instances.items[i].module], i);
     }
+
+    for (uint32_t i = 0; i < recording->traps.len; i++)
+        assign_trap(recording, i, instances, traps);
 
     ws_count_reader reader = {.analysis = analysis};
     for (uint32_t index = 0; index < recording->modules.len; index++) {

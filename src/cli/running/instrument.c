@@ -14,13 +14,13 @@
 typedef struct fields {
     const char *tool, *output, *record_to, *name, *path;
     ws_choice host;
-    bool single_memory, shared_memory, all_routes;
+    bool single_memory, shared_memory, all_routes, append;
     ws_text_vec trace_calls, symbols;
 } fields;
 
 #define FIELD(member) WS_FIELD(fields, member)
 
-enum { HOST_JS, HOST_WASI };
+enum { HOST_JS, HOST_WASI, HOST_EXPORTS };
 
 static const ws_option tool_table[] = {
     {"tool", "TOOL", FIELD(tool), "count, calls, check, heap or trace; its own options apply too"},
@@ -30,12 +30,16 @@ static const ws_option tool_table[] = {
 };
 
 static const ws_option host_table[] = {
-    {"host", "js|wasi", FIELD(host),
+    {"host", "js|wasi|exports", FIELD(host),
      "js (the default): our JavaScript module saves the recording; wasi: the module itself does, "
-     "on any WASI engine"},
+     "on any WASI engine; exports: your own host does, by calling wasmscope_save"},
     {"record-to", "PATH", FIELD(record_to),
      "with --host wasi, the recording's path as the guest sees it (default " WS_DEFAULT_RECORDING
      ")"},
+    {"append", NULL, FIELD(append),
+     "with --host wasi, let each run of a command add to the recording, as each instance of a "
+     "plugin does"},
+
     {0},
 };
 
@@ -84,8 +88,8 @@ static const ws_tool *choose_tool(const fields *given, ws_error *err)
     } else if (!tool->pass) {
         ws_fail_usage(err, "%s samples a module as it is, so there is nothing to add", tool->name);
         ws_advise(err, "for a profile from any engine, use --tool count");
-    } else if (given->record_to && given->host.value != HOST_WASI) {
-        ws_fail_usage(err, "--record-to needs --host wasi");
+    } else if ((given->record_to || given->append) && given->host.value != HOST_WASI) {
+        ws_fail_usage(err, "--%s needs --host wasi", given->append ? "append" : "record-to");
     } else {
         return tool;
     }
@@ -96,12 +100,16 @@ static const ws_tool *choose_tool(const fields *given, ws_error *err)
 static bool read_job(const ws_command *command, const ws_args *args, ws_tool_options *options,
                      ws_instrument_job *job, ws_error *err)
 {
+    static const ws_host hosts[] = {
+        [HOST_JS] = WS_HOST_JS, [HOST_WASI] = WS_HOST_WASI, [HOST_EXPORTS] = WS_HOST_EXPORTS};
     const fields *given = args->fields;
     const ws_tool *tool = choose_tool(given, err);
     if (!tool || !check_arguments(command, args, tool, err))
         return false;
     *job = (ws_instrument_job){.options = options,
-                               .host = given->host.value == HOST_WASI ? WS_HOST_WASI : WS_HOST_JS,
+                               .host = hosts[given->host.value],
+                               .output = given->output,
+                               .append = given->append,
                                .record_to = given->record_to,
                                .single_memory = given->single_memory,
                                .shared_memory = given->shared_memory};

@@ -12,8 +12,20 @@ uint32_t WS_GUEST_IMPORT(path_open)(uint32_t dir, uint32_t lookup, const char *p
 uint32_t WS_GUEST_IMPORT(path_rename)(uint32_t dir, const char *path, uint32_t length,
                                       uint32_t new_dir, const char *new_path, uint32_t new_length);
 
-enum { O_CREATE = 1, O_DIRECTORY = 2, O_TRUNCATE = 8, FD_APPEND = 1, TYPE_DIRECTORY = 3 };
-enum { RIGHT_TO_WRITE = 1 << 6, RIGHT_TO_LIST = 1 << 14, STAT_SIZE_WORD = 4 };
+enum {
+    O_CREATE = 1,
+    O_DIRECTORY = 2,
+    O_EXCLUSIVE = 4,
+    O_TRUNCATE = 8,
+    FD_APPEND = 1,
+    TYPE_DIRECTORY = 3
+};
+enum {
+    RIGHTS_TO_READ = 1 << 1 | 1 << 2,
+    RIGHT_TO_WRITE = 1 << 6,
+    RIGHT_TO_LIST = 1 << 14,
+    STAT_SIZE_WORD = 4
+};
 enum { FIRST_PREOPEN = 3, WASMER_ROOT = 5, LONGEST_NAME = 256, DEEPEST_MOUNT = 16, OLD_SUFFIX = 4 };
 
 /* A place is a preopened directory's descriptor, plus SKIP times the length of the part of the path
@@ -34,13 +46,16 @@ static uint32_t load_path(uint32_t at)
     return at + text(WS_TEXT_OLD_PATH, path + at, 0, WS_RECORD_MAX_PATH) - OLD_SUFFIX;
 }
 
-static bool open_path(uint32_t dir, uint32_t begin, uint32_t end, bool create, uint32_t *file)
+static bool open_path(uint32_t dir, uint32_t begin, uint32_t end, opening create, uint32_t *file)
 {
     const char *name = path + begin;
-    if (create)
+    if (create == REPLACE)
         path_rename(dir, name, end - begin, dir, name, end - begin + OLD_SUFFIX);
-    return path_open(dir, 0, name, end - begin, create ? O_CREATE | O_TRUNCATE : 0, RIGHT_TO_WRITE,
-                     0, create ? 0 : FD_APPEND, file) == 0;
+    uint32_t flags = !create ? 0 : O_CREATE | (create == REPLACE ? O_TRUNCATE : O_EXCLUSIVE);
+    bool is_shared = appends();
+    return path_open(dir, 0, name, end - begin, flags,
+                     RIGHT_TO_WRITE | (is_shared ? RIGHTS_TO_READ : 0), 0,
+                     create && !is_shared ? 0 : FD_APPEND, file) == 0;
 }
 
 /* Its length without any closing slash, or UINT32_MAX if there is no such directory. */
@@ -87,11 +102,11 @@ static bool next_entry(uint32_t dir, entry *found)
 /* Goes down from the directory path[0, end), which ends with a slash, to the first mount. The way
  * leads through directories in memory, which have a size of 0; a mount holds anything else, or
  * nothing. The depth is bounded. */
-static bool open_in_mount(uint32_t end, uint32_t depth, bool create, // NOLINT(misc-no-recursion)
+static bool open_in_mount(uint32_t end, uint32_t depth, opening create, // NOLINT(misc-no-recursion)
                           uint32_t *file)
 {
     uint32_t dir = WASMER_ROOT; /* a second descriptor for it could not be closed */
-    if (depth && !create && open_path(WASMER_ROOT, 0, load_path(end), false, file))
+    if (depth && !create && open_path(WASMER_ROOT, 0, load_path(end), EXISTING, file))
         return true;
     if (depth == DEEPEST_MOUNT || end + LONGEST_NAME > WS_RECORD_MAX_PATH ||
         (depth && path_open(WASMER_ROOT, 0, path, end, O_DIRECTORY, RIGHT_TO_LIST, 0, 0, &dir)))
@@ -119,7 +134,8 @@ static bool open_in_mount(uint32_t end, uint32_t depth, bool create, // NOLINT(m
     }
     if (depth)
         fd_close(dir);
-    return opened || (create && is_mount && open_path(WASMER_ROOT, 0, load_path(end), true, file));
+    return opened ||
+           (create && is_mount && open_path(WASMER_ROOT, 0, load_path(end), create, file));
 }
 
 /* How well a preopened directory suits the path, which ends at `end`; 0 for not at all. */
@@ -154,7 +170,7 @@ static uint32_t choose_place(void)
     return place;
 }
 
-static bool open_at(uint32_t place, bool create, uint32_t *file)
+static bool open_at(uint32_t place, opening create, uint32_t *file)
 {
     if (place != MOUNT)
         return open_path(place % SKIP, place / SKIP, load_path(0), create, file);
@@ -162,13 +178,13 @@ static bool open_at(uint32_t place, bool create, uint32_t *file)
     return open_in_mount(1, 0, create, file);
 }
 
-uint32_t place_create(uint32_t *file)
+uint32_t place_open_new(opening how, uint32_t *file)
 {
     uint32_t place = choose_place();
-    return place && open_at(place, true, file) ? place : 0;
+    return place && open_at(place, how, file) ? place : 0;
 }
 
 bool place_open(uint32_t place, uint32_t *file)
 {
-    return open_at(place, false, file);
+    return open_at(place, EXISTING, file);
 }

@@ -3,9 +3,9 @@
  * WASI reads only the guest's memory, so that is where this runs, in a window that the caller
  * borrows and restores. Statics therefore start as rubbish and last for one call. The file is open
  * only during a call, so the guest never sees its descriptor. */
+#include "guest/chunk.h"
+#include "guest/host_wasi/join.h"
 #include "guest/host_wasi/place.h"
-
-#define FOURCC(a, b, c, d) ((uint32_t)(a) | (b) << 8 | (c) << 16 | (d) << 24)
 
 typedef struct iovec {
     const void *data;
@@ -29,48 +29,17 @@ enum { PAGE = 8192, OUT_SIZE = 2 * PAGE + 512, LONGEST_GAP = 8, STDERR = 2 };
 /* The state between calls is one of these, or else the recording's place. */
 enum { NEW = 0, OVER = 1 };
 
-typedef struct __attribute__((packed)) chunk {
-    uint32_t magic, checksum, type, flags, stored_size, size, process, thread, instance, region;
-    uint64_t module, position, time;
-    uint8_t payload[];
-} chunk;
-
 typedef struct region {
     uint32_t id, kind, begin, end;
     uint64_t position, reserved;
 } region;
 
-static uint32_t crc_table[4][256];
+static crc_table checksums;
 static uint8_t out[OUT_SIZE];
 static uint32_t out_size, file;
 static bool failed;
 static uint64_t time;
 static chunk *counters; /* the chunk that `put` is filling */
-
-static void make_crc_table(void)
-{
-    for (uint32_t byte = 0; byte < 256; byte++) {
-        uint32_t crc = byte;
-        for (int bit = 0; bit < 32; bit++) {
-            crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
-            crc_table[bit / 8][byte] = crc;
-        }
-    }
-}
-
-static uint32_t crc32(const uint8_t *at, const uint8_t *end)
-{
-    uint32_t crc = UINT32_MAX, word;
-    for (; end - at >= 4; at += 4) {
-        __builtin_memcpy(&word, at, 4);
-        word ^= crc;
-        crc = crc_table[3][word & 255] ^ crc_table[2][word >> 8 & 255] ^
-              crc_table[1][word >> 16 & 255] ^ crc_table[0][word >> 24];
-    }
-    for (; at < end; at++)
-        crc = crc_table[0][(crc ^ *at) & 255] ^ crc >> 8;
-    return ~crc;
-}
 
 static void flush(void)
 {
@@ -100,7 +69,8 @@ static chunk *begin_chunk(uint32_t type, uint32_t id, uint64_t position)
         flush();
     chunk *made = (chunk *)(out + out_size);
     __builtin_memset(made, 0, sizeof *made);
-    made->magic = FOURCC(0xf7, 'W', 'S', 'C');
+    made->magic = CHUNK_MAGIC;
+    made->instance = identity(0);
     made->type = type;
     made->region = id;
     made->module = module_id();
@@ -111,8 +81,7 @@ static chunk *begin_chunk(uint32_t type, uint32_t id, uint64_t position)
 
 static void end_chunk(chunk *made)
 {
-    made->stored_size = made->size;
-    made->checksum = crc32((const uint8_t *)made + 8, made->payload + made->size);
+    seal_chunk(checksums, made);
     out_size += sizeof *made + made->size;
 }
 
@@ -140,7 +109,7 @@ static void save_region(uint32_t entry)
 {
     region r;
     probe_read(&r, entry, sizeof r);
-    bool stream = r.kind == WS_RECORD_STREAM;
+    bool stream = r.kind == WS_REGION_STREAM;
     /* A stream's spare field holds the position up to which it is saved. */
     uint32_t at =
         r.begin + (stream && r.reserved > r.position ? (uint32_t)(r.reserved - r.position) : 0);
@@ -188,8 +157,8 @@ static void save_all(void)
     uint32_t count = 0;
     if (directory())
         probe_read(&count, directory(), sizeof count);
-    for (uint32_t i = 0; i < count && i < WS_RECORD_MAX_REGIONS; i++)
-        save_region(directory() + WS_RECORD_FIRST_ENTRY + i * sizeof(region));
+    for (uint32_t i = 0; i < count && i < WS_MAX_REGIONS; i++)
+        save_region(directory() + (WS_DIRECTORY_ENTRIES - WS_DIRECTORY) + i * sizeof(region));
     counters = NULL;
     dump();
     if (counters)
@@ -211,17 +180,19 @@ static void write_end(ws_record_text which, uint32_t status)
 
 static uint32_t create_file(void)
 {
-    uint32_t state = place_create(&file);
+    bool described = false;
+    uint32_t state = appends() ? join(&file, &described) : place_open_new(REPLACE, &file);
     if (!state)
         return complain(WS_TEXT_NO_DIRECTORY);
-    write_text(WS_TEXT_PRELUDE);
+    if (!described)
+        write_text(WS_TEXT_PRELUDE);
     end_chunk(begin_chunk(FOURCC('I', 'N', 'S', 'T'), 0, 0));
     return state;
 }
 
 static uint32_t write_chunks(uint32_t state, ws_record_action action, uint32_t argument)
 {
-    make_crc_table();
+    make_crc_table(checksums);
     out_size = 0;
     failed = false;
     time = (uint64_t)host_now();

@@ -25,10 +25,6 @@ enum {
     /* In the probe memory, above the copy of the borrowed window: hashes of the pages saved. */
     WS_RECORD_HASHES = 0xc000,
     WS_RECORD_HASH_COUNT = 2048,
-    /* These repeat wasm/layout.h, which needs a libc. */
-    WS_RECORD_FIRST_ENTRY = 0x20,
-    WS_RECORD_MAX_REGIONS = 64,
-    WS_RECORD_STREAM = 1,
 };
 
 #endif

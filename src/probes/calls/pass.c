@@ -11,7 +11,7 @@ static bool read_options(ws_calls_tracer *t, ws_error *err)
     t->limits = (ws_calls_limits){(uint32_t)WS_MIN(options->depth.value, INT32_MAX),
                                   (uint32_t)WS_GIVEN_OR(options->max_bytes, DEFAULT_TEXT)};
     t->live = options->live;
-    t->plan.timed = !options->no_time;
+    t->plan.timed = !options->no_time && t->probe->request->host != WS_HOST_EXPORTS; /* no clock */
     t->plan.max_depth = t->limits.depth;
     if (!ws_calls_choose(t->probe, &t->plan, &t->arena, err))
         return false;

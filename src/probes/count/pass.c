@@ -147,6 +147,11 @@ static void use_globals(ws_count *count)
             ws_emit_i32(e, i);
             ws_emit_index(e, WS_OP_GLOBAL_GET, count->first_global + i);
             ws_emit_call(e, put);
+            /* A piece holds what has been added since the last. */
+            if (count->probe->request->host == WS_HOST_EXPORTS) {
+                ws_emit_i64(e, 0);
+                ws_emit_index(e, WS_OP_GLOBAL_SET, count->first_global + i);
+            }
         }
         ws_end_func(e);
         ws_emit_call(dump, part);

@@ -205,9 +205,38 @@ static void count_table(const writer *w, const ws_insn *insn)
     }
 }
 
+/* An engine may interrupt a loop at its head, and an exception must not pass for an earlier trap.
+ */
+static bool may_stop_at(const ws_insn *insn)
+{
+    return !insn->dead &&
+           (ws_op_has(insn->op, WS_FLAG_TRAPS | WS_FLAG_CALLS) || insn->op == WS_OP_LOOP ||
+            insn->op == WS_OP_THROW || insn->op == WS_OP_THROW_REF);
+}
+
+static void note_place(const writer *w, const ws_insn *insn)
+{
+    if (w->count->probe->place == WS_NONE || !may_stop_at(insn))
+        return;
+    ws_emit_i32(w->e, insn->offset);
+    ws_emit_index(w->e, WS_OP_GLOBAL_SET, w->count->probe->place);
+}
+
+static void write_plain(const writer *w, const ws_insn *first, const ws_insn *end)
+{
+    for (const ws_insn *insn = first; w->count->probe->place != WS_NONE && insn < end; insn++) {
+        if (may_stop_at(insn)) {
+            ws_emit_plain(w->e, first, (size_t)(insn - first));
+            note_place(w, first = insn);
+        }
+    }
+    ws_emit_plain(w->e, first, (size_t)(end - first));
+}
+
 static void write_insn(writer *w, const ws_insn *insn, const ws_count_marks *marks)
 {
     bump(w, marks->before);
+    note_place(w, insn);
     if (ws_count_has_length(insn))
         add_length(w, insn);
     if (w->count->plan.indirects && ws_count_is_indirect(insn))
@@ -246,7 +275,7 @@ static void write_body(writer *w)
     const ws_insn *insns = body->insns.items;
     uint32_t next = 0;
     WS_EACH (at, &body->landmarks) {
-        ws_emit_plain(w->e, &insns[next], *at - next);
+        write_plain(w, &insns[next], &insns[*at]);
         write_insn(w, &insns[*at], &w->marks[*at]);
         next = *at + 1;
     }

@@ -1,7 +1,8 @@
 /* The first look at every function: how many counters it may need, and whether it always returns.
  *
  * A call of a function that always returns needs no counter of its own. A trap below such calls is
- * put right from the trap's stack, so they may only nest a few frames deep. */
+ * put right from the trap's stack, so they may only nest a few frames deep. Under a
+ * host that reports no stack, every call gets a counter. */
 #include "probes/count/count.h"
 
 enum { MAX_RETURNING_DEPTH = 4 }; /* js/core/guards.cjs asks V8 for enough frames */
@@ -103,7 +104,7 @@ bool ws_count_survey_module(ws_count *count, ws_error *err)
     const ws_module *module = count->probe->module;
     surveyor s = {.count = count, .calls = ws_alloc(module->funcs.len, sizeof *s.calls)};
     bool ok = ws_survey_code(&count->code, module, survey_body, &s, err);
-    if (ok)
+    if (ok && count->probe->place == WS_NONE)
         find_returning(&s, module);
     for (size_t i = 0; i < WS_MAX_WORKERS; i++) {
         WS_FREE(&s.workers[i].callees);

@@ -12,6 +12,7 @@ ws_emitter *ws_begin_stack_export(ws_probe *probe)
 
 void ws_offer_stack(ws_probe *probe, uint32_t global, bool has_frames)
 {
+    probe->stack = global;
     ws_emitter *e = ws_begin_stack_export(probe);
     if (!e)
         return;

@@ -2,8 +2,8 @@
  *
  * The cache only saves time, so nothing here fails: an entry that is damaged or cannot be read is
  * missing, and one that cannot be written is not kept. */
-#ifndef WS_ENGINE_CACHE_H
-#define WS_ENGINE_CACHE_H
+#ifndef WS_OS_CACHE_H
+#define WS_OS_CACHE_H
 
 #include "base/buf.h"
 #include "base/file.h"

@@ -1,4 +1,4 @@
-#include "engine/cache.h"
+#include "os/cache.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
