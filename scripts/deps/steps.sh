@@ -166,6 +166,28 @@ compile_wasm_tools() {
 
 install_wasm_tools() { once wasm-tools "$wasm_tools_version" compile_wasm_tools; }
 
+unpack_jco() {
+    cp "$root/scripts/deps/jco.json" package.json
+    npm_install jco package.json
+}
+
+install_jco() { once jco "$(digest "$root/scripts/deps/jco.json")" unpack_jco; }
+
+python_packages=("wasmtime==$wasmtime_version" componentize-py==0.25.1 ruff==0.17.8 mypy==2.5.0)
+
+unpack_python_packages() {
+    say "installing ${python_packages[*]}"
+    python3 -m pip --version &>/dev/null || apt_install python3-pip
+    rm -rf "$deps/python"
+    python3 -m pip install --quiet --root-user-action=ignore --target "$deps/python" "${python_packages[@]}"
+}
+
+install_python_packages() { once python "${python_packages[*]}" unpack_python_packages; }
+
+install_wazero() {
+    once wazero "$(digest "$root/examples/hosts/go.sum")" go -C "$root/examples/hosts" mod download
+}
+
 # Go compiles pprof when it is first asked for, and keeps it in its own cache.
 install_pprof() { if have go; then once pprof "$(go version)" go tool -n pprof >/dev/null; fi; }
 

@@ -31,7 +31,7 @@ typedef struct ws_part {
     ws_str name;     /* may be empty */
     ws_glue glue;
     ws_crossing *crossings; /* for each function */
-    bool instantiated;
+    uint32_t instances;
     bool shares_memory; /* with another instance of a part that is not glue */
 } ws_part;
 

@@ -109,7 +109,7 @@ static void list_instances(const ws_wiring *w)
     WS_EACH (instance, &w->core_instances) {
         ws_core_instance listed = {(*instance)->part - 1, memory_of(w, *instance)};
         WS_PUSH(&component->instances, listed);
-        part_of(w, *instance)->instantiated = true;
+        part_of(w, *instance)->instances++;
         *ws_map_at(&users, listed.memory, NULL) += !part_of(w, *instance)->glue;
     }
     WS_EACH (instance, &component->instances)

@@ -45,7 +45,7 @@ typedef struct ws_engine_options {
     size_t module_count;
     const ws_component *component; /* the original, or NULL */
     ws_bytes component_bytes;      /* as it is to run */
-    bool network;                  /* a component may use sockets and HTTP */
+    bool network;                  /* a component may make HTTP requests */
     char *const *args;             /* the guest's name, then its arguments; ends with NULL */
     const char *invoke;            /* an export to call with those arguments, or NULL for _start */
     ws_text_vec dirs;              /* HOST or HOST::GUEST */

@@ -54,10 +54,6 @@ bool ws_wasi_configure(wasmtime_context_t *store, const ws_engine_options *optio
     ws_wt.wasi_config_inherit_stdin(config);
     ws_wt.wasi_config_inherit_stdout(config);
     ws_wt.wasi_config_inherit_stderr(config);
-    if (options->network) {
-        ws_wt.wasi_config_inherit_network(config);
-        ws_wt.wasi_config_allow_ip_name_lookup(config, true);
-    }
     ws_arena arena = {0};
     bool ok = set_args(config, options->args, err) && set_env(config, &options->env, &arena, err);
     WS_EACH (dir, &options->dirs)

@@ -35,6 +35,10 @@ typedef enum ws_heap_event_kind {
     WS_EVENT_WALKED,    /* the bytes walked; 1 if that was the whole heap */
     /* The instance's last ALLOC and the FREE just before this were one inlined resize. */
     WS_EVENT_JOINED,
+    /* A handle; twice the position of its resource's name in the plan, plus 1 if it is now owned.
+     */
+    WS_EVENT_HANDLE,
+
 } ws_heap_event_kind;
 
 typedef enum ws_collector_step {

@@ -22,6 +22,8 @@ void ws_heap_plan_write(const ws_heap_plan *plan, ws_buf *out)
         ws_buf_put_uleb(out, e->evidence);
         ws_buf_put_sized(out, e->params.data, e->params.len);
     }
+    if (plan->resources.len)
+        ws_buf_put_sized(out, plan->resources.data, plan->resources.len);
 }
 
 bool ws_heap_plan_read(ws_heap_plan *plan, ws_bytes bytes)
@@ -44,5 +46,6 @@ bool ws_heap_plan_read(ws_heap_plan *plan, ws_bytes bytes)
         e->evidence = ws_cursor_uleb32(&c);
         e->params = ws_cursor_name(&c);
     }
+    plan->resources = ws_cursor_left(&c) ? ws_cursor_name(&c) : ws_str_of("");
     return version == VERSION && !c.error;
 }

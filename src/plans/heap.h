@@ -40,6 +40,7 @@ typedef struct ws_heap_plan {
     ws_str suppressions; /* the rules, one a line */
     uint32_t entry_count;
     ws_plan_entry entries[WS_MAX_ENTRIES];
+    ws_str resources; /* their names, each between two newlines */
 } ws_heap_plan;
 
 typedef enum ws_leak_mode { WS_LEAKS_LOST, WS_LEAKS_LIVE, WS_LEAKS_NONE } ws_leak_mode;

@@ -53,8 +53,9 @@ static bool open_host(void *context, ws_probe *probe, ws_error *err)
     ws_add_export(rw, WS_EXPORT_DOORBELL, WS_MEMORY, h->doorbell);
     h->start = ws_add_func(rw, ws_add_type(rw, WS_NO_TYPES, WS_NO_TYPES), WS_HOST_MODULE ".base");
     ws_probe_on_start(probe, h->start);
-    probe->shared_grow = ws_add_func(rw, ws_add_type(rw, WS_TYPES(WS_I32), WS_TYPES(WS_I32)),
-                                     WS_HOST_MODULE ".grow");
+    if (probe->request->part->shares_memory || probe->request->part->instances > 1)
+        probe->shared_grow = ws_add_func(rw, ws_add_type(rw, WS_TYPES(WS_I32), WS_TYPES(WS_I32)),
+                                         WS_HOST_MODULE ".grow");
     return true;
 }
 
@@ -63,16 +64,17 @@ static void end(void *context, ws_probe *probe)
     const host *h = context;
     ws_write_services(probe, write_service, context);
 
-    ws_emitter *e = ws_begin_func(probe->rw, probe->shared_grow);
-    emit_ring_with_argument(h, e, WS_RING_GROW);
-    emit_read(h, e, WS_OP_I32_LOAD, offsetof(ws_mailbox, word));
-    ws_end_func(e);
-
-    e = ws_begin_func(probe->rw, h->start);
+    if (probe->shared_grow != WS_NONE) {
+        ws_emitter *e = ws_begin_func(probe->rw, probe->shared_grow);
+        emit_ring_with_argument(h, e, WS_RING_GROW);
+        emit_read(h, e, WS_OP_I32_LOAD, offsetof(ws_mailbox, word));
+        ws_end_func(e);
+        ws_set_memory_limits(probe->rw, probe->memory, (ws_limits){.min = FULL_PAGES});
+    }
+    ws_emitter *e = ws_begin_func(probe->rw, h->start);
     if (probe->base != WS_NONE) {
         emit_read(h, e, WS_OP_I32_LOAD, offsetof(ws_mailbox, base));
         ws_emit_index(e, WS_OP_GLOBAL_SET, probe->base);
-        ws_set_memory_limits(probe->rw, probe->memory, (ws_limits){.min = FULL_PAGES});
     }
     ws_end_func(e);
     if (probe->finish != WS_NONE)

@@ -201,7 +201,7 @@ static void copy_insn(ws_emitter *e, const ws_linked *linked, ws_probe *probe, c
         emit_intrinsic(e, probe, find_intrinsic(runtime->imports.items[insn.index].name));
         return;
     }
-    if (insn.op == WS_OP_MEMORY_GROW && probe->base != WS_NONE && probe->shared_grow != WS_NONE) {
+    if (insn.op == WS_OP_MEMORY_GROW && probe->shared_grow != WS_NONE) {
         ws_emit_call(e, probe->shared_grow);
         return;
     }

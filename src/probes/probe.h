@@ -70,7 +70,7 @@ struct ws_probe {
     uint64_t reserved; /* the end of what is in use of the probe memory */
     uint32_t services[4];
     uint32_t base;
-    uint32_t shared_grow; /* with a base: what stands for memory.grow, or WS_NONE */
+    uint32_t shared_grow; /* what stands for memory.grow of the probe memory, or WS_NONE */
 
     /* A global, or WS_NONE. If the host reports no stack for a trap, a pass that needs one sets
      * this to the offset of each instruction that may trap. */

@@ -18,6 +18,14 @@ static bool add_custom(ws_recognition *r, const ws_recognize_request *request, w
     return true;
 }
 
+/* A snapshot of several modules moves all their data into the one that defines the memory. */
+static void mark_snapshot(ws_recognition *r)
+{
+    bool lost_its_data = r->map.relocatable_size && !r->facts.module->datas.len;
+    for (size_t i = 0; lost_its_data && i < WS_MAX_FAMILIES; i++)
+        r->families[i].treatment.flags |= WS_FAMILY_PRIMED;
+}
+
 bool ws_recognize(ws_recognition *r, const ws_recognize_request *request, ws_error *err)
 {
     *r = (ws_recognition){.as = {.onstore = WS_NONE}};
@@ -33,6 +41,7 @@ bool ws_recognize(ws_recognition *r, const ws_recognize_request *request, ws_err
     if (!r->as.route && !r->collector) {
         ws_find_families(r, request->engine);
         ws_decide_treatment(r);
+        mark_snapshot(r);
     }
     ws_recognize_libc(r);
     return true;

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "analysis/modules/attach.h"
-#include "engine/scratch.h"
 #include "base/map.h"
+#include "engine/scratch.h"
 #include "format/pieces.h"
 #include "os/cache.h"
 #include "os/memory.h"
@@ -43,7 +43,8 @@ static void mix_file(ws_cache_key *key, const char *path)
 static void mix_part(ws_cache_key *key, const ws_part *part)
 {
     ws_buf bytes = {0};
-    ws_buf_put_u8(&bytes, (uint8_t)(part->glue * 2 + part->shares_memory));
+    ws_buf_put_u8(&bytes,
+                  (uint8_t)((int)part->glue * 4 + (part->instances > 1) * 2 + part->shares_memory));
     for (size_t func = 0; func < part->module->funcs.len; func++) {
         const ws_crossing *crossing = &part->crossings[func];
         ws_buf_put_u8(&bytes, (uint8_t)(crossing->kind * 4 + crossing->encoding));

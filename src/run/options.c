@@ -13,7 +13,7 @@ const ws_option ws_run_table[] = {
     {"dir", "HOST[::GUEST]", FIELD(dirs),
      "let the guest use a directory, under another name if given"},
     {"env", "NAME=VALUE", FIELD(env), "set a variable for the guest; NAME alone passes on yours"},
-    {"allow-network", NULL, FIELD(network), "let a component use sockets, DNS and outgoing HTTP"},
+    {"allow-network", NULL, FIELD(network), "let a component make HTTP requests through wasi:http"},
     {"invoke", "EXPORT", FIELD(invoke), "call this function with ARGS, and print its results"},
     {"stack-size", "BYTES", FIELD(stack_size),
      "the call stack that the guest needs without probes (default 4M)", .least = 1,

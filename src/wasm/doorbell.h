@@ -6,9 +6,9 @@
  * every memory of the component, and knows the doorbell by that maximum. The module asks for a
  * service by growing the doorbell by a ws_ring, and the host leaves its size as it is.
  *
- * With WS_SHARING_GUEST the host puts the probe memories of several instances at one address. Each
- * instance keeps its own idea of a memory's size, so these are declared at the full 4 GiB, and
- * WS_RING_GROW takes the place of memory.grow. */
+ * With WS_SHARING_GUEST or WS_SHARING_POOL the host puts the probe memories of several instances at
+ * one address. Each instance keeps its own idea of a memory's size, so these are declared at the
+ * full 4 GiB, and WS_RING_GROW takes the place of memory.grow. */
 #ifndef WS_WASM_DOORBELL_H
 #define WS_WASM_DOORBELL_H
 

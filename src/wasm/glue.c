@@ -20,6 +20,16 @@ uint32_t ws_shim_slot(const ws_module *module, uint32_t func)
 /* The shim exports its table under this name, and a second module imports it and fills it. */
 #define SHIM_TABLE "$imports"
 
+/* A dynamically linked component has a module that holds the memory, and stands in for functions
+ * of libraries that are instantiated later. */
+static bool only_forwards(const ws_module *module)
+{
+    bool forwards = ws_module_export(module, WS_FUNC, "cabi_realloc") != WS_NONE;
+    for (uint32_t func = module->imported[WS_FUNC]; forwards && func < module->funcs.len; func++)
+        forwards = ws_shim_slot(module, func) != WS_NONE;
+    return forwards && module->funcs.len > module->imported[WS_FUNC];
+}
+
 ws_glue ws_glue_of(const ws_module *module, ws_str name)
 {
     ws_cursor own = ws_names_subsection(module, WS_NAMES_MODULE);
@@ -31,7 +41,8 @@ ws_glue ws_glue_of(const ws_module *module, ws_str name)
     /* __init lays out and starts the shared libraries of a dynamically linked component. */
     bool links =
         ws_str_starts(name, "wit-component") || (borrows_memory && ws_str_is(name, "__init"));
-    return links || ws_module_export(module, WS_TABLE, SHIM_TABLE) != WS_NONE ||
+    return links || only_forwards(module) ||
+                   ws_module_export(module, WS_TABLE, SHIM_TABLE) != WS_NONE ||
                    ws_module_import(module, WS_TABLE, "", SHIM_TABLE) != WS_NONE
                ? WS_GLUE_SHIM
                : WS_GLUE_NONE;

@@ -15,6 +15,7 @@ import {
   tool,
   wasmtimeFuel,
 } from '../support/index.mjs';
+import { adapted } from '../support/components.mjs';
 import { stripped } from '../support/symbols.mjs';
 
 /** The cases that a source marks: {name: {kind, line, allocated, freed}}. */
@@ -79,13 +80,23 @@ for (const [source, options, builds] of sources) {
     }
   });
 
-  for (const [level, flags] of Object.entries(builds)) {
+  const variants = Object.entries(builds).map(([level, flags]) => [
+    level,
+    () => compile(source, { flags }),
+    options,
+  ]);
+  variants.push([
+    '-O2, as a component',
+    () => adapted(compile(source, { flags: builds['-O2'] })),
+    options.skip ? options : needs('jco'),
+  ]);
+  for (const [level, build, needed] of variants) {
     test(
       `check finds the kind and lines of each fault in ${source} at ${level}`,
-      options,
+      needed,
       async (t) => {
         const box = sandbox(t);
-        const module = compile(source, { flags });
+        const module = build();
         assert.equal(box.run(['check', module]).status, 0, 'with no fault');
         for (const [name, expected] of casesOf(source)) {
           await t.test(name, () => {

@@ -63,7 +63,7 @@ test('wrong usage and bad input are refused, and nothing is written', (t) => {
     ['in.wasm -o out.wasm', 2, /--tool/],
     ['--tool count in.wasm', 2, /-o out.wasm/],
     ['--tool count in.wasm -o ./in.wasm', 2, /replace the original/],
-    ['--tool count --host deno in.wasm -o out.wasm', 2, /js or wasi/],
+    ['--tool count --host deno in.wasm -o out.wasm', 2, /js, wasi or exports/],
     ['--tool count once.wasm -o out.wasm', 1, /once.wasm: .*instrumented already/],
     ['--tool count absent.wasm -o out.wasm', 1, /absent.wasm/],
   ]) {

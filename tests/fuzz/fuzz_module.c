@@ -69,10 +69,13 @@ static void instrument(const ws_module *module, const struct variant *variant, s
     if (!ws_tool_options_bind(&options, ws_tool_find(ws_tools, variant->tool), &arguments, &err) ||
         !ws_tool_options_load(&options, &err))
         fuzz_fail(variant->tool, err.message);
+    static const ws_host hosts[] = {WS_HOST_EMBEDDED, WS_HOST_JS, WS_HOST_WASI, WS_HOST_EXPORTS};
+    ws_host host = hosts[choice % WS_COUNT_OF(hosts)];
     ws_instrument_job job = {
         .options = &options,
-        .host = (ws_host)(choice % 3),
-        .single_memory = choice % 3 != WS_HOST_EMBEDDED && choice % 4 == 0,
+        .host = host,
+        .output = "output.wasm",
+        .single_memory = host != WS_HOST_EMBEDDED && choice % 3 == 0,
         .module = module,
         .name = "input.wasm",
     };

@@ -29,7 +29,14 @@ if (options.help || positionals.some((name) => !seeds[name])) {
 }
 
 const build = join(root, 'build-fuzz');
-const shortRuns = { module: 5000, debug: 1500, recording: 3000, costs: 5000, suppressions: 5000 };
+const shortRuns = {
+  module: 5000,
+  component: 5000,
+  debug: 1500,
+  recording: 3000,
+  costs: 5000,
+  suppressions: 5000,
+};
 
 function made(dir) {
   mkdirSync(dir, { recursive: true });

@@ -1,7 +1,8 @@
 // The fuzzers' first inputs, made from the test programs. Each function gives a list of contents,
 // and may leave files that its target reads in the sandbox.
 import { readFileSync } from 'node:fs';
-import { compile, wat } from '../support/index.mjs';
+import { embedded } from '../support/components.mjs';
+import { compile, program, wat } from '../support/index.mjs';
 import { uncompressed } from '../support/recording.mjs';
 import { stripped } from '../support/symbols.mjs';
 import { smith } from './generate.mjs';
@@ -42,6 +43,15 @@ function generated(box, count) {
 function module(box) {
   const written = [tiny(), compile('count/endings.wat'), legacy(), compile('symbols/sum.ts')];
   return [...written.map(read), ...generated(box, 40)];
+}
+
+function component() {
+  const written = ['nested', 'world', 'bind'].map((name) => compile(`component/${name}.wat`));
+  const store = compile('component/store.c', {
+    flags: ['-O2'],
+    link: ['-mexec-model=reactor', '-Wl,-s'],
+  });
+  return [...written, embedded(store, program('component/store.wit'), '--wasi-reactor')].map(read);
 }
 
 function debug(box) {
@@ -124,4 +134,4 @@ function suppressions(box) {
   return ['# ours\nleak:run\r\nheap-*:fi?l < run\n', '*:tiny.c < *\n'];
 }
 
-export default { module, debug, maps, recording, jit, costs, suppressions };
+export default { module, component, debug, maps, recording, jit, costs, suppressions };

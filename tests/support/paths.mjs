@@ -48,6 +48,10 @@ const places = {
   'rust-llvm-tools': () =>
     globSync(join(deps, 'rust/lib/rustlib/*/bin/llvm-cov')).map((path) => dirname(path)),
   'semver-crate': () => globSync('/usr/share/cargo/registry/semver-1.*'),
+  jco: () => [join(deps, 'jco/node_modules/.bin/jco')],
+  'componentize-py': () => [join(deps, 'python/bin/componentize-py')],
+  'python-wasmtime': () => [join(deps, 'python/wasmtime')],
+  dart: () => [join(deps, 'dart/bin/dart')],
   rustc: () => [join(deps, 'rust/bin/rustc'), '/usr/bin/rustc'],
   'rustc-wasi': () => (rustWasiTarget() ? ['/usr/bin/rustc'] : []),
 };

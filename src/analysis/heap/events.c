@@ -484,6 +484,9 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
             ws_recording_warn(r->analysis->recording, "%s", notes[event->address]);
         }
         break;
+    case WS_EVENT_HANDLE:
+        ws_replay_handle(r, heap, log);
+        break;
     case WS_EVENT_MARK:
         on_mark(r, heap, log);
         break;

@@ -124,6 +124,7 @@ bool ws_heap_replay(ws_analysis *analysis, ws_heap_visitor *visit, void *context
     ws_replay_run(&r);
     ws_describe_heaps(&r);
     ws_replay_finish_gc(&r);
+    ws_replay_finish_handles(&r);
     mark_unmeasured(&r);
     fill_profile(&r);
     bool ok = !is_check(analysis) || r.stopped || settle_findings(&r, err);
@@ -145,6 +146,7 @@ static void free_results(void *results)
     WS_FREE(&heap->timeline);
     WS_FREE(&heap->growths);
     WS_FREE(&heap->marks);
+    WS_FREE(&heap->handles);
     WS_FREE(&heap->gc.pauses);
     WS_FREE(&heap->gc.classes);
     WS_FREE(&heap->findings);

@@ -76,6 +76,13 @@ typedef struct ws_heap_entry {
     const char *params;          /* a letter each: see docs/formats/heap.md */
 } ws_heap_entry;
 
+/* The handles of one resource that a component obtained on one stack. */
+typedef struct ws_handle_site {
+    const char *resource;
+    uint32_t stack;
+    uint64_t opened, open; /* in all, and still at the end */
+} ws_handle_site;
+
 typedef struct ws_heap {
     bool watched;        /* an allocator was found; without one, only findings and growth hold */
     bool whole;          /* in every heap, and all of it */
@@ -96,6 +103,9 @@ typedef struct ws_heap {
     WS_VEC(ws_heap_growth) growths;
     WS_VEC(ws_heap_mark) marks;
     const char *from_mark, *to_mark; /* see ws_heap_site; either may be NULL */
+
+    bool has_handles;
+    WS_VEC(ws_handle_site) handles; /* those with some still open, the most first */
 
     ws_gc gc;
     bool collected;        /* some heap is of Go, TinyGo or wasm GC */

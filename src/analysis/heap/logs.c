@@ -56,7 +56,7 @@ static void add_instance(ws_replay *r, ws_map *by_id, uint32_t index)
                              ws_modules_name(r->analysis->modules, instance->module));
         return;
     }
-    ws_heap_log log = {.instance = index, .module = instance->module};
+    ws_heap_log log = {.instance = index, .module = instance->module, .resources = plan.resources};
     ws_stream_open(&log.stream, recording, index, WS_HEAP_REGION_EVENTS);
     advance(&log);
     if (log.ended || (log.event.head & 0xff) != WS_EVENT_START) {

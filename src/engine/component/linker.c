@@ -58,8 +58,9 @@ static wasmtime_error_t *deny_request(void *context, wasmtime_context_t *store,
     return NULL;
 }
 
-/* Wasmtime's wasi:http ignores the rules that keep wasi:sockets off the network. An interface under
- * the very name that the component imports takes the place of Wasmtime's. */
+/* Wasmtime denies all of wasi:sockets, and its C API has no way to allow them. Its wasi:http is
+ * always open. An interface under the very name that the component imports takes the place of
+ * Wasmtime's. */
 static wasmtime_error_t *deny_http(wasmtime_component_linker_t *linker, ws_str import)
 {
     ws_wt.wasmtime_component_linker_allow_shadowing(linker, true);

@@ -109,17 +109,17 @@ static const ws_core_instance *next_instrumented(ws_memories *memories)
     return NULL;
 }
 
-static bool shares(const ws_memories *memories, const doorbell *bell)
+/* An earlier instance whose probe memory this one is to have, or NULL. The instances of one module
+ * are pooled where they may be, since a trap's stack does not tell them apart. */
+static const doorbell *find_sibling(const ws_memories *memories, const doorbell *bell)
 {
-    return module_of(memories, bell->instance)->layout->sharing == WS_SHARING_GUEST;
-}
-
-static backing *backing_to_share(const ws_memories *memories, const doorbell *bell)
-{
+    ws_sharing sharing = module_of(memories, bell->instance)->layout->sharing;
     WS_EACH (other, &memories->doorbells) {
-        if (*other != bell && shares(memories, bell) && shares(memories, *other) &&
-            (*other)->instance->memory == bell->instance->memory)
-            return (*other)->probe_memory;
+        const ws_core_instance *its = (*other)->instance;
+        if (*other != bell && module_of(memories, its)->layout->sharing == sharing &&
+            ((sharing == WS_SHARING_GUEST && its->memory == bell->instance->memory) ||
+             (sharing == WS_SHARING_POOL && its->part == bell->instance->part)))
+            return *other;
     }
     return NULL;
 }
@@ -133,10 +133,14 @@ static backing *new_backing(size_t capacity, size_t guard)
     return NULL;
 }
 
-static bool start_host(ws_memories *memories, doorbell *bell)
+static bool start_host(ws_memories *memories, doorbell *bell, const doorbell *sibling)
 {
     ws_program *program = memories->program;
     const ws_engine_module *module = module_of(memories, bell->instance);
+    if (sibling && module->layout->sharing == WS_SHARING_POOL) {
+        bell->host = sibling->host;
+        return true;
+    }
     ws_origin origin = {program->origin.process, 0, (uint32_t)program->probe_count, module->id};
     ws_error ignored;
     bell->host = ws_probe_host_new(
@@ -162,7 +166,8 @@ static wasmtime_error_t *new_memory(void *context, const wasm_memorytype_t *type
         most == WS_DOORBELL_MAX_PAGES * WS_PAGE ? next_instrumented(memories) : NULL;
     if (!instance && ws_wt.wasmtime_memorytype_is64(type))
         reserved = WS_MAX(reserved, WS_MIN(most, LARGEST_MEMORY));
-    backing *where = owner ? backing_to_share(memories, owner) : NULL;
+    const doorbell *sibling = owner ? find_sibling(memories, owner) : NULL;
+    backing *where = sibling ? sibling->probe_memory : NULL;
     if (!where && !(where = new_backing(WS_MAX(reserved, least), guard)))
         return out_of_memory();
     where->users++;
@@ -172,7 +177,8 @@ static wasmtime_error_t *new_memory(void *context, const wasm_memorytype_t *type
     *out = (wasmtime_linear_memory_t){m, get_memory, instance ? ring : grow_memory, free_memory};
     if (owner)
         owner->probe_memory = where;
-    if (!(owner ? start_host(memories, owner) : ws_reservation_grow(&where->range, least))) {
+    if (!(owner ? start_host(memories, owner, sibling)
+                : ws_reservation_grow(&where->range, least))) {
         free_memory(m);
         return out_of_memory();
     }

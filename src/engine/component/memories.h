@@ -9,8 +9,8 @@
 typedef struct ws_memories {
     ws_program *program; /* receives a probe host for each instrumented instance */
 
-    WS_VEC(struct ws_doorbell *) doorbells; /* in the order of the program's probe hosts */
-    size_t next_instance;                   /* of the component */
+    WS_VEC(struct ws_doorbell *) doorbells;
+    size_t next_instance; /* of the component */
 } ws_memories;
 
 wasmtime_memory_creator_t ws_memories_creator(ws_memories *memories);

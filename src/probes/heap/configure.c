@@ -82,18 +82,33 @@ static uint32_t configure_families(ws_heap_job *pass, const ws_heap_options *opt
     return name ? flags | WS_PLAN_WATCHED : WS_PLAN_FREES_SEEN;
 }
 
+/* The canonical ABI copies every value, so the other side of a component never holds a pointer. All
+ * of such a module is then like a program's main. */
+static bool is_called_canonically(const ws_probe *probe)
+{
+    const ws_part *part = probe->request->part;
+    bool called = false;
+    for (size_t func = 0; part && !part->shares_memory && func < probe->module->funcs.len; func++)
+        called |= part->crossings[func].kind == WS_CROSSING_EXPORT;
+    return called;
+}
+
 void ws_configure_heap(ws_heap_job *pass, ws_heap_plan *plan)
 {
     const ws_heap_options *options = pass->probe->request->options;
     const ws_recognition *found = &pass->found;
     configure_memory(pass, options);
-    plan->flags =
-        configure_families(pass, options, plan) | (found->mains.len ? WS_PLAN_PROGRAM : 0u) |
-        (found->inlined ? WS_PLAN_INLINED : 0u) | (found->collector ? WS_PLAN_COLLECTED : 0u);
+    bool canonical = is_called_canonically(pass->probe), is_program = canonical || found->mains.len;
+    if (canonical) {
+        pass->config.mains[0][0] = 0;
+        pass->config.mains[0][1] = UINT32_MAX;
+    }
+    plan->flags = configure_families(pass, options, plan) | (is_program ? WS_PLAN_PROGRAM : 0u) |
+                  (found->inlined ? WS_PLAN_INLINED : 0u) |
+                  (found->collector ? WS_PLAN_COLLECTED : 0u);
     const uint32_t all_seen = WS_PLAN_WATCHED | WS_PLAN_FREES_SEEN;
     bool leaks = pass->check && plan->leaks == WS_LEAKS_LOST &&
-                 (plan->flags & all_seen) == all_seen &&
-                 (found->mains.len || found->possible_mains.len);
+                 (plan->flags & all_seen) == all_seen && (is_program || found->possible_mains.len);
     pass->config.module_tag = plan->module_tag;
     /* Whether a rule matches is known only after the run. */
     pass->config.halts = options->halt ? ~options->suppressed : 0;

@@ -50,6 +50,7 @@ typedef struct ws_heap_job {
     uint32_t check_range;  /* (address, bytes, i32 top, i64 access) */
     uint32_t switch_stack; /* () */
     bool indirect_needs_stack;
+    ws_buf resources; /* for the plan */
     ws_heap_worker workers[WS_MAX_WORKERS];
 } ws_heap_job;
 
@@ -115,6 +116,11 @@ void ws_emit_parameter_checks(const ws_heap_func *f);
 /* Fills in `needs`. */
 void ws_find_needs(ws_heap_job *pass);
 ws_body_rewriter ws_heap_rewrite;
+
+/* ---- boundary.c ---- */
+
+/* Wraps the functions that cross a component's boundary, and cabi_realloc. */
+void ws_watch_boundary(ws_heap_job *pass);
 
 /* ---- configure.c ---- */
 

@@ -142,6 +142,8 @@ static bool instrument(ws_heap_job *pass, ws_heap_plan *plan, ws_error *err)
     }
     ws_find_needs(pass);
     ws_wrap_entries(pass);
+    ws_watch_boundary(pass);
+    plan->resources = (ws_str){(const char *)pass->resources.data, pass->resources.len};
     write_start(pass);
     write_finish(pass);
     return ws_rewriter_bodies(probe->rw, ws_heap_rewrite, pass, err);
@@ -167,6 +169,7 @@ static bool run(ws_probe *probe, bool check, ws_error *err)
     }
     ws_linked_free(&pass->runtime);
     ws_recognition_free(&pass->found);
+    ws_buf_free(&pass->resources);
     free(pass->needs);
     free(pass);
     return ok;

@@ -65,7 +65,7 @@ static void print_overview(const ws_report *report)
 static void print_timeline(const ws_report *report)
 {
     const ws_heap *heap = report->analysis->results;
-    if (heap->timeline.len < 2 || !heap->memory_bytes)
+    if (heap->timeline.len < 2 || !heap->memory_bytes || !WS_LAST(&heap->timeline).time)
         return;
     uint64_t start = heap->timeline.items[0].time, span = WS_LAST(&heap->timeline).time - start;
     size_t width = report->out->width;
@@ -100,6 +100,7 @@ static void summary(const ws_report *report)
     const ws_heap *heap = report->analysis->results;
     print_overview(report);
     ws_print_classes(report, SUMMARY_ROWS);
+    ws_print_handles(report, SUMMARY_ROWS);
     if (heap->walked)
         return;
     if (heap->allocations_only)
@@ -117,6 +118,7 @@ static void sections(const ws_report *report)
     size_t rows = report->analysis->options->top.given ? report->top : 5;
     print_overview(report);
     ws_print_classes(report, 2 * rows);
+    ws_print_handles(report, 2 * rows);
     if (((const ws_heap *)report->analysis->results)->walked)
         return;
     print_timeline(report);
@@ -212,6 +214,7 @@ void ws_json_heap(const ws_report *report, ws_json *json, bool brief)
 {
     const ws_heap *heap = report->analysis->results;
     ws_json_gc(report, json);
+    ws_json_handles(report, json);
     if (heap->walked) {
         ws_json_object(json, "heap");
         ws_json_u64(json, "live_blocks", heap->live_blocks);

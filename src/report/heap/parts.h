@@ -19,6 +19,10 @@ void ws_json_heap_sites(const ws_report *report, ws_json *json, const char *key,
 void ws_print_between_marks(const ws_report *report, size_t rows);
 void ws_json_between_marks(const ws_report *report, ws_json *json, const char *key);
 
+/* handles.c: each of these gives nothing unless a component had resource handles. */
+void ws_print_handles(const ws_report *report, size_t rows);
+void ws_json_handles(const ws_report *report, ws_json *json);
+
 /* gc.c: each of these gives nothing unless the heap is AssemblyScript's. */
 void ws_print_block_header(ws_out *out, const ws_finding *finding);
 void ws_json_block_header(ws_json *json, const ws_finding *finding);

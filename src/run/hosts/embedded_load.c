@@ -14,7 +14,7 @@ static bool add_module(ws_load *load, const ws_instrument_job *job, ws_error *er
     WS_PUSH(&load->modules, (ws_engine_module){job->module, NULL, ws_module_id(job->module->bytes),
                                                .glue = job->part ? job->part->glue : WS_GLUE_NONE});
     ws_engine_module *module = &WS_LAST(&load->modules);
-    if (job->part && (module->glue == WS_GLUE_SHIM || !job->part->instantiated))
+    if (job->part && (module->glue == WS_GLUE_SHIM || !job->part->instances))
         return true;
     if (!ws_instrument_cached(job, &part->made, err))
         return false;
@@ -103,7 +103,7 @@ static bool add_parts(ws_load *load, ws_instrument_job job, ws_error *err)
     const char *file = job.name;
     size_t own_parts = 0;
     WS_EACH (part, &component->parts)
-        own_parts += !part->glue && part->instantiated;
+        own_parts += !part->glue && part->instances;
     if (!own_parts)
         return ws_fail(err, "the component runs no core module of its own");
     job.host = WS_HOST_COMPONENT;

@@ -1,0 +1,41 @@
+;; Returns the monotonic clock, two random numbers and the environment, from WASI 0.2.
+(component
+  (import "wasi:clocks/monotonic-clock@0.2.0" (instance $clock (export "now" (func (result u64)))))
+  (import "wasi:random/random@0.2.0" (instance $random
+    (export "get-random-u64" (func (result u64)))
+    (export "get-random-bytes" (func (param "len" u64) (result (list u8))))))
+  (import "wasi:cli/environment@0.2.0" (instance $cli
+    (export "get-environment" (func (result (list (tuple string string)))))))
+  (core module $heap
+    (memory (export "memory") 1)
+    (global $next (mut i32) (i32.const 1024))
+    (func (export "realloc") (param i32 i32 i32 i32) (result i32)
+      (global.get $next)
+      (global.set $next (i32.add (global.get $next) (i32.and (i32.add (local.get 3) (i32.const 7)) (i32.const -8))))))
+  (core instance $heap (instantiate $heap))
+  (alias core export $heap "memory" (core memory $memory))
+  (alias core export $heap "realloc" (core func $realloc))
+  (core func $now (canon lower (func $clock "now")))
+  (core func $number (canon lower (func $random "get-random-u64")))
+  (core func $bytes (canon lower (func $random "get-random-bytes") (memory $memory) (realloc $realloc)))
+  (core func $environment (canon lower (func $cli "get-environment") (memory $memory) (realloc $realloc)))
+  (core module $main
+    (import "env" "memory" (memory 1))
+    (import "wasi:clocks/monotonic-clock@0.2.0" "now" (func $now (result i64)))
+    (import "wasi:random/random@0.2.0" "get-random-u64" (func $number (result i64)))
+    (import "wasi:random/random@0.2.0" "get-random-bytes" (func $bytes (param i64 i32)))
+    (import "wasi:cli/environment@0.2.0" "get-environment" (func $environment (param i32)))
+    (func $look (export "look") (result i32)
+      (i64.store (i32.const 0) (call $now))
+      (i64.store (i32.const 8) (call $number))
+      (call $bytes (i64.const 8) (i32.const 32))
+      (i64.store (i32.const 16) (i64.load (i32.load (i32.const 32))))
+      (call $environment (i32.const 24))
+      (i32.const 0)))
+  (core instance $main (instantiate $main
+    (with "env" (instance $heap))
+    (with "wasi:clocks/monotonic-clock@0.2.0" (instance (export "now" (func $now))))
+    (with "wasi:random/random@0.2.0" (instance (export "get-random-u64" (func $number)) (export "get-random-bytes" (func $bytes))))
+    (with "wasi:cli/environment@0.2.0" (instance (export "get-environment" (func $environment))))))
+  (func (export "look") (result (tuple u64 u64 u64 (list (tuple string string))))
+    (canon lift (core func $main "look") (memory $memory))))
