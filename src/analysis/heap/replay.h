@@ -105,7 +105,6 @@ void ws_replay_finish_gc(ws_replay *r);
 bool ws_replay_has_unmanaged(const ws_replay *r);
 void ws_warn_of_assemblyscript(const ws_replay *r, const ws_replayed_heap *heap);
 
-<<<<<<< HEAD
 /* collected.c */
 /* The offset of the call that a WS_EVENT_STACK stands for. */
 uint32_t ws_replay_call_offset(const ws_replay *r, const ws_replayed_heap *heap, uint32_t logged);
@@ -113,11 +112,10 @@ const char *ws_replay_type_name(const ws_replay *r, const ws_replayed_heap *heap
 /* Call it once every site is settled. */
 void ws_replay_share_growth(ws_replay *r);
 void ws_warn_of_collected(const ws_replay *r, const ws_replayed_heap *heap);
-=======
+
 /* handles.c */
 void ws_replay_handle(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_log *log);
 void ws_replay_finish_handles(ws_replay *r);
->>>>>>> a401ca4 (Watch a component's boundary in check and heap, and test components and plugins)
 
 /* leaks.c */
 void ws_replay_loss(ws_replay *r, uint32_t heap, uint32_t address, uint64_t info, bool indirect);
