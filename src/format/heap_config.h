@@ -55,6 +55,8 @@ enum {
     WS_FAMILY_FIXED_ZONE = 1 << 6, /* its red zones do not grow with the block */
     WS_FAMILY_VALIDATES = 1 << 7,  /* inlined code compares the sizes of a block and its chunk */
     WS_FAMILY_PRIMED = 1 << 8,     /* it gave out blocks before the module was saved */
+    /* Inlined code may resize a block unseen, up to 4 bytes less than the next power of two. */
+    WS_FAMILY_ELASTIC = 1 << 9,
 };
 enum { WS_MAX_FAMILIES = 2, WS_MAX_ENTRIES = 64 };
 

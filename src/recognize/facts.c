@@ -176,6 +176,9 @@ static void note_insn(worker_state *w, ws_func_facts *f, const ws_insn *insn)
                            ws_operands_at(v, 1).kind == WS_OPERAND_CONSTANT &&
                            ws_operands_at(v, 1).addend % 16 == 0;
         break;
+    case WS_OP_I32_CLZ:
+        f->logarithms++;
+        break;
     case WS_OP_MEMORY_GROW:
         f->grows = true;
         break;

@@ -31,6 +31,7 @@ typedef struct ws_func_facts {
     bool has_frame;        /* it reads the stack pointer */
     bool grows, asks_size; /* memory.grow, memory.size */
     bool copies;           /* memory.copy */
+    uint32_t logarithms;   /* how many i32.clz it has */
     bool updates_atomically;
     bool calls_indirect, tail_called;
 } ws_func_facts;

@@ -1,5 +1,7 @@
 #include "recognize/forms.h"
 
+#include <string.h>
+
 /* The letters are those of ws_entry. A form with `_` comes before one that gives the same parameter
  * a meaning, so a parameter counts as a block's size only if the allocator depends on it. */
 static const struct form {
@@ -23,12 +25,21 @@ static const struct form {
     // clang-format on
 };
 
-/* A method's first parameter can be left aside if it is unused, or always the same. */
-static bool may_be_method(const ws_facts *facts, uint32_t func)
+enum { MOST_LEFT_ASIDE = 2 };
+
+/* Whether that many first parameters can be left aside. A method's object can if it is unused, or
+ * always the same. Zig's debug builds only put it in their frame, which the trial confirms, and
+ * pass a trace for errors before it. */
+static bool may_leave_aside(const ws_facts *facts, uint32_t func, size_t count)
 {
     const ws_func *about = &facts->module->funcs.items[func];
-    return !facts->funcs[func].uses_first_param ||
-           (facts->funcs[func].self < WS_SELF_VARIES && !about->exported && !about->referenced);
+    const ws_func_facts *f = &facts->funcs[func];
+    if (!count)
+        return f->uses_first_param;
+    if (about->referenced && f->has_frame && ws_func_type(facts->module, func)->params.len >= 3 + count)
+        return true;
+    return count == 1 && (!f->uses_first_param ||
+                          (f->self < WS_SELF_VARIES && !about->exported && !about->referenced));
 }
 
 bool ws_next_form(const ws_facts *facts, uint32_t func, ws_entry_role role, size_t *next,
@@ -38,15 +49,14 @@ bool ws_next_form(const ws_facts *facts, uint32_t func, ws_entry_role role, size
     /* With a result and a size, that may be a realloc that shrinks. */
     if (role == WS_ROLE_FREE && type->results.len && type->params.len > 1)
         return false;
-    for (; *next < 2 * WS_COUNT_OF(forms); ++*next) {
+    for (; *next < (MOST_LEFT_ASIDE + 1) * WS_COUNT_OF(forms); ++*next) {
         const struct form *form = &forms[*next % WS_COUNT_OF(forms)];
-        bool method = *next >= WS_COUNT_OF(forms);
-        if (form->role != role ||
-            (method ? !may_be_method(facts, func) : !facts->funcs[func].uses_first_param))
+        size_t aside = *next / WS_COUNT_OF(forms);
+        if (form->role != role || !may_leave_aside(facts, func, aside))
             continue;
-        char params[WS_MAX_ENTRY_PARAMS + 1] = "_";
-        for (size_t i = 0; form->params[i]; i++)
-            params[i + method] = form->params[i];
+        char params[WS_MAX_ENTRY_PARAMS + 1] = {0};
+        memset(params, '_', aside);
+        memcpy(params + aside, form->params, strlen(form->params));
         *entry = (ws_entry){func, role, WS_BY_TRIAL};
         if (ws_entry_fit(entry, facts, params)) {
             ++*next;

@@ -165,12 +165,27 @@ static bool calls_allocator(const chooser *c, const ws_func_facts *f)
     return false;
 }
 
-/* Binaryen inlines operator delete into some callers, and merges equal functions under one name.
- * A function that only forwards and still has callers shows that it has not run. The compiler may
- * also have inlined operators that the program replaces. libc++'s own are linked after main, and
- * its operator new calls malloc and the new-handler. */
+/* The linker leaves five bytes for the index in each call. */
+static bool is_as_linked(const ws_module *module, uint32_t func)
+{
+    enum { PADDED_CALL = 6 };
+    ws_body body = {0};
+    ws_error ignored;
+    bool padded = false;
+    if (ws_body_read(&body, module, func, &ignored))
+        WS_EACH (insn, &body.insns)
+            padded |= insn->op == WS_OP_CALL && insn->size == PADDED_CALL;
+    ws_body_free(&body);
+    return padded;
+}
+
+/* Binaryen inlines operator delete into some callers, and merges equal functions under one name,
+ * unless it has to keep DWARF. So may link-time optimisation, which leaves no caller to a function
+ * that only forwards. The compiler may also have inlined operators that the program replaces.
+ * libc++'s own are linked after main, and its operator new calls malloc and the new-handler. */
 static bool sees_pairs(const chooser *c)
 {
+    const ws_module *module = c->facts->module;
     uint32_t main = ws_find_named(c->facts, "main");
     main = WS_MIN(main, ws_find_named(c->facts, "__original_main"));
     bool untouched = false, standard = false;
@@ -180,7 +195,8 @@ static bool sees_pairs(const chooser *c)
         if (!ws_is(c->r, n->entry.func, WS_PART_TRANSPARENT) ||
             (main != WS_NONE && n->entry.func < main))
             return false;
-        untouched |= f->insns <= FORWARDER_MOST && f->callers.len;
+        untouched |= f->insns <= FORWARDER_MOST && f->callers.len &&
+                     (ws_module_custom(module, ".debug_info") || is_as_linked(module, n->entry.func));
         standard |= n->entry.role == WS_ROLE_ALLOC && f->calls_indirect && calls_allocator(c, f);
     }
     return untouched && standard;

@@ -151,7 +151,9 @@ static purity purity_of(const search *s, uint32_t func)
         WS_EACH (callee, &f->returning)
             ws_map_at(&own, *callee, NULL);
         insns += f->insns;
-        if (insns > OWN_CODE_MOST || f->calls_indirect ||
+        /* operator new calls its handler. */
+        verdict = f->calls_indirect ? HAS_SIDE_EFFECTS : verdict;
+        if (insns > OWN_CODE_MOST || (f->calls_indirect && insns > 3 * TINY) ||
             (!f->insns && ws_func_type(s->facts->module, each)->params.len != 3))
             verdict = IMPURE;
     }
@@ -233,8 +235,8 @@ static bool may_give_size(const search *s, uint32_t func)
     if (f->insns > TINY || f->stores.len || !f->uses_pointers ||
         !ws_has_shape(s->facts, func, 1, 1))
         return false;
-    if (s->family->headers || (f->looks_behind && !f->callees.len))
-        return f->looks_behind && !f->callees.len;
+    if (s->family->headers || (f->looks_behind && !f->returning.len))
+        return f->looks_behind && !f->returning.len;
     return ws_map_find(&s->reach, func) ||
            (f->callees.len == 1 && ws_map_find(&s->reach, f->callees.items[0]) &&
             facts_of(s, f->callees.items[0])->callers.len < MOST_CALLERS / 3);
@@ -245,7 +247,7 @@ static bool shares_vtable(const search *s, uint32_t func)
 {
     const ws_u32_vec *table = &s->facts->table;
     uint32_t first = s->family->entries.items[0].func;
-    if (!s->facts->module->funcs.items[func].referenced || facts_of(s, func)->uses_first_param ||
+    if (!s->facts->module->funcs.items[func].referenced || ws_func_type(s->facts->module, func)->params.len < 4 ||
         !s->facts->module->funcs.items[first].referenced)
         return false;
     for (size_t slot = 0; slot < table->len; slot++)
@@ -377,14 +379,19 @@ static bool sets_up(const search *s, uint32_t func, int depth)
 
 static bool is_chore(const search *s, uint32_t func)
 {
-    const ws_func *about = &s->facts->module->funcs.items[func];
     if (!ws_has_shape(s->facts, func, 0, 0))
         return false;
     if (sets_up(s, func, 3))
         return true;
-    return !s->family->headers && about->referenced && !about->exported &&
-           !facts_of(s, func)->callers.len &&
-           ws_sets_meet(&facts_of(s, func)->callees, &s->family->helpers);
+    /* mimalloc registers an exit handler. */
+    const ws_func *about = &s->facts->module->funcs.items[func];
+    if (s->family->headers || !about->referenced || about->exported || facts_of(s, func)->callers.len)
+        return false;
+    WS_EACH (callee, &facts_of(s, func)->callees)
+        if (ws_map_find(&s->involved, *callee) && !ws_family_has(s->family, *callee) &&
+            !is_public(s, *callee))
+            return true;
+    return false;
 }
 
 static void classify(search *s)
@@ -402,6 +409,9 @@ static void classify(search *s)
         ws_set_tidy(&family->helpers);
         append(&rest, &facts_of(s, func->key)->callers);
     }
+    WS_EACH (func, &s->facts->table)
+        if (*func != WS_NONE && is_chore(s, *func))
+            WS_PUSH(&rest, *func);
     ws_set_tidy(&rest);
     WS_EACH (func, &rest) {
         if (ws_family_has(family, *func) || ws_set_has(&family->helpers, *func))

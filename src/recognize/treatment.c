@@ -12,41 +12,31 @@ enum {
 }; /* instructions */
 enum { PRIMED_WORDS = 3, MOST_PRIVATE_STATICS = 512 };
 
-static bool is_public(const ws_recognition *r, uint32_t func)
-{
-    const ws_func *about = &r->facts.module->funcs.items[func];
-    return about->exported || about->referenced;
-}
-
 static void mark_all(ws_recognition *r, const ws_u32_vec *funcs, uint32_t parts)
 {
     WS_EACH (func, funcs)
         r->parts[*func] |= parts;
 }
 
-/* What only the allocator calls is part of it. */
+/* What the program reaches only through the allocator is part of the allocator. */
 static void close_over_callees(ws_recognition *r)
 {
     const ws_module *module = r->facts.module;
-    uint32_t *inside = ws_alloc(module->funcs.len + 1, sizeof *inside);
-    ws_u32_vec pending = {0};
-    for (uint32_t func = 0; func < module->funcs.len; func++)
-        if (ws_is(r, func, WS_PART_INTERNAL))
-            WS_PUSH(&pending, func);
-    while (pending.len) {
-        const ws_func_facts *caller = &r->facts.funcs[WS_POP(&pending)];
-        WS_EACH (callee, &caller->callees) {
-            const ws_func_facts *f = &r->facts.funcs[*callee];
-            size_t others = f->callers.len - ws_set_has(&f->callers, *callee);
-            if (++inside[*callee] == others && !ws_is(r, *callee, WS_PART_INTERNAL) &&
-                !is_public(r, *callee) && f->insns) {
-                r->parts[*callee] |= WS_PART_INTERNAL;
-                WS_PUSH(&pending, *callee);
-            }
-        }
+    ws_map outside = {0};
+    for (uint32_t func = 0; func < module->funcs.len; func++) {
+        const ws_func *about = &module->funcs.items[func];
+        if (!ws_is(r, func, WS_PART_INTERNAL) &&
+            (about->exported || about->referenced || func == module->start ||
+             about->import != WS_NONE || !r->facts.funcs[func].callers.len))
+            ws_map_at(&outside, func, NULL);
     }
-    WS_FREE(&pending);
-    free(inside);
+    for (size_t i = 0; i < outside.entries.len; i++)
+        WS_EACH (callee, &r->facts.funcs[outside.entries.items[i].key].callees)
+            if (!ws_is(r, *callee, WS_PART_INTERNAL))
+                ws_map_at(&outside, *callee, NULL);
+    for (uint32_t func = 0; func < module->funcs.len; func++)
+        r->parts[func] |= ws_map_find(&outside, func) ? 0u : WS_PART_INTERNAL;
+    ws_map_free(&outside);
 }
 
 static void mark_accessors(ws_recognition *r, uint32_t user)
@@ -123,13 +113,16 @@ static bool program_validates(const ws_recognition *r, const ws_family *family)
     return false;
 }
 
-/* An allocator's variables start as zero, unless the module is a snapshot of a run. */
+/* In a snapshot of a run, the allocator's variables are set, and the data includes the heap. */
 static bool is_primed(const ws_recognition *r, const ws_family *family)
 {
     size_t set = 0;
     WS_EACH (place, &family->state)
         set += *place < WS_STATIC_ARRAY && ws_initial_word(&r->facts, *place);
-    return set >= (family->headers ? PRIMED_WORDS : 1);
+    if (family->headers)
+        return set >= PRIMED_WORDS;
+    return set && r->map.data_end > r->map.stack_top &&
+           r->map.data_end > WS_LAST(&r->facts.statics) + WS_PAGE / 16;
 }
 
 /* sbrk's atomic update is no lock. */
@@ -234,6 +227,19 @@ static bool has_unknown_entry(const ws_recognition *r, const ws_family *family)
     return false;
 }
 
+/* Zig's allocator resizes a block by comparing two size classes, which touches no state. Where the
+ * compiler sees through the vtable, it inlines that beside its direct calls of the other entries. */
+static bool resize_is_inlined(const ws_recognition *r, const ws_family *family)
+{
+    if (!ws_entry_takes(family->entries.items, 'l'))
+        return false;
+    WS_EACH (entry, &family->entries)
+        WS_EACH (caller, &r->facts.funcs[entry->func].callers)
+            if (!ws_is(r, *caller, WS_PART_INTERNAL) && r->facts.funcs[*caller].logarithms >= 2)
+                return true;
+    return false;
+}
+
 static void decide(ws_recognition *r, size_t index)
 {
     ws_family *family = &r->families[index];
@@ -256,6 +262,10 @@ static void decide(ws_recognition *r, size_t index)
         treatment->flags &= ~(uint32_t)WS_FAMILY_QUARANTINE;
     if (!family->headers && has_unknown_entry(r, family))
         treatment->flags &= ~(uint32_t)WS_FAMILY_ALLOCS_SEEN;
+    if (resize_is_inlined(r, family)) {
+        treatment->flags |= WS_FAMILY_ELASTIC;
+        r->inlined = true;
+    }
     if (is_primed(r, family))
         treatment->flags |= WS_FAMILY_PRIMED;
 }

@@ -230,6 +230,9 @@ static ws_trial_verdict try_alloc_once(experiment *x, ws_habits *habits)
         return x->verdict;
     bool sound = packs(x, SMALL, 1024) && packs(x, LARGE, LARGE * 3 / 2);
     *habits = (ws_habits){x->live[0].address, header_kind(x)};
+    /* A method that was given no object must not have made one of address 0. */
+    if (x->alloc->params[0] == '_' && !ws_entry_self(x->alloc, x->bench->facts))
+        sound &= holds(x, 0, LOWEST_DATA / 2, 0);
     return sound && honours_parameters(x) && takes_small_blocks(x) ? WS_TRIAL_PASSED
                                                                    : WS_TRIAL_UNSURE;
 }
@@ -376,16 +379,20 @@ static bool try_realloc(experiment *x, ws_entry *entry)
     return true;
 }
 
+/* The blocks are cleared, or strlen would pass. */
 static bool try_usable_size(experiment *x, const ws_entry *entry)
 {
     static const uint64_t sizes[] = {LARGE, SMALL, MEDIUM};
     for (size_t i = 0; i < WS_COUNT_OF(sizes); i++) {
         uint64_t usable, address = i || start(x) ? take(x, sizes[i]) : 0;
-        if (!address || !invoke(x, entry, (request){.pointer = address}, &usable) ||
+        if (!address)
+            return false;
+        memset(ws_workbench_bytes(x->bench, address, sizes[i]), 0, sizes[i]);
+        if (!invoke(x, entry, (request){.pointer = address}, &usable) ||
             usable - sizes[i] > sizes[i] + CHUNK_SLACK)
             return false;
     }
-    return all_intact(x);
+    return true;
 }
 
 static bool copies_text(experiment *x, const ws_entry *entry, uint64_t limit, size_t length)

@@ -64,7 +64,7 @@ static HOT void track(const call *c, uint32_t address, uint32_t bytes, uint32_t 
         b->allocated = c->stack;
         b->align = (uint32_t)c->align;
         b->held = is_for_host(c->t);
-        b->exact = true;
+        b->exact = !(c->family->flags & WS_FAMILY_ELASTIC);
         b->interface = (uint8_t)family_of(via->code);
         b->passed_on = via->code && via->size == bytes;
         b->wrapper_align_log = via->align ? (uint8_t)(__builtin_ctz(via->align) + 1) : 0;
@@ -106,6 +106,16 @@ static uint32_t plain_entry(const call *c)
 {
     uint32_t plain = c->align > MIN_ALIGN ? c->family->aligned_alloc : c->family->alloc;
     return may_call(c, plain) ? plain : UINT32_MAX;
+}
+
+/* The bytes that the program may come to use without another call. An elastic family is told the
+ * logarithm of an alignment. */
+static inline uint64_t room_for(const call *c, uint64_t bytes)
+{
+    if (!(c->family->flags & WS_FAMILY_ELASTIC) || !bytes || bytes >> 30)
+        return bytes;
+    uint32_t log = 32 - (uint32_t)__builtin_clz((uint32_t)bytes + 3);
+    return (UINT64_C(1) << (log < c->align % 32 ? c->align % 32 : log)) - 4;
 }
 
 /* aligned_alloc may insist on a multiple of the alignment. */
@@ -163,12 +173,13 @@ static uint64_t allocate_fenced(call *c, ws_heap_event_kind kind, uint64_t bytes
     }
     if (!c->align && c->entry == c->family->alloc && c->entry & WS_ENTRY_ALIGNED)
         c->align = MIN_ALIGN;
-    uint32_t red_zone = red_zone_of_call(c, bytes);
-    uint64_t result = forward_padded(c, bytes, &red_zone), address = block_of_result(c, result);
+    uint64_t room = room_for(c, bytes);
+    uint32_t red_zone = red_zone_of_call(c, room);
+    uint64_t result = forward_padded(c, room, &red_zone), address = block_of_result(c, result);
     if (address && zeroes)
         guest_zero((uint32_t)address, (uint32_t)bytes);
     if (log_result(c->t, c->stack, kind, address, bytes) && behaves(c, address, bytes + red_zone))
-        track(c, (uint32_t)address, (uint32_t)bytes, red_zone);
+        track(c, (uint32_t)address, (uint32_t)room, red_zone);
     /* operator new now calls its handler and tries again, or throws. */
     c->t->via =
         (wrapper_call){!address && c->t->via.code ? WS_VIA_UNKNOWN << WS_ENTRY_FAMILY_SHIFT : 0};
@@ -212,13 +223,13 @@ static uint64_t resize(call *c, const block *old)
     bool in_place = (c->entry & WS_ENTRY_ROLE) == WS_ROLE_RESIZE;
     /* Once the allocator has freed the block, another thread may get it before we look again. */
     bool early = old && c->t->config.mode & WS_MODE_THREADS;
-    uint64_t bytes = requested(c);
-    uint32_t red_zone = old && bytes ? red_zone_of_call(c, bytes) : 0;
+    uint64_t bytes = requested(c), room = room_for(c, bytes);
+    uint32_t red_zone = old && bytes ? red_zone_of_call(c, room) : 0;
     if (old && c->family->flags & WS_FAMILY_FREES_SEEN)
         c->old_size = old->size + old->red_zone;
     if (early)
         retire(c, UINT32_MAX);
-    uint64_t result = old ? forward_padded(c, bytes, &red_zone) : forward(c);
+    uint64_t result = old ? forward_padded(c, room, &red_zone) : forward(c);
     if (early && !result && (bytes || in_place))
         track(c, old->address, old->size, old->red_zone);
     if (in_place && !result)
@@ -229,7 +240,7 @@ static uint64_t resize(call *c, const block *old)
         retire(c, UINT32_MAX);
     uint64_t address = in_place ? c->pointer : result;
     if (log_result(c->t, c->stack, WS_EVENT_RESIZE_TO, address, bytes) && checking(c->t))
-        track(c, (uint32_t)address, (uint32_t)bytes, red_zone);
+        track(c, (uint32_t)address, (uint32_t)room, red_zone);
     return result;
 }
 

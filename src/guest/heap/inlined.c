@@ -109,8 +109,9 @@ STEP(heap_inlined_request, bytes)
 STEP(heap_inlined_size, header)
 {
     rewind_noticed(t);
-    t->last_header = header;
-    t->resized = 0;
+    /* emmalloc goes on to read the sizes of the block's neighbours. */
+    if (t->half_resize || t->config.families[family].flags & WS_FAMILY_DLMALLOC)
+        t->last_header = header;
     if (reads_first(t, family))
         t->half_resize = site;
     else if (!second_step(t, top, site, family))

@@ -68,7 +68,7 @@ static uint32_t configure_families(ws_heap_job *pass, const ws_heap_options *opt
             treatment->red_zone = (uint32_t)WS_MIN(options->red_zone.value, MAX_RED_ZONE);
         if (!(treatment->flags & WS_FAMILY_FREES_SEEN))
             flags &= ~(uint32_t)WS_PLAN_FREES_SEEN;
-        if (!treatment->red_zone)
+        if (!treatment->red_zone || treatment->flags & WS_FAMILY_ELASTIC)
             flags &= ~(uint32_t)WS_PLAN_RED_ZONES;
         name = name ? ws_arena_format(&pass->found.facts.arena, "%s and %s", name, family->name)
                     : family->name;
