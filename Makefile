@@ -15,7 +15,7 @@ NODE_TEST = node --test --test-concurrency=$(JOBS) --test-reporter=spec
 CLI_TESTS = $(wildcard tests/cli/*.test.mjs tests/js/*.test.mjs tests/browser/*.test.mjs \
 	tests/viewer/*.test.mjs)
 
-.PHONY: all demo test test-unit test-cli test-spec test-corpus test-sanitize sanitize lint format \
+.PHONY: all demo test test-unit test-cli test-spec test-corpus test-sweep test-sanitize sanitize lint format \
 	test-arm64 test-generated fuzz bench installable install package clean setup-build setup-test
 .NOTPARALLEL:
 
@@ -65,6 +65,10 @@ test-generated: setup-test all
 
 test-corpus: setup-test all
 	WASMSCOPE_CORPUS=$(CORPUS) $(NODE_TEST) tests/corpus/corpus.test.mjs
+
+test-sweep: setup-test all
+	@scripts/setup sweep
+	WASMSCOPE_SWEEP=$(SWEEP) $(NODE_TEST) tests/sweep/*.test.mjs
 
 sanitize: build-sanitize/build.ninja
 	@cmake --build build-sanitize

@@ -154,6 +154,12 @@ install_corpus() {
     once corpus "$(digest "${files[@]}")" npm_install corpus "${files[@]}"
 }
 
+install_sweep() {
+    local files=("$root"/tests/sweep/packages/*)
+    # npm refuses a package for the CPU wasm32, as oxc's is, unless it is forced.
+    npm_config_force=true once sweep "$(digest "${files[@]}")" npm_install sweep "${files[@]}"
+}
+
 # Unoptimised, since it compiles several times faster and tests give it small inputs.
 compile_wasm_tools() {
     say "compiling wasm-tools $wasm_tools_version, which takes a few minutes"

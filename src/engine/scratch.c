@@ -17,7 +17,8 @@ struct ws_scratch {
     wasmtime_extern_t memory;
 };
 
-/* The code runs for a moment only, so compiling it quickly matters most. */
+/* The code runs for a moment only, so compiling it quickly matters most. Its traps do not depend on
+ * the signal handlers of the process. */
 static wasm_engine_t *new_engine(void)
 {
     wasm_config_t *config = ws_wt.wasm_config_new();
@@ -26,6 +27,7 @@ static wasm_engine_t *new_engine(void)
     ws_wt.wasmtime_config_cranelift_regalloc_algorithm_set(config, WASMTIME_REGALLOC_SINGLE_PASS);
     ws_wt.wasmtime_config_wasm_threads_set(config, true);
     ws_wt.wasmtime_config_wasm_wide_arithmetic_set(config, true);
+    ws_wt.wasmtime_config_signals_based_traps_set(config, false);
     ws_wt.wasmtime_config_native_unwind_info_set(config, false);
     ws_wt.wasmtime_config_max_wasm_stack_set(config, STACK_BYTES);
     return ws_wt.wasm_engine_new_with_config(config);

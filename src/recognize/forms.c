@@ -36,7 +36,8 @@ static bool may_leave_aside(const ws_facts *facts, uint32_t func, size_t count)
     const ws_func_facts *f = &facts->funcs[func];
     if (!count)
         return f->uses_first_param;
-    if (about->referenced && f->has_frame && ws_func_type(facts->module, func)->params.len >= 3 + count)
+    if (about->referenced && f->has_frame &&
+        ws_func_type(facts->module, func)->params.len >= 3 + count)
         return true;
     return count == 1 && (!f->uses_first_param ||
                           (f->self < WS_SELF_VARIES && !about->exported && !about->referenced));

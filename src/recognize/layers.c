@@ -195,8 +195,9 @@ static bool sees_pairs(const chooser *c)
         if (!ws_is(c->r, n->entry.func, WS_PART_TRANSPARENT) ||
             (main != WS_NONE && n->entry.func < main))
             return false;
-        untouched |= f->insns <= FORWARDER_MOST && f->callers.len &&
-                     (ws_module_custom(module, ".debug_info") || is_as_linked(module, n->entry.func));
+        untouched |=
+            f->insns <= FORWARDER_MOST && f->callers.len &&
+            (ws_module_custom(module, ".debug_info") || is_as_linked(module, n->entry.func));
         standard |= n->entry.role == WS_ROLE_ALLOC && f->calls_indirect && calls_allocator(c, f);
     }
     return untouched && standard;

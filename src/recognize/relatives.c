@@ -102,10 +102,20 @@ static void find_state(search *s)
     ws_family *family = s->family;
     ws_u32_vec found = {0}, arrays = {0}, loaded = {0};
     extend_reach(s);
+    uint32_t insns = 0;
     WS_EACH (func, &s->reach.entries)
-        WS_EACH (place, &facts_of(s, func->key)->variables)
-            if (*place >= WS_STATIC_ARRAY && family->tried)
-                WS_PUSH(*place & WS_STATIC_GLOBAL ? &found : &arrays, *place);
+        insns += facts_of(s, func->key)->insns;
+    /* A list of free blocks does not change until the free is known. In a small allocator, each
+     * variable that a function both reads and writes is taken for such a list. */
+    bool small = !family->headers && insns <= ENTRY_MOST;
+    for (size_t i = 0; i < s->reach.entries.len && family->tried; i++) {
+        const ws_func_facts *f = facts_of(s, s->reach.entries.items[i].key);
+        WS_EACH (place, &f->variables)
+            if (*place & WS_STATIC_GLOBAL || (small && ws_set_has(&f->loads, *place)))
+                WS_PUSH(&found, *place);
+            else if (*place & WS_STATIC_ARRAY)
+                WS_PUSH(&arrays, *place);
+    }
     if (family->tried) {
         load_entries(s, &loaded);
         family->witness = ws_observe_state(s->bench, family->entries.items,
@@ -247,7 +257,8 @@ static bool shares_vtable(const search *s, uint32_t func)
 {
     const ws_u32_vec *table = &s->facts->table;
     uint32_t first = s->family->entries.items[0].func;
-    if (!s->facts->module->funcs.items[func].referenced || ws_func_type(s->facts->module, func)->params.len < 4 ||
+    if (!s->facts->module->funcs.items[func].referenced ||
+        ws_func_type(s->facts->module, func)->params.len < 4 ||
         !s->facts->module->funcs.items[first].referenced)
         return false;
     for (size_t slot = 0; slot < table->len; slot++)
@@ -385,7 +396,8 @@ static bool is_chore(const search *s, uint32_t func)
         return true;
     /* mimalloc registers an exit handler. */
     const ws_func *about = &s->facts->module->funcs.items[func];
-    if (s->family->headers || !about->referenced || about->exported || facts_of(s, func)->callers.len)
+    if (s->family->headers || !about->referenced || about->exported ||
+        facts_of(s, func)->callers.len)
         return false;
     WS_EACH (callee, &facts_of(s, func)->callees)
         if (ws_map_find(&s->involved, *callee) && !ws_family_has(s->family, *callee) &&

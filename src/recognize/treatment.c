@@ -228,7 +228,8 @@ static bool has_unknown_entry(const ws_recognition *r, const ws_family *family)
 }
 
 /* Zig's allocator resizes a block by comparing two size classes, which touches no state. Where the
- * compiler sees through the vtable, it inlines that beside its direct calls of the other entries. */
+ * compiler sees through the vtable, it inlines that beside its direct calls of the other entries.
+ */
 static bool resize_is_inlined(const ws_recognition *r, const ws_family *family)
 {
     if (!ws_entry_takes(family->entries.items, 'l'))
@@ -253,8 +254,10 @@ static void decide(ws_recognition *r, size_t index)
         .alloc = pick(r, index, WS_ROLE_ALLOC, false),
         .aligned_alloc = pick(r, index, WS_ROLE_ALLOC, true),
         .free = pick(r, index, WS_ROLE_FREE, false)};
-    /* An inlined free would be told the size without the red zone, and cannot be put off. */
-    if (treatment->flags & WS_FAMILY_QUARANTINE)
+    /* An inlined free cannot be put off, nor be told of a red zone if it needs the block's size. */
+    const ws_entry *freer = ws_family_entry(family, WS_ROLE_FREE);
+    if (treatment->flags & WS_FAMILY_QUARANTINE ||
+        (treatment->flags & WS_FAMILY_FREES_SEEN && freer && !(freer->flags & WS_ENTRY_SIZED)))
         treatment->red_zone = treatment->flags & WS_FAMILY_VALIDATES    ? VALIDATED_RED_ZONE
                               : treatment->flags & WS_FAMILY_FIXED_ZONE ? CUSTOM_RED_ZONE
                                                                         : RED_ZONE;

@@ -37,6 +37,7 @@ function oldNode() {
 /** @type {Record<string, () => string[]>} Things that are not simply a command of their name. */
 const places = {
   corpus: () => [corpus('node_modules')],
+  sweep: () => [join(deps, 'sweep/drive.mjs')],
   spec: () => [join(shared, 'spec')],
   asc: () => [join(deps, 'npm/node_modules/assemblyscript/bin/asc.js')],
   emcc: () => [join(deps, 'emscripten/bin/emcc')],

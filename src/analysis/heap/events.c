@@ -7,7 +7,7 @@ enum { MAX_POINTS = 4096 };
 
 static const char *const notes[WS_NOTE_COUNT] = {
     [WS_NOTE_WRONG_GUESS] =
-        "a function that looked like dlmalloc did not behave like it, so the heap was not "
+        "code that looked like the allocator did not behave like it, so the heap was not "
         "checked or profiled; name the allocator with --allocator",
     [WS_NOTE_UNKNOWN_FREE] = "some freed pointers came from no known call to the allocator, so "
                              "their blocks were not checked",

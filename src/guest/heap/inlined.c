@@ -125,6 +125,13 @@ STEP(heap_inlined_free, address)
         return;
     call c = {t, &t->config.families[family], WS_ROLE_FREE | family << WS_ENTRY_FAMILY_SHIFT,
               stack_at(t, top, site), address};
+    /* If it is no block at all, the code is not what it seemed, and other frees may go unseen. */
+    if (checking(t) && !heap_rewound && lock(t)) {
+        heap_distrusted = !block_find(address, family);
+        unlock(t);
+        if (heap_distrusted)
+            log_note(t, WS_NOTE_WRONG_GUESS);
+    }
     block old;
     verdict verdict = examine(&c, &old);
     if (verdict != BAD)
