@@ -35,7 +35,7 @@ export function addHeap(box) {
     void *volatile kept[64], *volatile last; int count;
     __attribute__((export_name("keep"))) void keep(int n) { kept[count++] = malloc(n); }
     __attribute__((export_name("lose"))) void lose(int n) { last = malloc(n); last = 0; }
-    __attribute__((export_name("drop"))) void drop(void) { free(kept[--count]); }`;
+    __attribute__((export_name("twice"))) void twice(void) { free(kept[0]); free(kept[0]); }`;
   const built = compileText('heap.c', source, { link: ['-mexec-model=reactor'] });
   box.write('heap.wasm', readFileSync(built));
 }

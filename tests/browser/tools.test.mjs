@@ -145,3 +145,36 @@ test('a page reaches no file outside its folder', CHROMIUM, async (t) => {
   assert.match(stderr, /http:\/\/localhost:\d+\/spin\.wasm: .*404/);
   assert.match(box.report().warnings.join('\n'), /secret\.map was not found/);
 });
+
+test("a page that alters the agent's messages cannot describe the run", slow(), async (t) => {
+  const box = site(
+    t,
+    `const { spin } = await make();
+    spin(1);
+    for (const type of ['RUN ', 'MINF', 'FILE', 'WARN']) {
+      Object.prototype.toJSON = function () {
+        return { __proto__: null, ...this, ...(this.op === 'put' && { type }) };
+      };
+      await make();
+    }
+    delete Object.prototype.toJSON;
+    window.close();`,
+  );
+  await watch(box, ['count']);
+  const recording = readFileSync(box.path('wasmscope.wscope'));
+  const types = [];
+  for (let at = 16; at < recording.length; at += 64 + recording.readUInt32LE(at + 16)) {
+    types.push(recording.toString('latin1', at + 8, at + 12));
+  }
+  const times = (wanted) => types.filter((type) => type === wanted).length;
+  assert.deepEqual(['RUN ', 'MINF', 'FILE'].map(times), [1, 1, 0]);
+  assert.ok(times('WARN') > 0);
+});
+
+test('check --halt ends the run at the first finding', slow(), async (t) => {
+  const box = site(t, `${HEAP} heap.keep(8); heap.twice(); console.log('went on');`);
+  addHeap(box);
+  const { stdout, stderr } = await watch(box, ['check', '--halt'], undefined, 99);
+  assert.equal(stdout, '');
+  assert.match(stderr, /double-free/);
+});

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { addHeap } from '../browser/fixtures.mjs';
 import { launchChromium, needs, root, sandbox, serve, wat } from '../support/index.mjs';
 import { BEFORE_TRAP, PER_TURN, SPIN } from './fixtures.mjs';
 
@@ -66,5 +67,48 @@ test(
       await download.saveAs(box.path(download.suggestedFilename()));
       assert.equal(box.report().total, 110 * PER_TURN + BEFORE_TRAP);
     }
+  },
+);
+
+test(
+  'the joined recordings of a page and its worker share a clock and marks',
+  needs('npm', 'chromium'),
+  async (t) => {
+    const box = withPackage(t);
+    addHeap(box);
+    box.ok(['instrument', '--tool=heap', 'heap.wasm', '-o', 'probed.wasm']);
+    const load = `import { Recorder } from './package/dist/wasmscope.mjs';
+    const recorder = new Recorder().install();
+    const { keep } = (await WebAssembly.instantiateStreaming(fetch('probed.wasm'))).instance.exports;`;
+    box.write(
+      'worker.js',
+      `${load} onmessage = ({ data }) => postMessage(data ? keep(data) : recorder.save()); postMessage('');`,
+    );
+    box.write(
+      'index.html',
+      `<script type="module">${load}
+    const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+    await pause(500);
+    const worker = new Worker('worker.js', { type: 'module' });
+    const next = () => new Promise((resolve) => (worker.onmessage = ({ data }) => resolve(data)));
+    const ask = async (bytes) => (await pause(20), worker.postMessage(bytes), next());
+    await next();
+    await ask(1);
+    await pause(20);
+    recorder.mark('from');
+    await ask(20);
+    await pause(20);
+    recorder.mark('to');
+    await ask(300);
+    window.joined = [...(await ask(0)), ...recorder.save()];
+  </script>`,
+    );
+    const browser = await launchChromium();
+    t.after(() => browser.close());
+    const page = await browser.newPage();
+    await page.goto(`${await serve(t, box.dir)}index.html`);
+    await page.waitForFunction('window.joined');
+    box.write('wasmscope.wscope', Uint8Array.from(await page.evaluate('joined')));
+    assert.match(box.ok(['report']).stdout, /between 'from' and 'to', and still live: 20 B/);
   },
 );

@@ -90,10 +90,24 @@ void ws_replay_open(ws_replay *r)
     ws_map_free(&by_id);
 }
 
+static bool passes(const ws_replay *r, uint32_t mark, uint64_t from, uint64_t to)
+{
+    const ws_chunk *chunks = r->analysis->recording->chunks.items;
+    return mark != WS_NONE && from <= chunks[mark].head.time && chunks[mark].head.time < to;
+}
+
+/* A heap's log lacks the marks that were set on another thread, so those go by the clock. */
+static void pass_marks(const ws_replay *r, ws_replayed_heap *heap, uint64_t since)
+{
+    heap->between = (heap->between || passes(r, r->from_mark, since, heap->time)) &&
+                    !passes(r, r->to_mark, since, heap->time);
+}
+
 /* Up to its next reading of the clock, after which another heap may be the earliest. */
 static void run_heap(ws_replay *r, ws_replayed_heap *heap)
 {
-    for (uint64_t time = heap->time; heap->time == time && !r->stopped;) {
+    uint64_t time = heap->time;
+    while (heap->time == time && !r->stopped) {
         ws_heap_log *next = NULL;
         WS_EACH (log, &heap->logs)
             if (!log->ended && (!next || (int32_t)(log->event.order - next->event.order) < 0))
@@ -105,6 +119,7 @@ static void run_heap(ws_replay *r, ws_replayed_heap *heap)
         ws_replay_event(r, heap, next);
         advance(next);
     }
+    pass_marks(r, heap, time);
 }
 
 void ws_replay_run(ws_replay *r)
