@@ -5,7 +5,12 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import test from 'node:test';
-import { adapted, componentized, embedded, transpiled } from '../support/components.mjs';
+import {
+  adapted,
+  componentized,
+  storeComponent as store,
+  transpiled,
+} from '../support/components.mjs';
 import { compile, needs, program, sandbox, wat, yosys } from '../support/index.mjs';
 
 const TOOLS = ['count', 'calls', 'check', 'heap', 'trace', 'profile'];
@@ -20,12 +25,6 @@ const lineOf = (source, mark) =>
     .findIndex((text) => text.includes(`@${mark}`)) + 1;
 
 const files = () => compile('component/files.c');
-const store = () =>
-  embedded(
-    compile('component/store.c', { flags: ['-g', '-O0'], link: ['-mexec-model=reactor'] }),
-    program('component/store.wit'),
-    '--wasi-reactor',
-  );
 
 test('every tool runs a command, with its directory, variables and status', jco, (t) => {
   const box = sandbox(t);

@@ -2,6 +2,7 @@
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { cached } from './cache.mjs';
+import { compile, program } from './compile.mjs';
 import { deps, tool } from './paths.mjs';
 import { runOk } from './process.mjs';
 
@@ -38,6 +39,14 @@ export function embedded(module, world, ...flags) {
   });
   return join(dir, name);
 }
+
+/** A library with a resource and with faults to choose from: tests/programs/component/store.c. */
+export const storeComponent = () =>
+  embedded(
+    compile('component/store.c', { flags: ['-g', '-O0'], link: ['-mexec-model=reactor'] }),
+    program('component/store.wit'),
+    '--wasi-reactor',
+  );
 
 /**
  * The path of the JavaScript module that `jco transpile` makes of a component.

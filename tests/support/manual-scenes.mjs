@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { compile, program, wat } from './compile.mjs';
+import { adapted, pythonEnv, storeComponent } from './components.mjs';
 import { corpus, deps, root } from './paths.mjs';
 import { duktape, stb } from './programs.mjs';
 
@@ -31,6 +32,21 @@ const sudoku = { 'sudoku.wasm': () => built(sudokuSource()), 'sudoku.c': sudokuS
 const workloads = () => compile('assemblyscript/workloads.ts');
 const ledger = { 'ledger.wasm': () => built('trace/ledger.c') };
 const app = { 'app.wasm': () => built('manual/app.c'), 'app.c': () => program('manual/app.c') };
+
+/** @type {(name: string) => [string, () => string][]} */
+function bug(name) {
+  const source = resolve(root, `examples/bugs/${name}.c`);
+  return [
+    [`${name}.c`, () => source],
+    [`${name}.wasm`, () => built(source, '-O0')],
+  ];
+}
+
+function plugin() {
+  const hosts = resolve(root, 'examples/hosts');
+  const flags = ['-g', '-O1', `-ffile-prefix-map=${hosts}/=`, '-fdebug-compilation-dir=.'];
+  return compile(resolve(hosts, 'plugin.c'), { target: 'bare', flags });
+}
 
 /** @param {string} script */
 const testedBy = (script) => ({
@@ -80,6 +96,10 @@ export const scenes = {
     texts: nodeApp,
     statuses: { 'wasmscope check exits.wasm': 99 },
   },
+  'docs/components.md': {
+    needs: ['jco'],
+    files: { 'app.wasm': () => adapted(app['app.wasm']()), 'store.wasm': storeComponent },
+  },
   'docs/count.md': {
     files: { ...app, ...sudoku },
     before: { 'wasmscope diff': 'wasmscope count --deterministic -o old.wscope app.wasm' },
@@ -118,6 +138,11 @@ export const scenes = {
         console.log(Buffer.from(digest(new Uint8Array(1e6))).toString('hex'));`,
     },
   },
+  'docs/plugins.md': {
+    needs: ['python-wasmtime'],
+    env: pythonEnv,
+    files: { 'plugin.wasm': plugin, 'host.py': () => resolve(root, 'examples/hosts/host.py') },
+  },
   'docs/profile.md': {
     files: {
       ...app,
@@ -150,6 +175,14 @@ export const scenes = {
   },
   'docs/trace.md': { files: ledger, statuses: { 'printf Bartholomew': 3 } },
   'docs/view.md': { files: sudoku },
+  'docs/walkthroughs.md': {
+    files: {
+      ...ledger,
+      ...Object.fromEntries(['slow', 'table', 'config', 'names', 'server'].flatMap(bug)),
+    },
+    statuses: { 'wasmscope check': 99, 'printf Bartholomew': 3 },
+    sampled: true,
+  },
   'docs/wasm-gc.md': {
     needs: ['dart'],
     texts: {
