@@ -38,6 +38,8 @@ typedef struct ws_pass {
     bool (*run)(ws_probe *probe, ws_error *err);
     /* Whether it is for a component's adapter too, which otherwise runs as it is. */
     bool sees_adapters;
+    /* Whether it runs some of the module's code, which takes a while even for a small one. */
+    bool tries_code;
 } ws_pass;
 
 typedef struct ws_probe_request {

@@ -109,8 +109,9 @@ static void add_named_family(chooser *c, ws_layer layer)
     WS_PUSH(&c->found, family);
 }
 
-/* Where dlmalloc cannot run without its host, its first block in the real run must confirm it. */
-static void add_untried_dlmalloc(chooser *c)
+/* This dlmalloc needs its constructors, or its host. Its first block in the real run must confirm
+ * it. */
+static void add_shaped_dlmalloc(chooser *c)
 {
     uint32_t func = ws_dlmalloc_by_shape(c->facts);
     if (func == WS_NONE)
@@ -118,9 +119,10 @@ static void add_untried_dlmalloc(chooser *c)
     ws_entry alloc = {func, WS_ROLE_ALLOC, WS_BY_SHAPE, 0, "s"};
     ws_habits habits;
     ws_workbench_load(&c->bench, &(ws_u32_vec){&func, 1});
-    if (ws_try_alloc(&c->bench, &alloc, &habits) != WS_TRIAL_UNSURE)
+    ws_trial_verdict verdict = ws_try_alloc(&c->bench, &alloc, &habits);
+    if (verdict == WS_TRIAL_FAILED)
         return;
-    ws_family family = {.headers = WS_FAMILY_DLMALLOC};
+    ws_family family = {.headers = WS_FAMILY_DLMALLOC, .tried = verdict == WS_TRIAL_PASSED};
     ws_family_add(&family, &alloc);
     ws_find_relatives(&family, &c->bench, &c->named);
     WS_PUSH(&c->found, family);
@@ -133,7 +135,7 @@ static void find_candidates(chooser *c)
     if (!mimalloc)
         ws_search_allocators(&c->bench, &c->named, &c->found);
     if (!c->found.len)
-        add_untried_dlmalloc(c);
+        add_shaped_dlmalloc(c);
     for (ws_layer layer = 0; layer < WS_LAYERS; layer++) {
         if (mimalloc && layer == WS_LAYER_EMMALLOC)
             continue;

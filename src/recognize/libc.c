@@ -127,10 +127,11 @@ static void find_mains(ws_recognition *r)
         if (func != WS_NONE && (r->mains.len || i < WS_COUNT_OF(names) - 1))
             WS_PUSH(&r->mains, func);
     }
+    if (r->facts.wide || !ws_is_minified(module))
+        return;
     WS_EACH (export, &module->exports)
-        if (export->kind == WS_FUNC && !r->facts.wide &&
-            ws_has_shape(&r->facts, export->index, 2, 1) &&
-            !ws_is(r, export->index, WS_PART_INTERNAL) && ws_is_minified(module))
+        if (export->kind == WS_FUNC && ws_has_shape(&r->facts, export->index, 2, 1) &&
+            !ws_is(r, export->index, WS_PART_INTERNAL))
             WS_PUSH(&r->possible_mains, export->index);
     ws_set_tidy(&r->possible_mains);
     if (r->possible_mains.len > MOST_MAIN_CANDIDATES)

@@ -6,7 +6,7 @@
 #include "recognize/relatives.h"
 #include "recognize/trial.h"
 
-enum { FUNC_MOST = 9000, REACH_MOST = 60000 }; /* instructions */
+enum { FUNC_MOST = 9000, SBRK_MOST = 100, REACH_MOST = 60000 }; /* instructions */
 enum { MOST_WAVES = 10, MOST_IN_WAVE = 24, MOST_CLIMBED = 800, MOST_CALLERS = 32, FEW_CALLERS = 3 };
 enum { MOST_EXPORTS = 16, MOST_FAMILIES = 3, LARGEST_PREFIX = 256 };
 
@@ -216,15 +216,20 @@ void ws_search_allocators(ws_workbench *bench, const ws_named_vec *named, ws_fam
                 .supplier = SIZE_MAX,
                 .above = ws_alloc(facts->module->funcs.len + 1, sizeof *s.above)};
     uint32_t shaped = ws_dlmalloc_by_shape(facts);
+    /* dlmalloc sets itself up. */
     if (shaped != WS_NONE) {
-        ws_map_at(&s.queue, shaped, NULL);
-        run_wave(&s);
+        ws_workbench_skip_constructors(bench, true);
+        try_candidate(&s, shaped, &(ws_u32_vec){&shaped, 1});
+        ws_workbench_skip_constructors(bench, false);
     }
-    /* If dlmalloc does not work without its host, neither does what lies above it. */
+    /* If dlmalloc does not work without its host, neither does what lies above it. A second
+     * allocator grows the memory, or calls sbrk. */
     if (shaped == WS_NONE || found->len) {
-        for (uint32_t func = 0; func < facts->module->funcs.len; func++)
-            if (facts->funcs[func].grows || facts->funcs[func].asks_size)
+        for (uint32_t func = 0; func < facts->module->funcs.len; func++) {
+            const ws_func_facts *f = &facts->funcs[func];
+            if (f->grows || (f->asks_size && (!found->len || f->insns < SBRK_MOST)))
                 ws_map_at(&s.queue, func, NULL);
+        }
         climb(&s);
     }
     if (shaped == WS_NONE && !found->len) {

@@ -53,7 +53,8 @@ static void list_constructors(const ws_facts *facts, ws_u32_vec *candidates)
 static void add_constructors(ws_workbench *bench, const ws_u32_vec *used)
 {
     ws_u32_vec candidates = {0}, found = {0};
-    list_constructors(bench->facts, &candidates);
+    if (!bench->bare)
+        list_constructors(bench->facts, &candidates);
     bench->constructors = WS_NONE;
     for (size_t i = 0; i < candidates.len && bench->constructors == WS_NONE; i++)
         if (sets_up(bench, candidates.items[i], used, 2, &found))
@@ -106,6 +107,12 @@ void ws_workbench_load(ws_workbench *bench, const ws_u32_vec *funcs)
         WS_PUSH(&bench->roots, *func);
         bench->stale |= !ws_map_find(&bench->kept, *func);
     }
+}
+
+void ws_workbench_skip_constructors(ws_workbench *bench, bool skip)
+{
+    bench->stale |= bench->bare != skip;
+    bench->bare = skip;
 }
 
 static bool call(const ws_workbench *bench, uint32_t func, uint64_t *values, uint64_t fuel)

@@ -17,11 +17,13 @@ typedef struct ws_workbench {
     ws_u32_vec roots, indirect;
     uint32_t relocations;
     uint32_t compiled_insns, restarts, failed_calls;
-    bool stale;
+    bool stale, bare;
 } ws_workbench;
 
 /* Makes these functions callable, in place of any others. */
 void ws_workbench_load(ws_workbench *bench, const ws_u32_vec *funcs);
+/* Whether to leave the constructors out from now on. They can take long to compile. */
+void ws_workbench_skip_constructors(ws_workbench *bench, bool skip);
 /* Starts a new instance, and runs its start function and its constructors. Returns false if there
  * can be no instance, or the budget for the whole module is spent. */
 bool ws_workbench_restart(ws_workbench *bench);

@@ -197,7 +197,9 @@ static bool rewrite(rewriting *r, ws_instrument_result *out, ws_error *err)
 /* An entry is the module and then the chunks, each behind its length. */
 static bool rewrite_or_recall(rewriting *r, ws_instrument_result *out, ws_error *err)
 {
-    if (r->job->module->bytes.len < SMALLEST_CACHED || r->job->once)
+    bool quick =
+        r->job->module->bytes.len < SMALLEST_CACHED && !r->job->options->tool->pass->tries_code;
+    if (quick || r->job->once)
         return rewrite(r, out, err);
     ws_cache_key key = key_of(r);
     ws_cache_entry entry;

@@ -199,7 +199,7 @@ static void a_name_is_believed_unless_the_trial_refutes_it(void **state)
         "(func (export \"malloc\") (param i32) (result i32) (call $take (local.get 0))))",
         "1:s");
     expect_entries("(module" MEMORY "(func (export \"malloc\") (param i32) (result i32) (i32.add "
-                                    "(local.get 0) (i32.const 4096))))",
+                   "(local.get 0) (i32.const 4096))))",
                    "");
 }
 

@@ -185,5 +185,5 @@ static bool run_check(ws_probe *probe, ws_error *err)
     return run(probe, true, err);
 }
 
-const ws_pass ws_heap_pass = {.name = "heap", .run = run_heap};
-const ws_pass ws_check_pass = {.name = "check", .run = run_check};
+const ws_pass ws_heap_pass = {.name = "heap", .run = run_heap, .tries_code = true};
+const ws_pass ws_check_pass = {.name = "check", .run = run_check, .tries_code = true};
