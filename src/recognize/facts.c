@@ -82,14 +82,14 @@ uint32_t ws_static_accessed(const ws_operands *v)
     return address >= USUAL_DATA_START ? WS_STATIC_ARRAY | (uint32_t)address : WS_NONE;
 }
 
-static uint64_t distance_behind(const ws_operands *v)
+uint64_t ws_distance_behind(const ws_operands *v)
 {
     return -(ws_operands_at(v, 0).addend + v->body->insns.items[v->position].value);
 }
 
 bool ws_accesses_header(const ws_operands *v)
 {
-    return distance_behind(v) == 4;
+    return ws_distance_behind(v) == 4;
 }
 
 static void note_static(const ws_operands *v, ws_func_facts *f, const ws_insn *insn)
@@ -102,7 +102,7 @@ static void note_static(const ws_operands *v, ws_func_facts *f, const ws_insn *i
         f->uses_pointers |= place >= WS_STATIC_ARRAY;
         f->uses_low_memory |= place < LOW_MEMORY;
         f->updates_atomically |= access == WS_ACCESS_UPDATE;
-        f->looks_behind |= access == WS_ACCESS_READ && distance_behind(v) - 1 < LARGEST_HEADER;
+        f->looks_behind |= access == WS_ACCESS_READ && ws_distance_behind(v) - 1 < LARGEST_HEADER;
     }
     if (place == WS_NONE)
         return;

@@ -89,6 +89,8 @@ bool ws_sets_meet(const ws_u32_vec *a, const ws_u32_vec *b);
 
 /* The static that the next instruction accesses, or WS_NONE. */
 uint32_t ws_static_accessed(const ws_operands *v);
+/* How far before some pointer the next instruction's access is. */
+uint64_t ws_distance_behind(const ws_operands *v);
 /* Whether the next instruction's access is 4 bytes before some pointer, as a chunk's header is. */
 bool ws_accesses_header(const ws_operands *v);
 bool ws_is_constant(const ws_insn *insn, int32_t constant);

@@ -12,6 +12,7 @@ typedef struct ws_family {
     ws_u32_vec chores;    /* functions that set it up, or tidy it at exit */
     const char *name;
     uint32_t headers;      /* WS_FAMILY_DLMALLOC, WS_FAMILY_FOOTERS or 0 */
+    uint32_t size_word;    /* see ws_habits */
     uint32_t witness;      /* see ws_heap_config */
     bool tried;            /* its first entry passed the trial */
     bool outlined;         /* dlmalloc with a function for each step on a chunk */

@@ -115,6 +115,11 @@ static origin follow_access(follower *f, const ws_operands *v, const ws_insn *in
         if (reads)
             turn_to_state(f, v->position);
     }
+    if (address == PROGRAM && reads && !is_global && insn->index == 0 &&
+        ws_insn_info(insn)->bytes >= 4 && f->family->size_word &&
+        ws_distance_behind(v) == f->family->size_word)
+        f->sites->items[v->position] =
+            (ws_inlined_site){WS_STEP_SIZE, .header = f->family->size_word - 4};
     if (address == PROGRAM)
         return PROGRAM;
     ws_exempt_around(f->sites, v->position, NEAR_ACCESS, NEAR_ACCESS);

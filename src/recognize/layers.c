@@ -100,6 +100,7 @@ static void add_named_family(chooser *c, ws_layer layer)
         return;
     ws_family family = {.name = ws_layer_name(layer), .tried = verdict == WS_TRIAL_PASSED};
     family.headers = family.tried ? habits.headers : 0;
+    family.size_word = habits.size_word;
     ws_family_add(&family, &first->entry);
     EACH_IN_LAYER(n, c, layer)
     ws_family_add(&family, &n->entry);

@@ -297,7 +297,8 @@ static bool is_bystander(const search *s, uint32_t func)
     if (sized && ws_has_form(s->facts, func, WS_ROLE_REALLOC) &&
         ws_set_has(&f->returning, freer->func) && ws_set_has(&f->returning, first->func))
         return true;
-    if (s->family->headers && f->looks_behind && ws_named_of(s->named, func))
+    if (f->looks_behind &&
+        (ws_named_of(s->named, func) || (!s->family->headers && s->family->size_word)))
         return true;
     return s->family->headers && freer && checks_size_and_frees(s, func);
 }
@@ -406,6 +407,13 @@ static bool is_chore(const search *s, uint32_t func)
     return false;
 }
 
+/* A realloc that is made of the other entries reads the old block's size from its header. */
+static bool may_read_size(const search *s, uint32_t func)
+{
+    return !s->family->headers && s->family->size_word && facts_of(s, func)->looks_behind &&
+           calls_entry(s, func);
+}
+
 static void classify(search *s)
 {
     ws_family *family = s->family;
@@ -424,13 +432,16 @@ static void classify(search *s)
     WS_EACH (func, &s->facts->table)
         if (*func != WS_NONE && is_chore(s, *func))
             WS_PUSH(&rest, *func);
+    for (uint32_t func = 0; func < s->facts->module->funcs.len; func++)
+        if (may_read_size(s, func))
+            WS_PUSH(&rest, func);
     ws_set_tidy(&rest);
     WS_EACH (func, &rest) {
         if (ws_family_has(family, *func) || ws_set_has(&family->helpers, *func))
             continue;
         if (is_chore(s, *func))
             WS_PUSH(&family->chores, *func);
-        else if (changes_state(s, *func) || names_state(s, *func))
+        else if (changes_state(s, *func) || names_state(s, *func) || may_read_size(s, *func))
             WS_PUSH(&family->inliners, *func);
         else if (is_method(s, *func, FIRST_FIELDS) && facts_of(s, *func)->uses_pointers &&
                  purity_of(s, *func))

@@ -107,7 +107,7 @@ static bool adopt(search *s, const ws_entry *alloc, ws_habits habits)
     bool supplied = reaches_supplier(s, alloc->func);
     if (supplied && habits.first_block - s->supplier_block <= LARGEST_PREFIX)
         return !has_few_users(s, alloc->func); /* a wrapper */
-    ws_family family = {.headers = habits.headers, .tried = true};
+    ws_family family = {.headers = habits.headers, .size_word = habits.size_word, .tried = true};
     ws_family_add(&family, alloc);
     ws_find_relatives(&family, s->bench, s->named);
     bool whole =

@@ -17,7 +17,8 @@ typedef struct ws_inlined_site {
     ws_inlined_step step;
     uint32_t local;
     bool exempt;     /* it may be the allocator's */
-    uint32_t header; /* for a free: how far before the block `local` points */
+    uint32_t header; /* what to add to reach the block from `local`, or a header of 4 bytes from the
+                        access */
 } ws_inlined_site;
 
 typedef WS_VEC(ws_inlined_site) ws_inlined_sites;

@@ -3,7 +3,13 @@
 #include <string.h>
 
 enum { SMALL = 24, MEDIUM = 200, LARGE = 3000, STRICT_ALIGN = 512 };
-enum { MOST_BLOCKS = 64, MOST_ROUNDS = 700, ARRAY_BYTES = 1024, CHUNK_SLACK = 64 };
+enum {
+    MOST_BLOCKS = 64,
+    MOST_ROUNDS = 700,
+    ARRAY_BYTES = 1024,
+    CHUNK_SLACK = 64,
+    LARGEST_HEADER = 16
+};
 /* Below any toolchain's data: room for a result, and for a string. */
 enum { AT_RESULT = 16, AT_TEXT = 32, LOWEST_DATA = 1024 };
 
@@ -191,6 +197,23 @@ static uint32_t header_kind(const experiment *x)
     return kinds;
 }
 
+/* The last eight blocks are four small ones and four large ones. */
+static uint32_t find_size_word(const experiment *x)
+{
+    const block *small = x->live + x->count - 8, *large = small + 4;
+    for (uint32_t back = x->bench->facts->wide ? 8 : 4; back <= LARGEST_HEADER; back += 4) {
+        uint64_t a = word_at(x, small[1].address - back, 4),
+                 b = word_at(x, large[1].address - back, 4);
+        bool fits = a && a < b;
+        for (size_t i = 2; i < 4; i++)
+            fits &= word_at(x, small[i].address - back, 4) == a &&
+                    word_at(x, large[i].address - back, 4) == b;
+        if (fits)
+            return back;
+    }
+    return 0;
+}
+
 static bool takes_small_blocks(experiment *x)
 {
     static const uint64_t sizes[] = {SMALL, MEDIUM, 8, 64, 104, MEDIUM, 8, 40};
@@ -229,7 +252,7 @@ static ws_trial_verdict try_alloc_once(experiment *x, ws_habits *habits)
     if (!start(x) || !takes_small_blocks(x))
         return x->verdict;
     bool sound = packs(x, SMALL, 1024) && packs(x, LARGE, LARGE * 3 / 2);
-    *habits = (ws_habits){x->live[0].address, header_kind(x)};
+    *habits = (ws_habits){x->live[0].address, header_kind(x), sound ? find_size_word(x) : 0};
     /* A method that was given no object must not have made one of address 0. */
     if (x->alloc->params[0] == '_' && !ws_entry_self(x->alloc, x->bench->facts))
         sound &= holds(x, 0, LOWEST_DATA / 2, 0);

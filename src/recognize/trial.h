@@ -14,7 +14,8 @@ typedef enum ws_trial_verdict {
 
 typedef struct ws_habits {
     uint64_t first_block;
-    uint32_t headers; /* WS_FAMILY_DLMALLOC, WS_FAMILY_FOOTERS or 0 */
+    uint32_t headers;   /* WS_FAMILY_DLMALLOC, WS_FAMILY_FOOTERS or 0 */
+    uint32_t size_word; /* for any other header: how far before a block its size lies, or 0 */
 } ws_habits;
 
 /* Whether it gives disjoint, aligned, writable blocks of about the size asked for. */

@@ -93,6 +93,14 @@ for (const flags of [[], ['-DFIXED']]) {
   });
 }
 
+test("an inlined realloc may read the size in an unknown allocator's header", (t) => {
+  const box = sandbox(t);
+  const named = compile('check/novel.c', { target: 'bare', flags: ['-O2', '-DRESIZES'] });
+  const module = box.write('app.wasm', stripped(readFileSync(named)));
+  assert.equal(box.ok(['check', '--invoke', 'grow', module, '900']).stdout, '3\n');
+  assert.deepEqual(outcome(box, '--invoke', 'sum', module, '16', '1'), [99, 'heap-overflow']);
+});
+
 const misuses = {
   array: ['mismatched-free', /allocated with new\[\] and released with delete$/],
   malloc: ['mismatched-free', /allocated with malloc and released with delete$/],

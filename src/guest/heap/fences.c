@@ -94,7 +94,8 @@ HOT void drop_fences(const block *b)
 void open_chunk(const thread *t, block *b)
 {
     drop_fences(b);
-    b->size = chunk_room(t->config.families[b->family].flags, b->address);
+    uint32_t flags = t->config.families[b->family].flags;
+    b->size = flags & WS_FAMILY_HEADERS ? chunk_room(flags, b->address) : b->size + b->red_zone;
     b->red_zone = 0;
     b->exact = b->passed_on = false;
     live_bytes += b->size;

@@ -15,8 +15,8 @@ static void report_mismatch(const call *c, const block *b, ws_mismatch what,
     report(c->t, c->stack, &finding);
 }
 
-/* wasm-bindgen's glue has long allocated a string with room to spare, and with another alignment
- * than the one that Rust frees it with. Only the sizes of such a block are let pass. */
+/* Older wasm-bindgen glue allocated a string with room to spare, which Rust then
+ * freed with its length. That is let pass where only a wrapper is told the size. */
 static bool sizes_differ(const block *b, uint64_t told)
 {
     return told != b->size && !(b->held && told < b->size);
@@ -54,7 +54,7 @@ static HOT void check_match(const call *c, const block *b)
         return;
     if (!(c->entry & WS_ENTRY_SIZED) || !(c->family->flags & WS_FAMILY_FREES_SEEN))
         return;
-    if (b->exact && sizes_differ(b, c->old_size))
+    if (b->exact && c->old_size != b->size)
         report_mismatch(c, b, WS_WRONG_SIZE, b->size, (uint32_t)c->old_size);
     else if (c->entry & WS_ENTRY_ALIGNED && alignments_differ(b->align, c->align))
         report_mismatch(c, b, WS_WRONG_ALIGNMENT, b->align, (uint32_t)c->align);

@@ -14,8 +14,7 @@ bool header_read(thread *t, uint32_t header, bool size)
     if (!lock(t))
         return true;
     block *b = block_starting_at(header + 4);
-    bool live =
-        b && b->state == BLOCK_LIVE && t->config.families[b->family].flags & WS_FAMILY_HEADERS;
+    bool live = b && b->state == BLOCK_LIVE;
     if (live && size)
         open_chunk(t, b);
     unlock(t);

@@ -314,7 +314,7 @@ static void emit_inlined_step(const ws_heap_func *f, const ws_insn *insn, ws_inl
     emit_parameters(f, 0);
     ws_emit_get(f->e, on_header ? parked(f, insn, 0) : site.local);
     ws_emit_narrow(f->pass, f->e);
-    ws_emit_op_i32(f->e, WS_OP_I32_ADD, on_header ? (uint32_t)insn->value : site.header);
+    ws_emit_op_i32(f->e, WS_OP_I32_ADD, (on_header ? (uint32_t)insn->value : 0) + site.header);
     ws_emit_i32(f->e, insn->offset);
     ws_emit_i32(f->e, f->worker->inlined_family);
     ws_emit_runtime(f->pass, f->e, hooks[site.step]);

@@ -1,5 +1,5 @@
 /* An allocator of a kind that no toolchain has: a list for each size, and a size before each block.
- * With -DFIXED it serves from an array. */
+ * With -DFIXED it serves from an array, and -DRESIZES adds a realloc that the compiler inlines. */
 #include <stddef.h>
 
 #define APART __attribute__((noinline))
@@ -52,6 +52,32 @@ APART void discard(void *block)
     cell->next = lists[cell->class];
     lists[cell->class] = cell;
 }
+
+#ifdef RESIZES
+static void *enlarge(void *block, size_t size)
+{
+    size_t room = (((struct cell *)((char *)block - GRAIN))->class - 1) * GRAIN;
+    if (size <= room)
+        return block;
+    char *larger = obtain(size);
+    for (size_t i = 0; i < room; i++)
+        larger[i] = ((volatile char *)block)[i];
+    discard(block);
+    return larger;
+}
+
+int EXPORT(grow)(int most)
+{
+    volatile char *bytes = obtain(1);
+    for (int size = 2; size <= most; size++) {
+        bytes = enlarge((char *)bytes, size);
+        bytes[size - 1] = 3;
+    }
+    int last = bytes[most - 1];
+    discard((char *)bytes);
+    return last;
+}
+#endif
 
 int EXPORT(sum)(int count, int past)
 {
