@@ -56,10 +56,12 @@ static bool tests_for_small_bin(const ws_operands *v, const ws_insn *insn)
            (compares_below(v->body, v->position, 245) || compares_below(v->body, v->position, 237));
 }
 
+/* Emscripten's first back end, until release 1.39, wrote no rotation for that. */
 static bool clears_bin_bit(const ws_operands *v, const ws_insn *insn)
 {
-    (void)v;
-    return insn->op == WS_OP_I32_ROTL;
+    return insn->op == WS_OP_I32_ROTL ||
+           (insn->op == WS_OP_I32_SHL &&
+            ws_constant_follows(v->body, v->position + 1, 2, -1, WS_OP_I32_XOR));
 }
 
 static bool has_malloc_shape(const ws_facts *facts, uint32_t func)
@@ -94,6 +96,26 @@ static bool reads_own_header(const ws_operands *v, const ws_insn *insn)
 bool ws_dlmalloc_frees(const ws_facts *facts, uint32_t func)
 {
     return ws_has_shape(facts, func, 1, 0) && any_insn(facts, func, reads_own_header);
+}
+
+static bool rounds_second_param(const ws_operands *v, const ws_insn *insn)
+{
+    return insn->index == 1 && ws_dlmalloc_rounds_request(v->body, v->position);
+}
+
+/* Unlike memalign, it also works back from its first parameter to the chunk. */
+static bool finds_own_chunk(const ws_operands *v, const ws_insn *insn)
+{
+    return insn->op == WS_OP_LOCAL_GET && insn->index == 0 &&
+           (ws_constant_follows(v->body, v->position + 1, 1, CHUNK_OF_BLOCK, WS_OP_I32_ADD) ||
+            ws_constant_follows(v->body, v->position + 1, 1, -CHUNK_OF_BLOCK, WS_OP_I32_SUB));
+}
+
+bool ws_dlmalloc_reallocates(const ws_facts *facts, uint32_t func)
+{
+    return ws_has_shape(facts, func, 2, 1) &&
+           facts->funcs[func].copies + facts->funcs[func].callees.len > 2 &&
+           any_insn(facts, func, rounds_second_param) && any_insn(facts, func, finds_own_chunk);
 }
 
 bool ws_dlmalloc_is_outlined(const ws_facts *facts, uint32_t malloc_func)

@@ -9,6 +9,8 @@
 uint32_t ws_dlmalloc_by_shape(const ws_facts *facts);
 /* Whether a function starts from the header of its only parameter, as `free` does. */
 bool ws_dlmalloc_frees(const ws_facts *facts, uint32_t func);
+/* Whether a function has the parameters of `realloc`, and rounds up the second as a request. */
+bool ws_dlmalloc_reallocates(const ws_facts *facts, uint32_t func);
 /* In some Rust builds, each step on a chunk, down to reading its size, is a function. */
 bool ws_dlmalloc_is_outlined(const ws_facts *facts, uint32_t malloc_func);
 /* Whether a function panics if a chunk is much larger than the size that came with its pointer, as

@@ -65,9 +65,17 @@ static ws_inlined_effect find_header_steps(const ws_facts *facts, const ws_famil
                  family->headers == WS_FAMILY_FOOTERS)
             site->step = WS_STEP_NONE;
     }
-    return ws_sets_meet(&f->stores, &family->state) || ws_sets_meet(&f->callees, &family->helpers)
+    if (!ws_sets_meet(&f->stores, &family->state) && !ws_sets_meet(&f->callees, &family->helpers))
+        return WS_INLINED_READS;
+    /* What rounds a request and calls malloc is realloc or memalign, which must write a header. */
+    bool requests = false, writes = false;
+    WS_EACH (site, sites) {
+        requests |= site->step == WS_STEP_REQUEST;
+        writes |= site->step == WS_STEP_HEADER;
+    }
+    return requests && !writes && ws_set_has(&f->callees, family->entries.items[0].func)
                ? WS_INLINED_UNKNOWN
-               : WS_INLINED_READS;
+               : WS_INLINED_FOLLOWED;
 }
 
 uint32_t ws_header_read(uint32_t headers, const ws_operands *v, bool exempt)

@@ -182,7 +182,7 @@ ws_inlined_effect ws_find_inlined_frees(const ws_facts *facts, const ws_family *
     for (size_t anchor = 0; anchor <= count; anchor++) {
         bool frees = anchor && sites->items[anchor - 1].step == WS_STEP_FREE;
         f.unknown |= f.changes[anchor] && !frees;
-        effect = frees ? WS_INLINED_FREES : effect;
+        effect = frees ? WS_INLINED_FOLLOWED : effect;
     }
     for (size_t i = 0; i < 2 * count; i++)
         free(f.waiting[i]);

@@ -223,12 +223,13 @@ static bool consider(search *s, uint32_t func, ws_u32_vec *wave)
         WS_PUSH(wave, func);
         return true;
     }
-    ws_entry entry = {func, WS_ROLE_FREE, WS_BY_SHAPE, 0, "p"};
-    if (!s->family->headers || !ws_map_find(&s->involved, func) ||
-        !ws_dlmalloc_frees(s->facts, func))
+    if (!s->family->headers || !ws_map_find(&s->involved, func))
         return false;
-    ws_family_add(s->family, &entry);
-    return true;
+    if (ws_dlmalloc_frees(s->facts, func))
+        ws_family_add(s->family, &(ws_entry){func, WS_ROLE_FREE, WS_BY_SHAPE, 0, "p"});
+    else if (ws_dlmalloc_reallocates(s->facts, func))
+        ws_family_add(s->family, &(ws_entry){func, WS_ROLE_REALLOC, WS_BY_SHAPE, 0, "ps"});
+    return ws_family_has(s->family, func);
 }
 
 static bool calls_entry(const search *s, uint32_t func)

@@ -50,7 +50,7 @@ static bool frees_inline(const search *s, const ws_family *family)
             continue;
         sites.len = 0;
         WS_RESIZE(&sites, body.insns.len);
-        found = ws_find_inlined(s->facts, family, &body, &v, &sites) == WS_INLINED_FREES;
+        found = ws_find_inlined(s->facts, family, &body, &v, &sites) == WS_INLINED_FOLLOWED;
     }
     ws_body_free(&body);
     ws_operands_free(&v);

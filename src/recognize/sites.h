@@ -24,9 +24,9 @@ typedef struct ws_inlined_site {
 typedef WS_VEC(ws_inlined_site) ws_inlined_sites;
 
 typedef enum ws_inlined_effect {
-    WS_INLINED_READS,   /* the code changes nothing */
-    WS_INLINED_FREES,   /* all that it does is free blocks, at its WS_STEP_FREE */
-    WS_INLINED_UNKNOWN, /* it does more */
+    WS_INLINED_READS,    /* the code changes nothing */
+    WS_INLINED_FOLLOWED, /* its steps show all that it does to blocks */
+    WS_INLINED_UNKNOWN,  /* it does more than that */
 } ws_inlined_effect;
 
 /* Inlined code has no marked ends, so this many instructions around a sign of it count. */

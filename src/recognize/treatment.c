@@ -179,14 +179,16 @@ static uint32_t pick(const ws_recognition *r, size_t family, ws_entry_role role,
     return WS_NONE;
 }
 
-static uint32_t flags_with_headers(const ws_recognition *r, const ws_family *family, bool inlined)
+static uint32_t flags_with_headers(const ws_recognition *r, const ws_family *family,
+                                   ws_inlined_effect effect)
 {
+    bool inlined = effect != WS_INLINED_READS;
     bool has_free = ws_family_entry(family, WS_ROLE_FREE);
     uint32_t flags = family->headers;
     if (family->entries.items[0].evidence == WS_BY_SHAPE)
         flags |= WS_FAMILY_GUESSED;
     /* Inlined code that leaves its stores to accessors cannot be followed. */
-    if ((inlined && family->outlined) || family->partial)
+    if ((inlined && family->outlined) || effect == WS_INLINED_UNKNOWN || family->partial)
         return flags & WS_FAMILY_GUESSED;
     /* With no copy inlined, a missing free means that the program never frees. */
     if (has_free || !inlined)
@@ -201,7 +203,7 @@ static uint32_t flags_without_headers(const ws_family *family, ws_inlined_effect
     uint32_t seen = WS_FAMILY_FREES_SEEN | (family->tried ? WS_FAMILY_ALLOCS_SEEN : 0u);
     if (effect == WS_INLINED_UNKNOWN || family->partial)
         return 0;
-    if (effect == WS_INLINED_FREES)
+    if (effect == WS_INLINED_FOLLOWED)
         return seen;
     if (!ws_family_entry(family, WS_ROLE_FREE))
         return 0;
@@ -248,12 +250,11 @@ static void decide(ws_recognition *r, size_t index)
     ws_inlined_effect effect = weigh_inliners(r, family);
     r->inlined |= effect != WS_INLINED_READS;
     find_locks(&r->facts, family);
-    *treatment = (ws_heap_family){
-        .flags = family->headers ? flags_with_headers(r, family, effect != WS_INLINED_READS)
-                                 : flags_without_headers(family, effect),
-        .alloc = pick(r, index, WS_ROLE_ALLOC, false),
-        .aligned_alloc = pick(r, index, WS_ROLE_ALLOC, true),
-        .free = pick(r, index, WS_ROLE_FREE, false)};
+    *treatment = (ws_heap_family){.flags = family->headers ? flags_with_headers(r, family, effect)
+                                                           : flags_without_headers(family, effect),
+                                  .alloc = pick(r, index, WS_ROLE_ALLOC, false),
+                                  .aligned_alloc = pick(r, index, WS_ROLE_ALLOC, true),
+                                  .free = pick(r, index, WS_ROLE_FREE, false)};
     /* An inlined free cannot be put off, nor be told of a red zone if it needs the block's size. */
     const ws_entry *freer = ws_family_entry(family, WS_ROLE_FREE);
     if (treatment->flags & WS_FAMILY_QUARANTINE ||

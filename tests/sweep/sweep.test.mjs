@@ -9,7 +9,7 @@ import { needs, runOk, sandbox, tool } from '../support/index.mjs';
 import { packages } from './packages/drive.mjs';
 
 const tools = [['check'], ['heap'], ['count'], ['profile'], ['calls'], ['trace']];
-const few = ['yoga-layout', 'quickjs-0.20', 'oxc', 'zig_fmt'];
+const few = ['yoga-layout', 'quickjs-0.20', 'sql-1.0', 'oxc', 'zig_fmt'];
 const choice = process.env.WASMSCOPE_SWEEP;
 const all = Object.values(packages).flatMap(Object.keys);
 const chosen = choice === 'all' ? all : choice ? choice.split(',') : few;

@@ -29,6 +29,11 @@ async function quickJs(name) {
 export const packages = {
   C: {
     'sql.js': () => sqlJs('sql.js'),
+    // Its allocator cannot run without the JavaScript, so the real run must confirm it.
+    'sql-1.0'() {
+      delete globalThis.fetch; // its glue would fetch a path
+      return sqlJs('sql-1.0');
+    },
     'sql-1.9': () => sqlJs('sql-1.9'),
     'quickjs-emscripten': () => quickJs('quickjs-emscripten'),
     'quickjs-0.20': () => quickJs('quickjs-0.20'),
