@@ -7,12 +7,26 @@
 
 const { wrapConstructor, wrapFunction } = require('./patch.cjs');
 
+/** @import {Callers} from './callers.cjs' */
+
 /**
  * @typedef {object} Owner An instance whose functions are guarded.
  * @property {boolean} passesFunctions Whether function references are among its arguments or results.
  * @property {(word: number, stack: number) => number} [stack] Its export "wasmscope.stack".
  * @property {{before?: number, after: number}} [abandoned] Its words around a call that threw.
+ * @property {Crossings} [crossings]
+ * @property {WebAssembly.Memory} [memory] Its probe memory.
+ * @property {number} [base]
+ * @property {number} [emptyWord] That of its stack outside any call.
+ *
+ * @typedef {object} Crossings The exports of src/wasm/layout.h with these names.
+ * @property {() => void} enter
+ * @property {(word: number) => void} [result]
+ * @property {(how: number) => void} leave
  */
+
+// As in src/format/callers.h.
+const [NESTED, THREW, OPAQUE] = [1, 2, 4];
 
 /** The frames of a trap that `count` needs: MAX_RETURNING_DEPTH of src/probes/count/survey.c, plus 1. */
 const NEEDED_FRAMES = 5;
@@ -50,6 +64,22 @@ function withLongerStacks(call, limit) {
   }
 }
 
+/**
+ * Shows a tool each word of a call's results that may be a pointer.
+ * @param {(word: number) => void} show
+ * @param {unknown} value
+ */
+function showResult(show, value) {
+  if (typeof value === 'number') {
+    show(value);
+  } else if (typeof value === 'bigint') {
+    show(Number(BigInt.asIntN(32, value)));
+    show(Number(BigInt.asIntN(32, value >> 32n)));
+  } else if (Array.isArray(value)) {
+    for (const item of value) if (!Array.isArray(item)) showResult(show, item);
+  }
+}
+
 class Guards {
   /** Set once the API is patched: without that, the engine could be given a guard. */
   enabled = false;
@@ -61,9 +91,15 @@ class Guards {
   #inner = new WeakMap();
   /** @type {WeakMap<object, Owner>} By table or global. */
   #holders = new WeakMap();
+  /** OPAQUE once a table has a function that no guarded instance gave out. */
+  #opaque = 0;
 
-  /** @param {(error: unknown) => void} thrown */
-  constructor(thrown) {
+  /**
+   * @param {(error: unknown) => void} thrown
+   * @param {Callers} callers
+   */
+  constructor(thrown, callers) {
+    this.callers = callers;
     this.thrown = thrown;
   }
 
@@ -115,7 +151,12 @@ class Guards {
   patch(api) {
     this.enabled = true;
     /** @type {Parameters<typeof wrapFunction>[2]} */
-    const write = (original, self, args) => Reflect.apply(original, self, args.map(this.inward));
+    const write = (original, self, args) => {
+      if (args.some((arg) => typeof arg === 'function' && !this.#inner.has(arg))) {
+        this.#opaque = OPAQUE;
+      }
+      return Reflect.apply(original, self, args.map(this.inward));
+    };
     /** @type {Parameters<typeof wrapFunction>[2]} */
     const read = (original, self, args) => {
       const value = Reflect.apply(original, self, args);
@@ -149,7 +190,7 @@ class Guards {
    * @param {Owner} owner
    */
   #guard(inner, owner) {
-    const { thrown } = this;
+    const { thrown, callers } = this;
     const outward = (/** @type {unknown} */ value) => this.outward(value, owner);
     const call = owner.passesFunctions
       ? (/** @type {any[]} */ ...args) => this.#each(inner(...args.map(this.inward)), outward)
@@ -157,12 +198,26 @@ class Guards {
     const guard = (/** @type {any[]} */ ...args) => {
       const word = owner.stack && enter(owner, owner.stack);
       const limit = Error.stackTraceLimit;
+      const { crossings } = owner;
+      const depth = crossings ? callers.push(guard, owner, word ?? 0) : callers.depth;
+      let how = THREW;
       try {
-        return limit < NEEDED_FRAMES ? withLongerStacks(() => call(...args), limit) : call(...args);
+        crossings?.enter();
+        const result =
+          limit < NEEDED_FRAMES ? withLongerStacks(() => call(...args), limit) : call(...args);
+        if (crossings?.result) showResult(crossings.result, result);
+        how = this.#opaque;
+        return result;
       } catch (error) {
         if (owner.stack) owner.abandoned = { before: word, after: owner.stack(0, 0) };
         thrown(error);
         throw error; // node-do-not-add-exception-line
+      } finally {
+        try {
+          crossings?.leave(depth > 0 ? how | NESTED : how);
+        } finally {
+          callers.depth = depth;
+        }
       }
     };
     // Like the engine's own, a bound function has no source text and is no constructor.

@@ -1,12 +1,14 @@
 // One thread's host for instrumented modules: the other side of src/wasm/layout.h. It knows no tool.
 'use strict';
 
+const { Callers } = require('./callers.cjs');
 const { Guards } = require('./guards.cjs');
 const { HOST_MODULE, Instrumented } = require('./instrumented.cjs');
 const { Lifetimes } = require('./lifetimes.cjs');
 const { DumpSaver, MemorySaver, writeDirectory } = require('./regions.cjs');
 const { Suspensions } = require('./suspensions.cjs');
 
+/** @import {Frame} from './callers.cjs' */
 /** @import {Codec, Put} from './chunks.cjs' */
 /** @import {Owner} from './guards.cjs' */
 /** @import {Limits} from './instrumented.cjs' */
@@ -26,6 +28,7 @@ const { Suspensions } = require('./suspensions.cjs');
  * @property {(guest: WebAssembly.Memory, probe: WebAssembly.Memory) => WebAssembly.Memory} [share]
  *   The probe memory that all threads use with `guest`: `probe`, unless they have one.
  * @property {(module: string, value: unknown) => unknown} [replaceImport]
+ * @property {(frame: Frame) => Frame | undefined} [locate] See `Callers`.
  * @property {() => void} [releaseWeakRefs] Lets go of what WeakRefs keep for the current job.
  * @property {() => void} [collectGarbage]
  */
@@ -97,7 +100,6 @@ class Host {
   #instanceCount = 0;
   /** @type {((error: unknown) => void) | undefined} Told what a module's function threw. */
   onError;
-  guards = new Guards((error) => this.onError?.(error));
   suspensions = new Suspensions();
   /** @type {{state: State, info: Instrumented} | undefined} In `onError`: the instance which nobody got. */
   unfinished;
@@ -105,6 +107,8 @@ class Host {
   /** @param {Platform} platform */
   constructor(platform) {
     this.platform = platform;
+    this.callers = new Callers(platform.put, platform.locate);
+    this.guards = new Guards((error) => this.onError?.(error), this.callers);
     this.lifetimes = new Lifetimes(platform, (state) => this.#collected(state));
   }
 
@@ -186,6 +190,12 @@ class Host {
         }
         if (owner) {
           owner.stack = stack;
+          const [enter, leave] = [service(instance, 'enter'), service(instance, 'leave')];
+          if (enter && leave) {
+            owner.crossings = { enter, leave, result: service(instance, 'result') };
+            owner.memory = getState().memory;
+            owner.base = getState().base;
+          }
           for (const [name, value] of Object.entries(exports)) {
             this.guards.adopt(value, owner);
             exports[name] = this.guards.outward(value, owner);
@@ -194,6 +204,7 @@ class Host {
         this.#instances.set(instance, { state: getState(), info, exports: Object.freeze(exports) });
         this.lifetimes.add(getState(), instance, info.needsInstance);
         service(instance, 'start')?.();
+        if (owner) owner.emptyWord = stack?.(0, 0);
         return instance;
       },
       fail: (/** @type {any} */ error) => {
@@ -330,6 +341,7 @@ class Host {
       base: state.base,
       now: this.platform.now,
       halt: () => this.platform.halt(),
+      callers: (/** @type {number} */ take) => this.callers.number(state, take),
       drain: (/** @type {number} */ entry) => state.saver?.drain(entry),
       put: (/** @type {number} */ index, /** @type {bigint} */ value) => {
         if (state.counters) state.counters[index] = value;

@@ -11,14 +11,18 @@ const LONGEST_NAME = 200;
  * The innermost frames of the current stack. There are none if `Error` is frozen, or while a stack
  * is being formatted.
  * @param {number} limit
+ * @param {Function} [above] The frames up to its latest call are left out.
  * @returns {NodeJS.CallSite[]}
  */
-function callSites(limit) {
+function callSites(limit, above) {
   const { prepareStackTrace, stackTraceLimit } = Error;
   try {
     Error.stackTraceLimit = limit;
     Error.prepareStackTrace = (_, sites) => sites;
-    const sites = new Error().stack;
+    /** @type {{stack?: unknown}} */
+    const holder = above ? {} : new Error();
+    if (above) Error.captureStackTrace(holder, above);
+    const sites = holder.stack;
     return Array.isArray(sites) ? sites : [];
   } catch {
     return [];

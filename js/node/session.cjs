@@ -20,6 +20,7 @@ const { RecordingFile, now, say } = require('./recording-file.cjs');
 const { saveElsewhere, share } = require('./remote-saver.cjs');
 const { hasMultiMemory } = require('./rewriter.cjs');
 const { LAST_SAVE, Word, claimModule, words } = require('./shared.cjs');
+const { locate } = require('./source-maps.cjs');
 const { patchStackTraces } = require('./stacks.cjs');
 const { wasiImports } = require('./wasi.cjs');
 const watcher = require('./watcher-link.cjs');
@@ -58,6 +59,7 @@ class Session {
       starting: (info) => this.#starting(info),
       saveElsewhere,
       share,
+      locate,
       replaceImport: wasiImports({
         thrown: (error) => this.noteError(error, false),
         exiting: () => this.endProcess(),

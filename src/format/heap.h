@@ -22,7 +22,7 @@ typedef enum ws_heap_event_kind {
     WS_EVENT_FAILED,      /* 0; the bytes requested */
     WS_EVENT_FINDING,     /* its number; how many 16-byte units follow: a ws_heap_finding */
     WS_EVENT_LOST,        /* a block that nothing reaches; 1 if another lost block points to it */
-    WS_EVENT_SCANNED,     /* the search for leaks is done. The stack is what was still running */
+    WS_EVENT_SCANNED,     /* 1 for a library. Leaks were sought; the stack is what was running */
     WS_EVENT_NOTE,        /* a ws_heap_note */
     WS_EVENT_MARK,        /* the number of its MARK chunk */
     WS_EVENT_EXTRA,       /* a subtype; how many 16-byte units follow */
@@ -38,8 +38,12 @@ typedef enum ws_heap_event_kind {
     /* A handle; twice the position of its resource's name in the plan, plus 1 if it is now owned.
      */
     WS_EVENT_HANDLE,
-
+    WS_EVENT_HELD, /* a block that the module cannot reach, and JavaScript may hold */
 } ws_heap_event_kind;
+
+/* In place of a call's offset, a WS_EVENT_STACK may have this bit and a number from the host's
+ * `callers` (wasm/layout.h). It is then its parent, as called from that JavaScript. */
+#define WS_SITE_CALLERS UINT32_C(0x80000000)
 
 typedef enum ws_collector_step {
     WS_COLLECTOR_STARTS,
@@ -81,6 +85,15 @@ typedef enum ws_heap_interface {
  * starts with 1 if the stack is a block of the heap. */
 enum { WS_DETAIL_MISMATCH, WS_DETAIL_ALLOCATED_WITH, WS_DETAIL_FREED_WITH };
 enum { WS_DETAIL_SOURCE = 0, WS_DETAIL_IN_HEAP = 0 };
+/* That of an overflow or a use after free starts with a ws_noticed, unless it is AssemblyScript's.
+ * That of a stack leak starts with the number of calls. */
+enum { WS_DETAIL_NOTICED = 0, WS_DETAIL_CALLS = 0 };
+typedef enum ws_noticed {
+    WS_NOTICED_AT_ONCE, /* the module's own access; the rest are JavaScript's writes */
+    WS_NOTICED_AT_FREE,
+    WS_NOTICED_AT_REUSE,
+    WS_NOTICED_AT_END,
+} ws_noticed;
 typedef enum ws_mismatch { WS_WRONG_FUNCTION, WS_WRONG_SIZE, WS_WRONG_ALIGNMENT } ws_mismatch;
 
 typedef enum ws_heap_note {
@@ -123,6 +136,7 @@ typedef enum ws_finding_kind {
     WS_MISMATCHED_FREE,
     WS_OVERLAPPING_COPY,
     WS_WRITE_TO_CONSTANT,
+    WS_STACK_LEAK, /* `address` is the stack pointer, and `bytes` what is missing */
     WS_FINDING_KINDS
 } ws_finding_kind;
 

@@ -80,6 +80,7 @@ enum {
     WS_MODE_RTRACE = 1 << 9,
     WS_MODE_BUMP = 1 << 10,    /* the stub runtime */
     WS_MODE_INLINED = 1 << 11, /* some of the runtime's code is taken for the program's */
+    WS_MODE_JS = 1 << 12,      /* the host is JavaScript */
 };
 
 enum { WS_MAX_MAINS = 3 };
@@ -92,6 +93,7 @@ typedef struct ws_heap_config {
     uint32_t zone_budget; /* bytes, for all red zones together */
     uint32_t heap_room;   /* the most bytes that the heap can ever take */
     uint32_t halts;       /* 1 << kind, for each that ends the run */
+    uint32_t js_stacks;   /* how many JavaScript stacks are taken before sampling starts */
     uint32_t null_end;
     uint32_t stack_low, stack_top; /* of the main thread */
     uint32_t data_start, data_end;

@@ -95,6 +95,8 @@ void ws_json_frames(ws_json *json, const char *key, const ws_stack_frames *frame
             ws_json_u64(json, "offset", frame->offset + frame->file_offset);
         if (frame->inlined)
             ws_json_bool(json, "inlined", true);
+        if (frame->host)
+            ws_json_bool(json, "host", true);
         ws_json_object_end(json);
     }
     ws_json_array_end(json);

@@ -11,8 +11,11 @@ extern const ws_reporter ws_heap_reporter, ws_check_reporter;
 #define ALLOCATOR_OPTION                                  \
     {"allocator", "ROLE=FUNCTION,...", FIELD(allocators), \
      "watch a custom allocator too: alloc=my_alloc,free=my_free"}
+#define JS_STACKS_OPTION(usual)          \
+    {"js-stacks", "N", FIELD(js_stacks), \
+     "take N JavaScript stacks, then sample; 0 for none (default: " usual ")"}
 
-static const ws_option heap_table[] = {ALLOCATOR_OPTION, {0}};
+static const ws_option heap_table[] = {ALLOCATOR_OPTION, JS_STACKS_OPTION("2500"), {0}};
 
 static const ws_option check_table[] = {
     {"halt", NULL, FIELD(halt), "stop the program at the first finding"},
@@ -27,6 +30,7 @@ static const ws_option check_table[] = {
      "how much freed memory is kept from reuse (default: 16M)"},
     {"red-zone", "BYTES", FIELD(red_zone), "the least gap after a block (default: 32)"},
     ALLOCATOR_OPTION,
+    JS_STACKS_OPTION("50000"),
     {0},
 };
 

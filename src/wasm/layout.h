@@ -9,11 +9,17 @@
  *   now() -> f64      the recording's clock, in nanoseconds
  *   put(i32, i64)     during `dump`: the u64 at that index of snapshot region 0
  *   halt()            ends the run, after saving; it does not return
+ *   callers(i32 take) -> i32  only from a JavaScript host: the number of the JavaScript stack that
+ *                     made the current call (format/callers.h). Unless `take`, it gives only one that
+ *                     it has already. The host writes the stacks to the region WS_REGION_CALLERS
  *
  * It exports those of these that it needs, and a host hides them from the application:
  *   wasmscope.start   to call straight after instantiation, in place of a start function
  *   wasmscope.dump    calls `put` for each counter that is not 0; for modules with no probe memory
  *   wasmscope.finish  (i32 ws_ending) to call once, on the guest's thread, before the last save
+ *   wasmscope.enter   to call before each call from JavaScript
+ *   wasmscope.result  (i32) to call with each word of that call's results
+ *   wasmscope.leave   (i32 WS_LEAVE_ bits) to call after that
  *   wasmscope.stack   (i32 word, i32 number) -> i32 gives the word that describes the tool's stack
  *                     of calls. Unless `word` is 0, it then goes on with the stack that this word
  *                     describes. A host calls it whenever the engine changes stacks (JSPI), with

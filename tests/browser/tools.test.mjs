@@ -26,6 +26,18 @@ test('check finds the leaks of a page and of a terminated worker', CHROMIUM, asy
   );
 });
 
+test("a page's leak has its JavaScript line", CHROMIUM, async (t) => {
+  const box = site(t, `${HEAP} (await import('./app.js?key=1')).work(heap); window.close();`);
+  box.write('app.js', 'export function work(heap) {\n  heap.keep(8);\n  heap.lose(100);\n}');
+  addHeap(box);
+  await watch(box, ['check'], undefined, 99);
+  const { findings } = JSON.parse(box.run(['report', '--json']).stdout);
+  assert.equal(findings.length, 1);
+  const frame = findings[0].allocated.find(({ host }) => host);
+  assert.deepEqual([frame.function, frame.line, findings[0].bytes], ['work', 3, 100]);
+  assert.match(frame.file, /\/app\.js$/);
+});
+
 test("a page's marks divide its workers' heaps too", CHROMIUM, async (t) => {
   const box = site(
     t,

@@ -71,6 +71,10 @@ static void count_live(ws_replay *r, uint64_t info, uint64_t sign)
     ws_replay_settle(r, site);
     site->weights[WS_METRIC_LIVE] += bytes;
     site->weights[WS_METRIC_LIVE_BLOCKS] += sign;
+    if (site->weights[WS_METRIC_LIVE_BLOCKS] > site->most_blocks) {
+        site->rose_first = site->most_blocks++ ? site->rose_first : r->out->allocations;
+        site->rose_last = r->out->allocations;
+    }
     if (info >> 32 & 1) {
         site->between_bytes += bytes;
         site->between_blocks += sign;
@@ -307,15 +311,28 @@ static void on_finding(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *
                          .freed = ws_replay_stack(r, heap, raw.freed),
                          .module = heap->module,
                          .detail = {raw.detail[0], raw.detail[1], raw.detail[2]}});
+    if (raw.kind <= WS_USE_AFTER_FREE && !(heap->plan.flags & WS_PLAN_ASSEMBLYSCRIPT) &&
+        raw.detail[WS_DETAIL_NOTICED] <= WS_NOTICED_AT_END)
+        WS_LAST(&r->out->findings).noticed = raw.detail[WS_DETAIL_NOTICED];
     if (heap->plan.flags & WS_PLAN_ASSEMBLYSCRIPT && raw.detail[WS_DETAIL_COLOUR] & WS_HAS_HEADER)
         WS_LAST(&r->out->findings).class_name =
             ws_replay_class_name(r, heap, raw.detail[WS_DETAIL_CLASS]);
 }
 
-static void on_stack(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_log *log)
+static void on_held(ws_replay *r, ws_replayed_heap *heap, uint64_t info)
+{
+    site_in(r, info)->held_bytes += (uint32_t)info;
+    site_in(r, info)->held_blocks++;
+    r->out->held_bytes += (uint32_t)info;
+    r->out->held_blocks++;
+    heap->held_blocks++;
+}
+
+static void on_stack(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *log)
 {
     ws_profile *profile = &r->analysis->profile;
-    uint32_t stack =
+    bool has_callers = log->event.size & WS_SITE_CALLERS && !(heap->plan.flags & WS_PLAN_TRACED);
+    uint32_t stack = has_callers ? ws_replay_callers(r, heap, log) :
         ws_profile_stack(profile, ws_replay_stack(r, heap, log->event.address),
                          ws_profile_wasm_location(profile, log->module,
                                                   ws_replay_call_offset(r, heap, log->event.size)));
@@ -472,7 +489,12 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
         if ((info = ws_map_find(&r->blocks, ws_pair(heap->index, event->address))))
             ws_replay_loss(r, heap->index, event->address, *info, event->size != 0);
         break;
+    case WS_EVENT_HELD:
+        if ((info = ws_map_find(&r->blocks, ws_pair(heap->index, event->address))))
+            on_held(r, heap, *info);
+        break;
     case WS_EVENT_SCANNED:
+        heap->library = event->address != 0;
         heap->scanned = true;
         heap->exit_stack = ws_replay_stack(r, heap, event->head >> 8);
         break;

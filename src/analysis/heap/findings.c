@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/heap/heap.h"
+#include "base/file.h"
 
 static const char *const names[WS_FINDING_KINDS] = {
     [WS_HEAP_OVERFLOW] = "heap-overflow",
@@ -20,6 +21,7 @@ static const char *const names[WS_FINDING_KINDS] = {
     [WS_MISMATCHED_FREE] = "mismatched-free",
     [WS_OVERLAPPING_COPY] = "overlapping-copy",
     [WS_WRITE_TO_CONSTANT] = "write-to-constant",
+    [WS_STACK_LEAK] = "stack-leak",
 };
 
 const char *ws_finding_name(ws_finding_kind kind)
@@ -125,11 +127,44 @@ static void describe_mismatch(const ws_finding *f, ws_buf *out)
     }
 }
 
+static void describe_script_write(const ws_finding *f, ws_buf *out)
+{
+    static const char *const moments[] = {[WS_NOTICED_AT_FREE] = "when it was freed",
+                                          [WS_NOTICED_AT_REUSE] = "when it left the quarantine",
+                                          [WS_NOTICED_AT_END] = "at the end of the run"};
+    bool freed = f->kind == WS_USE_AFTER_FREE;
+    ws_buf_put_text(out, freed ? "JavaScript wrote into " : "JavaScript wrote at least ");
+    if (!freed) {
+        put_count(out, f->address + f->bytes - f->block - f->block_size, "byte");
+        ws_buf_put_text(out, " past the end of ");
+    }
+    put_block(out, f);
+    ws_buf_printf(out, "; last seen intact when it was %s, and found changed %s",
+                  freed ? "freed" : "allocated", moments[f->noticed]);
+}
+
+static void describe_stack_leak(const ws_finding *f, ws_buf *out)
+{
+    put_count(out, f->detail[WS_DETAIL_CALLS], "call");
+    ws_buf_put_text(out, " from JavaScript left the stack pointer ");
+    put_count(out, f->bytes, "byte");
+    ws_buf_put_text(out, " lower");
+    if (f->block_size) {
+        ws_buf_put_text(out, ", in a stack of ");
+        put_count(out, f->block_size, "byte");
+    }
+    ws_buf_put_text(out, "; restore it after a stack allocation, and after a call that throws");
+}
+
 void ws_finding_describe(const ws_finding *f, ws_buf *out)
 {
     unsigned long long address = f->address;
     if (f->kind == WS_LEAK) {
         describe_leak(f, out);
+    } else if (f->noticed) {
+        describe_script_write(f, out);
+    } else if (f->kind == WS_STACK_LEAK) {
+        describe_stack_leak(f, out);
     } else if (f->kind >= WS_DUPLICATE_ALLOC && f->kind <= WS_BLOCK_OVERLAP) {
         describe_runtime_fault(f, out);
     } else if (f->kind == WS_MISMATCHED_FREE) {
@@ -197,15 +232,63 @@ static bool is_library(const char *file)
 static size_t own_frame(const ws_stack_frames *frames, size_t from)
 {
     for (size_t i = from; i < frames->len; i++)
-        if (frames->items[i].source.at.file && !is_library(frames->items[i].source.at.file))
+        if (frames->items[i].source.at.file && !frames->items[i].host &&
+            !is_library(frames->items[i].source.at.file))
             return i;
     return from;
+}
+
+static ws_str stem_of(const char *path)
+{
+    const char *base = ws_path_base(path);
+    ws_str stem = {base, strcspn(base, ".")};
+    stem.len -= ws_str_ends(stem, "_bg") ? strlen("_bg") : 0;
+    return stem;
+}
+
+/* Toolchains name a module's glue after it: lib.mjs and lib.wasm, or lib.js and lib_bg.wasm. */
+static bool is_glue(ws_profile *profile, const char *file)
+{
+    ws_str stem = stem_of(file);
+    for (uint32_t i = 0; i < ws_modules_count(profile->modules); i++) {
+        const char *name = ws_modules_name(profile->modules, i);
+        ws_str other = stem_of(name + (ws_str_starts(ws_str_of(name), "wasm in ") ? 8 : 0));
+        if (other.len == stem.len && !memcmp(other.data, stem.data, stem.len))
+            return true;
+    }
+    return false;
+}
+
+size_t ws_shown_frame(ws_profile *profile, const ws_stack_frames *frames)
+{
+    enum { LIBRARY, PACKAGE, GLUE, APPLICATION };
+    size_t shown = 0;
+    int best = LIBRARY;
+    for (size_t i = 0; i < frames->len && best < APPLICATION; i++) {
+        const char *file = frames->items[i].source.at.file;
+        int rank = !file || is_library(file)        ? LIBRARY
+                   : strstr(file, "/node_modules/") ? PACKAGE
+                   : frames->items[i].host && is_glue(profile, file) ? GLUE
+                                                                     : APPLICATION;
+        shown = rank > best ? i : shown;
+        best = WS_MAX(best, rank);
+    }
+    return shown;
+}
+
+void ws_keep_module_frames(ws_stack_frames *frames)
+{
+    size_t kept = 0;
+    WS_EACH (frame, frames)
+        if (!frame->host)
+            frames->items[kept++] = *frame;
+    frames->len = kept ? kept : frames->len;
 }
 
 size_t ws_finding_frames(ws_profile *profile, const ws_finding *finding, ws_stack_frames *frames)
 {
     size_t from = frames->len;
-    uint32_t stack = finding->kind == WS_LEAK ? finding->allocated : finding->stack;
+    uint32_t stack = ws_finding_stack(finding);
     if (stack != WS_NONE)
         ws_profile_stack_frames(profile, stack, frames);
     return own_frame(frames, from);
@@ -229,11 +312,16 @@ static void put_key(ws_profile *profile, const ws_finding *f, ws_buf *key, ws_st
     ws_buf_printf(key, "%u\n", f->kind);
     frames->len = 0;
     size_t own = ws_finding_frames(profile, f, frames);
-    if (f->kind == WS_LEAK) {
+    /* A leak is the module's fault, whichever JavaScript called it. */
+    if (f->kind == WS_LEAK && !f->is_live)
+        ws_keep_module_frames(frames);
+    if (f->kind == WS_LEAK || f->noticed) {
         WS_EACH (frame, frames)
             put_frame(key, frame, true);
         return;
     }
+    ws_keep_module_frames(frames);
+    own = own_frame(frames, 0);
     if (own < frames->len) {
         bool has_line = frames->items[own].source.at.file != NULL;
         put_frame(key, &frames->items[own], has_line || !ws_finding_spans_accesses(f));
@@ -243,6 +331,7 @@ static void put_key(ws_profile *profile, const ws_finding *f, ws_buf *key, ws_st
     frames->len = 0;
     if (f->allocated != WS_NONE)
         ws_profile_stack_frames(profile, f->allocated, frames);
+    ws_keep_module_frames(frames);
     own = own_frame(frames, 0);
     if (frames->len)
         put_frame(key, &frames->items[own], true);

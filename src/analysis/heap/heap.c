@@ -78,6 +78,7 @@ static void fill_profile(ws_replay *r)
     WS_EACH (site, &r->out->sites)
         ws_replay_settle(r, site);
     ws_replay_share_growth(r);
+    ws_replay_finish_callers(r);
     WS_EACH (site, &r->out->sites) {
         ws_profile_add(&r->analysis->profile, (ws_sample){site->stack, WS_NONE, WS_NONE, 0},
                        site->weights);

@@ -25,6 +25,11 @@ typedef struct ws_heap_site {
     uint32_t stack;
     uint64_t weights[WS_HEAP_METRICS];
     uint64_t between_bytes, between_blocks; /* allocated between the two marks, and still live */
+    uint64_t held_bytes, held_blocks;       /* live, and only JavaScript can still reach them */
+    bool growing;                           /* its live blocks rose in number up to the end */
+    uint32_t bare;                          /* private: `stack` without its JavaScript */
+    bool unsampled;                         /* private: its JavaScript was not taken */
+    uint64_t most_blocks, rose_first, rose_last; /* private; the last two count allocations */
     uint64_t peak_epoch;                    /* private */
     bool collected;                         /* private: in a heap of Go, TinyGo or wasm GC */
 } ws_heap_site;
@@ -63,6 +68,8 @@ typedef struct ws_finding {
     uint32_t module;          /* of its heap */
     uint64_t indirect_blocks; /* of a leak: those that only other lost blocks point to */
     uint32_t detail[3];
+    ws_noticed noticed;
+    bool is_live; /* a leak only by --leaks=live */
     const char *class_name; /* NULL unless `detail` has an AssemblyScript header */
 } ws_finding;
 
@@ -107,6 +114,9 @@ typedef struct ws_heap {
     bool has_handles;
     WS_VEC(ws_handle_site) handles; /* those with some still open, the most first */
 
+    bool has_callers;                 /* some stack has JavaScript frames */
+    uint64_t held_blocks, held_bytes; /* see ws_heap_site; `check` only */
+
     ws_gc gc;
     bool collected;        /* some heap is of Go, TinyGo or wasm GC */
     bool allocations_only; /* no heap shows its frees, so nothing is known to be live */
@@ -140,9 +150,20 @@ const char *ws_finding_name(ws_finding_kind kind);
 /* Appends one sentence that says what happened: "write of 4 bytes, 0 bytes after a 40-byte block".
  */
 void ws_finding_describe(const ws_finding *finding, ws_buf *out);
-/* Appends the frames that name a finding's place: of its stack, or for a leak of its allocation.
- * Returns the position of the innermost that is the program's own, and not a library's. */
+/* The stack that names a finding's place. */
+static inline uint32_t ws_finding_stack(const ws_finding *finding)
+{
+    return finding->kind == WS_LEAK || finding->noticed ? finding->allocated : finding->stack;
+}
+
+/* Appends the frames of that stack. Returns the position of the module's innermost that is the
+ * program's own, and not a library's. */
 size_t ws_finding_frames(ws_profile *profile, const ws_finding *finding, ws_stack_frames *frames);
+/* The position of the frame to show as the place: the program's own if the module has lines, and
+ * otherwise the application's innermost line of JavaScript. */
+size_t ws_shown_frame(ws_profile *profile, const ws_stack_frames *frames);
+/* Drops the JavaScript frames, unless there are no others. */
+void ws_keep_module_frames(ws_stack_frames *frames);
 /* Whether, in code without lines, all the accesses that one call makes to a block are one finding,
  * as those of memset are. */
 static inline bool ws_finding_spans_accesses(const ws_finding *finding)

@@ -58,7 +58,8 @@ static void add_leak(ws_replay *r, const ws_loss *loss)
                                          .allocated = out->sites.items[loss->site].stack,
                                          .freed = WS_NONE,
                                          .module = r->heaps.items[loss->heap].module,
-                                         .indirect_blocks = loss->indirect});
+                                         .indirect_blocks = loss->indirect,
+.is_live = r->heaps.items[loss->heap].plan.leaks == WS_LEAKS_LIVE});
 }
 
 static void judge_heap(ws_replay *r, const ws_replayed_heap *heap)

@@ -40,6 +40,7 @@ static void close_log(ws_heap_log *log)
 {
     ws_stream_close(&log->stream);
     ws_buf_free(&log->counts);
+    ws_callers_free(&log->callers);
 }
 
 static void add_instance(ws_replay *r, ws_map *by_id, uint32_t index)
@@ -148,6 +149,7 @@ void ws_replay_free(ws_replay *r)
     ws_map_free(&r->blocks);
     ws_site_index_free(&r->sites);
     ws_map_free(&r->trims);
+    ws_map_free(&r->bare_stacks);
     ws_map_free(&r->marks_seen);
     ws_map_free(&r->loss_ids);
     ws_map_free(&r->class_ids);

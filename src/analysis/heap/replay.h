@@ -4,6 +4,7 @@
 
 #include "analysis/heap/class_names.h"
 #include "analysis/heap/heap.h"
+#include "analysis/model/callers.h"
 #include "plans/heap.h"
 #include "recording/region.h"
 
@@ -22,6 +23,7 @@ typedef struct ws_heap_log {
     uint32_t fresh;         /* the block that the last call allocated, or 0 */
     bool aligning;          /* an inlined memalign has moved the start of that block */
     ws_buf counts;
+    ws_callers callers;
     ws_str resources; /* from its module's plan */
 } ws_heap_log;
 
@@ -33,6 +35,8 @@ typedef struct ws_replayed_heap {
     uint32_t module;     /* that module */
     bool ended, between; /* between the two marks */
     bool distrusted, scanned;
+    bool library;      /* it was scanned as one */
+    uint64_t held_blocks;
     bool called, grew; /* its allocator; its memory */
     bool leaks_checked, cannot_leak;
     uint32_t notes; /* 1 << ws_heap_note */
@@ -66,6 +70,7 @@ typedef struct ws_replay {
     ws_map stacks; /* (heap, id) to (the profile's stack, site + 1) */
     ws_map blocks; /* (heap, address) to ((site + 1) << 1 | between, size) */
     ws_site_index sites;
+    ws_map bare_stacks; /* a stack with JavaScript to (the one without, 1 if it is not sampled) */
     ws_map trims; /* (heap, stack id) at which an inlined memalign has trimmed its block */
     uint64_t peak_epoch, most_bytes, point_gap;
     uint64_t collected_growth;   /* in bytes, yet to be shared among sites */
@@ -127,6 +132,12 @@ uint32_t ws_replay_stack(const ws_replay *r, const ws_replayed_heap *heap, uint3
 /* The index in ws_heap.sites for a stack of the profile. It adds the site if it is new. */
 uint32_t ws_replay_site(ws_replay *r, uint32_t stack);
 void ws_site_index_free(ws_site_index *index);
+
+/* callers.c */
+/* The profile's stack for a WS_EVENT_STACK that has WS_SITE_CALLERS. */
+uint32_t ws_replay_callers(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *log);
+/* Call it once every site is settled. It also decides which sites are growing. */
+void ws_replay_finish_callers(ws_replay *r);
 
 /* scope.c: the first follows the replay, and the second the search for leaks. */
 void ws_describe_heaps(ws_replay *r);

@@ -165,6 +165,8 @@ static void list_faults(const ws_replay *r, const ws_replayed_heap *heap)
         list_heap(r, &out->unchecked, heap, ", in word accesses next to inlined allocator code");
     if (!heap->leaks_checked && !heap->cannot_leak)
         list_heap(r, &out->unchecked, heap, ", for leaks");
+    else if (heap->held_blocks)
+        list_heap(r, &out->unchecked, heap, ", for leaks of the blocks that JavaScript may hold");
 }
 
 void ws_list_checked(const ws_replay *r)

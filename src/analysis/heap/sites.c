@@ -64,8 +64,12 @@ uint32_t ws_replay_site(ws_replay *r, uint32_t stack)
 {
     uint32_t shape = shape_of(&r->sites, &r->analysis->profile, stack);
     uint32_t site = ws_map_number(&r->sites.site_of_shape, shape, r->out->sites.len);
-    if (site == r->out->sites.len)
-        WS_PUSH(&r->out->sites, (ws_heap_site){.stack = stack});
+    if (site < r->out->sites.len)
+        return site;
+    const uint64_t *bare = ws_map_find(&r->bare_stacks, stack);
+    WS_PUSH(&r->out->sites, (ws_heap_site){.stack = stack,
+                                           .bare = bare ? (uint32_t)(*bare >> 32) : stack,
+                                           .unsampled = bare && *bare & 1});
     return site;
 }
 

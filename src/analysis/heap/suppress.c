@@ -90,10 +90,16 @@ static bool matches_frame(ws_str pattern, const ws_stack_frame *frame)
 
 static bool matches_from(ws_str chain, const ws_stack_frames *frames, size_t at)
 {
-    for (; at < frames->len; at++) {
+    for (size_t first = at; at < frames->len; at++) {
         const char *end = memmem(chain.data, chain.len, CALLED_BY, strlen(CALLED_BY));
         size_t len = end ? (size_t)(end - chain.data) : chain.len;
-        if (!matches_frame(ws_str_trim((ws_str){chain.data, len}), &frames->items[at]))
+        ws_str pattern = ws_str_trim((ws_str){chain.data, len});
+        bool matches = matches_frame(pattern, &frames->items[at]) ||
+                       (!at && frames->items[0].host && ws_str_is(pattern, "[called by the host]"));
+        /* A chain need not name the JavaScript that lies between two of its frames. */
+        if (!matches && frames->items[at].host && at > first)
+            continue;
+        if (!matches)
             return false;
         if (!end)
             return true;
@@ -106,7 +112,7 @@ static bool matches_stack(ws_str chain, const ws_stack_frames *frames)
 {
     chain = ws_str_trim(chain);
     if (ws_str_starts(chain, INNERMOST))
-        return chain.len == 1 ? !frames->len
+        return chain.len == 1 ? !frames->len || frames->items[0].host
                               : matches_from((ws_str){chain.data + 1, chain.len - 1}, frames, 0);
     for (size_t at = 0; at < frames->len; at++)
         if (matches_from(chain, frames, at))
@@ -167,7 +173,9 @@ void ws_suppress(ws_profile *profile, ws_heap *heap, ws_str rules)
 
 static void put_name(ws_buf *out, const ws_stack_frame *frame)
 {
-    ws_str name = ws_name_without_params(ws_str_of(frame->source.function));
+    bool by_file = frame->host && frame->source.at.file && *frame->source.function == '(';
+    ws_str name = by_file ? ws_str_of(ws_path_base(frame->source.at.file))
+                          : ws_name_without_params(ws_str_of(frame->source.function));
     for (size_t at = 0; at < name.len; at++) {
         uint8_t c = (uint8_t)name.data[at];
         bool odd = c < ' ' || c > '~' || c == '@' || c == *INNERMOST ||
@@ -176,10 +184,20 @@ static void put_name(ws_buf *out, const ws_stack_frame *frame)
     }
 }
 
+/* As ws_finding_frames, without the JavaScript: it differs from one caller to the next. */
+static size_t module_frames(ws_profile *profile, const ws_finding *finding, ws_stack_frames *frames)
+{
+    size_t own = ws_finding_frames(profile, finding, frames);
+    for (size_t i = own; i-- > 0;)
+        own -= frames->items[i].host;
+    ws_keep_module_frames(frames);
+    return own;
+}
+
 void ws_finding_signature(ws_profile *profile, const ws_finding *finding, ws_buf *out)
 {
     ws_stack_frames frames = {0};
-    size_t own = ws_finding_frames(profile, finding, &frames);
+    size_t own = module_frames(profile, finding, &frames);
     /* A leak's frames name only its own function, so its caller is added. */
     size_t end = WS_MIN(own + 1 + (finding->kind == WS_LEAK || !own), frames.len);
     ws_buf_printf(out, "%s:", ws_finding_name(finding->kind));
@@ -217,6 +235,7 @@ static void put_exact_rule(ws_profile *profile, const ws_finding *finding, ws_st
     }
     frames->len = 0;
     ws_profile_stack_frames(profile, leak ? WS_NONE : finding->allocated, frames);
+    ws_keep_module_frames(frames);
     for (size_t i = 0; i < WS_MIN(frames->len, 2); i++) {
         ws_buf_put_text(out, i ? CALLED_BY : ALLOCATED_AT INNERMOST);
         put_frame(profile, &frames->items[i], true, out);
@@ -226,7 +245,7 @@ static void put_exact_rule(ws_profile *profile, const ws_finding *finding, ws_st
 void ws_suppression_for(ws_profile *profile, const ws_finding *finding, ws_buf *out)
 {
     ws_stack_frames frames = {0};
-    size_t own = ws_finding_frames(profile, finding, &frames);
+    size_t own = module_frames(profile, finding, &frames);
     if (own < frames.len && frames.items[own].source.at.file)
         ws_finding_signature(profile, finding, out);
     else

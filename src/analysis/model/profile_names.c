@@ -159,6 +159,7 @@ void ws_profile_stack_frames(ws_profile *profile, uint32_t stack, ws_stack_frame
                 .func = function->index,
                 .offset = has_offset ? (uint32_t)location->address : WS_NONE,
                 .inlined = i + 1 < count,
+                .host = function->kind == WS_FUNCTION_JS,
             };
             WS_PUSH(frames, frame);
         }

@@ -143,6 +143,11 @@ const ws_loaded_module *ws_modules_get(ws_modules *modules, uint32_t index)
     return e->module ? &e->loaded : NULL;
 }
 
+uint32_t ws_modules_count(const ws_modules *modules)
+{
+    return (uint32_t)modules->recording->modules.len;
+}
+
 const char *ws_modules_name(ws_modules *modules, uint32_t index)
 {
     return index < modules->count ? modules->entries[index].loaded.name : "?";

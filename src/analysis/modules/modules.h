@@ -19,6 +19,7 @@ bool ws_modules_use_symbols(ws_modules *modules, const char *path, ws_error *err
 /* The result lives until ws_modules_free. NULL for an index out of range, and if the recording
  * lacks the module or it does not decode, which marks the recording as damaged. */
 const ws_loaded_module *ws_modules_get(ws_modules *modules, uint32_t index);
+uint32_t ws_modules_count(const ws_modules *modules);
 /* The name to show, which no other module of the recording has. It loads nothing. */
 const char *ws_modules_name(ws_modules *modules, uint32_t index);
 
@@ -34,6 +35,7 @@ typedef struct ws_stack_frame {
     uint32_t module, func, offset; /* the offset is in the original file */
     bool inlined;                  /* into the next frame, which has the same three */
     uint32_t file_offset;          /* the module's: see ws_loaded_module */
+    bool host;                     /* it is JavaScript's */
 } ws_stack_frame;
 
 /* Innermost first. Release with WS_FREE. */

@@ -54,6 +54,8 @@ static bool classify(thread *t, ws_heap_finding *finding, uint32_t flags)
 {
     bool rewound = rewind_noticed(t);
     rewind_make_way(finding->address, finding->bytes);
+    if (finding->action == WS_WRITES && finding->first_bad >= t->config.null_end)
+        seals_excuse(finding->address, finding->bytes);
     if (is_in_frame(t, finding->first_bad))
         return false;
     if (finding->first_bad < t->config.null_end) {

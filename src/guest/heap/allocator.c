@@ -68,6 +68,8 @@ static HOT void track(const call *c, uint32_t address, uint32_t bytes, uint32_t 
         b->interface = (uint8_t)family_of(via->code);
         b->passed_on = via->code && via->size == bytes;
         b->wrapper_align_log = via->align ? (uint8_t)(__builtin_ctz(via->align) + 1) : 0;
+        seal_live(c->t, b);
+        unseen_add(c->t, b);
     }
     unlock(c->t);
 }
@@ -257,6 +259,8 @@ static uint64_t reallocate(call *c)
         c->entry = plain_entry(c);
         return in_place || c->entry == UINT32_MAX ? 0 : allocate(c);
     }
+    if (verdict == KNOWN)
+        check_seal(c->t, c->stack, old.address, old.family);
     if (!in_place)
         log_event(c->t, WS_EVENT_RESIZE_FROM, c->stack, (uint32_t)c->pointer, 0);
     /* Allocators differ in what a size of 0 means. */
@@ -337,6 +341,10 @@ uint64_t heap_call(thread *t, frame *top, uint32_t entry, uint64_t pointer, uint
     if (in_allocator(t, top))
         return call_entry(index_of(entry), pointer, size, count, align, old_size);
     uint32_t stack = stack_below(t, top);
+    /* `heap` shows nothing by where it was freed. */
+    if (t->config.mode & WS_MODE_JS &&
+        ((entry & WS_ENTRY_ROLE) != WS_ROLE_FREE || (pointer && t->config.mode & WS_MODE_CHECK)))
+        stack = stack_sampled(t, stack, (uint32_t)(entry & WS_ENTRY_COUNTED ? size * count : size));
     *top = (frame){ALLOCATOR_MARK, 0};
     t->busy = top;
     t->half_resize = 0;

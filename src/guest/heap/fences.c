@@ -97,7 +97,7 @@ void open_chunk(const thread *t, block *b)
     uint32_t flags = t->config.families[b->family].flags;
     b->size = flags & WS_FAMILY_HEADERS ? chunk_room(flags, b->address) : b->size + b->red_zone;
     b->red_zone = 0;
-    b->exact = b->passed_on = false;
+    b->exact = b->passed_on = b->sealed = false;
     live_bytes += b->size;
     shadow_set(b->address, b->size, false);
 }

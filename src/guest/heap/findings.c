@@ -3,8 +3,7 @@
 
 enum { SEEN_SLOTS = 2 * WS_HEAP_MAX_FINDINGS, KEPT_FRAMES = 4 };
 
-/* Repeats are those with the same `key`. */
-static void report_once(thread *t, uint32_t key, uint32_t stack, const ws_heap_finding *finding)
+void report_once(thread *t, uint32_t key, uint32_t stack, const ws_heap_finding *finding)
 {
     if (!t->seen && !(t->seen = take_memory(t, SEEN_SLOTS * sizeof *t->seen)))
         return;
@@ -24,6 +23,8 @@ static void report_once(thread *t, uint32_t key, uint32_t stack, const ws_heap_f
     ((uint64_t *)(t->base + WS_AT_COUNTS))[seen->number - 1]++;
     if (!is_new)
         return;
+    if (finding->kind != WS_STACK_LEAK)
+        stack = stack_in_full(t, stack);
     log_long(t, WS_EVENT_FINDING, stack, seen->number - 1u, finding, sizeof *finding);
     /* Saved at once: what follows a fault may be anything. */
     host_drain(t->events);
@@ -33,6 +34,7 @@ static void report_once(thread *t, uint32_t key, uint32_t stack, const ws_heap_f
 
 void report(thread *t, uint32_t stack, const ws_heap_finding *finding)
 {
+    stack = stack_in_full(t, stack);
     report_once(t, stack, stack, finding);
 }
 

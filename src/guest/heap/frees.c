@@ -118,12 +118,16 @@ bool release(const call *c, uint32_t limit)
             unlock(t);
             break;
         }
+        ws_heap_finding finding;
+        bool written = seal_is_broken(b, WS_NOTICED_AT_REUSE, &finding);
         quarantine_pop();
         block old = *b;
         block_remove(b);
         if (!(t->config.families[old.family].flags & WS_FAMILY_ALLOCS_SEEN))
             shadow_set(old.address, old.size + old.red_zone, false);
         unlock(t);
+        if (written)
+            report_once(t, old.allocated, 0, &finding);
         if (!old.damaged)
             call_entry(old.free_entry, old.address, 0, 0, old.align ? old.align : 1,
                        old.size + old.red_zone);
@@ -149,6 +153,7 @@ HOT void retire(const call *c, uint32_t free_entry)
             b->free_locks = free_entry & WS_ENTRY_LOCKS;
             if (!b->align)
                 b->align = (uint32_t)c->align;
+            seal_freed(b);
             quarantine_push(c->t, b);
         }
     }
@@ -174,6 +179,7 @@ uint64_t deallocate(call *c)
                       c->t->config.mode & WS_MODE_CHECK;
         return unsafe ? 0 : forward(c);
     }
+    check_seal(c->t, c->stack, old.address, old.family);
     bool delayed = c->family->flags & WS_FAMILY_QUARANTINE;
     if (c->family->flags & WS_FAMILY_FREES_SEEN)
         c->old_size = old.size + old.red_zone;

@@ -53,7 +53,7 @@ static void adjust(thread *t, uint32_t stack, uint32_t family, uint32_t was, uin
 
 static uint32_t stack_at(thread *t, frame *top, uint32_t site)
 {
-    return stack_child(t, stack_below(t, top), site);
+    return stack_sampled(t, stack_child(t, stack_below(t, top), site), t->last_request);
 }
 
 /* A store may have marked the chunk with that header as in use. */

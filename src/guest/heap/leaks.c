@@ -3,16 +3,11 @@
 #include "guest/heap/runtime.h"
 
 enum { MAX_ROOTS = 1024, MOST_ARGUMENTS = 1 << 16, PAGE = 1 << 16 };
-enum { UNREACHED, REACHED, DIRECT, INDIRECT };
-
-typedef struct span {
-    uint32_t address, size, mark;
-} span;
 
 static uint32_t roots[MAX_ROOTS], root_count;
 static const uint32_t *first_data; /* the static data before any allocation */
 static uint32_t first_data_at, first_data_bytes;
-static bool is_library;
+static bool is_library, searched;
 static span *spans; /* the live blocks, by address */
 static uint32_t span_count, *pending, pending_count;
 
@@ -154,11 +149,10 @@ static void follow(const span *leader)
 }
 
 /* Statics, the part of the stack in use, and whatever memory the program took for itself. */
-static void scan_outside(const thread *t, uint32_t stack_pointer)
+static void scan_outside(const thread *t, uint64_t end)
 {
-    uint64_t from = 0, end = guest_size() >> 32 ? UINT32_MAX : guest_size();
-    if (t->config.heap_base && t->config.heap_base < end)
-        end = t->config.heap_base;
+    uint64_t from = 0;
+    uint32_t stack_pointer = guest_stack_pointer();
     uint32_t low = t->config.stack_low, top = t->config.stack_top;
     if (top && top <= end && stack_pointer >= low && stack_pointer <= top) {
         scan(0, low, NULL);
@@ -172,32 +166,59 @@ static void scan_outside(const thread *t, uint32_t stack_pointer)
     scan(from, end, NULL);
 }
 
-static bool list_spans(thread *t)
+void mark_reached(const thread *t, span *list, uint32_t count, uint32_t *scratch,
+                  const uint32_t *words, uint32_t word_count, uint64_t end)
 {
+    spans = list;
+    span_count = count;
+    pending = scratch;
+    sort_spans();
+    for (uint32_t i = 0; i < word_count; i++)
+        reach(words[i], NULL);
+    for (uint32_t i = 0; end && i < root_count && i < MAX_ROOTS; i++)
+        reach(roots[i], NULL);
+    scan_outside(t, end);
+    follow(NULL);
+}
+
+static bool list_spans(thread *t, bool all_held)
+{
+    span_count = 0;
     spans = take_memory(t, block_count() * (sizeof *spans + sizeof *pending) + 1);
     if (!spans)
         return false;
     pending = (uint32_t *)(spans + block_count());
     for (const block *b = block_next(NULL); b; b = block_next(b))
         if (b->state == BLOCK_LIVE)
-            spans[span_count++] = (span){b->address, b->size, b->held ? REACHED : UNREACHED};
-    sort_spans();
-    for (uint32_t i = 0; i < span_count; i++)
-        if (spans[i].mark == REACHED)
-            pending[pending_count++] = i;
+            spans[span_count++] = 
+                (span){b->address, b->size, .held = (b->held || all_held) && !b->unseen};
     return true;
+}
+
+static void follow_held(void)
+{
+    for (span *s = spans; s < spans + span_count; s++) {
+        s->outside = s->mark == UNREACHED;
+        if (s->outside && s->held) {
+            s->mark = REACHED;
+            pending[pending_count++] = (uint32_t)(s - spans);
+        }
+    }
+    follow(NULL);
 }
 
 void find_leaks(thread *t, frame *top)
 {
-    if (spans || is_library || !t->config.mains[0][1] || !list_spans(t))
+    bool library = is_library || !t->config.mains[0][1], js = t->config.mode & WS_MODE_JS;
+    if (searched || (library && !js) || !list_spans(t, library))
         return;
-    if (span_count) {
-        for (uint32_t i = 0; i < root_count && i < MAX_ROOTS; i++)
-            reach(roots[i], NULL);
-        scan_outside(t, guest_stack_pointer());
-        follow(NULL);
-    }
+    searched = true;
+    uint64_t end = guest_size() >> 32 ? UINT32_MAX : guest_size();
+    if (t->config.heap_base && t->config.heap_base < end)
+        end = t->config.heap_base;
+    if (span_count)
+        mark_reached(t, spans, span_count, pending, NULL, 0, end);
+    follow_held();
     for (span *s = spans; s < spans + span_count; s++) {
         if (s->mark != UNREACHED)
             continue;
@@ -208,5 +229,7 @@ void find_leaks(thread *t, frame *top)
     for (const span *s = spans; s < spans + span_count; s++)
         if (s->mark != REACHED)
             log_event(t, WS_EVENT_LOST, 0, s->address, s->mark == INDIRECT);
-    log_event(t, WS_EVENT_SCANNED, stack_below(t, top), 0, 0);
+        else if (s->outside && js)
+            log_event(t, WS_EVENT_HELD, 0, s->address, 0);
+    log_event(t, WS_EVENT_SCANNED, library ? 0 : stack_below(t, top), library, 0);
 }

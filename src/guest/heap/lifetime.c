@@ -6,6 +6,8 @@ enum { RETURN_AREA = 8, RETURN_AREA_BYTES = 24 };
 WS_GUEST_EXPORT void heap_start(thread *t, ws_guest_region *events, uint32_t statics_end);
 WS_GUEST_EXPORT void heap_grew(thread *t, frame *top, uint32_t site);
 WS_GUEST_EXPORT void heap_mark(thread *t, uint32_t number);
+WS_GUEST_EXPORT void heap_enter(thread *t);
+WS_GUEST_EXPORT void heap_leave(thread *t, frame *top, uint32_t how);
 WS_GUEST_EXPORT void heap_finish(thread *t, frame *top, uint32_t trapped);
 
 /* `statics_end` is 0 unless the module is position-independent. */
@@ -35,7 +37,7 @@ void heap_grew(thread *t, frame *top, uint32_t site)
         return;
     if (t->config.families[0].flags & WS_FAMILY_FREES_SEEN && log_memory_grew())
         log_note(t, WS_NOTE_GREW_ITSELF);
-    log_memory(t, stack_child(t, stack_below(t, top), site));
+    log_memory(t, stack_in_full(t, stack_child(t, stack_below(t, top), site)));
 }
 
 void heap_mark(thread *t, uint32_t number)
@@ -45,11 +47,41 @@ void heap_mark(thread *t, uint32_t number)
     log_event(t, WS_EVENT_MARK, 0, number, 0);
 }
 
+void heap_enter(thread *t)
+{
+    callers_changed();
+    if (!(t->config.mode & WS_MODE_CHECK))
+        return;
+    heap_expose();
+    if (!t->calls_under_way++)
+        t->entry_pointer = guest_stack_pointer();
+}
+
+void heap_leave(thread *t, frame *top, uint32_t how)
+{
+    if (t->config.mode & WS_MODE_CHECK) {
+        t->calls_under_way = how & WS_LEAVE_NESTED ? t->calls_under_way - 1 : 0;
+        if (!(how & WS_LEAVE_NESTED))
+            watch_stack_pointer(t, top);
+        if (how)
+            heap_expose();
+        else
+            unseen_settle(t);
+    }
+    callers_changed();
+}
+
 void heap_finish(thread *t, frame *top, uint32_t trapped)
 {
     as_flush(t);
     log_memory(t, 0);
     log_time(t);
+    if (t->config.mode & WS_MODE_JS && checking(t)) {
+        rewind_noticed(t);
+        if (t->first)
+            check_all_seals(t);
+        report_stack_leak_at_end(t);
+    }
     /* A program that dies has had no chance to free anything, unless memory is what it died of. */
     if (!t->first || !(t->config.mode & WS_MODE_LEAKS) || heap_distrusted ||
         (trapped && !heap_ran_out))

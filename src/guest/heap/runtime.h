@@ -3,6 +3,7 @@
 #ifndef WS_GUEST_HEAP_RUNTIME_H
 #define WS_GUEST_HEAP_RUNTIME_H
 
+#include "format/callers.h"
 #include "format/heap_config.h"
 #include "guest/abi.h"
 
@@ -32,6 +33,15 @@ typedef struct stack_room {
     uint32_t low, top; /* both 0 if unknown */
 } stack_room;
 
+/* A live block, in a search for leaks. */
+typedef enum span_mark { UNREACHED, REACHED, DIRECT, INDIRECT } span_mark;
+typedef struct span {
+    uint32_t address, size;
+    uint8_t mark;
+    bool held;    /* JavaScript or libc may have it */
+    bool outside; /* the module's own roots do not reach it */
+} span;
+
 typedef struct thread {
     ws_heap_config config;
     uint8_t *base;
@@ -50,6 +60,10 @@ typedef struct thread {
     stack_room overflow; /* what has been taken below a stack */
     uint32_t finding_count;
     seen_finding *seen;
+    uint32_t callers, callers_crossing, callers_taken; /* for callers.c */
+    uint32_t bare_stack, called_stack;
+    uint32_t entry_pointer, calls_under_way;                            /* for stack_leaks.c */
+    struct lowerings *lowerings;
     bool first, resizing;
 } thread;
 
@@ -84,6 +98,8 @@ typedef struct block {
     bool waiting : 1; /* in the quarantine */
     bool held : 1;    /* by the host or by libc, so no leak */
     bool damaged : 1; /* its chunk's header may be overwritten: the allocator never gets it back */
+    bool sealed : 1;  /* see seals.c */
+    bool unseen : 1;  /* it was lost before JavaScript could learn of it */
 } block;
 
 _Static_assert(sizeof(block) == 32, "two fill a cache line");
@@ -93,6 +109,7 @@ _Static_assert(WS_MAX_FAMILIES == 2, "a block's family is one bit");
 uint64_t WS_GUEST_IMPORT(call_entry)(uint32_t index, uint64_t pointer, uint64_t size,
                                      uint64_t count, uint64_t align, uint64_t old_size);
 uint32_t WS_GUEST_IMPORT(guest_stack_pointer)(void);
+uint32_t WS_GUEST_IMPORT(host_callers)(uint32_t take);
 void WS_GUEST_IMPORT(guest_copy)(uint32_t to, uint32_t from, uint32_t bytes);
 void WS_GUEST_IMPORT(guest_zero)(uint32_t to, uint32_t bytes);
 
@@ -157,6 +174,18 @@ bool stacks_start(thread *t);
 uint32_t stack_below(thread *t, frame *top);
 uint32_t stack_child(thread *t, uint32_t parent, uint32_t site);
 
+/* ---- callers.c ---- */
+
+/* Control has passed between JavaScript and the module. */
+void callers_changed(void);
+/* `stack` as called from the current JavaScript, which may be left out to save time. The more
+ * `bytes` are at stake, the less likely that is. */
+uint32_t stack_sampled(thread *t, uint32_t stack, uint32_t bytes);
+/* The same, never left out. `stack` may have come from either function. */
+uint32_t stack_in_full(thread *t, uint32_t stack);
+/* The stack that the last call of these was given. */
+uint32_t last_bare_stack(const thread *t);
+
 /* ---- shadow.c ---- */
 
 void shadow_set(uint32_t address, uint32_t bytes, bool poisoned);
@@ -200,11 +229,26 @@ void quarantine_pop(void);
 
 /* Counts a finding, logs it if it is new, and halts if asked to. Call it without the lock. */
 void report(thread *t, uint32_t stack, const ws_heap_finding *finding);
+/* The same where repeats are those with the same `key`, and `stack` may be 0. */
+void report_once(thread *t, uint32_t key, uint32_t stack, const ws_heap_finding *finding);
 /* The same for an instruction, or with `site` 0 for the innermost call. */
 void report_at(thread *t, frame *top, uint32_t site, const ws_heap_finding *finding);
 void describe_block(ws_heap_finding *finding, const block *b);
 /* Fills in the block that `first_bad` is in or near, and gives it. Call it with the lock. */
 block *attribute(ws_heap_finding *finding);
+
+/* ---- seals.c ---- */
+
+/* Call the next three with the lock. */
+void seal_live(const thread *t, block *b);
+void seal_freed(const block *b);
+/* Whether JavaScript has written where it must not. If so, it fills in `finding`, once. */
+bool seal_is_broken(block *b, ws_noticed when, ws_heap_finding *finding);
+/* The module itself is writing out of bounds there. */
+void seals_excuse(uint32_t address, uint32_t bytes);
+/* Reports a broken seal of the live block at that address. */
+void check_seal(thread *t, uint32_t stack, uint32_t address, uint32_t family);
+void check_all_seals(thread *t);
 
 /* ---- fences.c ---- */
 
@@ -256,6 +300,12 @@ void stack_limits_start(thread *t, uint32_t statics_end);
 /* Whether an address that is out of bounds belongs to a stack frame. */
 bool is_in_frame(const thread *t, uint32_t address);
 
+/* ---- stack_leaks.c ---- */
+
+/* After a call from JavaScript that was not nested in another. */
+void watch_stack_pointer(thread *t, frame *top);
+void report_stack_leak_at_end(thread *t);
+
 /* ---- leaks.c ---- */
 
 /* Call it before the first allocation. */
@@ -263,6 +313,19 @@ void remember_static_data(thread *t);
 /* Whether the host called for what is being allocated, and so may be the one that holds it. */
 bool is_for_host(const thread *t);
 void find_leaks(thread *t, frame *top);
+/* Marks those of `list` that `words`, or the memory below `end`, lead to. It sorts `list`, and needs
+ * as many words of `scratch`. */
+void mark_reached(const thread *t, span *list, uint32_t count, uint32_t *scratch,
+                  const uint32_t *words, uint32_t word_count, uint64_t end);
+
+/* ---- unseen.c ---- */
+
+/* A block has been allocated in a call from the host. */
+void unseen_add(thread *t, const block *b);
+/* JavaScript may by now know of any block. */
+WS_GUEST_EXPORT void heap_expose(void);
+/* The call is over: sets `unseen` in the blocks that it has lost. */
+void unseen_settle(const thread *t);
 
 /* ---- frees.c ---- */
 

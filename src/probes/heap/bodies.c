@@ -129,6 +129,7 @@ static void emit_call(const ws_heap_func *f, const ws_insn *call, const ws_u32_v
             ws_emit_narrow(f->pass, f->e);
             ws_emit_runtime(f->pass, f->e, "heap_root");
         }
+    ws_emit_crossing(f, call);
     emit_push(f, call);
     ws_emit_original(f->e, call);
     if (f->pass->config.mode & WS_MODE_LEAKS && ws_allocates_exit_handlers(f->body, call)) {

@@ -200,6 +200,8 @@ static void emit_address_param(const ws_heap_job *pass, ws_emitter *e, uint32_t 
 uint32_t ws_heap_resolve(void *context, ws_probe *probe, ws_str name, uint32_t type)
 {
     ws_heap_job *pass = context;
+    if (ws_str_is(name, "host_callers") && probe->request->host == WS_HOST_JS)
+        return ws_import_func(probe->rw, WS_HOST_MODULE, "callers", type);
     uint32_t func = ws_add_func(probe->rw, type, "wasmscope.guest");
     if (ws_str_is(name, "call_entry"))
         return pass->call_entry = func;
@@ -213,6 +215,8 @@ uint32_t ws_heap_resolve(void *context, ws_probe *probe, ws_str name, uint32_t t
         ws_emit_i32(e, 0);
         emit_address_param(pass, e, 1);
         ws_emit_index(e, WS_OP_MEMORY_FILL, 0);
+    } else if (ws_str_is(name, "host_callers")) {
+        ws_emit_i32(e, 0);
     } else if (!ws_str_is(name, "guest_stack_pointer")) {
         ws_emit(e, WS_OP_UNREACHABLE);
         func = WS_NONE;

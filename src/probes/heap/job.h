@@ -111,6 +111,13 @@ void ws_emit_checked(const ws_heap_func *f, uint32_t position);
 /* For memcpy and its kin: checks the ranges that their parameters give. */
 void ws_emit_parameter_checks(const ws_heap_func *f);
 
+/* ---- crossings.c ---- */
+
+/* Adds the exports that a JavaScript host calls around each of its calls. */
+void ws_export_crossings(const ws_heap_job *pass);
+/* Goes before a call, in case it is one to JavaScript. */
+void ws_emit_crossing(const ws_heap_func *f, const ws_insn *call);
+
 /* ---- bodies.c ---- */
 
 /* Fills in `needs`. */

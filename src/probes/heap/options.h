@@ -6,6 +6,7 @@
 
 typedef struct ws_heap_options {
     ws_text_vec allocators;
+    ws_number js_stacks;
 
     /* The rest are those of `check`. */
     bool halt, gen_suppressions, allow_unchecked;

@@ -146,6 +146,7 @@ static bool instrument(ws_heap_job *pass, ws_heap_plan *plan, ws_error *err)
     plan->resources = (ws_str){(const char *)pass->resources.data, pass->resources.len};
     write_start(pass);
     write_finish(pass);
+    ws_export_crossings(pass);
     return ws_rewriter_bodies(probe->rw, ws_heap_rewrite, pass, err);
 }
 

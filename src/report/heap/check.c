@@ -3,16 +3,17 @@
 #include "report/heap/parts.h"
 #include "report/sections.h"
 
-enum { SUMMARY_FINDINGS = 5, SUMMARY_FRAMES = 8, LIVE_ROWS = 5 };
+enum { SUMMARY_FINDINGS = 5, SUMMARY_FRAMES = 8, SUMMARY_HELD = 3, LIVE_ROWS = 5 };
 
 static void print_stack(const ws_report *report, const char *title, uint32_t stack, size_t most)
 {
     if (stack == WS_NONE)
         return;
     ws_stack_frames frames = {0};
-    size_t own =
-        ws_finding_frames(&report->analysis->profile, &(ws_finding){.stack = stack}, &frames);
+    ws_profile *profile = &report->analysis->profile;
+    size_t own = ws_finding_frames(profile, &(ws_finding){.stack = stack}, &frames);
     size_t hidden = frames.len - own > most ? frames.len - own - most : 0;
+    hidden = hidden ? WS_MIN(hidden, frames.len - ws_shown_frame(profile, &frames) - 1) : 0;
     frames.len -= hidden;
     if (title)
         ws_print(report->out, WS_CYAN, "  %s\n", title);
@@ -31,7 +32,7 @@ static void print_finding(const ws_report *report, const ws_finding *finding, si
     char *label = ws_format("%s: ", ws_finding_name(finding->kind));
     ws_buf_put_u8(&report->out->buf, '\n');
     ws_print_note(report->out, WS_RED, label, "%s", ws_buf_text(&text));
-    print_stack(report, NULL, finding->stack, frames);
+    print_stack(report, finding->noticed ? "noticed at" : NULL, finding->stack, frames);
     ws_print_block_header(report->out, finding);
     print_stack(report, "freed at", finding->freed, frames);
     print_stack(report, "allocated at", finding->allocated, frames);
@@ -91,10 +92,11 @@ static void print_verdict(const ws_report *report)
         return;
     }
     ws_print_heap_totals(report);
-    if (heap->leaks_checked && heap->live_blocks > heap->lost_blocks)
+    uint64_t blocks = heap->live_blocks - heap->lost_blocks - heap->held_blocks;
+    if (heap->leaks_checked && blocks)
         ws_print_note(out, WS_PLAIN, "Still reachable: ", "%s in %s",
-                      ws_amount(heap->live_bytes - heap->lost_bytes, WS_UNIT_BYTES).text,
-                      ws_quantity(heap->live_blocks - heap->lost_blocks, "blocks").text);
+                      ws_amount(heap->live_bytes - heap->lost_bytes - heap->held_bytes, WS_UNIT_BYTES).text,
+                      ws_quantity(blocks, "blocks").text);
 }
 
 static void summary(const ws_report *report)
@@ -106,6 +108,7 @@ static void summary(const ws_report *report)
         ws_print(report->out, WS_DIM, "\n... and %zu more\n",
                  heap->findings.len - SUMMARY_FINDINGS);
     print_suppressions(report);
+    ws_print_held(report, SUMMARY_HELD);
     print_verdict(report);
 }
 
@@ -126,6 +129,7 @@ static void sections(const ws_report *report)
     WS_EACH (finding, &heap->findings)
         print_finding(report, finding, SIZE_MAX);
     print_suppressions(report);
+    ws_print_held(report, report->analysis->options->top.given ? report->top : 2 * (size_t)LIVE_ROWS);
     print_verdict(report);
     ws_print_between_marks(report, LIVE_ROWS);
     if (heap->live_blocks > heap->lost_blocks)
@@ -135,6 +139,7 @@ static void sections(const ws_report *report)
 static void json_finding(ws_profile *profile, const ws_finding *finding, ws_json *json)
 {
     static const char *const actions[] = {"read", "write", "free", "push"};
+    static const char *const moments[] = {NULL, "free", "reuse", "end"};
     ws_buf text = {0};
     ws_finding_describe(finding, &text);
     ws_json_object(json, NULL);
@@ -145,12 +150,14 @@ static void json_finding(ws_profile *profile, const ws_finding *finding, ws_json
     ws_json_text(json, "message", ws_buf_text(&text));
     if (finding->kind < WS_LEAK || finding->kind > WS_BLOCK_OVERLAP)
         ws_json_text(json, "access", actions[finding->action]);
-    if (finding->has_block && finding->kind != WS_STACK_OVERFLOW) {
+    if (finding->has_block && finding->action != WS_PUSHES) {
         ws_json_object(json, "block");
         ws_json_u64(json, "address", finding->block);
         ws_json_u64(json, "bytes", finding->block_size);
         ws_json_object_end(json);
     }
+    if (finding->noticed)
+        ws_json_text(json, "noticed", moments[finding->noticed]);
     ws_json_block_header(json, finding);
     ws_json_stack(json, "stack", profile, finding->stack);
     ws_json_stack(json, "allocated", profile, finding->allocated);
@@ -174,6 +181,7 @@ static void write_json(const ws_report *report, ws_json *json)
     ws_json_bool(json, "leaks_checked", heap->leaks_checked);
     ws_json_texts(json, "checked", &heap->checked);
     ws_json_texts(json, "unchecked", &heap->unchecked);
+    ws_json_held(report, json);
     ws_json_heap(report, json, true);
 }
 

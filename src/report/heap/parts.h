@@ -22,6 +22,9 @@ void ws_json_between_marks(const ws_report *report, ws_json *json, const char *k
 /* handles.c: each of these gives nothing unless a component had resource handles. */
 void ws_print_handles(const ws_report *report, size_t rows);
 void ws_json_handles(const ws_report *report, ws_json *json);
+/* The blocks that only JavaScript can still reach, if there are any; and the member "held_sites". */
+void ws_print_held(const ws_report *report, size_t rows);
+void ws_json_held(const ws_report *report, ws_json *json);
 
 /* gc.c: each of these gives nothing unless the heap is AssemblyScript's. */
 void ws_print_block_header(ws_out *out, const ws_finding *finding);

@@ -44,8 +44,8 @@ static void print_text(printer *p, const ws_heap_row *row, double time_ms)
     if (row->class_name)
         ws_print(p->out, WS_CYAN, "  %s", row->class_name);
     p->frames.len = 0;
-    size_t own =
-        ws_finding_frames(&p->analysis->profile, &(ws_finding){.stack = row->stack}, &p->frames);
+    ws_profile_stack_frames(&p->analysis->profile, row->stack, &p->frames);
+    size_t own = ws_shown_frame(&p->analysis->profile, &p->frames);
     const ws_source_frame *frame = own < p->frames.len ? &p->frames.items[own].source : NULL;
     if (frame)
         ws_print(p->out, WS_PLAIN, "  %s", frame->function);

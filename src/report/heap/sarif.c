@@ -100,7 +100,8 @@ static void write_result(ws_json *json, ws_analysis *analysis, const ws_finding 
     ws_buf text = {0};
     ws_stack_frames frames = {0};
     ws_finding_describe(finding, &text);
-    size_t own = ws_finding_frames(&analysis->profile, finding, &frames);
+    ws_finding_frames(&analysis->profile, finding, &frames);
+    size_t own = ws_shown_frame(&analysis->profile, &frames);
     ws_json_object(json, NULL);
     ws_json_text(json, "ruleId", ws_finding_name(finding->kind));
     ws_json_u64(json, "ruleIndex", finding->kind);

@@ -5,8 +5,8 @@
 
 enum { CALLERS_SHOWN = 3, NAME_WIDTH = 40, JSON_SITES = 200 };
 
-/* A metric, or this for the bytes between the marks. */
-enum { BETWEEN = WS_HEAP_METRICS };
+/* A metric, or one of these: the bytes between the marks, and those that only JavaScript has. */
+enum { BETWEEN = WS_HEAP_METRICS, HELD };
 
 typedef struct ranked {
     uint64_t weight;
@@ -24,7 +24,7 @@ static ranking rank(const ws_heap *heap, unsigned metric)
 {
     ranking all = {0};
     WS_EACH (site, &heap->sites) {
-        uint64_t weight = metric == BETWEEN ? site->between_bytes : site->weights[metric];
+        uint64_t weight = metric == BETWEEN ? site->between_bytes : metric == HELD ? site->held_bytes : site->weights[metric];
         if (weight)
             WS_PUSH(&all, (ranked){weight, site});
     }
@@ -40,6 +40,7 @@ typedef struct row {
     const char *callers;
     uint64_t weight, blocks;
     size_t order;
+    bool growing;
 } row;
 
 typedef struct table {
@@ -52,7 +53,15 @@ typedef struct table {
 static void put_callers(ws_buf *text, const ws_stack_frames *frames, size_t own)
 {
     if (own) {
+        /* From JavaScript: the function that it called, and the one at which that entered wasm. */
+        size_t entered = own - 1;
+        while (entered && frames->items[entered].host)
+            entered--;
         ws_buf_put_text(text, "through ");
+        if (entered < own - 1 && !frames->items[entered].host) {
+            ws_name_abbreviate(text, ws_str_of(frames->items[entered].source.function), NAME_WIDTH);
+            ws_buf_put_text(text, " < ");
+        }
         ws_name_abbreviate(text, ws_str_of(frames->items[own - 1].source.function), NAME_WIDTH);
         ws_buf_put_text(text, own + 1 < frames->len ? "; " : "");
     }
@@ -65,8 +74,8 @@ static void put_callers(ws_buf *text, const ws_stack_frames *frames, size_t own)
 static row *row_of(table *t, ws_profile *profile, uint32_t stack)
 {
     t->frames.len = t->label.len = 0;
-    size_t at =
-        ws_finding_frames(profile, &(ws_finding){.kind = WS_LEAK, .allocated = stack}, &t->frames);
+    ws_profile_stack_frames(profile, stack, &t->frames);
+    size_t at = ws_shown_frame(profile, &t->frames);
     ws_source_frame own =
         at < t->frames.len ? t->frames.items[at].source : (ws_source_frame){"[unknown]"};
     ws_buf_printf(&t->label, "%s %s:%u\n", own.function, own.at.file ? own.at.file : "",
@@ -94,8 +103,10 @@ static uint64_t fill_table(table *t, ws_analysis *analysis, unsigned metric)
         row *found = row_of(t, &analysis->profile, site->stack);
         found->weight += each->weight;
         found->blocks += metric == BETWEEN          ? site->between_blocks
+: metric == HELD ? site->held_blocks
                          : metric == WS_METRIC_LIVE ? site->weights[WS_METRIC_LIVE_BLOCKS]
                                                     : site->weights[WS_METRIC_ALLOCATIONS];
+        found->growing |= site->growing;
         total += each->weight;
     }
     WS_SORT(&t->rows, compare_rows);
@@ -110,13 +121,17 @@ static void print_ranking(const ws_report *report, unsigned metric, const char *
     if (!t.rows.len)
         return;
     bool counts = metric == WS_METRIC_SHORT_LIVED;
-    bool has_blocks = ((const ws_heap *)report->analysis->results)->watched;
+    const ws_heap *heap = report->analysis->results;
+    bool has_blocks = heap->watched;
+    bool has_trend = metric == HELD || (metric == WS_METRIC_LIVE && heap->has_callers);
     ws_print_heading(report->out, "%s", title);
     ws_grid grid = {0};
     ws_grid_column(&grid, counts ? "blocks" : "bytes", WS_COLUMN_NUMBER);
     ws_grid_column(&grid, "%", WS_COLUMN_NUMBER);
-    ws_grid_column(&grid, metric == WS_METRIC_LIVE || metric == BETWEEN ? "blocks" : "calls",
+    ws_grid_column(&grid, metric == WS_METRIC_LIVE || metric >= BETWEEN ? "blocks" : "calls",
                    WS_COLUMN_NUMBER);
+    if (has_trend)
+        ws_grid_column(&grid, "trend", WS_COLUMN_NUMBER);
     ws_grid_column(&grid, "allocated in", WS_COLUMN_TEXT);
     ws_grid_column(&grid, "at", WS_COLUMN_PATH);
     for (const row *r = t.rows.items; r < t.rows.items + WS_MIN(rows, t.rows.len); r++) {
@@ -124,6 +139,8 @@ static void print_ranking(const ws_report *report, unsigned metric, const char *
                      ws_amount(r->weight, counts ? NULL : WS_UNIT_BYTES).text);
         ws_grid_cell(&grid, WS_DIM, "%s", ws_percent(r->weight, total).text);
         ws_grid_cell(&grid, WS_PLAIN, "%s", has_blocks ? ws_amount(r->blocks, NULL).text : "");
+        if (has_trend)
+            ws_grid_cell(&grid, r->growing ? WS_YELLOW : WS_DIM, r->growing ? "growing" : "level");
         ws_grid_name(&grid, WS_PLAIN, "", r->own.function, "");
         ws_grid_place(&grid, r->own.at.file ? ws_short_path(r->own.at.file) : NULL, r->own.at.line);
         if (r->callers[0])
@@ -162,6 +179,16 @@ void ws_print_between_marks(const ws_report *report, size_t rows)
     free(title);
 }
 
+void ws_print_held(const ws_report *report, size_t rows)
+{
+    const ws_heap *heap = report->analysis->results;
+    char *title = ws_format("Left with JavaScript, and never freed: %s in %s",
+                            ws_amount(heap->held_bytes, WS_UNIT_BYTES).text,
+                            ws_quantity(heap->held_blocks, "blocks").text);
+    print_ranking(report, HELD, title, rows);
+    free(title);
+}
+
 static void json_sites(const ws_report *report, ws_json *json, const char *key, unsigned metric)
 {
     ranking all = rank(report->analysis->results, metric);
@@ -177,7 +204,13 @@ static void json_sites(const ws_report *report, ws_json *json, const char *key, 
             ws_json_u64(json, "live_bytes", site->between_bytes);
             ws_json_u64(json, "live_blocks", site->between_blocks);
         }
-        for (size_t m = 0; m < WS_HEAP_METRICS && metric != BETWEEN; m++) {
+        if (metric == HELD) {
+            ws_json_u64(json, "live_bytes", site->held_bytes);
+            ws_json_u64(json, "live_blocks", site->held_blocks);
+        }
+        if (site->growing)
+            ws_json_bool(json, "growing", true);
+        for (size_t m = 0; m < WS_HEAP_METRICS && metric < BETWEEN; m++) {
             if (!report->analysis->profile.metrics[m].unmeasured)
                 ws_json_u64(json, keys[m], site->weights[m]);
         }
@@ -193,6 +226,11 @@ void ws_json_heap_sites(const ws_report *report, ws_json *json, const char *key,
                         ws_heap_metric metric)
 {
     json_sites(report, json, key, metric);
+}
+
+void ws_json_held(const ws_report *report, ws_json *json)
+{
+    json_sites(report, json, "held_sites", HELD);
 }
 
 void ws_json_between_marks(const ws_report *report, ws_json *json, const char *key)

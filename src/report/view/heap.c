@@ -67,7 +67,8 @@ static void put_classes(ws_view *view, const ws_gc *gc)
 static uint32_t own_frame(ws_view *view, const ws_finding *finding)
 {
     ws_stack_frames frames = {0};
-    size_t own = ws_finding_frames(view->profile, finding, &frames);
+    ws_finding_frames(view->profile, finding, &frames);
+    size_t own = ws_shown_frame(view->profile, &frames);
     WS_FREE(&frames);
     return (uint32_t)own;
 }

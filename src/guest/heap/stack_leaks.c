@@ -1,0 +1,116 @@
+/* Finds calls from JavaScript that keep leaving the stack pointer lower.
+ *
+ * One such call is no fault: that is how stackAlloc works. So each is remembered until the pointer
+ * is back above it, and only a heap of them is a finding. */
+#include "guest/heap/runtime.h"
+
+enum { MOST_RUNS = 1024, CALLS_AT_END = 8, CALLS_AT_HALF = 32, CALLS_NEAR_LIMIT = 4 };
+
+/* Calls that followed each other, from one place. */
+typedef struct run {
+    uint32_t from, bytes, calls, stack;
+    bool has_callers;
+} run;
+
+struct lowerings {
+    uint32_t count, calls;
+    bool reported;
+    run runs[MOST_RUNS];
+};
+
+static void forget_up_to(struct lowerings *all, uint32_t pointer)
+{
+    while (all->count) {
+        run *last = &all->runs[all->count - 1];
+        if (pointer < last->from) {
+            uint32_t left = last->from - pointer;
+            if (left >= last->bytes)
+                return;
+            uint32_t calls = 1 + (uint32_t)((uint64_t)(left - 1) * last->calls / last->bytes);
+            all->calls -= last->calls - calls;
+            last->calls = calls;
+            last->bytes = left;
+            return;
+        }
+        all->calls -= last->calls;
+        all->count--;
+    }
+}
+
+/* The stack that has taken the most, among those whose JavaScript is known if there are any. */
+static uint32_t culprit(const struct lowerings *all)
+{
+    uint64_t most = 0;
+    uint32_t stack = 0;
+    for (const run *r = all->runs; r < all->runs + all->count; r++) {
+        uint64_t weight = (uint64_t)r->has_callers << 32;
+        for (const run *same = r; same < all->runs + all->count; same++)
+            weight += same->stack == r->stack ? same->bytes : 0;
+        stack = weight > most ? r->stack : stack;
+        most = weight > most ? weight : most;
+    }
+    return stack;
+}
+
+COLD static void report_leak(thread *t)
+{
+    struct lowerings *all = t->lowerings;
+    uint32_t pointer = guest_stack_pointer();
+    ws_heap_finding finding = {.kind = WS_STACK_LEAK,
+                               .action = WS_PUSHES,
+                               .address = pointer,
+                               .bytes = all->runs[0].from - pointer,
+                               .block = t->room.low,
+                               .block_size = t->room.top - t->room.low,
+                               .detail = {[WS_DETAIL_CALLS] = all->calls}};
+    all->reported = true;
+    report_once(t, 0, culprit(all), &finding);
+}
+
+COLD static void remember(thread *t, frame *top, uint32_t from, uint32_t pointer)
+{
+    if (!t->lowerings && !(t->lowerings = take_memory(t, sizeof *t->lowerings)))
+        return;
+    struct lowerings *all = t->lowerings;
+    if (all->reported)
+        return;
+    forget_up_to(all, from);
+    /* Glue often has a call or two outstanding, and their stacks are not worth taking. */
+    uint32_t bare = stack_below(t, top);
+    uint32_t stack = all->calls < 2                ? bare
+                     : all->calls <= CALLS_AT_HALF && all->calls >= CALLS_NEAR_LIMIT - 1
+                         ? stack_in_full(t, bare)
+                         : stack_sampled(t, bare, from - pointer);
+    run *last = all->count ? &all->runs[all->count - 1] : NULL;
+    if (!last || (last->stack != stack && all->count < MOST_RUNS)) {
+        last = &all->runs[all->count++];
+        *last = (run){from, 0, 0, stack, stack != bare && t->callers >= WS_CALLERS_FIRST};
+    }
+    last->bytes = last->from - pointer;
+    last->calls++;
+    all->calls++;
+    uint32_t size = t->room.top - t->room.low, lost = all->runs[0].from - pointer;
+    if (size && ((all->calls >= CALLS_AT_HALF && lost >= size / 2) ||
+                 (all->calls >= CALLS_NEAR_LIMIT && lost >= size - size / 8)))
+        report_leak(t);
+}
+
+HOT void watch_stack_pointer(thread *t, frame *top)
+{
+    uint32_t from = t->entry_pointer, pointer = guest_stack_pointer();
+    /* A coroutine's stack is another one, wherever it lies. */
+    bool same_stack = !t->room.top || (from <= t->room.top && pointer >= t->room.low);
+    if (pointer < from && same_stack)
+        remember(t, top, from, pointer);
+    else if (t->lowerings && t->lowerings->count)
+        forget_up_to(t->lowerings, pointer);
+}
+
+void report_stack_leak_at_end(thread *t)
+{
+    if (!t->lowerings || t->lowerings->reported)
+        return;
+    forget_up_to(t->lowerings, guest_stack_pointer());
+    if (t->lowerings->calls >= CALLS_AT_END)
+        report_leak(t);
+}
