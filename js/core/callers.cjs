@@ -141,9 +141,12 @@ class Callers {
    */
   #write(state, outer, { owner, word }, frames) {
     let written = this.#written.get(state);
-    if (!written) this.#written.set(state, (written = { numbers: new Map(), count: 0, position: 0 }));
-    const depth = owner.base === state.base && owner.memory === state.memory
-        ? (word - (owner.emptyWord ?? word)) / FRAME_BYTES : 0;
+    if (!written)
+      this.#written.set(state, (written = { numbers: new Map(), count: 0, position: 0 }));
+    const depth =
+      owner.base === state.base && owner.memory === state.memory
+        ? (word - (owner.emptyWord ?? word)) / FRAME_BYTES
+        : 0;
     const key = outer || depth ? JSON.stringify([outer, depth, frames]) : frames;
     let number = written.numbers.get(key);
     if (number) return number;

@@ -6,6 +6,7 @@ const { Guards } = require('./guards.cjs');
 const { HOST_MODULE, Instrumented } = require('./instrumented.cjs');
 const { Lifetimes } = require('./lifetimes.cjs');
 const { DumpSaver, MemorySaver, writeDirectory } = require('./regions.cjs');
+const { Registrations, putNames } = require('./registrations.cjs');
 const { Suspensions } = require('./suspensions.cjs');
 
 /** @import {Frame} from './callers.cjs' */
@@ -158,6 +159,10 @@ class Host {
     // Our imports follow the application's, so the guest's memory is known when this first runs.
     const getState = () => (state ??= this.#open(this.#stateFor(info, guest), info, guest));
 
+    const registrations = new Registrations((table) =>
+      putNames(this.platform.put, info.id, { table }, info.writtenNames),
+    );
+
     /** @type {(module: string, name: string, value: any) => unknown} */
     const theirs = (module, name, value) => {
       const { memoryImport } = info;
@@ -166,7 +171,8 @@ class Host {
       }
       if (typeof value === 'function') imported.add(this.guards.inward(value));
       const replaced = this.platform.replaceImport?.(module, value) ?? value;
-      return owner ? this.guards.imported(replaced, owner) : this.guards.inward(replaced);
+      const watched = registrations.watch(name, replaced);
+      return owner ? this.guards.imported(watched, owner) : this.guards.inward(watched);
     };
     const ours = reader((name) => {
       const limits = info.layout.guest_memories.find(({ index }) => name === `guest${index}`);
@@ -184,6 +190,7 @@ class Host {
       }),
       start: (/** @type {WebAssembly.Instance} */ instance) => {
         const exports = info.originalExports(exportsGetter?.call(instance), imported);
+        registrations.guest.memory = guest ?? Object.values(exports).find(isMemory);
         const stack = service(instance, 'stack');
         if (stack) {
           this.suspensions.follow(stack, info.layout.stack_frames ? state?.memory : undefined);

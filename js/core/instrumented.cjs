@@ -41,6 +41,8 @@ class Instrumented {
   original;
   /** @type {Map<string, number> | undefined} The original's, set by a host that had its bytes. */
   exportIndices;
+  /** @type {Set<string>} The NAME chunks that this thread has written for it. */
+  writtenNames = new Set();
   /** @type {{map?: Uint8Array} | undefined} */
   #offsets;
 

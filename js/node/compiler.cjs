@@ -6,6 +6,8 @@ const { checksum, encodeChunk } = require('../core/chunks.cjs');
 const { TOOLS_WITH_GUARDS } = require('../core/guards.cjs');
 const { LAYOUT_SECTION } = require('../core/instrumented.cjs');
 const { isChosen } = require('../core/origins.cjs');
+const { putNames } = require('../core/registrations.cjs');
+const { glueNames } = require('./glue-names.cjs');
 const { callingScript, identify, isForeign } = require('./origins.cjs');
 const { now } = require('./recording-file.cjs');
 const { rewrite } = require('./rewriter.cjs');
@@ -21,8 +23,8 @@ const { codec, hasZstd } = require('./zlib-codec.cjs');
 
 /**
  * @param {Config} config
- * @param {(bytes: Uint8Array, identity: Identity) => Substitute | undefined} take Is given each
- *   module that the run is about.
+ * @param {(bytes: Uint8Array, identity: Identity, exports?: object) => Substitute | undefined} take
+ *   Is given each module that the run is about, with the names that its glue has for its exports.
  * @returns {Compiler}
  */
 function choosingCompiler(config, take) {
@@ -38,7 +40,8 @@ function choosingCompiler(config, take) {
         // Emscripten makes hundreds of modules that only wrap an import.
         if (!hasCode(bytes)) return undefined;
         const identity = identify(bytes, script, url);
-        return isChosen(config.globs, identity, script) ? take(bytes, identity) : undefined;
+        if (!isChosen(config.globs, identity, script)) return undefined;
+        return take(bytes, identity, glueNames(bytes, script));
       };
     },
   };
@@ -76,7 +79,7 @@ function withBranchHints(compile) {
  * @param {() => void} compiling Told of each module, before the slow part.
  */
 function rewritingCompiler(config, host, compiling) {
-  return choosingCompiler(config, (original, identity) => {
+  return choosingCompiler(config, (original, identity, exports) => {
     compiling();
     const { bytes, refusal } =
       customSections(original, LAYOUT_SECTION).length > 0
@@ -90,7 +93,9 @@ function rewritingCompiler(config, host, compiling) {
       bytes,
       around: bytes && needsHintFlag(bytes) ? withBranchHints : undefined,
       compiled(module) {
-        Object.assign(host.moduleInfo(module) ?? {}, known);
+        const info = host.moduleInfo(module);
+        Object.assign(info ?? {}, known);
+        if (info && exports) putNames(host.platform.put, info.id, { exports });
       },
       unused(reason) {
         const why = refusal ?? `the engine rejected its instrumented form (${reason})`;
@@ -107,7 +112,7 @@ function rewritingCompiler(config, host, compiling) {
  * @param {RecordingFile} file
  */
 function listingCompiler(config, file) {
-  return choosingCompiler(config, (bytes, identity) => {
+  return choosingCompiler(config, (bytes, identity, exports) => {
     const id = (BigInt(bytes.length) << 32n) | BigInt(checksum(bytes, codec));
     if (!claimModule(id)) return undefined;
     const origin = { process: process.pid, module: id, time: now() };
@@ -117,6 +122,7 @@ function listingCompiler(config, file) {
       unused() {
         file.write(chunk);
         file.put({ ...origin, type: 'MINF' }, JSON.stringify(identity));
+        if (exports) putNames(file.put, id, { exports });
       },
     };
   });

@@ -56,7 +56,12 @@ function locate(frame) {
     const source = asPath(new URL(entry.originalSource, found.base).href);
     // A package's map may lead out of node_modules, and its code would pass for the application's.
     if (file.includes('/node_modules/') && !source.includes('/node_modules/')) return frame;
-    return { ...frame, file: source, line: entry.originalLine + 1, column: entry.originalColumn + 1 };
+    return {
+      ...frame,
+      file: source,
+      line: entry.originalLine + 1,
+      column: entry.originalColumn + 1,
+    };
   } catch {
     return frame;
   }

@@ -16,6 +16,7 @@ const { listingCompiler, rewritingCompiler } = require('../node/compiler.cjs');
 const { readConfig } = require('../node/config.cjs');
 const { watchReads } = require('../node/origins.cjs');
 const { RecordingFile, alignClock, now, say } = require('../node/recording-file.cjs');
+const { locate } = require('../node/source-maps.cjs');
 const { codec } = require('../node/zlib-codec.cjs');
 const { Keeper } = require('./keeper-link.cjs');
 const { isMainThread, watchWorkers } = require('./workers.cjs');
@@ -49,6 +50,7 @@ class Session {
         throw new Error('wasmscope: halted');
       },
       starting: () => this.#introduce(),
+      locate,
       saveElsewhere: (source) => this.keeper.saverFor(source),
     });
     this.traps = new Traps(this.host, { defer: false });

@@ -24,8 +24,9 @@ struct ws_analysis {
     ws_modules *modules;
     const ws_tool *tool;
     const ws_read_options *options; /* never NULL */
-    bool brief;  /* only the end-of-run summary is wanted, so a build may skip what is slow */
-    bool coarse; /* nothing will read a line or an inlined frame from a counted sample */
+    bool brief; /* only the end-of-run summary is wanted, so a build may skip what is slow */
+    bool selects_modules; /* the tool has applied --module itself */
+    bool coarse;          /* nothing will read a line or an inlined frame from a counted sample */
     /* May be NULL. Told how much of some slow work is done, from 0 to 1, and -1 once it is over. */
     void (*progress)(const char *work, double done);
 
@@ -61,6 +62,9 @@ const ws_text_vec *ws_analysis_warnings(ws_analysis *analysis);
 void ws_warn_of_folding(ws_recording *recording, const char *module, unsigned depth);
 /* Warns if the module suspends functions by unwinding its stack, and returns whether it does. */
 bool ws_warn_of_unwinding(ws_recording *recording, const ws_loaded_module *loaded);
+
+/* Whether --module is absent, or matches the module's name or the end of its path. */
+bool ws_module_is_selected(const ws_analysis *analysis, uint32_t module);
 
 /* "guess: ..." for a function whose name says nothing, or NULL. The first one for a module reads
  * all its code, so ask only for functions that are shown. */

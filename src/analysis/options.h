@@ -9,7 +9,7 @@ typedef struct ws_read_options {
     ws_text_vec symbols, source_dirs;
 
     /* Which part of the recording. */
-    const char *metric, *focus;
+    const char *metric, *focus, *module;
     ws_duration from, to;
     ws_text_vec threads, functions;
     ws_number instance, last;

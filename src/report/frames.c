@@ -35,7 +35,10 @@ static void add_frame_row(ws_grid *grid, size_t number, const ws_stack_frame *fr
 {
     const ws_source_line *at = &frame->source.at;
     ws_grid_cell(grid, WS_DIM, "#%zu", number);
-    ws_grid_name(grid, WS_PLAIN, "", frame->source.function, frame->inlined ? " (inlined)" : "");
+    ws_grid_name(grid, WS_PLAIN, "", frame->source.function,
+                 frame->inlined    ? " (inlined)"
+                 : frame->inferred ? " (inferred)"
+                                   : "");
     if (!(at->file && at->line) && frame->offset != WS_NONE)
         ws_grid_cell(grid, WS_CYAN, "%s%soffset 0x%x", at->file ? ws_short_path(at->file) : "",
                      at->file ? ", " : "", frame->offset + frame->file_offset);
@@ -95,6 +98,8 @@ void ws_json_frames(ws_json *json, const char *key, const ws_stack_frames *frame
             ws_json_u64(json, "offset", frame->offset + frame->file_offset);
         if (frame->inlined)
             ws_json_bool(json, "inlined", true);
+        if (frame->inferred)
+            ws_json_bool(json, "inferred", true);
         if (frame->host)
             ws_json_bool(json, "host", true);
         ws_json_object_end(json);

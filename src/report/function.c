@@ -25,6 +25,7 @@ typedef struct detail {
     ws_buf text;
     ws_function_total total;
     uint32_t function;
+    bool inlines; /* at some line of the file being printed */
 } detail;
 
 /* The arcs into or out of the function, with those to one other function merged. Each address is
@@ -88,8 +89,9 @@ static void add_weight(ws_grid *grid, const detail *d, uint64_t weight)
 }
 
 static void add_source_row(ws_grid *grid, detail *d, const ws_source_file *file, uint64_t line,
-                           uint64_t weight)
+                           const ws_line_total *hit)
 {
+    uint64_t weight = hit ? hit->with_inlined : 0;
     ws_str text = file && line <= file->line_count ? file->lines[line - 1] : (ws_str){0};
     d->text.len = 0;
     for (size_t i = 0; i < WS_MIN(text.len, LONGEST_LINE); i++) {
@@ -98,7 +100,9 @@ static void add_source_row(ws_grid *grid, detail *d, const ws_source_file *file,
         else
             ws_buf_put_u8(&d->text, (uint8_t)text.data[i]);
     }
-    add_weight(grid, d, weight);
+    add_weight(grid, d, hit ? hit->self : 0);
+    if (d->inlines)
+        add_weight(grid, d, weight);
     ws_grid_cell(grid, WS_CYAN, "%" PRIu64, line);
     ws_grid_cell(grid, weight ? WS_PLAIN : WS_DIM, "%s", ws_buf_text(&d->text));
 }
@@ -113,6 +117,11 @@ static void print_source_file(detail *d, const ws_line_total *first, const ws_li
                      file ? "" : " (for its text, give its folder with --source-dir)");
     ws_grid grid = {0};
     ws_grid_weight_columns(&grid, "self");
+    d->inlines = false;
+    for (const ws_line_total *hit = first; hit < end; hit++)
+        d->inlines |= hit->with_inlined > hit->self;
+    if (d->inlines)
+        ws_grid_weight_columns(&grid, "with inlined");
     ws_grid_column(&grid, "line", WS_COLUMN_NUMBER);
     ws_grid_column(&grid, "", WS_COLUMN_TEXT);
     uint64_t context = file ? CONTEXT_LINES : 0, next = 1;
@@ -123,7 +132,7 @@ static void print_source_file(detail *d, const ws_line_total *first, const ws_li
         uint64_t to = WS_MAX(hit->line, WS_MIN(hit->line + context, file ? file->line_count : 0));
         to = hit + 1 < end ? WS_MIN(to, hit[1].line - 1) : to;
         for (next = file ? from : hit->line; next <= to; next++)
-            add_source_row(&grid, d, file, next, next == hit->line ? hit->self : 0);
+            add_source_row(&grid, d, file, next, next == hit->line ? hit : NULL);
     }
     ws_grid_print(&grid, d->report->out);
 }

@@ -21,6 +21,8 @@ void ws_json_function(ws_json *json, ws_profile *profile, uint32_t function)
         ws_json_u64(json, "index", found->index);
     ws_json_text(json, "name", ws_function_name(profile, function));
     ws_json_text(json, "kind", ws_function_kind_name(found->kind));
+    if (ws_function_is_inferred(profile, function))
+        ws_json_bool(json, "inferred", true);
     if (found->next_copy == WS_NONE)
         return;
     ws_json_array(json, "copies");
@@ -58,13 +60,15 @@ static void put_modules(ws_analysis *analysis, ws_json *json)
     ws_json_array(json, "modules");
     for (uint32_t i = 0; i < recording->modules.len; i++) {
         const ws_recorded_module *module = &recording->modules.items[i];
-        if (module->original == WS_NONE)
+        if (module->original == WS_NONE || !ws_module_is_selected(analysis, i))
             continue;
         ws_json_object(json, NULL);
         ws_json_text(json, "name", ws_modules_name(analysis->modules, i));
         ws_json_u64(json, "size", recording->chunks.items[module->original].size);
         if (module->path)
             ws_json_text(json, "path", module->path);
+        if (analysis->options->module)
+            ws_json_recognition(analysis, i, json);
         ws_json_object_end(json);
     }
     ws_json_array_end(json);
@@ -109,6 +113,7 @@ static void put_lines(const ws_report *report, ws_json *json)
         ws_json_text(json, "file", ws_profile_file(report->selection->profile, line->file));
         ws_json_u64(json, "line", line->line);
         ws_json_u64(json, "self", line->self);
+        ws_json_u64(json, "with_inlined", line->with_inlined);
         ws_json_object_end(json);
         ws_out_drain(report->out);
     }

@@ -19,6 +19,7 @@ static void print_overview(const ws_report *report)
 {
     const ws_reporter *reporter = reporter_for(report);
     ws_print_traps(report->out, report->analysis, false);
+    ws_print_recognition(report);
     if (reporter->sections)
         reporter->sections(report);
     ws_function_totals totals = {0};

@@ -14,6 +14,9 @@ bool ws_print_traps(ws_out *out, ws_analysis *analysis, bool fatal_only);
 void ws_print_functions(const ws_report *report, const ws_function_totals *totals);
 void ws_print_lines(const ws_report *report);
 void ws_print_opcodes(const ws_report *report);
+/* Only with --module. The second adds members to that module's object. */
+void ws_print_recognition(const ws_report *report);
+void ws_json_recognition(ws_analysis *analysis, uint32_t module, ws_json *json);
 /* Modules, threads and instances, where there are several. */
 void ws_print_shares(const ws_report *report);
 /* A blank line, then how to get names or lines for the hottest module, and the warnings. */

@@ -34,6 +34,9 @@ static void add_hottest_line(ws_grid *grid, const ws_selection *selection, uint3
     size_t hottest = 0;
     while (hottest + 1 < lines.len && !lines.items[hottest].line)
         hottest++;
+    for (size_t i = hottest; i < lines.len; i++)
+        if (lines.items[i].line && lines.items[i].own > lines.items[hottest].own)
+            hottest = i;
     const char *file =
         lines.len ? ws_profile_file(selection->profile, lines.items[hottest].file) : NULL;
     ws_grid_place(grid, file ? ws_path_base(file) : NULL, file ? lines.items[hottest].line : 0);
@@ -99,7 +102,8 @@ static void add_function_row(ws_grid *grid, const ws_report *report, const ws_fu
         ws_grid_weight(grid, selection, total->total);
     ws_grid_cell(grid, WS_PLAIN, "%s", with_calls ? ws_amount(function.calls, NULL).text : "");
     ws_grid_name(grid, WS_PLAIN, "", ws_function_name(profile, total->function),
-                 kind_suffix(&function));
+                 ws_function_is_inferred(profile, total->function) ? " (inferred)"
+                                                                   : kind_suffix(&function));
     if (function.next_copy != WS_NONE)
         ws_grid_cell(grid, WS_DIM, "%zu modules",
                      ws_function_module_count(profile, total->function));
@@ -142,22 +146,42 @@ void ws_print_functions(const ws_report *report, const ws_function_totals *total
     ws_grid_print(&grid, report->out);
 }
 
+/* The program's own lines come first, with what they cost through the toolchain's inlined code. */
+static int by_own_weight(const void *left, const void *right)
+{
+    const ws_line_total *a = left, *b = right;
+    uint64_t first = WS_MAX(a->own, a->self), second = WS_MAX(b->own, b->self);
+    if (first != second)
+        return WS_ORDER(second, first);
+    if (a->own != b->own)
+        return WS_ORDER(b->own, a->own);
+    return WS_ORDER(ws_pair(a->file, a->line), ws_pair(b->file, b->line));
+}
+
 void ws_print_lines(const ws_report *report)
 {
     const ws_selection *selection = report->selection;
     ws_line_totals lines = {0};
     ws_total_lines(selection, WS_NONE, &lines);
+    WS_SORT(&lines, by_own_weight);
+    bool inlines = false;
+    WS_EACH (line, &lines)
+        inlines |= line->with_inlined > line->self;
     ws_grid grid = {0};
     ws_grid_weight_columns(&grid, "self");
+    if (inlines)
+        ws_grid_weight_columns(&grid, "with inlined");
     ws_grid_column(&grid, "line", WS_COLUMN_PATH);
     ws_grid_column(&grid, "function", WS_COLUMN_TEXT);
     size_t shown = 0;
     uint64_t placed = 0;
     WS_EACH (line, &lines) {
         placed += line->line ? line->self : 0;
-        if (!line->line || shown++ >= report->top)
+        if (!line->line || !(line->self || line->own) || shown++ >= report->top)
             continue;
         ws_grid_weight(&grid, selection, line->self);
+        if (inlines)
+            ws_grid_weight(&grid, selection, line->with_inlined);
         ws_grid_place(&grid, ws_short_path(ws_profile_file(selection->profile, line->file)),
                       line->line);
         ws_grid_name(&grid, WS_PLAIN, "", ws_function_name(selection->profile, line->function), "");

@@ -91,3 +91,25 @@ void ws_put_local_path(ws_buf *out, ws_str path_or_url)
     else
         ws_buf_put(out, path_or_url.data, path_or_url.len);
 }
+
+bool ws_is_library_path(const char *file)
+{
+    // clang-format off
+    static const char *const marks[] = {
+        /* libc: wasi-libc, the WASI SDK and Emscripten */
+        "libc-top-half/", "libc-bottom-half/", "wasi-libc", "dlmalloc/src/", "wasisdk://",
+        "/system/lib/", "system/lib/libc", "sysroot/include/", "/include/wasm32-",
+        /* C++, and the compiler's own */
+        "/c++/v1/", "/include/c++/", "/libcxx", "/compiler-rt/", "/lib/clang/",
+        /* Rust */
+        "/rustc/", "/rustlib/", "/rustc-1.", "/rust/deps/", "library/core/", "library/alloc/",
+        "library/std/", "compiler_builtins",
+        /* AssemblyScript */
+        "~lib/",
+    };
+    // clang-format on
+    for (size_t i = 0; i < WS_COUNT_OF(marks); i++)
+        if (strstr(file, marks[i]))
+            return true;
+    return false;
+}

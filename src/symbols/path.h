@@ -18,4 +18,7 @@ void ws_put_unescaped(ws_buf *out, ws_str text, char escape);
 /* Appends a file: URL as its path, and anything else as it is. */
 void ws_put_local_path(ws_buf *out, ws_str path_or_url);
 
+/* Whether a source file is the toolchain's: its libraries, or the headers that programs inline. */
+bool ws_is_library_path(const char *file);
+
 #endif

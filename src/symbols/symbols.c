@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf_params.h"
+#include "symbols/inferred.h"
 #include "symbols/source_map.h"
 #include "symbols/symbol_map.h"
 #include "symbols/twin.h"
@@ -25,6 +26,7 @@ struct ws_symbols {
     const ws_module *module;
     ws_twin twin;
     const ws_str *mapped_names; /* from a symbol map */
+    ws_inferred_name *inferred; /* by function, or NULL */
     ws_bytes dwarf_file;        /* what `dwarf` is opened from, on first use */
     bool dwarf_is_twins;
     ws_wasm_dwarf dwarf;
@@ -65,6 +67,7 @@ void ws_symbols_free(ws_symbols *symbols)
     ws_go_table_free(symbols->go);
     WS_FREE(&symbols->go_frames);
     free(symbols->funcs);
+    free(symbols->inferred);
     ws_interner_free(&symbols->strings);
     WS_FREE(&symbols->warnings);
     ws_buf_free(&symbols->scratch);
@@ -138,6 +141,13 @@ bool ws_symbols_add(ws_symbols *symbols, const ws_debug_file *file, ws_error *er
     if (names)
         symbols->mapped_names = names;
     return names != NULL;
+}
+
+void ws_symbols_infer(ws_symbols *symbols, ws_bytes json)
+{
+    if (!symbols->inferred)
+        symbols->inferred = ws_alloc(symbols->module->funcs.len + 1, sizeof *symbols->inferred);
+    ws_inferred_read(symbols->inferred, symbols->module, json, &symbols->arena);
 }
 
 /* NULL if there is none that can be used. */
@@ -239,6 +249,18 @@ static ws_str name_of_import(ws_symbols *symbols, const ws_import *import)
     return kept;
 }
 
+static void offer_inferred(ws_symbols *symbols, size_t func)
+{
+    func_info *info = &symbols->funcs[func];
+    const ws_inferred_name *found = &symbols->inferred[func];
+    const char *name = found->exported ? found->exported : found->registered;
+    bool minified = found->exported && info->origin == WS_NAME_EXPORT && info->spelling.len <= 3;
+    if (name && *name && (info->origin == WS_NAME_INDEX || minified)) {
+        info->spelling = ws_str_of(name);
+        info->origin = WS_NAME_INFERRED;
+    }
+}
+
 static void read_names(ws_symbols *symbols)
 {
     const ws_module *module = symbols->module;
@@ -260,6 +282,8 @@ static void read_names(ws_symbols *symbols)
         if (export->kind == WS_FUNC)
             offer_name(symbols, export->index, export->name, WS_NAME_EXPORT);
     }
+    for (size_t func = 0; symbols->inferred && func < module->funcs.len; func++)
+        offer_inferred(symbols, func);
 }
 
 /* Keeps what is in the scratch buffer. A NUL would cut it short, so it is written out. */

@@ -21,11 +21,15 @@ void ws_symbols_free(ws_symbols *symbols);
  * nothing if the file is not this module's, saying why; the caller adds the file's name. */
 bool ws_symbols_add(ws_symbols *symbols, const ws_debug_file *file, ws_error *err);
 
+/* Uses the payload of a NAME chunk too (inferred.h); call it before any lookup. */
+void ws_symbols_infer(ws_symbols *symbols, ws_bytes json);
+
 typedef enum ws_name_origin {
     WS_NAME_INDEX,  /* it has none: "func[N]" */
     WS_NAME_IMPORT, /* the import's own name, without its module's */
     WS_NAME_EXPORT,
-    WS_NAME_DEBUG, /* --symbols, Go's table, the name section or DWARF, in that order */
+    WS_NAME_INFERRED, /* from the glue, or from what the module registered as it ran */
+    WS_NAME_DEBUG,    /* --symbols, Go's table, the name section or DWARF, in that order */
 } ws_name_origin;
 
 /* As reports show it: demangled, never NULL. An index out of range gives "func[N]". */

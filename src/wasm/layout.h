@@ -10,8 +10,8 @@
  *   put(i32, i64)     during `dump`: the u64 at that index of snapshot region 0
  *   halt()            ends the run, after saving; it does not return
  *   callers(i32 take) -> i32  only from a JavaScript host: the number of the JavaScript stack that
- *                     made the current call (format/callers.h). Unless `take`, it gives only one that
- *                     it has already. The host writes the stacks to the region WS_REGION_CALLERS
+ *                     made the current call (format/callers.h). Unless `take`, it gives only one
+ * that it has already. The host writes the stacks to the region WS_REGION_CALLERS
  *
  * It exports those of these that it needs, and a host hides them from the application:
  *   wasmscope.start   to call straight after instantiation, in place of a start function

@@ -282,7 +282,7 @@ test('a body too large for inline checks is checked out of line', (t) => {
     (func (export "free") (param i32))
     (func (export "run") (local i32 i32)
       (local.set 0 (call 0 (i32.const 4))) ${load.repeat(190000)}
-      (i32.store8 offset=4 (local.get 0) (i32.const 1))))`);
+      (i32.store8 offset=4 (local.get 0) (i32.const 1)) (call 1 (local.get 0))))`);
   const box = sandbox(t);
   box.write(
     'run.cjs',

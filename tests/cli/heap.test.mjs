@@ -85,7 +85,7 @@ test('marks show what was allocated between them and is still live', (t) => {
   box.ok(['heap', '--', process.execPath, 'run.cjs', library]);
   assert.deepEqual(
     [between('--marks=a,b'), between(), between('--marks=c')],
-    [[20], [4020], [50000]],
+    [[20], [4000, 20], [50000]],
   );
   assert.match(box.run(['report', '--marks=z']).stderr, /no mark 'z'/);
 
@@ -96,6 +96,6 @@ test('marks show what was allocated between them and is still live', (t) => {
   );
   assert.deepEqual(
     box.report().findings.map(({ kind, bytes }) => [kind, bytes]),
-    [['leak', 54021]],
+    [50000, 4000, 20, 1].map((bytes) => ['leak', bytes]),
   );
 });

@@ -82,7 +82,8 @@ test('a block that is allocated after a caught trap has its own stack', (t) => {
     good();`;
   box.ok(['heap', '-q', '--', process.execPath, '-e', script, allocating]);
   const { stdout } = box.ok(['export', 'wasmscope.wscope', '--format', 'folded', '-o', '-']);
-  assert.deepEqual(stdout.trim().split('\n').sort(), ['fail 1', 'good 8']);
+  const stacks = stdout.replaceAll('(anonymous);', '').trim().split('\n');
+  assert.deepEqual(stacks.sort(), ['fail 1', 'good 8']);
 });
 
 test('the engine still takes an export wherever it wants a wasm function', (t) => {

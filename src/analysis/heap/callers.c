@@ -1,6 +1,6 @@
 /* What JavaScript's stacks add to a replay. */
-#include "analysis/heap/replay.h"
 #include "format/callers.h"
+#include "analysis/heap/replay.h"
 
 enum { FEWEST_GROWING = 8 };
 

@@ -332,10 +332,12 @@ static void on_stack(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *lo
 {
     ws_profile *profile = &r->analysis->profile;
     bool has_callers = log->event.size & WS_SITE_CALLERS && !(heap->plan.flags & WS_PLAN_TRACED);
-    uint32_t stack = has_callers ? ws_replay_callers(r, heap, log) :
-        ws_profile_stack(profile, ws_replay_stack(r, heap, log->event.address),
-                         ws_profile_wasm_location(profile, log->module,
-                                                  ws_replay_call_offset(r, heap, log->event.size)));
+    uint32_t stack = has_callers
+                         ? ws_replay_callers(r, heap, log)
+                         : ws_profile_stack(profile, ws_replay_stack(r, heap, log->event.address),
+                                            ws_profile_wasm_location(
+                                                profile, log->module,
+                                                ws_replay_call_offset(r, heap, log->event.size)));
     *ws_map_at(&r->stacks, ws_pair(heap->index, log->event.head >> 8), NULL) = ws_pair(stack, 0);
 }
 

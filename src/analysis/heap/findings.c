@@ -3,6 +3,7 @@
 
 #include "analysis/heap/heap.h"
 #include "base/file.h"
+#include "symbols/path.h"
 
 static const char *const names[WS_FINDING_KINDS] = {
     [WS_HEAP_OVERFLOW] = "heap-overflow",
@@ -206,34 +207,11 @@ void ws_finding_describe(const ws_finding *f, ws_buf *out)
     }
 }
 
-/* Whether a source file is the toolchain's: its libraries, or the headers that programs inline. */
-static bool is_library(const char *file)
-{
-    // clang-format off
-    static const char *const marks[] = {
-        /* libc: wasi-libc, the WASI SDK and Emscripten */
-        "libc-top-half/", "libc-bottom-half/", "wasi-libc", "dlmalloc/src/", "wasisdk://",
-        "/system/lib/", "system/lib/libc", "sysroot/include/", "/include/wasm32-",
-        /* C++, and the compiler's own */
-        "/c++/v1/", "/include/c++/", "/libcxx", "/compiler-rt/", "/lib/clang/",
-        /* Rust */
-        "/rustc/", "/rustlib/", "/rustc-1.", "/rust/deps/", "library/core/", "library/alloc/",
-        "library/std/", "compiler_builtins",
-        /* AssemblyScript */
-        "~lib/",
-    };
-    // clang-format on
-    for (size_t i = 0; i < WS_COUNT_OF(marks); i++)
-        if (strstr(file, marks[i]))
-            return true;
-    return false;
-}
-
 static size_t own_frame(const ws_stack_frames *frames, size_t from)
 {
     for (size_t i = from; i < frames->len; i++)
         if (frames->items[i].source.at.file && !frames->items[i].host &&
-            !is_library(frames->items[i].source.at.file))
+            !ws_is_library_path(frames->items[i].source.at.file))
             return i;
     return from;
 }
@@ -266,8 +244,8 @@ size_t ws_shown_frame(ws_profile *profile, const ws_stack_frames *frames)
     int best = LIBRARY;
     for (size_t i = 0; i < frames->len && best < APPLICATION; i++) {
         const char *file = frames->items[i].source.at.file;
-        int rank = !file || is_library(file)        ? LIBRARY
-                   : strstr(file, "/node_modules/") ? PACKAGE
+        int rank = !file || ws_is_library_path(file)                 ? LIBRARY
+                   : strstr(file, "/node_modules/")                  ? PACKAGE
                    : frames->items[i].host && is_glue(profile, file) ? GLUE
                                                                      : APPLICATION;
         shown = rank > best ? i : shown;

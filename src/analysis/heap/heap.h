@@ -30,8 +30,8 @@ typedef struct ws_heap_site {
     uint32_t bare;                          /* private: `stack` without its JavaScript */
     bool unsampled;                         /* private: its JavaScript was not taken */
     uint64_t most_blocks, rose_first, rose_last; /* private; the last two count allocations */
-    uint64_t peak_epoch;                    /* private */
-    bool collected;                         /* private: in a heap of Go, TinyGo or wasm GC */
+    uint64_t peak_epoch;                         /* private */
+    bool collected;                              /* private: in a heap of Go, TinyGo or wasm GC */
 } ws_heap_site;
 
 typedef struct ws_heap_point {
@@ -69,7 +69,7 @@ typedef struct ws_finding {
     uint64_t indirect_blocks; /* of a leak: those that only other lost blocks point to */
     uint32_t detail[3];
     ws_noticed noticed;
-    bool is_live; /* a leak only by --leaks=live */
+    bool is_live;           /* a leak only by --leaks=live */
     const char *class_name; /* NULL unless `detail` has an AssemblyScript header */
 } ws_finding;
 

@@ -50,16 +50,17 @@ static void add_leak(ws_replay *r, const ws_loss *loss)
     ws_heap *out = r->out;
     out->lost_blocks += loss->direct + loss->indirect;
     out->lost_bytes += loss->bytes;
-    WS_PUSH(&out->findings, (ws_finding){.kind = WS_LEAK,
-                                         .count = loss->direct + loss->indirect,
-                                         .address = loss->address,
-                                         .bytes = loss->bytes,
-                                         .stack = WS_NONE,
-                                         .allocated = out->sites.items[loss->site].stack,
-                                         .freed = WS_NONE,
-                                         .module = r->heaps.items[loss->heap].module,
-                                         .indirect_blocks = loss->indirect,
-.is_live = r->heaps.items[loss->heap].plan.leaks == WS_LEAKS_LIVE});
+    WS_PUSH(&out->findings,
+            (ws_finding){.kind = WS_LEAK,
+                         .count = loss->direct + loss->indirect,
+                         .address = loss->address,
+                         .bytes = loss->bytes,
+                         .stack = WS_NONE,
+                         .allocated = out->sites.items[loss->site].stack,
+                         .freed = WS_NONE,
+                         .module = r->heaps.items[loss->heap].module,
+                         .indirect_blocks = loss->indirect,
+                         .is_live = r->heaps.items[loss->heap].plan.leaks == WS_LEAKS_LIVE});
 }
 
 static void judge_heap(ws_replay *r, const ws_replayed_heap *heap)

@@ -43,6 +43,13 @@ static void close_log(ws_heap_log *log)
     ws_callers_free(&log->callers);
 }
 
+static void close_heap(ws_replayed_heap *heap)
+{
+    WS_EACH (log, &heap->logs)
+        close_log(log);
+    WS_FREE(&heap->logs);
+}
+
 static void add_instance(ws_replay *r, ws_map *by_id, uint32_t index)
 {
     ws_recording *recording = r->analysis->recording;
@@ -89,6 +96,20 @@ void ws_replay_open(ws_replay *r)
     for (uint32_t i = 0; i < r->analysis->recording->instances.len; i++)
         add_instance(r, &by_id, i);
     ws_map_free(&by_id);
+    /* A side module's blocks are in its main module's heap, so --module selects whole heaps. */
+    size_t kept = 0;
+    WS_EACH (heap, &r->heaps) {
+        bool selected = false;
+        WS_EACH (log, &heap->logs)
+            selected |= ws_module_is_selected(r->analysis, log->module);
+        heap->index = (uint32_t)kept;
+        if (selected)
+            r->heaps.items[kept++] = *heap;
+        else
+            close_heap(heap);
+    }
+    r->heaps.len = kept;
+    r->analysis->selects_modules = true;
 }
 
 static bool passes(const ws_replay *r, uint32_t mark, uint64_t from, uint64_t to)
@@ -138,11 +159,8 @@ void ws_replay_run(ws_replay *r)
 
 void ws_replay_free(ws_replay *r)
 {
-    WS_EACH (heap, &r->heaps) {
-        WS_EACH (log, &heap->logs)
-            close_log(log);
-        WS_FREE(&heap->logs);
-    }
+    WS_EACH (heap, &r->heaps)
+        close_heap(heap);
     WS_FREE(&r->heaps);
     WS_FREE(&r->losses);
     ws_map_free(&r->stacks);

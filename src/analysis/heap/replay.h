@@ -35,7 +35,7 @@ typedef struct ws_replayed_heap {
     uint32_t module;     /* that module */
     bool ended, between; /* between the two marks */
     bool distrusted, scanned;
-    bool library;      /* it was scanned as one */
+    bool library; /* it was scanned as one */
     uint64_t held_blocks;
     bool called, grew; /* its allocator; its memory */
     bool leaks_checked, cannot_leak;
@@ -71,7 +71,7 @@ typedef struct ws_replay {
     ws_map blocks; /* (heap, address) to ((site + 1) << 1 | between, size) */
     ws_site_index sites;
     ws_map bare_stacks; /* a stack with JavaScript to (the one without, 1 if it is not sampled) */
-    ws_map trims; /* (heap, stack id) at which an inlined memalign has trimmed its block */
+    ws_map trims;       /* (heap, stack id) at which an inlined memalign has trimmed its block */
     uint64_t peak_epoch, most_bytes, point_gap;
     uint64_t collected_growth;   /* in bytes, yet to be shared among sites */
     uint32_t from_mark, to_mark; /* chunks, or WS_NONE */

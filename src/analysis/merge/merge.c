@@ -70,7 +70,7 @@ static void begin(merger *m, const ws_analysis *first, const char *path)
 static bool describes_module(uint32_t type)
 {
     return type == WS_CHUNK_MODULE || type == WS_CHUNK_MODULE_INFO || type == WS_CHUNK_PLAN ||
-           type == WS_CHUNK_OFFSET_MAP || type == WS_CHUNK_ATTACHMENT;
+           type == WS_CHUNK_OFFSET_MAP || type == WS_CHUNK_ATTACHMENT || type == WS_CHUNK_NAMES;
 }
 
 /* Sets `*is_new` for the first chunk of its kind for a module. Fails on a plan that differs, unless

@@ -173,6 +173,8 @@ void ws_profile_add_leaf(ws_profile *profile, ws_sample sample, ws_stack leaf,
 /* ---- Reading it. The strings come from the module, and last as long as the profile. ---- */
 
 const char *ws_function_name(ws_profile *profile, uint32_t function);
+/* Whether that name is not the module's own: WS_NAME_INFERRED. */
+bool ws_function_is_inferred(ws_profile *profile, uint32_t function);
 /* Whether it is the label for waiting, or for the kernel. */
 bool ws_function_is_system(ws_profile *profile, uint32_t function);
 /* Its module's or library's name; "" if it has neither. */

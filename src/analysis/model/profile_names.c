@@ -24,6 +24,14 @@ const char *ws_function_name(ws_profile *profile, uint32_t function)
     return found->name;
 }
 
+bool ws_function_is_inferred(ws_profile *profile, uint32_t function)
+{
+    const ws_loaded_module *loaded = ws_function_module(profile, function);
+    return loaded &&
+           ws_symbols_name_origin(loaded->symbols, profile->functions.items[function].index) ==
+               WS_NAME_INFERRED;
+}
+
 const char *ws_function_home(ws_profile *profile, uint32_t function)
 {
     const ws_function *found = &profile->functions.items[function];
@@ -160,6 +168,7 @@ void ws_profile_stack_frames(ws_profile *profile, uint32_t stack, ws_stack_frame
                 .offset = has_offset ? (uint32_t)location->address : WS_NONE,
                 .inlined = i + 1 < count,
                 .host = function->kind == WS_FUNCTION_JS,
+                .inferred = ws_function_is_inferred(profile, found[i].function),
             };
             WS_PUSH(frames, frame);
         }

@@ -154,6 +154,60 @@ static bool choose_focus(ws_selection *selection, filter *keep, ws_error *err)
     return true;
 }
 
+static bool check_module_glob(const ws_analysis *analysis, ws_error *err)
+{
+    bool matched = !analysis->options->module;
+    ws_buf names = {0};
+    for (uint32_t i = 0; i < analysis->recording->modules.len && !matched; i++) {
+        matched = ws_module_is_selected(analysis, i);
+        if (i < MAX_THREADS_LISTED)
+            ws_buf_printf(&names, "%s%s", i ? ", " : "", ws_modules_name(analysis->modules, i));
+    }
+    if (!matched)
+        ws_fail(err, "no module matches `%s`; the recording has: %s", analysis->options->module,
+                names.len ? ws_buf_text(&names) : "none");
+    ws_buf_free(&names);
+    return matched;
+}
+
+/* Takes the other modules out of the profile, so that what is left keeps its exact counts. A sample
+ * belongs to the innermost module on its stack. */
+static void drop_other_modules(ws_analysis *analysis)
+{
+    ws_profile *profile = &analysis->profile;
+    bool *selected = ws_alloc(analysis->recording->modules.len + 1, sizeof(bool));
+    for (uint32_t i = 0; i < analysis->recording->modules.len; i++)
+        selected[i] = ws_module_is_selected(analysis, i);
+    bool *functions = ws_alloc(profile->functions.len + 1, sizeof(bool));
+    for (size_t i = 0; i < profile->functions.len; i++) {
+        ws_function *function = &profile->functions.items[i];
+        functions[i] =
+            function->module < analysis->recording->modules.len && selected[function->module];
+        if (!functions[i])
+            function->calls = function->insns.len = function->branches.len = 0;
+    }
+    bool *stacks = ws_alloc(profile->stacks.len + 1, sizeof(bool));
+    for (uint32_t i = 0; i < profile->stacks.len; i++) {
+        uint32_t function = ws_stack_location(profile, i)->function;
+        uint32_t parent = profile->stacks.items[i].parent;
+        stacks[i] = profile->functions.items[function].module != WS_NONE
+                        ? functions[function]
+                        : parent != WS_NONE && stacks[parent];
+    }
+    for (size_t i = 0; i < profile->samples.len; i++)
+        if (!stacks[profile->samples.items[i].stack])
+            memset(profile->weights.items + i * profile->metric_count, 0,
+                   profile->metric_count * sizeof(uint64_t));
+    size_t kept = 0;
+    WS_EACH (edge, &profile->edges)
+        if (functions[edge->caller] || functions[edge->callee])
+            profile->edges.items[kept++] = *edge;
+    profile->edges.len = kept;
+    free(selected);
+    free(functions);
+    free(stacks);
+}
+
 static void apply(ws_selection *selection, const filter *keep)
 {
     const ws_profile *profile = selection->profile;
@@ -186,9 +240,12 @@ bool ws_select(ws_selection *selection, ws_analysis *analysis, ws_error *err)
 {
     *selection = (ws_selection){.analysis = analysis, .profile = &analysis->profile};
     filter keep = {.to = UINT64_MAX};
-    if (!ws_analysis_build(analysis, err))
+    if (!check_module_glob(analysis, err) || !ws_analysis_build(analysis, err))
         return false;
-    ws_profile_join_copies(selection->profile);
+    if (!analysis->options->module)
+        ws_profile_join_copies(selection->profile);
+    else if (!analysis->selects_modules)
+        drop_other_modules(analysis);
     bool ok = choose_metric(selection, analysis->options->metric, err) &&
               choose_time(selection, "from", analysis->options->from, &keep.from, err) &&
               choose_time(selection, "to", analysis->options->to, &keep.to, err) &&

@@ -54,6 +54,8 @@ typedef struct ws_line_total {
     uint32_t file, line;
     uint32_t function; /* the one that gave it most */
     uint64_t self;
+    uint64_t with_inlined; /* `self`, and the code that was inlined at the line */
+    uint64_t own; /* `self`, and the toolchain's code that was inlined there; 0 for such code */
 } ws_line_total;
 
 typedef WS_VEC(ws_function_total) ws_function_totals;
@@ -63,7 +65,8 @@ typedef WS_VEC(ws_line_total) ws_line_totals;
 
 /* Each primary that has weight or was called; no inlined function. It looks nothing up. */
 void ws_total_functions(const ws_selection *selection, ws_function_totals *totals);
-/* The lines of one function, or with WS_NONE of all. Code of no known file is left out. */
+/* The lines of one function, or with WS_NONE of all. Code of no known file is left out. A line that
+ * only calls inlined code is listed, with a `self` of 0. */
 void ws_total_lines(const ws_selection *selection, uint32_t function, ws_line_totals *totals);
 
 /* For each stack, its weight with that of all the stacks under it; but 0 if one of its outer frames

@@ -1,6 +1,7 @@
 /* A selection's totals by function, line, thread and opcode. */
 #include "analysis/model/selection.h"
 #include "base/preorder.h"
+#include "symbols/path.h"
 #include "wasm/opcode.h"
 
 uint64_t *ws_total_stacks(const ws_selection *selection)
@@ -104,20 +105,56 @@ void ws_each_address(const ws_selection *selection, uint32_t function, ws_addres
 
 typedef struct line_sums {
     ws_profile *profile;
+    ws_line_totals *totals;
     ws_map line_ids;
     ws_map by_function; /* (line id, function) to weight */
+    ws_map libraries;   /* file to whether it is the toolchain's */
 } line_sums;
 
-static void add_to_line(void *context, uint32_t function, uint64_t address, uint64_t weight)
+static bool is_own(line_sums *sums, ws_frame at)
+{
+    if (at.file == WS_NONE || !at.line)
+        return false;
+    bool added;
+    uint64_t *library = ws_map_at(&sums->libraries, at.file, &added);
+    if (added)
+        *library = ws_is_library_path(ws_profile_file(sums->profile, at.file));
+    return !*library;
+}
+
+/* In a recursion that was inlined into itself, a line counts once. */
+static bool is_repeat(const ws_frame *frames, size_t at)
+{
+    for (size_t i = 0; i < at; i++)
+        if (frames[i].file == frames[at].file && frames[i].line == frames[at].line)
+            return true;
+    return false;
+}
+
+static void add_to_lines(void *context, uint32_t function, uint64_t address, uint64_t weight)
 {
     line_sums *sums = context;
-    ws_frame at = ws_profile_line(sums->profile, function, address);
-    if (at.file == WS_NONE)
-        return;
-    uint32_t id =
-        ws_map_number(&sums->line_ids, ws_pair(at.file, at.line), sums->line_ids.entries.len);
-    *ws_map_at(&sums->by_function, ws_pair(id, ws_primary(sums->profile, function)), NULL) +=
-        weight;
+    ws_profile *profile = sums->profile;
+    size_t count, own = 0;
+    const ws_frame *frames =
+        ws_function_module(profile, function) && address < UINT32_MAX
+            ? ws_profile_frames_at(profile, function, address, &count)
+            : ws_profile_frames(profile, ws_profile_location(profile, function, address), &count);
+    while (own < count && !is_own(sums, frames[own]))
+        own++;
+    for (size_t i = 0; i < count; i++) {
+        if (frames[i].file == WS_NONE || is_repeat(frames, i))
+            continue;
+        uint32_t id = ws_map_number(&sums->line_ids, ws_pair(frames[i].file, frames[i].line),
+                                    sums->totals->len);
+        if (id == sums->totals->len)
+            WS_PUSH(sums->totals, (ws_line_total){frames[i].file, frames[i].line});
+        ws_line_total *total = &sums->totals->items[id];
+        total->self += i ? 0 : weight;
+        total->with_inlined += weight;
+        total->own += i == own % count ? weight : 0;
+        *ws_map_at(&sums->by_function, ws_pair(id, ws_primary(profile, function)), NULL) += weight;
+    }
 }
 
 static int by_line_self(const void *left, const void *right)
@@ -131,14 +168,11 @@ static int by_line_self(const void *left, const void *right)
 
 void ws_total_lines(const ws_selection *selection, uint32_t function, ws_line_totals *totals)
 {
-    line_sums sums = {.profile = selection->profile};
-    ws_each_address(selection, function, add_to_line, &sums);
-    WS_EACH (line, &sums.line_ids.entries)
-        WS_PUSH(totals, (ws_line_total){(uint32_t)(line->key >> 32), (uint32_t)line->key});
+    line_sums sums = {selection->profile, totals};
+    ws_each_address(selection, function, add_to_lines, &sums);
     uint64_t *largest = ws_alloc(totals->len, sizeof *largest);
     WS_EACH (part, &sums.by_function.entries) {
         size_t id = part->key >> 32;
-        totals->items[id].self += part->value;
         if (part->value > largest[id]) {
             largest[id] = part->value;
             totals->items[id].function = (uint32_t)part->key;
@@ -147,6 +181,7 @@ void ws_total_lines(const ws_selection *selection, uint32_t function, ws_line_to
     free(largest);
     ws_map_free(&sums.line_ids);
     ws_map_free(&sums.by_function);
+    ws_map_free(&sums.libraries);
     WS_SORT(totals, by_line_self);
 }
 

@@ -126,6 +126,11 @@ static void load(ws_modules *modules, entry *e)
     e->loaded.symbols = ws_symbols_new(e->module);
     e->loaded.plan = ws_recording_payload(recording, recorded->plan);
     e->loaded.offset_map = ws_recording_payload(recording, recorded->offset_map);
+    for (uint32_t i = 0; i < recording->chunks.len; i++) {
+        const ws_chunk_head *head = &recording->chunks.items[i].head;
+        if (head->type == WS_CHUNK_NAMES && head->origin.module == recorded->id)
+            ws_symbols_infer(e->loaded.symbols, ws_recording_payload(recording, i));
+    }
     list_attachments(modules, e);
     if (!e->files.found.len)
         find_files(e, recorded->path);
@@ -222,8 +227,10 @@ void ws_modules_frames(ws_modules *modules, uint32_t module, uint32_t offset,
     ws_symbols_frames(loaded->symbols, offset, found);
     uint32_t func = ws_module_func_at(loaded->module, offset);
     for (size_t i = 0; i < found->len; i++)
-        WS_PUSH(frames, (ws_stack_frame){found->items[i], module, func, offset, i + 1 < found->len,
-                                         loaded->file_offset});
+        WS_PUSH(frames,
+                (ws_stack_frame){
+                    found->items[i], module, func, offset, i + 1 < found->len, loaded->file_offset,
+                    .inferred = ws_symbols_name_origin(loaded->symbols, func) == WS_NAME_INFERRED});
 }
 
 void ws_modules_trap_frames(ws_modules *modules, const ws_recorded_trap *trap,

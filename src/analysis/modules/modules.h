@@ -36,6 +36,7 @@ typedef struct ws_stack_frame {
     bool inlined;                  /* into the next frame, which has the same three */
     uint32_t file_offset;          /* the module's: see ws_loaded_module */
     bool host;                     /* it is JavaScript's */
+    bool inferred;                 /* its name is: WS_NAME_INFERRED */
 } ws_stack_frame;
 
 /* Innermost first. Release with WS_FREE. */

@@ -19,6 +19,7 @@ static const ws_option table[] = {
     {"top", "N", WS_READ(top), "rows in each table, or 0 for all (default 20; with --json, all)"},
     {"function", "NAME", WS_READ(functions),
      "one function in detail: callers, callees, source and disassembly"},
+    {"module", "GLOB", WS_READ(module), "only this module's part, and how it was recognised"},
     {"tree", "top-down|bottom-up|callees|callers", WS_READ(tree), "show a call tree"},
     {"min-percent", "PERCENT", WS_READ(min_percent),
      "leave lighter nodes out of a tree (default 1; with --json, 0)"},

@@ -1,8 +1,8 @@
 /* Adds to a stack the JavaScript that called the module.
  *
- * Taking a JavaScript stack costs as much as hundreds of allocations. So one serves a whole call, and
- * once a budget is spent, each stack of the module takes a new one only after a random share of the
- * bytes that it has allocated so far. */
+ * Taking a JavaScript stack costs as much as hundreds of allocations. So one serves a whole call,
+ * and once a budget is spent, each stack of the module takes a new one only after a random share of
+ * the bytes that it has allocated so far. */
 #include "guest/heap/runtime.h"
 
 enum { METERS = 1 << 11, BLOCK_WEIGHT = 16, SHARE = 32 };

@@ -190,7 +190,7 @@ static bool list_spans(thread *t, bool all_held)
     pending = (uint32_t *)(spans + block_count());
     for (const block *b = block_next(NULL); b; b = block_next(b))
         if (b->state == BLOCK_LIVE)
-            spans[span_count++] = 
+            spans[span_count++] =
                 (span){b->address, b->size, .held = (b->held || all_held) && !b->unseen};
     return true;
 }

@@ -62,7 +62,7 @@ typedef struct thread {
     seen_finding *seen;
     uint32_t callers, callers_crossing, callers_taken; /* for callers.c */
     uint32_t bare_stack, called_stack;
-    uint32_t entry_pointer, calls_under_way;                            /* for stack_leaks.c */
+    uint32_t entry_pointer, calls_under_way; /* for stack_leaks.c */
     struct lowerings *lowerings;
     bool first, resizing;
 } thread;
@@ -313,8 +313,8 @@ void remember_static_data(thread *t);
 /* Whether the host called for what is being allocated, and so may be the one that holds it. */
 bool is_for_host(const thread *t);
 void find_leaks(thread *t, frame *top);
-/* Marks those of `list` that `words`, or the memory below `end`, lead to. It sorts `list`, and needs
- * as many words of `scratch`. */
+/* Marks those of `list` that `words`, or the memory below `end`, lead to. It sorts `list`, and
+ * needs as many words of `scratch`. */
 void mark_reached(const thread *t, span *list, uint32_t count, uint32_t *scratch,
                   const uint32_t *words, uint32_t word_count, uint64_t end);
 

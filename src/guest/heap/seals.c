@@ -1,7 +1,7 @@
 /* Finds JavaScript's writes to red zones and to freed blocks, which no check sees as they happen.
  *
- * A live block's red zone is filled with a pattern. A freed block keeps its contents, so that a late
- * read gives what it would without us, and their checksum goes in its red zone. */
+ * A live block's red zone is filled with a pattern. A freed block keeps its contents, so that a
+ * late read gives what it would without us, and their checksum goes in its red zone. */
 #include "guest/heap/runtime.h"
 
 enum { MOST_FILLED = 128, MOST_SUMMED = 1 << 16, MOST_RESTARTS = 64 };

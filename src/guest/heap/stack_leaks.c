@@ -77,7 +77,7 @@ COLD static void remember(thread *t, frame *top, uint32_t from, uint32_t pointer
     forget_up_to(all, from);
     /* Glue often has a call or two outstanding, and their stacks are not worth taking. */
     uint32_t bare = stack_below(t, top);
-    uint32_t stack = all->calls < 2                ? bare
+    uint32_t stack = all->calls < 2 ? bare
                      : all->calls <= CALLS_AT_HALF && all->calls >= CALLS_NEAR_LIMIT - 1
                          ? stack_in_full(t, bare)
                          : stack_sampled(t, bare, from - pointer);

@@ -1,9 +1,10 @@
 /* Finds the blocks of a library that JavaScript can never have seen.
  *
- * JavaScript learns of a block from a result, from an import's arguments, or by reading memory while
- * it has control. So a block is surely lost if, when the call that allocated it returns, no import
- * has run since, and neither the results, the globals nor the memory lead to it. Reading the memory
- * takes time, so there is a budget, and a stack whose blocks prove reachable is tried less often. */
+ * JavaScript learns of a block from a result, from an import's arguments, or by reading memory
+ * while it has control. So a block is surely lost if, when the call that allocated it returns, no
+ * import has run since, and neither the results, the globals nor the memory lead to it. Reading the
+ * memory takes time, so there is a budget, and a stack whose blocks prove reachable is tried less
+ * often. */
 #include "guest/heap/runtime.h"
 
 enum { MOST_NEW = 4096, MOST_WORDS = 64, RECORDS = 1 << 12 };

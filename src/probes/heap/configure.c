@@ -110,14 +110,15 @@ void ws_configure_heap(ws_heap_job *pass, ws_heap_plan *plan)
     const uint32_t all_seen = WS_PLAN_WATCHED | WS_PLAN_FREES_SEEN;
     bool js = pass->probe->request->host == WS_HOST_JS;
     bool leaks = pass->check && plan->leaks == WS_LEAKS_LOST &&
-                 (plan->flags & all_seen) == all_seen && (is_program || found->possible_mains.len || (js && !found->as.route));
+                 (plan->flags & all_seen) == all_seen &&
+                 (is_program || found->possible_mains.len || (js && !found->as.route));
     uint64_t js_stacks =
         WS_GIVEN_OR(options->js_stacks, pass->check ? CHECK_JS_STACKS : HEAP_JS_STACKS);
     pass->config.js_stacks = js ? (uint32_t)WS_MIN(js_stacks, UINT32_MAX) : 0;
     pass->config.module_tag = plan->module_tag;
     /* Whether a rule matches is known only after the run. */
     pass->config.halts = options->halt ? ~options->suppressed : 0;
-    pass->config.mode |= (pass->check ? WS_MODE_CHECK : 0u) | (leaks ? WS_MODE_LEAKS : 0u) | (js ? WS_MODE_JS : 0u) |
-                         (found->pairs_seen ? WS_MODE_PAIRS : 0u) |
+    pass->config.mode |= (pass->check ? WS_MODE_CHECK : 0u) | (leaks ? WS_MODE_LEAKS : 0u) |
+                         (js ? WS_MODE_JS : 0u) | (found->pairs_seen ? WS_MODE_PAIRS : 0u) |
                          (ws_probe_has_siblings(pass->probe) ? WS_MODE_SHARED : 0u);
 }

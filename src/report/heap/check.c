@@ -94,9 +94,10 @@ static void print_verdict(const ws_report *report)
     ws_print_heap_totals(report);
     uint64_t blocks = heap->live_blocks - heap->lost_blocks - heap->held_blocks;
     if (heap->leaks_checked && blocks)
-        ws_print_note(out, WS_PLAIN, "Still reachable: ", "%s in %s",
-                      ws_amount(heap->live_bytes - heap->lost_bytes - heap->held_bytes, WS_UNIT_BYTES).text,
-                      ws_quantity(blocks, "blocks").text);
+        ws_print_note(
+            out, WS_PLAIN, "Still reachable: ", "%s in %s",
+            ws_amount(heap->live_bytes - heap->lost_bytes - heap->held_bytes, WS_UNIT_BYTES).text,
+            ws_quantity(blocks, "blocks").text);
 }
 
 static void summary(const ws_report *report)
@@ -126,10 +127,12 @@ static void quiet_summary(const ws_report *report)
 static void sections(const ws_report *report)
 {
     const ws_heap *heap = report->analysis->results;
+    ws_print_entries(report);
     WS_EACH (finding, &heap->findings)
         print_finding(report, finding, SIZE_MAX);
     print_suppressions(report);
-    ws_print_held(report, report->analysis->options->top.given ? report->top : 2 * (size_t)LIVE_ROWS);
+    ws_print_held(report,
+                  report->analysis->options->top.given ? report->top : 2 * (size_t)LIVE_ROWS);
     print_verdict(report);
     ws_print_between_marks(report, LIVE_ROWS);
     if (heap->live_blocks > heap->lost_blocks)

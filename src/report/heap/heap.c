@@ -32,6 +32,18 @@ void ws_print_heap_totals(const ws_report *report)
         ws_quantity(heap->live_blocks, "blocks").text, heap->allocators.items[0]);
 }
 
+void ws_print_entries(const ws_report *report)
+{
+    const ws_heap *heap = report->analysis->results;
+    if (!report->analysis->options->module)
+        return;
+    WS_EACH (entry, &heap->entries)
+        ws_print_note(report->out, WS_PLAIN,
+                      "  Allocator: ", "func[%u] of %s is its %s, found by %s", entry->func,
+                      entry->module, entry->role, entry->evidence);
+    ws_print(report->out, WS_PLAIN, "\n");
+}
+
 static const struct {
     const char *name, *text;
 } causes[] = {
@@ -116,6 +128,7 @@ static void summary(const ws_report *report)
 static void sections(const ws_report *report)
 {
     size_t rows = report->analysis->options->top.given ? report->top : 5;
+    ws_print_entries(report);
     print_overview(report);
     ws_print_classes(report, 2 * rows);
     ws_print_handles(report, 2 * rows);

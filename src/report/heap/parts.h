@@ -7,6 +7,8 @@
 
 /* The members "heap" and, unless `brief`, "sites", "timeline", "growth" and "marks". */
 void ws_json_heap(const ws_report *report, ws_json *json, bool brief);
+/* With --module: the allocator's functions, and how each was found. */
+void ws_print_entries(const ws_report *report);
 /* One line of totals. */
 void ws_print_heap_totals(const ws_report *report);
 
@@ -22,7 +24,8 @@ void ws_json_between_marks(const ws_report *report, ws_json *json, const char *k
 /* handles.c: each of these gives nothing unless a component had resource handles. */
 void ws_print_handles(const ws_report *report, size_t rows);
 void ws_json_handles(const ws_report *report, ws_json *json);
-/* The blocks that only JavaScript can still reach, if there are any; and the member "held_sites". */
+/* The blocks that only JavaScript can still reach, if there are any; and the member "held_sites".
+ */
 void ws_print_held(const ws_report *report, size_t rows);
 void ws_json_held(const ws_report *report, ws_json *json);
 

@@ -24,7 +24,9 @@ static ranking rank(const ws_heap *heap, unsigned metric)
 {
     ranking all = {0};
     WS_EACH (site, &heap->sites) {
-        uint64_t weight = metric == BETWEEN ? site->between_bytes : metric == HELD ? site->held_bytes : site->weights[metric];
+        uint64_t weight = metric == BETWEEN ? site->between_bytes
+                          : metric == HELD  ? site->held_bytes
+                                            : site->weights[metric];
         if (weight)
             WS_PUSH(&all, (ranked){weight, site});
     }
@@ -50,6 +52,17 @@ typedef struct table {
     ws_buf label;
 } table;
 
+/* embind enters each method through a function that has no name. */
+static ws_str outermost_name(const ws_stack_frames *frames, size_t entered)
+{
+    ws_str name = ws_str_of(frames->items[entered].source.function);
+    bool unnamed = ws_str_starts(name, "func[");
+    for (size_t i = entered; unnamed && i-- > 0 && !frames->items[i].host;)
+        if (frames->items[i].inferred)
+            return ws_str_of(frames->items[i].source.function);
+    return name;
+}
+
 static void put_callers(ws_buf *text, const ws_stack_frames *frames, size_t own)
 {
     if (own) {
@@ -59,7 +72,7 @@ static void put_callers(ws_buf *text, const ws_stack_frames *frames, size_t own)
             entered--;
         ws_buf_put_text(text, "through ");
         if (entered < own - 1 && !frames->items[entered].host) {
-            ws_name_abbreviate(text, ws_str_of(frames->items[entered].source.function), NAME_WIDTH);
+            ws_name_abbreviate(text, outermost_name(frames, entered), NAME_WIDTH);
             ws_buf_put_text(text, " < ");
         }
         ws_name_abbreviate(text, ws_str_of(frames->items[own - 1].source.function), NAME_WIDTH);
@@ -103,7 +116,7 @@ static uint64_t fill_table(table *t, ws_analysis *analysis, unsigned metric)
         row *found = row_of(t, &analysis->profile, site->stack);
         found->weight += each->weight;
         found->blocks += metric == BETWEEN          ? site->between_blocks
-: metric == HELD ? site->held_blocks
+                         : metric == HELD           ? site->held_blocks
                          : metric == WS_METRIC_LIVE ? site->weights[WS_METRIC_LIVE_BLOCKS]
                                                     : site->weights[WS_METRIC_ALLOCATIONS];
         found->growing |= site->growing;
