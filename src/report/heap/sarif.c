@@ -112,6 +112,9 @@ static void write_result(ws_json *json, ws_analysis *analysis, const ws_finding 
     ws_stack_frame place =
         own < frames.len ? frames.items[own]
                          : (ws_stack_frame){{"[called by the host]"}, WS_NONE, .offset = WS_NONE};
+    /* Code from `eval` or `node -e` is in no file. */
+    if (place.host && place.source.at.file && !strchr(place.source.at.file, '/'))
+        place.source.at = (ws_source_line){0};
     if (place.module == WS_NONE)
         place.module = finding->module;
     write_location(json, NULL, analysis, &place);
