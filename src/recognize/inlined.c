@@ -67,15 +67,18 @@ static ws_inlined_effect find_header_steps(const ws_facts *facts, const ws_famil
     }
     if (!ws_sets_meet(&f->stores, &family->state) && !ws_sets_meet(&f->callees, &family->helpers))
         return WS_INLINED_READS;
-    /* What rounds a request and calls malloc is realloc or memalign, which must write a header. */
+    /* What rounds a request, allocates and gives something back is realloc or memalign, which must
+     * write a header. */
+    const ws_entry *freer = ws_family_entry(family, WS_ROLE_FREE);
+    bool trades = ws_set_has(&f->callees, family->entries.items[0].func) &&
+                  ((freer && ws_set_has(&f->callees, freer->func)) ||
+                   ws_sets_meet(&f->callees, &family->helpers));
     bool requests = false, writes = false;
     WS_EACH (site, sites) {
         requests |= site->step == WS_STEP_REQUEST;
         writes |= site->step == WS_STEP_HEADER;
     }
-    return requests && !writes && ws_set_has(&f->callees, family->entries.items[0].func)
-               ? WS_INLINED_UNKNOWN
-               : WS_INLINED_FOLLOWED;
+    return trades && requests && !writes ? WS_INLINED_UNKNOWN : WS_INLINED_FOLLOWED;
 }
 
 uint32_t ws_header_read(uint32_t headers, const ws_operands *v, bool exempt)
