@@ -24,6 +24,7 @@ export const tables = [
       const seconds = async (/** @type {string[]} */ ...options) =>
         (await timed(box, [wasmscopeBin, 'heap', ...options, '--', process.execPath, 'app.cjs']))
           .wall;
+      /** @type {number[][]} */
       const pairs = [];
       // The first pair fills the cache.
       for (let round = 0; round <= (quick ? 5 : 15); round++) {

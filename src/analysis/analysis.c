@@ -150,6 +150,11 @@ bool ws_warn_of_unwinding(ws_recording *recording, const ws_loaded_module *loade
     return switcher != NULL;
 }
 
+const char *ws_toolchain_name(const ws_loaded_module *loaded)
+{
+    return ws_toolchain_of(loaded->module)->name;
+}
+
 bool ws_module_is_selected(const ws_analysis *analysis, uint32_t module)
 {
     if (!analysis->options->module)

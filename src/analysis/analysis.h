@@ -63,6 +63,8 @@ void ws_warn_of_folding(ws_recording *recording, const char *module, unsigned de
 /* Warns if the module suspends functions by unwinding its stack, and returns whether it does. */
 bool ws_warn_of_unwinding(ws_recording *recording, const ws_loaded_module *loaded);
 
+/* "Emscripten", "Rust", ...; NULL if it is not known. */
+const char *ws_toolchain_name(const ws_loaded_module *loaded);
 /* Whether --module is absent, or matches the module's name or the end of its path. */
 bool ws_module_is_selected(const ws_analysis *analysis, uint32_t module);
 

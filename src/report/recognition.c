@@ -1,5 +1,4 @@
 /* `report --module`: what is known of each selected module, and from what. */
-#include "recognize/toolchain.h"
 #include "report/sections.h"
 
 typedef struct name_counts {
@@ -26,7 +25,7 @@ void ws_print_recognition(const ws_report *report)
         if (!loaded)
             continue;
         const char *path = analysis->recording->modules.items[i].path;
-        const char *toolchain = ws_toolchain_of(loaded->module)->name;
+        const char *toolchain = ws_toolchain_name(loaded);
         name_counts counts = count_names(loaded);
         ws_print_heading(report->out, "Module %s", loaded->name);
         ws_print_note(report->out, WS_PLAIN, "  Source: ", "%s, %s",
@@ -49,7 +48,7 @@ void ws_json_recognition(ws_analysis *analysis, uint32_t module, ws_json *json)
     const ws_loaded_module *loaded = ws_modules_get(analysis->modules, module);
     if (!loaded)
         return;
-    const char *toolchain = ws_toolchain_of(loaded->module)->name;
+    const char *toolchain = ws_toolchain_name(loaded);
     name_counts counts = count_names(loaded);
     if (toolchain)
         ws_json_text(json, "toolchain", toolchain);

@@ -289,7 +289,7 @@ static void put_key(ws_profile *profile, const ws_finding *f, ws_buf *key, ws_st
 {
     ws_buf_printf(key, "%u\n", f->kind);
     frames->len = 0;
-    size_t own = ws_finding_frames(profile, f, frames);
+    ws_finding_frames(profile, f, frames);
     /* A leak is the module's fault, whichever JavaScript called it. */
     if (f->kind == WS_LEAK && !f->is_live)
         ws_keep_module_frames(frames);
@@ -299,7 +299,7 @@ static void put_key(ws_profile *profile, const ws_finding *f, ws_buf *key, ws_st
         return;
     }
     ws_keep_module_frames(frames);
-    own = own_frame(frames, 0);
+    size_t own = own_frame(frames, 0);
     if (own < frames->len) {
         bool has_line = frames->items[own].source.at.file != NULL;
         put_frame(key, &frames->items[own], has_line || !ws_finding_spans_accesses(f));

@@ -1,4 +1,5 @@
 /* The allocation stacks that weigh most, as tables and as JSON. */
+#include "base/file.h"
 #include "report/heap/parts.h"
 #include "report/sections.h"
 #include "symbols/abbreviate.h"
@@ -76,6 +77,9 @@ static void put_callers(ws_buf *text, const ws_stack_frames *frames, size_t own)
             ws_buf_put_text(text, " < ");
         }
         ws_name_abbreviate(text, ws_str_of(frames->items[own - 1].source.function), NAME_WIDTH);
+        const ws_source_line *at = &frames->items[own - 1].source.at;
+        if (frames->items[own - 1].host && at->file)
+            ws_buf_printf(text, " (%s:%u)", ws_path_base(at->file), at->line);
         ws_buf_put_text(text, own + 1 < frames->len ? "; " : "");
     }
     for (size_t i = own + 1; i < frames->len && i <= own + CALLERS_SHOWN; i++) {
