@@ -43,7 +43,19 @@ add_custom_command(
   VERBATIM)
 install(DIRECTORY ${npm}/ DESTINATION share/wasmscope)
 
-add_custom_target(installable DEPENDS wasmscope shared hottest ${generated} ${npm}/wasmscope.tgz)
+# The extension for VS Code, which `code --install-extension` takes.
+set(vsix ${CMAKE_BINARY_DIR}/wasmscope.vsix)
+file(GLOB vsix_sources CONFIGURE_DEPENDS editors/vscode/*)
+add_custom_command(
+  OUTPUT ${vsix}
+  COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_SOURCE_DIR}/editors/vscode extension
+  COMMAND ${CMAKE_COMMAND} -E tar cf ${vsix} --format=zip extension
+  DEPENDS ${vsix_sources}
+  VERBATIM)
+add_custom_target(vsix ALL DEPENDS ${vsix})
+install(FILES ${vsix} DESTINATION share/wasmscope)
+
+add_custom_target(installable DEPENDS wasmscope shared hottest vsix ${generated} ${npm}/wasmscope.tgz)
 
 set(doc share/doc/wasmscope)
 install(TARGETS wasmscope RUNTIME DESTINATION bin)

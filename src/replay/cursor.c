@@ -149,21 +149,53 @@ bool ws_trace_skip_to_function(ws_trace *trace, const bool *funcs, uint64_t unti
     return found;
 }
 
-static bool writes_watched(const ws_row *row, const ws_watch *watch)
+bool ws_trace_skip_to_site(ws_trace *trace, const bool *sites, uint64_t until)
+{
+    trace->m.watch.sites = sites;
+    bool found = !ws_trace_run(trace, until);
+    trace->m.watch.sites = NULL;
+    return found;
+}
+
+bool ws_trace_skip_to_height(ws_trace *trace, uint32_t height, uint64_t until)
+{
+    trace->m.watch.height = height;
+    bool found = !ws_trace_run(trace, until);
+    trace->m.watch.height = 0;
+    return found;
+}
+
+bool ws_trace_follow(ws_trace *trace, const ws_trace_hooks *hooks, uint64_t until)
+{
+    while (ws_trace_skip_to_site(trace, hooks->sites, until)) {
+        if (hooks->before && !hooks->before(hooks->context, trace))
+            return false;
+        if (!hooks->after) {
+            ws_trace_run(trace, trace->m.r.step + 1);
+            continue;
+        }
+        const ws_row *row = ws_trace_next(trace);
+        if (row && !hooks->after(hooks->context, row))
+            return false;
+    }
+    return true;
+}
+
+static bool has_watched_access(const ws_row *row, const ws_watch *watch)
 {
     WS_EACH (effect, &row->effects)
-        if (effect->kind == WS_EFFECT_MEMORY_WRITE &&
+        if (effect->kind == (watch->reads ? WS_EFFECT_MEMORY_READ : WS_EFFECT_MEMORY_WRITE) &&
             ws_watch_overlaps(watch, effect->index, effect->address, effect->size))
             return true;
     return false;
 }
 
-/* Runs to the next step that may write what is watched. */
+/* Runs to the next step that may access what is watched. */
 static bool run_to_watch(ws_trace *trace, uint64_t until)
 {
     ws_machine *m = &trace->m;
     while (m->r.step < until && m->phase != WS_OVER) {
-        if (m->r.step % WS_INDEX_INTERVAL == 0 && index_for(trace, until)) {
+        if (!m->watch.reads && m->r.step % WS_INDEX_INTERVAL == 0 && index_for(trace, until)) {
             uint64_t quiet = ws_index_quiet_until(trace->index, m->r.step, &m->watch);
             ws_index_approach(trace->index, m, WS_MIN(quiet, until));
         }
@@ -174,17 +206,37 @@ static bool run_to_watch(ws_trace *trace, uint64_t until)
     return false;
 }
 
-const ws_row *ws_trace_next_write(ws_trace *trace, uint32_t memory, uint64_t address, uint64_t size,
-                                  uint64_t until, ws_u32_vec *stack)
+static ws_watch watch_of(const ws_trace_access *access)
+{
+    return (ws_watch){NULL, access->memory, access->address,
+                      access->address + WS_MIN(access->size, UINT64_MAX - access->address),
+                      access->reads};
+}
+
+uint64_t ws_trace_stretch_before(ws_trace *trace, const ws_trace_access *access, uint64_t *end)
+{
+    if (!index_for(trace, *end))
+        return 0;
+    ws_watch watch = access ? watch_of(access) : (ws_watch){.reads = true};
+    uint64_t begin = ws_index_step_before(trace->index, *end);
+    while (begin && !watch.reads && ws_index_quiet_until(trace->index, begin, &watch) >= *end) {
+        *end = begin;
+        begin = ws_index_step_before(trace->index, begin);
+    }
+    return begin;
+}
+
+const ws_row *ws_trace_next_access(ws_trace *trace, const ws_trace_access *access, uint64_t until,
+                                   ws_u32_vec *stack)
 {
     ws_machine *m = &trace->m;
-    m->watch = (ws_watch){NULL, memory, address, address + WS_MIN(size, UINT64_MAX - address)};
+    m->watch = watch_of(access);
     const ws_row *row = NULL;
     while (!row && run_to_watch(trace, until)) {
         if (stack)
             ws_trace_stack(trace, WS_WRITE_FRAMES, stack);
         row = ws_trace_next(trace);
-        if (row && !writes_watched(row, &m->watch))
+        if (row && !has_watched_access(row, &m->watch))
             row = NULL;
     }
     m->watch = (ws_watch){0};

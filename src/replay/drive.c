@@ -167,12 +167,12 @@ void ws_machine_step(ws_machine *m)
             return;
         }
         uint32_t news_site = m->news_site;
-        uint64_t watch_end = m->watch.end;
+        ws_watch watch = m->watch;
         m->news_site = 0;
-        m->watch.end = 0;
+        m->watch = (ws_watch){0};
         ws_pause pause = ws_machine_run(m, 1);
         m->news_site = news_site;
-        m->watch.end = watch_end;
+        m->watch = watch;
         /* Once the step is done, the ops after it are for ws_machine_settle. */
         if (m->r.step == step || pause == WS_PAUSE_NAN || pause == WS_PAUSE_TRAP)
             handle(m, pause);
@@ -197,9 +197,10 @@ static bool may_hit_watch(const ws_machine *m, ws_pause pause)
     return ws_watch_overlaps(&m->watch, m->watch.memory, top[-3].bits, top[-1].bits);
 }
 
-static bool in_watched_function(const ws_machine *m)
+static bool in_watched_frame(const ws_machine *m)
 {
-    return m->watch.funcs && m->watch.funcs[WS_LAST(&m->frames).func];
+    return m->frames.len <= m->watch.height ||
+           (m->watch.funcs && m->watch.funcs[WS_LAST(&m->frames).func]);
 }
 
 bool ws_machine_advance(ws_machine *m, uint64_t until)
@@ -211,13 +212,15 @@ bool ws_machine_advance(ws_machine *m, uint64_t until)
         }
         if (m->r.clock > m->clock_limit && ws_machine_stop_if_cut(m))
             break;
-        if (in_watched_function(m)) {
+        if (in_watched_frame(m)) {
             ws_machine_settle(m);
-            if (m->phase == WS_RUNNING && in_watched_function(m))
+            if (m->phase == WS_RUNNING && in_watched_frame(m))
                 return false;
             continue;
         }
         ws_pause pause = ws_machine_run(m, until - m->r.step);
+        if (pause == WS_PAUSE_HOOK && m->r.step < until && !ws_machine_stop_if_cut(m))
+            return false;
         if (may_hit_watch(m, pause))
             return false;
         if (pause == WS_PAUSE_NEWS) {

@@ -322,3 +322,9 @@ uint64_t ws_index_quiet_until(const ws_index *index, uint64_t from, const ws_wat
     }
     return from;
 }
+
+uint64_t ws_index_step_before(const ws_index *index, uint64_t step)
+{
+    size_t count = step ? count_until(index, step - 1) : 0;
+    return count ? index->checkpoints.items[count - 1].head.step : 0;
+}

@@ -22,5 +22,7 @@ void ws_index_offer(ws_index *index, ws_machine *m);
 void ws_index_approach(ws_index *index, ws_machine *m, uint64_t step);
 /* A step at or after `from` before which the watched bytes are known not to be written. */
 uint64_t ws_index_quiet_until(const ws_index *index, uint64_t from, const ws_watch *watch);
+/* The last checkpoint's step below `step`, or 0. */
+uint64_t ws_index_step_before(const ws_index *index, uint64_t step);
 
 #endif

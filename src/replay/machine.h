@@ -71,6 +71,9 @@ typedef struct ws_watch {
     const bool *funcs;
     uint32_t memory;
     uint64_t begin, end; /* empty if no memory is watched */
+    bool reads;          /* of that memory are wanted, and not only writes */
+    const bool *sites;   /* by offset */
+    uint32_t height;     /* unless 0, stop once there are no more frames than this */
 } ws_watch;
 
 typedef struct ws_machine {
@@ -161,6 +164,7 @@ typedef enum ws_pause {
     WS_PAUSE_OTHER, /* an op that it leaves to others, or a tick at the limit */
     WS_PAUSE_NEWS,
     WS_PAUSE_WATCH,
+    WS_PAUSE_HOOK, /* at one of the watch's sites, or at what may be one of its reads */
     WS_PAUSE_BOUNDS,
     WS_PAUSE_NAN,  /* after the op that gave one */
     WS_PAUSE_TRAP, /* at the op, which has been counted; `trap` is set */

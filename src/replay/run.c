@@ -153,6 +153,11 @@ static inline void copy_slot(ws_slot *to, const volatile ws_slot *from)
     to->bits = bits;
 }
 
+static inline bool is_fused(const ws_code_op *op)
+{
+    return op->action > WS_DO_BREAK && op->action < WS_DO_VECTOR_GET;
+}
+
 /* Two ops whose actions are changed for a moment. */
 typedef struct breakpoint {
     ws_code_op *op;
@@ -167,7 +172,7 @@ static breakpoint set_breakpoint(ws_code_op *op, i64 steps)
         op++;
     breakpoint point = {op, op->action, op[-1].action};
     op->action = WS_DO_BREAK;
-    if (op[-1].action > WS_DO_BREAK && op[-1].action < WS_DO_VECTOR_GET)
+    if (is_fused(op - 1))
         op[-1].action = op[-1].op;
     return point;
 }
@@ -180,10 +185,23 @@ static void clear_breakpoint(breakpoint point)
     point.op[-1].action = point.action_before;
 }
 
+static inline bool is_hooked(const ws_watch *watch, const ws_code_op *op, const ws_slot *top)
+{
+    if (!ws_code_is_step(op) || op->action == WS_DO_BREAK)
+        return false;
+    if (!watch->reads)
+        return watch->sites[op->offset];
+    const ws_op_info *info = &ws_ops[op->op];
+    if (op->action >= WS_DO_VECTOR)
+        return op->op == WS_OP_MEMORY_COPY || info->access != WS_ACCESS_NONE;
+    return info->access == WS_ACCESS_READ &&
+           ws_watch_overlaps(watch, op->a, top[-1].bits + op->b, info->bytes);
+}
+
 /* clang-format off */
 ws_pause ws_machine_run(ws_machine *m, uint64_t max_steps)
 {
-    static const void *const actions[WS_DO_COUNT] = {
+    static const void *const plain[WS_DO_COUNT] = {
 #define SCALAR(kind, op, ...) [WS_OP_##op] = &&op,
 #define FUSED(first, second) [WS_DO_##first##_##second] = &&first##_##second,
 #include "replay/fused.def"
@@ -205,6 +223,9 @@ ws_pause ws_machine_run(ws_machine *m, uint64_t max_steps)
         DO(TICK, tick), DO(JUMP, BR), DO(BREAK, out_of_budget),
         DO(CONTROL, other), DO(STORAGE, other), DO(LEAVE, other), DO(CHECK, other),
     };
+    /* With hooks, every op passes through one more label. Without them, nothing is tested. */
+    static const void *const hooked[WS_DO_COUNT] = {[0 ... WS_DO_COUNT - 1] = &&hook};
+    const void *const *const actions = m->watch.sites || m->watch.reads ? hooked : plain;
     ws_activation *frame = &WS_LAST(&m->frames);
     ws_code *code = m->code[frame->func];
     ws_code_op *const ops = code->ops.items;
@@ -282,6 +303,9 @@ BR_TABLE: {
     BEGIN_RUN(ops + target->to);
 }
 
+hook:
+    PAUSE_IF(is_hooked(&m->watch, pc, sp), WS_PAUSE_HOOK);
+    goto *plain[is_fused(pc) ? pc->op : pc->action];
 last_run:
     point = set_breakpoint(pc, budget + pc->run);
     goto *actions[pc->action];

@@ -19,6 +19,21 @@ static const ws_code_op *op_of(const ws_machine *m, const ws_activation *activat
     return &m->code[activation->func]->ops.items[activation->op];
 }
 
+bool ws_trace_point_above(ws_trace *trace, uint32_t height, ws_trace_point *point)
+{
+    ws_machine *m = &trace->m;
+    ws_machine_settle(m);
+    bool found = false;
+    for (uint32_t i = (uint32_t)m->frames.len; i > 0 && (!found || i > height); i--) {
+        const ws_activation *frame = &m->frames.items[i - 1];
+        if (frame->kind != WS_IN_CODE)
+            continue;
+        *point = (ws_trace_point){frame->func, op_of(m, frame)->offset, i, frame->step};
+        found = true;
+    }
+    return found;
+}
+
 void ws_trace_stack(ws_trace *trace, size_t most, ws_u32_vec *offsets)
 {
     ws_machine *m = &trace->m;
@@ -47,6 +62,8 @@ void ws_trace_each_frame(ws_trace *trace, ws_trace_frame_visitor *visit, void *c
         frame.offset = op->offset;
         frame.depth = activation->depth;
         frame.call_id = activation->call_id;
+        frame.began = activation->step;
+        frame.body = body;
         frame.slot = activation->base;
         frame.locals.len = frame.operands.len = 0;
         WS_EACH (type, &body->locals)

@@ -65,7 +65,9 @@ typedef struct ws_trace_frame {
     uint32_t offset; /* of the next instruction; in an outer frame, of the call */
     uint32_t depth;
     uint64_t call_id;
-    uint32_t slot; /* of local 0. All frames' locals and operands are numbered as one array */
+    uint32_t slot;  /* of local 0. All frames' locals and operands are numbered as one array */
+    uint64_t began; /* its first step */
+    const ws_body *body;
     ws_values locals, operands;
 } ws_trace_frame;
 
@@ -118,11 +120,49 @@ const ws_row *ws_trace_next(ws_trace *trace);
 bool ws_trace_skip_to_function(ws_trace *trace, const bool *funcs, uint64_t until);
 /* With every frame, the writes of a deep recursion would grow with the square of its depth. */
 enum { WS_WRITE_FRAMES = 256 };
-/* The next row below `until` that writes any of these bytes, or NULL. `stack` may be NULL; it is
+
+/* The reads, or else the writes, of any of some bytes. */
+typedef struct ws_trace_access {
+    uint32_t memory;
+    uint64_t address, size;
+    bool reads;
+} ws_trace_access;
+
+/* The next row below `until` that makes such an access, or NULL. `stack` may be NULL; it is
  * replaced with the offsets of the row and of its callers: the WS_WRITE_FRAMES innermost at most,
  * innermost first. */
-const ws_row *ws_trace_next_write(ws_trace *trace, uint32_t memory, uint64_t address, uint64_t size,
-                                  uint64_t until, ws_u32_vec *stack);
+const ws_row *ws_trace_next_access(ws_trace *trace, const ws_trace_access *access, uint64_t until,
+                                   ws_u32_vec *stack);
+static inline const ws_row *ws_trace_next_write(ws_trace *trace, uint32_t memory, uint64_t address,
+                                                uint64_t size, uint64_t until, ws_u32_vec *stack)
+{
+    return ws_trace_next_access(trace, &(ws_trace_access){memory, address, size}, until, stack);
+}
+/* For searching backwards: the start of the last stretch before `*end` that is quick to seek to.
+ * Unless `access` is NULL, first lowers `*end` past stretches that are known not to have it. */
+uint64_t ws_trace_stretch_before(ws_trace *trace, const ws_trace_access *access, uint64_t *end);
+/* Skips to the next step below `until` whose ws_trace_point.height is at most `height`. */
+bool ws_trace_skip_to_height(ws_trace *trace, uint32_t height, uint64_t until);
+
+/* ---- Hooks. A move that has none does not test for them. ---- */
+
+/* `sites` has an entry for each byte of the module. Skips to the next step below `until` whose
+ * instruction starts at a true one. */
+bool ws_trace_skip_to_site(ws_trace *trace, const bool *sites, uint64_t until);
+
+/* An analysis, called at the instructions that it chooses. Either function may be NULL, may read
+ * the state but not move the cursor, and returns false to stop. */
+typedef struct ws_trace_hooks {
+    const bool *sites;
+    void *context;
+    bool (*before)(void *context, ws_trace *trace);
+    bool (*after)(void *context, const ws_row *row);
+} ws_trace_hooks;
+
+/* Runs up to `until` or the end. False if a hook stopped it. */
+bool ws_trace_follow(ws_trace *trace, const ws_trace_hooks *hooks, uint64_t until);
+
+/* ---- How it ends. ---- */
 
 ws_trace_ending ws_trace_end(const ws_trace *trace);
 /* Whether the log and the code have disagreed. The steps before that are still shown. */
@@ -144,6 +184,20 @@ bool ws_trace_each_body(ws_trace *trace, ws_trace_body_visitor *visit, void *con
 ws_str ws_trace_global_name(ws_trace *trace, uint32_t global);
 
 /* ---- The state before the next step. After a trap, it is that at the trap. ---- */
+
+/* Where one frame stands. */
+typedef struct ws_trace_point {
+    uint32_t func, offset;
+    uint32_t height; /* grows with each call, also with one of the host's; never 0 */
+    uint64_t began;  /* its first step */
+} ws_trace_point;
+
+/* The outermost frame above `height`, or else the innermost one. False if there is none. */
+bool ws_trace_point_above(ws_trace *trace, uint32_t height, ws_trace_point *point);
+static inline bool ws_trace_here(ws_trace *trace, ws_trace_point *point)
+{
+    return ws_trace_point_above(trace, UINT32_MAX, point);
+}
 
 /* Replaces `offsets` with those of the `most` innermost frames, innermost first. */
 void ws_trace_stack(ws_trace *trace, size_t most, ws_u32_vec *offsets);

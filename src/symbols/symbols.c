@@ -30,6 +30,7 @@ struct ws_symbols {
     ws_bytes dwarf_file;        /* what `dwarf` is opened from, on first use */
     bool dwarf_is_twins;
     ws_wasm_dwarf dwarf;
+    ws_variables *variables; /* on first use */
     ws_source_map *source_map;
     bool sought_go;
     ws_go_table *go;
@@ -57,6 +58,7 @@ void ws_symbols_free(ws_symbols *symbols)
 {
     if (!symbols)
         return;
+    ws_variables_free(symbols->variables);
     ws_wasm_dwarf_close(&symbols->dwarf);
     ws_source_map_free(symbols->source_map);
     ws_twin_close(&symbols->twin);
@@ -456,6 +458,19 @@ ws_str ws_symbols_source_text(ws_symbols *symbols, const char *file)
 {
     return symbols->source_map && file ? ws_source_map_text(symbols->source_map, file)
                                        : (ws_str){0};
+}
+
+ws_variables *ws_symbols_variables(ws_symbols *symbols)
+{
+    if (!symbols->variables && dwarf_of(symbols))
+        symbols->variables = ws_variables_new(&symbols->dwarf);
+    return symbols->variables;
+}
+
+ws_scope ws_symbols_scope(ws_symbols *symbols, uint32_t offset)
+{
+    ws_variables *variables = ws_symbols_variables(symbols);
+    return (ws_scope){variables, variables ? address_of(symbols, offset) : UINT64_MAX};
 }
 
 const ws_param *ws_symbols_params(ws_symbols *symbols, uint32_t func)

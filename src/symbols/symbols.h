@@ -9,6 +9,7 @@
 #include "symbols/debug_file.h"
 #include "symbols/go_code.h"
 #include "symbols/source.h"
+#include "symbols/variables/variables.h"
 
 typedef struct ws_symbols ws_symbols;
 
@@ -82,6 +83,11 @@ typedef struct ws_param {
 /* One for each parameter of the function's wasm type, then one for each result. NULL if DWARF does
  * not describe the function, or it is not certain which source parameter is which. */
 const ws_param *ws_symbols_params(ws_symbols *symbols, uint32_t func);
+
+/* NULL without DWARF. The first call reads all the debug info. */
+ws_variables *ws_symbols_variables(ws_symbols *symbols);
+/* The real function's frame at an offset, with an empty state. */
+ws_scope ws_symbols_scope(ws_symbols *symbols, uint32_t offset);
 
 /* Sentences for the report on what lookups have found broken so far; so ask last. */
 const ws_text_vec *ws_symbols_warnings(ws_symbols *symbols);

@@ -119,7 +119,7 @@ static bool open_index(ws_wasm_dwarf *out, const ws_module *module, ws_error *er
 bool ws_wasm_dwarf_open(ws_wasm_dwarf *out, ws_bytes file, const ws_module *module, ws_error *err)
 {
     const ws_section *code = ws_module_section(module, WS_SECTION_CODE);
-    *out = (ws_wasm_dwarf){.code = code ? code->payload.offset : 0};
+    *out = (ws_wasm_dwarf){.code = code ? code->payload.offset : 0, .file = file};
     build_image(&out->image, file);
     bool ok = open_index(out, module, err);
     if (!ok)

@@ -9,6 +9,7 @@
 typedef struct ws_wasm_dwarf {
     ws_dwarf *index;
     uint32_t code; /* the module's file offset of DWARF's address 0 */
+    ws_bytes file;
     Dwarf *dwarf;
     Elf *elf;
     ws_buf image;

@@ -290,3 +290,18 @@ test(
     assert.equal(box.query(...words.slice(1))[0].step, writes[0].step);
   },
 );
+
+test("a click on a variable's value goes to the step that wrote it", chromium, async (t) => {
+  const box = sandbox(t);
+  box.run(['trace', compile('debug/server.c', { flags: ['-g', '-O0'] }), '12345678']);
+  const page = await view(t, box, ...sourceOf('debug/server.c'));
+  const values = page.locator('[aria-label=Variables] .value');
+  const [{ stack }] = box.query('state', 'end');
+  assert.deepEqual(
+    await values.allTextContents(),
+    stack[0].variables.map(({ value }) => value),
+  );
+  if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT });
+  await values.first().click();
+  assert.equal(await currentStep(page), box.query('writes', 'total', '--last=1')[0].step);
+});

@@ -76,7 +76,7 @@ export type Memory = Columns<'index' | 'address' | 'firstBytes'> &
 
 /** Row 0 is step `first`. A `fresh` row is in another frame than the one before. */
 export type Trace = Columns<'location' | 'depth' | 'callers' | 'fresh'> &
-  Columns<'operands' | 'text' | 'inputs' | 'outputs' | 'effects'> & {
+  Columns<'operands' | 'text' | 'inputs' | 'outputs' | 'effects' | 'variables'> & {
     first: number;
     length: number;
     /** By --steps. */
@@ -85,5 +85,7 @@ export type Trace = Columns<'location' | 'depth' | 'callers' | 'fresh'> &
     locals: Changes;
     globals: Changes;
     globalNames: string[];
+    /** "NAME\tTYPE\tVALUE\tPLACE". A row's `variables` is a text that has numbers of these. */
+    variableTexts: string[];
     memory: Memory;
   };

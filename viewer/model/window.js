@@ -42,6 +42,54 @@ export class StepWindow {
     return this.#variables(this.trace.locals, this.trace.fresh.lastIndexOf(1, row), row);
   }
 
+  /**
+   * The source's variables. One in memory has an `address` and a `size`; one in a local, its index.
+   * @param {number} row
+   */
+  sourceVariables(row) {
+    const { texts, variables, variableTexts, fresh } = this.trace;
+    const idsOf = (/** @type {number} */ at) => texts[variables[at]].split(' ').filter(Boolean);
+    const before = idsOf(fresh[row] ? row : row - 1);
+    return idsOf(row).map((id) => {
+      const [name, type, value, place] = variableTexts[Number(id)].split('\t');
+      const [first, size] = place.split('+').map(Number);
+      const where = place.includes('+') ? { address: first, size } : place ? { local: first } : {};
+      return { name, type, value, changed: !before.includes(id), ...where };
+    });
+  }
+
+  /**
+   * The last row before `row` that wrote any of these bytes of memory 0, or -1.
+   * @param {number} address
+   * @param {number} size
+   * @param {number} row
+   */
+  lastWrite(address, size, row) {
+    const { memory } = this.trace;
+    for (let access = lowerBound(memory.row, row); access-- > 0;) {
+      const block = memory.block[access];
+      const first = memory.address[block] + memory.offset[access];
+      const overlaps = first < address + size && first + memory.size[access] > address;
+      if (memory.writes[access] && !memory.index[block] && overlaps) return memory.row[access];
+    }
+    return -1;
+  }
+
+  /**
+   * The last row before `row` that set a local of its frame, or else the frame's call, or -1.
+   * @param {number} local
+   * @param {number} row
+   */
+  lastSet(local, row) {
+    const { depth, text, texts } = this.trace;
+    const setters = [`local.set ${local}`, `local.tee ${local}`];
+    for (let at = row; at-- > 0;) {
+      if (depth[at] < depth[row]) return at;
+      if (depth[at] === depth[row] && setters.includes(texts[text[at]])) return at;
+    }
+    return -1;
+  }
+
   /** @param {number} row */
   globals(row) {
     return this.#variables(this.trace.globals, 0, row);

@@ -155,13 +155,40 @@ export class StepsPanel {
       h('h2', {}, `Before step ${grouped(trace.first + index)}`),
       h('p.instruction', {}, ...instructionText(trace.texts[trace.text[index]])),
       h(effects.includes('trap: ') ? 'p.effects.worse' : 'p.effects', { title: effects }, effects),
-      frames.map((frame) => snippet(app, frame, 1)).find(Boolean),
+      frames.map((frame) => snippet(app, frame, 2)).find(Boolean),
+      this.#variables(index),
       valueList('Operands', this.window.operands(index), (i) => (i ? `top−${i}` : 'top')),
       valueList('Locals', this.window.locals(index), String),
       globals,
       h('h2', {}, 'Call stack'),
       stackList(app, [...frames, ...app.profile.frames(trace.callers[index])], Infinity),
     );
+  }
+
+  /** @param {number} index */
+  #variables(index) {
+    const { window, trace } = this;
+    const status = h('p.dim', { role: 'status' });
+    const items = window.sourceVariables(index).map((variable) => {
+      const { name, type, value, changed, address, size = 0, local } = variable;
+      const follow = () => {
+        const writer =
+          address === undefined
+            ? window.lastSet(local ?? -1, index)
+            : window.lastWrite(address, size, index);
+        if (writer >= 0) this.#go(writer);
+        else fill(status, `No earlier step ${trace.first ? 'of this window ' : ''}wrote ${name}.`);
+      };
+      const stored = address !== undefined || local !== undefined;
+      const shown = stored
+        ? h('button.value', { title: 'Go to the step that wrote it' }, value)
+        : h('span.value', {}, value);
+      if (stored) shown.addEventListener('click', follow);
+      return h(changed ? 'li.changed' : 'li', { title: type }, h('span.dim', {}, name), shown);
+    });
+    if (!items.length) return undefined;
+    const list = h('ul.values', {}, ...items);
+    return h('section', { 'aria-label': 'Variables' }, h('h2', {}, 'Variables'), list, status);
   }
 
   /** @param {number} index */

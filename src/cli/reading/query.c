@@ -91,7 +91,7 @@ static int run(const ws_command *command, const ws_args *args)
 static const ws_option table[] = {
     {"json", NULL, WS_READ(json), "print JSON Lines: one object for each row"},
     {"function", "FUNCTION", WS_READ(functions), "only this function: a name, a glob or an index"},
-    {"last", "N", WS_READ(last), "calls, steps, writes: only the last N"},
+    {"last", "N", WS_READ(last), "calls, steps, writes, reads: only the last N"},
     {"failed", NULL, WS_READ(failed), "calls: only those that threw, trapped or gave a WASI error"},
     {"memory", "ADDRESS+SIZE", WS_READ(memory),
      "state: show this range of memory; may be repeated"},
@@ -109,7 +109,8 @@ const ws_command ws_cmd_query = {
     .examples = "wasmscope query    # lists the questions\n"
                 "wasmscope query wasmscope.wscope calls\n"
                 "wasmscope query wasmscope.wscope steps 1000..1100 --json\n"
-                "wasmscope query wasmscope.wscope writes 0x11a40",
+                "wasmscope query wasmscope.wscope writes 0x11a40\n"
+                "wasmscope query wasmscope.wscope reads 'config.limits[2]'",
     .fields_size = sizeof(ws_read_options),
     .options = {table, ws_symbols_table},
     .print_choices = print_questions,

@@ -1,6 +1,9 @@
 #include "report/trace/request.h"
 
+#include <ctype.h>
 #include <string.h>
+
+#include "analysis/trace/lines.h"
 
 /* A lone number has `size`, and a missing bound is left as it was. */
 static bool parse_range(const char *text, uint64_t size, uint64_t *begin, uint64_t *end)
@@ -41,6 +44,11 @@ bool ws_parse_memory(ws_trace *trace, const char *text, uint64_t default_size,
                              (unsigned long long)memory);
     *range = (ws_memory_range){(uint32_t)memory, begin, end - begin};
     return true;
+}
+
+bool ws_is_address(const char *text)
+{
+    return isdigit((unsigned char)*text) || *text == '.';
 }
 
 ws_trace *ws_open_chosen_trace(ws_analysis *analysis, ws_error *err)
@@ -94,23 +102,60 @@ static bool *find_functions(ws_analysis *analysis, ws_trace *trace, const char *
     return funcs;
 }
 
-static const ws_row *next_row(ws_trace *trace, const bool *funcs, uint64_t end)
+static bool is_file(void *context, const char *file)
 {
-    if (ws_trace_position(trace) >= end)
-        return NULL;
-    return !funcs || ws_trace_skip_to_function(trace, funcs, end) ? ws_trace_next(trace) : NULL;
+    return ws_paths_agree(context, file);
 }
 
-static uint64_t start_of_last(ws_trace *trace, ws_step_range range, const bool *funcs,
-                              uint64_t count)
+/* For each byte of the module, whether an instruction of that line starts there. NULL if none. */
+static bool *find_line(ws_trace *trace, ws_str file, uint32_t line, ws_error *err)
 {
-    ws_trace_seek(trace, funcs ? range.begin : range.end);
-    if (!funcs) {
+    const ws_loaded_module *loaded = ws_trace_module(trace);
+    char *name = ws_format("%.*s", WS_STR_ARGS(file));
+    ws_line_sites sites = ws_sites_of_files(trace, is_file, name + 2 * ws_str_starts(file, "./"));
+    bool *chosen = NULL;
+    WS_EACH (site, &sites) {
+        if (site->line != line)
+            continue;
+        chosen = chosen ? chosen : ws_alloc(loaded->module->bytes.len, sizeof *chosen);
+        chosen[site->offset] = true;
+    }
+    if (!chosen)
+        ws_fail(err, "%s has no code from %s%s", loaded->name, sites.len ? "that line of " : "",
+                name);
+    if (!chosen && ws_line_with_code(&sites, line))
+        ws_advise(err, "the next line with code is %u", ws_line_with_code(&sites, line));
+    else if (!chosen && !ws_symbols_has_lines(loaded->symbols))
+        ws_advise(err, "build it with -g, or give its unstripped twin to --symbols");
+    WS_FREE(&sites);
+    free(name);
+    return chosen;
+}
+
+/* Which rows are wanted: those of some functions, those at some sites, or with neither all. */
+typedef struct filter {
+    bool *funcs, *sites;
+} filter;
+
+static const ws_row *next_row(ws_trace *trace, filter only, uint64_t end)
+{
+    if (ws_trace_position(trace) >= end ||
+        (only.funcs && !ws_trace_skip_to_function(trace, only.funcs, end)) ||
+        (only.sites && !ws_trace_skip_to_site(trace, only.sites, end)))
+        return NULL;
+    return ws_trace_next(trace);
+}
+
+static uint64_t start_of_last(ws_trace *trace, ws_step_range range, filter only, uint64_t count)
+{
+    bool all = !only.funcs && !only.sites;
+    ws_trace_seek(trace, all ? range.end : range.begin);
+    if (all) {
         uint64_t end = ws_trace_position(trace);
         return WS_MAX(range.begin, end - WS_MIN(end, count));
     }
     ws_last_steps last = {.limit = count};
-    for (const ws_row *row; (row = next_row(trace, funcs, range.end));)
+    for (const ws_row *row; (row = next_row(trace, only, range.end));)
         ws_last_steps_add(&last, row->step);
     return ws_last_steps_first(&last, range.end);
 }
@@ -121,17 +166,24 @@ ws_verdict ws_each_selected_row(ws_analysis *analysis, ws_trace *trace, ws_step_
 {
     uint64_t last = WS_GIVEN_OR(analysis->options->last, UINT64_MAX);
     function = function ? function : ws_chosen_function(analysis->options);
-    bool *funcs = function ? find_functions(analysis, trace, function, err) : NULL;
-    if (function && !funcs)
+    filter only = {0};
+    ws_str file;
+    uint32_t line;
+    if (function && ws_split_file_line(function, &file, &line))
+        only.sites = find_line(trace, file, line, err);
+    else if (function)
+        only.funcs = find_functions(analysis, trace, function, err);
+    if (function && !only.funcs && !only.sites)
         return WS_VERDICT_ERROR;
     if (last != UINT64_MAX)
-        range.begin = start_of_last(trace, range, funcs, last);
+        range.begin = start_of_last(trace, range, only, last);
     if (!ws_trace_seek(trace, range.begin) && last == UINT64_MAX)
         ws_recording_warn(analysis->recording, "the trace has only %s steps",
                           ws_amount(ws_trace_position(trace), NULL).text);
-    for (const ws_row *row; (row = next_row(trace, funcs, range.end)) && visit(context, row);)
+    for (const ws_row *row; (row = next_row(trace, only, range.end)) && visit(context, row);)
         continue;
-    free(funcs);
+    free(only.funcs);
+    free(only.sites);
     return WS_VERDICT_OK;
 }
 

@@ -22,6 +22,8 @@ bool ws_parse_steps(const char *text, ws_step_range *range, ws_error *err);
  * `default_size`. */
 bool ws_parse_memory(ws_trace *trace, const char *text, uint64_t default_size,
                      ws_memory_range *range, ws_error *err);
+/* Whether an operand is for ws_parse_memory, and not an expression. */
+bool ws_is_address(const char *text);
 
 /* The trace of the instance that the settings choose, or NULL. */
 ws_trace *ws_open_chosen_trace(ws_analysis *analysis, ws_error *err);
@@ -30,7 +32,7 @@ ws_trace *ws_open_chosen_trace(ws_analysis *analysis, ws_error *err);
 ws_verdict ws_close_trace(ws_trace *trace, ws_verdict verdict, ws_error *err);
 
 /* Calls `visit` for the rows in `range` that --function and --last select, until it returns false.
- * `function` stands for --function unless it is NULL. */
+ * `function` stands for --function unless it is NULL. Either may be "FILE:LINE". */
 typedef bool ws_row_visitor(void *context, const ws_row *row);
 ws_verdict ws_each_selected_row(ws_analysis *analysis, ws_trace *trace, ws_step_range range,
                                 const char *function, ws_row_visitor *visit, void *context,

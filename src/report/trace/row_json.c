@@ -109,7 +109,8 @@ static void put_contents(ws_json *json, const ws_effect *effect, const struct ef
     }
 }
 
-void ws_json_effects(ws_json *json, const char *key, const ws_row *row)
+static void put_effects(ws_json *json, const char *key, const ws_row *row, ws_trace *trace,
+                        const ws_live_stack *stack)
 {
     ws_json_array(json, key);
     WS_EACH (effect, &row->effects) {
@@ -121,6 +122,10 @@ void ws_json_effects(ws_json *json, const char *key, const ws_row *row)
         if (keys->address && effect->index != WS_NONE)
             ws_json_u64(json, keys->address, effect->address);
         put_contents(json, effect, keys);
+        ws_buf name = {0};
+        if (ws_put_effect_variable(&name, trace, stack, effect))
+            ws_json_text(json, "variable", ws_buf_text(&name));
+        ws_buf_free(&name);
         if (effect->host)
             ws_json_bool(json, "host", true);
         ws_json_object_end(json);
@@ -128,7 +133,17 @@ void ws_json_effects(ws_json *json, const char *key, const ws_row *row)
     ws_json_array_end(json);
 }
 
+void ws_json_effects(ws_json *json, const char *key, ws_trace *trace, const ws_row *row)
+{
+    put_effects(json, key, row, trace, NULL);
+}
+
 void ws_json_row(ws_json *json, ws_trace *trace, const ws_row *row)
+{
+    ws_json_row_in(json, trace, NULL, row);
+}
+
+void ws_json_row_in(ws_json *json, ws_trace *trace, const ws_live_stack *stack, const ws_row *row)
 {
     ws_symbols *symbols = ws_trace_module(trace)->symbols;
     ws_json_u64(json, "step", row->step);
@@ -141,7 +156,7 @@ void ws_json_row(ws_json *json, ws_trace *trace, const ws_row *row)
     ws_json_values(json, "outputs", &row->outputs);
     ws_json_u64(json, "depth", row->depth);
     ws_json_u64(json, "call_id", row->call_id);
-    ws_json_effects(json, "effects", row);
+    put_effects(json, "effects", row, trace, stack);
     if (row->effects_cut)
         ws_json_bool(json, "effects_cut", true);
     if (row->trap)

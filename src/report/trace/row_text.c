@@ -83,7 +83,8 @@ static void print_heading(ws_row_printer *printer, const ws_row *row)
     if (same_call &&
         (!line.line || (line.file == printer->line.file && line.line == printer->line.line)))
         return;
-    *printer = (ws_row_printer){printer->out, printer->trace, true, row->func, row->depth, line};
+    *printer = (ws_row_printer){printer->out, printer->trace, true,          row->func,
+                                row->depth,   line,           printer->stack};
     ws_print(printer->out, WS_BOLD, "%s", ws_symbols_name(symbols, row->func));
     if (line.file && line.line)
         ws_print(printer->out, WS_CYAN, "  %s:%u", ws_short_path(line.file), line.line);
@@ -127,6 +128,7 @@ void ws_print_row(ws_row_printer *printer, const ws_row *row)
     WS_EACH (effect, &row->effects) {
         text.len = 0;
         put_effect(&text, printer->trace, effect);
+        ws_label_effect(&text, printer->trace, printer->stack, effect);
         if (text.len && shown++ < MAX_EFFECTS_SHOWN)
             ws_print(out, effect->kind == WS_EFFECT_MEMORY_READ ? WS_DIM : WS_YELLOW, "%s%s\n",
                      indent, ws_buf_text(&text));

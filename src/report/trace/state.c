@@ -4,7 +4,7 @@
 
 #include "report/trace/storage.h"
 
-enum { DEFAULT_DUMP = 64, MAX_FRAMES_PRINTED = 32 };
+enum { DEFAULT_DUMP = 64, MAX_FRAMES_PRINTED = 32, LINE_ROOM = 120, VALUE_ROOM = 2000 };
 
 typedef WS_VEC(ws_memory_range) memory_ranges;
 
@@ -13,7 +13,63 @@ typedef struct view {
     ws_out *out;
     ws_json json;
     size_t frames;
+    ws_live_stack frame, whole; /* the one being shown; and all, if there are expressions */
+    ws_variable_vec locals, asked;
 } view;
+
+static void put_variables(view *v, const char *key, const ws_scope *scope,
+                          const ws_variable_vec *variables)
+{
+    ws_json_array(&v->json, key);
+    WS_EACH (variable, variables)
+        ws_json_variable(&v->json, v->trace, &scope->state, variable);
+    ws_json_array_end(&v->json);
+}
+
+static void put_source_frames(view *v, const ws_trace_frame *frame)
+{
+    ws_live_stack_of(&v->frame, v->trace, frame);
+    if (!v->frame.outside.variables || !v->frame.frames.len)
+        return;
+    const ws_live_frame *real = &WS_LAST(&v->frame.frames);
+    ws_scope_locals(&real->scope, &v->locals);
+    put_variables(v, "variables", &real->scope, &v->locals);
+    ws_json_array(&v->json, "inlined");
+    for (const ws_live_frame *call = v->frame.frames.items; call < real; call++) {
+        ws_json_object(&v->json, NULL);
+        ws_json_text(&v->json, "function", call->source.function);
+        ws_scope_locals(&call->scope, &v->locals);
+        put_variables(v, "variables", &call->scope, &v->locals);
+        ws_json_object_end(&v->json);
+    }
+    ws_json_array_end(&v->json);
+}
+
+static void print_variables(view *v, const ws_scope *scope, const ws_variable_vec *variables,
+                            size_t room)
+{
+    ws_buf text = {0};
+    WS_EACH (variable, variables) {
+        text.len = 0;
+        ws_put_object(&text, v->trace, &scope->state, &variable->object, room);
+        ws_print(v->out, WS_PLAIN, "     %s", variable->name);
+        ws_print(v->out, WS_DIM, ": %s", variable->object.type->name);
+        ws_print(v->out, WS_PLAIN, " = %s\n", ws_buf_text(&text));
+    }
+    ws_buf_free(&text);
+}
+
+static void print_source_frames(view *v, const ws_trace_frame *frame)
+{
+    ws_live_stack_of(&v->frame, v->trace, frame);
+    WS_EACH (call, &v->frame.frames) {
+        ws_scope_locals(&call->scope, &v->locals);
+        if (v->locals.len && v->frame.frames.len > 1)
+            ws_print(v->out, WS_DIM, "    in %s%s\n", call->source.function,
+                     call->scope.inlined ? " (inlined)" : "");
+        print_variables(v, &call->scope, &v->locals, LINE_ROOM);
+    }
+}
 
 static bool put_frame(void *context, const ws_trace_frame *frame)
 {
@@ -32,6 +88,7 @@ static bool put_frame(void *context, const ws_trace_frame *frame)
     ws_json_u64(&v->json, "call_id", frame->call_id);
     ws_json_values(&v->json, "locals", &frame->locals);
     ws_json_values(&v->json, "operands", &frame->operands);
+    put_source_frames(v, frame);
     ws_json_object_end(&v->json);
     return ws_out_drain(v->out);
 }
@@ -49,6 +106,7 @@ static bool print_frame(void *context, const ws_trace_frame *frame)
     if (line.file && line.line)
         ws_print(v->out, WS_CYAN, "  %s:%u", ws_short_path(line.file), line.line);
     ws_print(v->out, WS_DIM, "  0x%06x\n", frame->offset + ws_trace_module(v->trace)->file_offset);
+    print_source_frames(v, frame);
     ws_buf text = {0};
     for (size_t i = 0; i < frame->locals.len; i++) {
         ws_buf_printf(&text, "%s%zu=", i ? " " : "", i);
@@ -90,6 +148,8 @@ static void put_state(view *v, const memory_ranges *ranges)
     for (uint32_t i = 0; i < ws_trace_module(v->trace)->module->memories.len; i++)
         ws_json_u64(json, NULL, ws_trace_memory(v->trace, i).len / WS_PAGE);
     ws_json_array_end(json);
+    if (v->asked.len)
+        put_variables(v, "values", &v->whole.outside, &v->asked);
     ws_json_array(json, "memory");
     WS_EACH (range, ranges) {
         ws_json_object(json, NULL);
@@ -114,6 +174,9 @@ static void print_state(view *v, const memory_ranges *ranges)
         ws_print(v->out, WS_RED, "  trap: %s\n", ws_trace_trap(v->trace));
     ws_trace_each_frame(v->trace, print_frame, v);
     ws_print_globals(v->out, v->trace);
+    if (v->asked.len)
+        ws_print_heading(v->out, "Values");
+    print_variables(v, &v->whole.outside, &v->asked, VALUE_ROOM);
     WS_EACH (range, ranges) {
         ws_print_heading(
             v->out, "Memory %u, of %s", range->memory,
@@ -124,17 +187,32 @@ static void print_state(view *v, const memory_ranges *ranges)
     }
 }
 
-static bool read_ranges(const ws_analysis *analysis, ws_trace *trace, char *const *operands,
+static bool read_ranges(const ws_analysis *analysis, view *v, char *const *operands,
                         memory_ranges *ranges, ws_error *err)
 {
     const ws_text_vec *given = &analysis->options->memory;
     for (size_t at = 0; *operands || at < given->len;) {
         const char *text = *operands ? *operands++ : given->items[at++];
         ws_memory_range range;
-        if (!ws_parse_memory(trace, text, DEFAULT_DUMP, &range, err))
+        if (!ws_is_address(text)) {
+            WS_PUSH(&v->asked, (ws_variable){text});
+            continue;
+        }
+        if (!ws_parse_memory(v->trace, text, DEFAULT_DUMP, &range, err))
             return false;
         WS_PUSH(ranges, range);
     }
+    return true;
+}
+
+static bool evaluate_asked(view *v, ws_error *err)
+{
+    uint64_t began;
+    if (v->asked.len)
+        ws_live_stack_read(&v->whole, v->trace, WS_WRITE_FRAMES);
+    WS_EACH (asked, &v->asked)
+        if (!ws_live_stack_evaluate(&v->whole, asked->name, &asked->object, &began, err))
+            return false;
     return true;
 }
 
@@ -151,22 +229,28 @@ static ws_verdict answer(ws_analysis *analysis, char *const *operands, ws_out *o
         return WS_VERDICT_ERROR;
     memory_ranges ranges = {0};
     ws_verdict verdict = WS_VERDICT_OK;
-    if (!read_ranges(analysis, v.trace, operands + 1, &ranges, err)) {
+    if (!read_ranges(analysis, &v, operands + 1, &ranges, err)) {
         verdict = WS_VERDICT_ERROR;
     } else if (!ws_trace_seek(v.trace, step) && step != UINT64_MAX) {
         verdict = WS_VERDICT_ERROR;
         if (!ws_trace_failed(v.trace, err))
             ws_fail(err, "there is no step %" PRIu64 ": the trace has %" PRIu64 "; try `state end`",
                     step, ws_trace_position(v.trace));
+    } else if (!evaluate_asked(&v, err)) {
+        verdict = WS_VERDICT_ERROR;
     } else if (analysis->options->json) {
         put_state(&v, &ranges);
     } else {
         print_state(&v, &ranges);
     }
     WS_FREE(&ranges);
+    WS_FREE(&v.locals);
+    WS_FREE(&v.asked);
+    ws_live_stack_free(&v.frame);
+    ws_live_stack_free(&v.whole);
     return ws_close_trace(v.trace, verdict, err);
 }
 
-const ws_question ws_question_state = {"state", "STEP|end [ADDRESS+SIZE...]",
-                                       "the stack, locals, globals and memory before a step",
+const ws_question ws_question_state = {"state", "STEP|end [PLACE...]",
+                                       "the stack, variables, globals and memory before a step",
                                        "trace", answer};

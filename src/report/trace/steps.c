@@ -1,4 +1,4 @@
-/* Rows as they come: `query steps`, `query writes`, and the jsonl and csv exports. */
+/* Rows as they come: `query steps`, and the jsonl and csv exports. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
@@ -64,7 +64,7 @@ static bool print_csv(void *context, const ws_row *row)
     ws_put_values(out, &row->outputs, " ");
     ws_buf_printf(out, ",%u,%" PRIu64 ",", row->depth, row->call_id);
     start = out->len;
-    ws_json_effects(&(ws_json){out}, NULL, row);
+    ws_json_effects(&(ws_json){out}, NULL, printer->trace, row);
     quote_field(out, start, ',');
     put_name_field(out, row->trap, ',');
     put_name_field(out, line.file, ',');
@@ -94,7 +94,8 @@ static ws_verdict answer_steps(ws_analysis *analysis, char *const *operands, ws_
 {
     const char *steps = NULL, *function = NULL;
     for (; *operands; operands++) {
-        bool is_range = isdigit((unsigned char)**operands) || **operands == '.';
+        bool is_range =
+            (isdigit((unsigned char)**operands) || **operands == '.') && !strchr(*operands, ':');
         const char **slot = is_range ? &steps : &function;
         if (*slot) {
             ws_fail_usage(err, "steps takes one range and one function");
@@ -107,7 +108,7 @@ static ws_verdict answer_steps(ws_analysis *analysis, char *const *operands, ws_
                       out, err);
 }
 
-const ws_question ws_question_steps = {"steps", "[FROM..TO] [FUNCTION]",
+const ws_question ws_question_steps = {"steps", "[FROM..TO] [FUNCTION|FILE:LINE]",
                                        "each instruction that ran, with its operands and effects",
                                        "trace", answer_steps};
 

@@ -3,6 +3,7 @@
 
 #include "report/trace/request.h"
 #include "report/view/trace_memory.h"
+#include "report/view/trace_variables.h"
 
 enum {
     DEFAULT_STEPS = 10000,
@@ -32,6 +33,7 @@ typedef struct window {
     ws_series locations, depths, callers, fresh, operands, text_ids, inputs, outputs, effects;
     variables locals, globals;
     ws_window_memory memory;
+    ws_window_variables source;
 } window;
 
 static void add_text(window *w, ws_series *series)
@@ -95,6 +97,7 @@ static bool add_frame(void *context, const ws_trace_frame *frame)
         ws_buf_put_u8(&w->scratch, '\n');
     }
     add_text(w, &w->operands);
+    ws_window_variables_add(&w->source, w->trace, frame, &w->texts);
     return false;
 }
 
@@ -133,7 +136,7 @@ static void put_change(ws_buf *out, const char *what, const ws_effect *effect)
 }
 
 /* Appends a line, for the effects that the step's own values do not show. */
-static bool put_effect(ws_buf *out, const ws_effect *effect)
+static bool put_effect(ws_buf *out, ws_trace *trace, const ws_effect *effect)
 {
     static const char *const changes[WS_EFFECT_SLOT_WRITE + 1] = {
         [WS_EFFECT_MEMORY_GROW] = "grows memory",
@@ -155,6 +158,7 @@ static bool put_effect(ws_buf *out, const ws_effect *effect)
             ws_buf_put_text(out, " →");
         }
         put_bytes(out, effect->after, effect->size);
+        ws_label_effect(out, trace, NULL, effect);
     }
     ws_buf_put_u8(out, '\n');
     return true;
@@ -178,7 +182,7 @@ static void add_row(window *w, const ws_row *row)
     add_text(w, &w->outputs);
     size_t told = 0, at = 0;
     for (; at < row->effects.len && told < MAX_EFFECTS; at++)
-        told += put_effect(&w->scratch, &row->effects.items[at]);
+        told += put_effect(&w->scratch, w->trace, &row->effects.items[at]);
     if (at < row->effects.len)
         ws_buf_printf(&w->scratch, "and %zu more effects\n", row->effects.len - at);
     if (row->trap)
@@ -235,6 +239,7 @@ static void put_window(window *w, uint64_t first, uint64_t length)
     for (uint32_t i = 0; i < WS_MIN(w->loaded->module->globals.len, MAX_VARIABLES); i++)
         ws_json_str(view->json, NULL, ws_trace_global_name(w->trace, i));
     ws_json_array_end(view->json);
+    ws_window_variables_put(&w->source, view);
     ws_window_memory_put(&w->memory, view);
     ws_json_object_end(view->json);
     ws_buf_free(&w->scratch);
