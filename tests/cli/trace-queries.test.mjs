@@ -62,7 +62,7 @@ test('steps takes a range, a function, or the last few', (t) => {
 
   assert.equal(box.run(['query', 'steps', '9..3']).status, 2);
   assert.match(box.run(['query', 'steps', 'bussy']).stderr, /did you mean busy/);
-  assert.match(box.run(['query', 'writes', 'balance']).stderr, /no address/);
+  assert.match(box.run(['query', 'writes', 'balance']).stderr, /no variable `balance`/);
   assert.match(box.run(['query', 'state', '999999999']).stderr, /no step 999999999/);
 });
 

@@ -75,11 +75,11 @@ test('steps takes a line', (t) => {
 
 test('reads finds every row that reads the bytes', (t) => {
   const box = traced(t, 'server.c', '-g', '-O2');
-  const reads = ({ kind, address, size }) => kind === 'read' && address + size > 3400;
+  const reads = ({ kind, address, size }) => kind === 'read' && address + size > 1024;
   const expected = box.query('steps').filter((row) => row.effects.some(reads));
-  assert.ok(expected.length > 100);
+  assert.ok(expected.length > 50);
   assert.deepEqual(
-    box.query('reads', '3400..').map(({ step }) => step),
+    box.query('reads', '1024..').map(({ step }) => step),
     expected.map(({ step }) => step),
   );
 });

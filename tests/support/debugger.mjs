@@ -13,6 +13,11 @@ export class Debugger extends DebugClient {
     this.on('output', ({ body }) => (this.output += body.output));
   }
 
+  /** @returns {number} */
+  get pid() {
+    return Reflect.get(this, '_adapterProcess').pid;
+  }
+
   /**
    * @param {object} [launch]
    * @param {() => Promise<unknown>} [configure] Sets the first breakpoints.

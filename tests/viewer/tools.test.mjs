@@ -294,7 +294,7 @@ test(
 test("a click on a variable's value goes to the step that wrote it", chromium, async (t) => {
   const box = sandbox(t);
   box.run(['trace', compile('debug/server.c', { flags: ['-g', '-O0'] }), '12345678']);
-  const page = await view(t, box, ...sourceOf('debug/server.c'));
+  const page = await view(t, box, sourceOf('debug/server.c'));
   const values = page.locator('[aria-label=Variables] .value');
   const [{ stack }] = box.query('state', 'end');
   assert.deepEqual(
