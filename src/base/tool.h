@@ -21,6 +21,10 @@ typedef struct ws_tool {
 
     /* NULL for a tool that samples the module as it is. */
     const struct ws_pass *pass;
+    /* Whether it may run on a trace. One that changes what the guest sees may not. */
+    bool takes_traces;
+    /* Turns off the timing of the host, which a trace does not hold. May be NULL. */
+    void (*forget_time)(void *options);
     /* Returns what follows the run while it goes on, or NULL. May be NULL. */
     struct ws_run_observer *(*observe)(const void *options);
 

@@ -152,7 +152,8 @@ const ws_outcome *ws_engine_run(ws_engine *engine, ws_writer *writer, ws_error *
         instrumented |= options->modules[i].layout != NULL;
     program->writer = writer;
     program->spool = instrumented ? ws_spool_new(writer, hooks->stream, hooks->context) : NULL;
-    program->origin = (ws_origin){(uint32_t)getpid(), 0, 0, ws_main_module(options)->id};
+    program->origin = options->origin ? *options->origin : (ws_origin){(uint32_t)getpid()};
+    program->origin.module = ws_main_module(options)->id;
     ws_guest_job job = {engine,  run_guest,           save,
                         end_run, options->stack_size, ws_code_map_of(program->image)};
     if (!engine->kind->connect(program, err) ||

@@ -3,6 +3,7 @@
 #include "probes/host_component.h"
 #include "probes/host_exports.h"
 #include "probes/host_wasi.h"
+#include "repeat/player.h"
 
 enum { MAX_PAGES = 65536 };
 
@@ -76,7 +77,7 @@ static bool settle_memory(ws_probe *probe, ws_error *err)
 
 static void add_start(ws_probe *probe)
 {
-    uint32_t own = probe->module->start;
+    uint32_t own = probe->request->script ? WS_NONE : probe->module->start;
     /* Counters in globals are out of reach until there is an instance, and a start function that
      * traps leaves none. */
     bool deferred =
@@ -164,6 +165,12 @@ static bool build(ws_probe *probe, const ws_inner_host *inner, void *state, ws_i
     if (!uses_single_memory(probe->request))
 
         add_memory(probe);
+    ws_player player = {probe->rw, probe->module, probe->request->script};
+    if (player.script) {
+        player.exit = ws_import_func(probe->rw, "wasi_snapshot_preview1", "proc_exit",
+                                     ws_add_type(probe->rw, WS_TYPES(WS_I32), WS_NO_TYPES));
+        ws_player_begin(&player);
+    }
     if (probe->request->deterministic)
         ws_make_deterministic(probe);
     if (inner->begin && !inner->begin(state, probe, err))
@@ -172,6 +179,8 @@ static bool build(ws_probe *probe, const ws_inner_host *inner, void *state, ws_i
         return false;
     if (probe->layout.has_memory && !settle_memory(probe, err))
         return false;
+    if (player.script)
+        ws_player_finish(&player);
     add_finish(probe);
     add_start(probe);
     if (inner->end)

@@ -8,6 +8,7 @@
 #include "probes/kit/emit.h"
 #include "recognize/scratch.h"
 #include "symbols/symbols.h"
+#include "repeat/script.h"
 #include "wasm/layout.h"
 
 /* The probe memory's first page: the directory, then room for the run-time of `--host wasi`. A
@@ -48,6 +49,7 @@ typedef struct ws_probe_request {
     ws_symbols *symbols;              /* the module's; not thread-safe */
     const ws_scratch_engine *scratch; /* for trying out the module's allocator; may be NULL */
     bool deterministic;
+    const ws_script *script; /* to play in place of the imports, or NULL: see repeat/player.h */
     ws_host host;
     const ws_part *part;   /* for WS_HOST_COMPONENT */
     const char *record_to; /* for WS_HOST_WASI: the recording's path in the guest, or NULL */

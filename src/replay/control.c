@@ -4,7 +4,7 @@
  * the module's own, and any entries from the host are stacked above that frame. */
 #include <string.h>
 
-#include "replay/machine.h"
+#include "replay/scripting.h"
 
 enum { MAX_FRAMES = 1 << 24 };
 
@@ -250,6 +250,8 @@ static void call_indirect(ws_machine *m, const ws_insn *insn)
         call_known(m, insn, (uint32_t)ref);
     if (foreign && target != ref && ws_ref_kind_of(target) == WS_REF_IS_FUNC)
         ws_machine_set_entry(m, table, operand, target, true);
+    else if (foreign && ws_ref_kind_of(target) == WS_REF_IS_UNKNOWN)
+        ws_script_host_entry(m->scripting, table, operand, insn->index);
     if (m->row)
         ws_note(m, (ws_effect){.kind = WS_EFFECT_CALL,
                                .index = table,
@@ -348,6 +350,7 @@ static void take_entry(ws_machine *m)
     }
     if (!take_values(m, base, ws_func_type(m->module, func)->params, false))
         return;
+    ws_script_enter(m->scripting, func, base);
     m->r.level++;
     call(m, func, (caller){m->r.entries++, WS_NONE});
     ws_machine_next_record(m);
@@ -363,6 +366,7 @@ static ws_activation *find_pending(ws_machine *m)
             continue;
         if (i + 1 < m->frames.len)
             frame->kind = WS_IN_HOST;
+        ws_script_abandon(m->scripting, i + 1);
         pop_frames(m, i + 1);
         return frame;
     }
@@ -383,6 +387,8 @@ static void take_return(ws_machine *m)
         for (size_t i = 0; i < results.len; i++)
             WS_PUSH(&m->row->outputs,
                     ws_slot_value(m->slots.items[pending->base + i], results.items[i]));
+    if (pending->kind == WS_IN_HOST)
+        ws_script_return(m->scripting, results, pending->base);
     resume_caller(m);
     ws_machine_next_record(m);
 }
@@ -391,6 +397,7 @@ static void take_throw(ws_machine *m)
 {
     if (!find_pending(m))
         return;
+    ws_script_abandon(m->scripting, m->frames.len - 1);
     pop_frames(m, m->frames.len - 1);
     m->phase = WS_UNWINDING;
     ws_machine_next_record(m);
@@ -406,6 +413,7 @@ static const ws_code_handler *find_handler(ws_machine *m, uint64_t site, uint64_
         const ws_code *code = m->code[frame->func];
         const ws_code_handler *handler = ws_code_handler_at(code, site, clause);
         if (handler && ws_code_guards(code, handler, code->ops.items[frame->op].offset)) {
+            ws_script_abandon(m->scripting, i + 1);
             pop_frames(m, i + 1);
             return handler;
         }

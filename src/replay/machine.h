@@ -76,6 +76,8 @@ typedef struct ws_watch {
     uint32_t height;     /* unless 0, stop once there are no more frames than this */
 } ws_watch;
 
+typedef struct ws_scripting ws_scripting;
+
 typedef struct ws_machine {
     ws_registers r;
     ws_phase phase;
@@ -113,6 +115,7 @@ typedef struct ws_machine {
     ws_buf row_bytes;
     ws_trace_options options;
     ws_step_tree *contexts; /* NULL unless a profile is being made */
+    ws_scripting *scripting; /* the same for a script: see scripting.h */
 } ws_machine;
 
 /* ---- instance.c ---- */
@@ -217,6 +220,7 @@ void ws_machine_tick_failed(ws_machine *m);
 bool ws_machine_stop_if_cut(ws_machine *m);
 /* The same if the log has no more records. */
 bool ws_machine_stop_at_end(ws_machine *m);
+uint64_t ws_machine_hash_memories(const ws_machine *m);
 /* Applies the next record, which is the end. */
 void ws_machine_take_end(ws_machine *m);
 

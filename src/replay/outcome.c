@@ -1,7 +1,7 @@
 /* How a decoding ends, and how a step traps. */
 #include <stdio.h>
 
-#include "replay/machine.h"
+#include "replay/scripting.h"
 
 const char ws_trap_unexplained[] = "trap";
 
@@ -35,6 +35,7 @@ void ws_machine_trap(ws_machine *m, const char *why)
 {
     if (m->phase == WS_OVER)
         return;
+    ws_script_trap(m->scripting);
     m->trap = why;
     m->trap_step = m->r.step;
     m->phase = WS_UNWINDING;

@@ -1,6 +1,6 @@
 /* Keeps the decoder in step with the log: what comes next, what the host did, and how it all ends.
  */
-#include "replay/machine.h"
+#include "replay/scripting.h"
 #include "wasm/layout.h"
 
 static bool has_all_records(const ws_log *log)
@@ -31,8 +31,10 @@ static void take_size(ws_machine *m)
         return;
     }
     uint64_t before = m->memories[memory].size / WS_PAGE;
-    if (pages > before && ws_machine_resize_memory(m, (uint32_t)memory, pages))
+    if (pages > before && ws_machine_resize_memory(m, (uint32_t)memory, pages)) {
         ws_note_growth(m, WS_EFFECT_MEMORY_GROW, (uint32_t)memory, before, pages, true);
+        ws_script_grow(m->scripting, WS_MEMORY, (uint32_t)memory, pages);
+    }
     ws_log_advance(&m->log);
 }
 
@@ -141,6 +143,7 @@ void ws_machine_host_write(ws_machine *m)
         ws_machine_diverge(m, "a write by the host is outside the memory");
         return;
     }
+    ws_script_write(m->scripting, memory, address, bytes);
     ws_machine_write(m, memory, address, bytes.len, bytes.data, 0, true);
     ws_machine_next_record(m);
 }
@@ -176,7 +179,7 @@ static uint64_t hash_globals(const ws_machine *m)
     return hash;
 }
 
-static uint64_t hash_memories(const ws_machine *m)
+uint64_t ws_machine_hash_memories(const ws_machine *m)
 {
     static const uint64_t zeros[WS_BLOCK_BYTES / 8];
     uint64_t hash = 0;
@@ -202,7 +205,7 @@ void ws_machine_take_end(ws_machine *m)
         ws_machine_trap(m, m->fatal_trap);
     if (globals != hash_globals(m))
         ws_machine_diverge(m, "the replay's final globals are not the engine's");
-    else if (memories != hash_memories(m))
+    else if (memories != ws_machine_hash_memories(m))
         ws_machine_diverge(m, "the replay's final memory is not the engine's");
     m->confirmed = m->phase != WS_OVER;
     ws_machine_finish(m, WS_TRACE_FINISHED);

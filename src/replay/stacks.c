@@ -2,7 +2,7 @@
  * array, which a checkpoint can copy: for each, a head, its frames, and then its slots. */
 #include <string.h>
 
-#include "replay/machine.h"
+#include "replay/scripting.h"
 
 typedef struct head {
     uint64_t stack;
@@ -52,6 +52,7 @@ static void resume(ws_machine *m)
 
 void ws_machine_switch(ws_machine *m)
 {
+    ws_script_refuse(m->scripting, "the host switched stacks (JSPI), which no module can do");
     if (m->frames.len)
         suspend(m);
     m->phase = WS_WAITING;

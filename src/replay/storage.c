@@ -2,7 +2,7 @@
  * whose results the log holds. Each takes its operands at `in`, and leaves its results there. */
 #include <string.h>
 
-#include "replay/machine.h"
+#include "replay/scripting.h"
 
 static const char memory_fault[] = "out of bounds memory access";
 static const char table_fault[] = "out of bounds table access";
@@ -55,13 +55,16 @@ static void learn_size(ws_machine *m, uint32_t table, uint64_t size)
 {
     uint64_t before = m->tables[table].len;
     if (size > before && size <= MAX_GUESSED_TABLE &&
-        ws_machine_resize_table(m, table, size, ws_pair(WS_REF_IS_UNKNOWN, 0)))
+        ws_machine_resize_table(m, table, size, ws_pair(WS_REF_IS_UNKNOWN, 0))) {
         ws_note_growth(m, WS_EFFECT_TABLE_GROW, table, before, size, true);
+        ws_script_grow(m->scripting, WS_TABLE, table, size);
+    }
 }
 
 void ws_machine_set_entry(ws_machine *m, uint32_t table, uint64_t entry, uint64_t ref, bool host)
 {
     learn_size(m, table, entry + 1);
+    ws_script_entry(m->scripting, table, entry, ref, host);
     note_entry(m, WS_EFFECT_TABLE_WRITE, table, entry, entry_of(m, table, entry), ref, host);
     if (entry < m->tables[table].len)
         m->tables[table].items[entry] = ref;
@@ -226,6 +229,7 @@ void ws_machine_host_global(ws_machine *m, uint32_t global, ws_slot value)
     ws_note(m, (ws_effect){WS_EFFECT_GLOBAL_WRITE, true, global,
                            .old = ws_slot_value(m->globals[global], type),
                            .value = ws_slot_value(value, type)});
+    ws_script_global(m->scripting, global, value);
     m->globals[global] = value;
 }
 

@@ -13,6 +13,7 @@
 #define WS_REPLAY_TRACE_H
 
 #include "recording/recording.h"
+#include "repeat/script.h"
 #include "symbols/loaded_module.h"
 #include "wasm/body.h"
 #include "wasm/disasm.h"
@@ -173,6 +174,10 @@ void ws_trace_warn(const ws_trace *trace);
 const char *ws_trace_trap(const ws_trace *trace);
 /* Whether the instance has a shared memory. */
 bool ws_trace_is_threaded(const ws_trace *trace);
+
+/* Runs from the start to the end, and writes down what the host did. Warns if that covers only part
+ * of the run. Free `script` whether or not this succeeds. */
+bool ws_trace_script(ws_trace *trace, ws_script *script, ws_error *err);
 
 /* ---- The module, for those that show a trace. ---- */
 

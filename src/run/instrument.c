@@ -165,7 +165,8 @@ static bool rewrite(rewriting *r, ws_instrument_result *out, ws_error *err)
     ws_probe_request request = {
         .pass = job->options->tool->pass,
         .options = job->options->own,
-        .symbols = r->debug.symbols,
+        .symbols = job->script ? job->symbols : r->debug.symbols,
+        .script = job->script,
         .scratch = &ws_wasmtime_scratch,
         .deterministic = job->options->run.deterministic,
         .record_to = job->record_to,
@@ -228,6 +229,8 @@ bool ws_instrument_cached(const ws_instrument_job *job, ws_instrument_result *ou
 
                    .id = ws_module_id(job->module->bytes)};
     const ws_pass *pass = job->options->tool->pass;
+    if (job->script)
+        return rewrite(&r, out, err);
     if (job->one_of_many)
         r.glue = job->part ? job->part->glue : ws_glue_of(job->module, (ws_str){0});
     bool left_alone = r.glue && !(r.glue == WS_GLUE_ADAPTER && pass && pass->sees_adapters);

@@ -17,6 +17,9 @@ typedef struct ws_instrument_job {
     bool once;        /* so the result is not worth caching */
     const ws_module *module;
     const ws_part *part; /* as in ws_probe_request */
+    /* Both only for a module from a trace, whose recording has the chunks about its files. */
+    const ws_script *script;
+    ws_symbols *symbols;
     const char *name;    /* for reports */
     const char *path;    /* where its debug files are sought, or NULL */
 } ws_instrument_job;

@@ -41,6 +41,11 @@ static void shape_summary(const void *options, ws_read_options *summary)
     summary->calls_shown = ((const ws_calls_options *)options)->live;
 }
 
+static void forget_time(void *options)
+{
+    ((ws_calls_options *)options)->no_time = true;
+}
+
 const ws_tool ws_tool_calls = {
     .name = "calls",
     .summary = "log calls with their arguments and results; by default those of the imports",
@@ -53,6 +58,8 @@ const ws_tool ws_tool_calls = {
     .load = load,
     .pass = &ws_calls_pass,
     .observe = observe,
+    .takes_traces = true,
+    .forget_time = forget_time,
     .analyzer = &ws_calls_analyzer,
     .reporter = &ws_calls_reporter,
     .shape_summary = shape_summary,

@@ -53,5 +53,6 @@ const ws_tool ws_tool_count = {
     .options_size = sizeof(ws_count_options),
     .load = load,
     .pass = &ws_count_pass,
+    .takes_traces = true,
     .analyzer = &ws_count_analyzer,
 };

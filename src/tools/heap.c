@@ -84,6 +84,7 @@ const ws_tool ws_tool_heap = {
     .options_size = sizeof(ws_heap_options),
     .load = load,
     .pass = &ws_heap_pass,
+    .takes_traces = true,
     .analyzer = &ws_heap_analyzer,
     .reporter = &ws_heap_reporter,
 };

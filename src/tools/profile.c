@@ -8,5 +8,6 @@ const ws_tool ws_tool_profile = {
     .examples = "wasmscope profile app.wasm input.txt\n"
                 "wasmscope profile -- node app.js\n"
                 "wasmscope profile --rate 4000 -- ./native-program",
+    .takes_traces = true,
     .analyzer = &ws_samples_analyzer,
 };

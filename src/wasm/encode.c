@@ -37,6 +37,11 @@ static void put_init(encoder *en, ws_span init)
         ws_insn_read(&c, &insn, &none);
         if (insn.op == WS_OP_REF_FUNC)
             insn.index = ws_redirected(en->rw, insn.index, WS_ROUTE_REFS);
+        /* Older engines let an initialiser read only a global that is imported. */
+        if (insn.op == WS_OP_GLOBAL_GET && en->rw->firsts &&
+            insn.index < en->module->imported[WS_GLOBAL])
+            insn = ws_constant_insn(en->rw->globals.items[insn.index].type,
+                                    en->rw->globals.items[insn.index].bits);
         ws_renumber_insn(en->rw, &insn);
         ws_insn_write(&en->items, &insn, NULL);
     }
@@ -73,6 +78,12 @@ static void put_global_type(encoder *en, uint32_t index)
                   own ? en->module->globals.items[index].is_mutable : added->is_mutable);
 }
 
+static void put_tag_type(encoder *en, uint32_t type)
+{
+    ws_buf_put_u8(&en->items, 0);
+    ws_buf_put_uleb(&en->items, type);
+}
+
 static void put_import(encoder *en, ws_str from, ws_str name, ws_kind kind, uint32_t index)
 {
     put_name(en, from);
@@ -87,8 +98,7 @@ static void put_import(encoder *en, ws_str from, ws_str name, ws_kind kind, uint
     } else if (kind == WS_GLOBAL) {
         put_global_type(en, index);
     } else {
-        ws_buf_put_u8(&en->items, 0);
-        ws_buf_put_uleb(&en->items, en->module->tags.items[index]);
+        put_tag_type(en, en->module->tags.items[index]);
     }
 }
 
@@ -117,7 +127,8 @@ static size_t write_imports(encoder *en)
 {
     size_t count = en->rw->imports.len;
     WS_EACH (import, &en->module->imports) {
-        if (import->kind != WS_FUNC || en->rw->funcs.items[import->index].imported) {
+        if (import->kind == WS_FUNC ? en->rw->funcs.items[import->index].imported
+ : !en->rw->firsts) {
             put_import(en, import->module, import->name, import->kind, import->index);
             count++;
         }
@@ -142,13 +153,15 @@ static size_t write_funcs(encoder *en)
 
 static size_t write_tables(encoder *en)
 {
-    size_t first = en->module->imported[WS_TABLE];
+    size_t imported = en->module->imported[WS_TABLE], first = en->rw->firsts ? 0 : imported;
     for (size_t i = first; i < en->module->tables.len; i++) {
-        const ws_table *table = &en->module->tables.items[i];
-        if (table->init.size)
+        ws_table table = en->module->tables.items[i];
+        if (i < imported)
+            table.limits.min = en->rw->firsts[WS_TABLE].items[i];
+        if (table.init.size)
             ws_buf_put(&en->items, "\x40\x00", 2);
-        put_table_type(en, table);
-        put_init(en, table->init);
+        put_table_type(en, &table);
+        put_init(en, table.init);
     }
     return en->module->tables.len - first;
 }
@@ -167,7 +180,12 @@ static size_t write_memories(encoder *en)
 
 static size_t write_tags(encoder *en)
 {
-    return copy_items(en, WS_SECTION_TAG);
+    size_t first = en->rw->firsts ? 0 : en->module->imported[WS_TAG];
+    for (size_t i = first; i < en->module->tags.len; i++)
+        put_tag_type(en, en->module->tags.items[i]);
+    WS_EACH (type, &en->rw->tags)
+        put_tag_type(en, *type);
+    return en->module->tags.len - first + en->rw->tags.len;
 }
 
 static size_t write_globals(encoder *en)
@@ -178,7 +196,7 @@ static size_t write_globals(encoder *en)
         if (global->imported)
             continue;
         put_global_type(en, i);
-        if (i < en->module->globals.len)
+        if (i >= en->module->imported[WS_GLOBAL] && i < en->module->globals.len)
             put_init(en, en->module->globals.items[i].init);
         else
             put_constant(en, global->type, global->bits);
@@ -187,9 +205,9 @@ static size_t write_globals(encoder *en)
     return count;
 }
 
-static void put_export(encoder *en, const ws_export *export, uint32_t index)
+static void put_export(encoder *en, ws_str name, const ws_export *export, uint32_t index)
 {
-    put_name(en, export->name);
+    put_name(en, name);
     ws_buf_put_u8(&en->items, (uint8_t)export->kind);
     ws_buf_put_uleb(&en->items, ws_final_index(en->rw, export->kind, index));
 }
@@ -198,11 +216,11 @@ static size_t write_exports(encoder *en)
 {
     WS_EACH (export, &en->module->exports) {
         bool func = export->kind == WS_FUNC;
-        put_export(en, export,
+        put_export(en, en->rw->export_names.items[export - en->module->exports.items], export,
                    func ? ws_redirected(en->rw, export->index, WS_ROUTE_EXPORTS) : export->index);
     }
     WS_EACH (export, &en->rw->exports)
-        put_export(en, export, export->index);
+        put_export(en, export->name, export, export->index);
     return en->module->exports.len + en->rw->exports.len;
 }
 

@@ -25,6 +25,8 @@ ws_rewriter *ws_rewriter_new(const ws_module *module)
                 (ws_rw_memory){*limits, rw->memories.len < module->imported[WS_MEMORY]});
     for (size_t i = 0; i < module->globals.len; i++)
         WS_PUSH(&rw->globals, (ws_rw_global){.imported = i < module->imported[WS_GLOBAL]});
+    WS_EACH (export, &module->exports)
+        WS_PUSH(&rw->export_names, export->name);
     ws_read_branch_hints(rw);
     ws_cursor label_names = ws_names_subsection(module, WS_NAMES_LABEL);
     rw->names_labels = ws_cursor_left(&label_names) > 0;
@@ -106,7 +108,8 @@ static bool is_imported(const ws_rewriter *rw, ws_kind kind, size_t index)
 /* Imports, then the module's own definitions, then the passes'. */
 static void number_kind(ws_rewriter *rw, ws_kind kind, size_t count)
 {
-    size_t own_first = rw->module->imported[kind], own_end = ws_module_count(rw->module, kind);
+    size_t own_first = kind == WS_FUNC ? rw->module->imported[kind] : 0;
+    size_t own_end = ws_module_count(rw->module, kind);
     for (int group = 0; group < 3; group++) {
         for (uint32_t i = 0; i < count; i++) {
             bool own = i >= own_first && i < own_end;
@@ -179,6 +182,23 @@ void ws_define_import(ws_rewriter *rw, uint32_t func)
     rw->funcs.items[func].imported = false;
 }
 
+void ws_define_all_imports(ws_rewriter *rw, const ws_u64_vec *firsts)
+{
+    rw->firsts = firsts;
+    WS_EACH (import, &rw->module->imports) {
+        uint32_t i = import->index;
+        if (import->kind == WS_FUNC) {
+            ws_define_import(rw, i);
+        } else if (import->kind == WS_MEMORY) {
+            rw->memories.items[i].imported = false;
+            rw->memories.items[i].limits.min = firsts[WS_MEMORY].items[i];
+        } else if (import->kind == WS_GLOBAL) {
+            rw->globals.items[i] = (ws_rw_global){.type = rw->module->globals.items[i].type,
+                                                  .bits = firsts[WS_GLOBAL].items[i]};
+        }
+    }
+}
+
 uint32_t ws_add_func(ws_rewriter *rw, uint32_t type, const char *name)
 {
     uint32_t func = push_func(rw, type, false);
@@ -212,6 +232,20 @@ uint32_t ws_add_data(ws_rewriter *rw, uint32_t memory, uint32_t address, ws_byte
 void ws_add_export(ws_rewriter *rw, const char *name, ws_kind kind, uint32_t index)
 {
     WS_PUSH(&rw->exports, (ws_export){ws_str_of(keep(rw, name)), kind, index});
+}
+
+void ws_rename_export(ws_rewriter *rw, const char *name, const char *to)
+{
+    WS_EACH (export, &rw->export_names) {
+        if (ws_str_is(*export, name))
+            *export = ws_str_of(keep(rw, to));
+    }
+}
+
+uint32_t ws_add_tag(ws_rewriter *rw, uint32_t type)
+{
+    WS_PUSH(&rw->tags, type);
+    return (uint32_t)(rw->module->tags.len + rw->tags.len - 1);
 }
 
 void ws_add_custom(ws_rewriter *rw, const char *name, ws_bytes payload)

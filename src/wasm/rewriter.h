@@ -37,6 +37,9 @@ void ws_import_own_memories(ws_rewriter *rw, const char *from, const char *prefi
 /* Removes a function's import: the pass gives it a body instead, with ws_begin_func. Counts as
  * adding an import. */
 void ws_define_import(ws_rewriter *rw, uint32_t func);
+/* The same for all of the module's imports. `firsts` has, by kind, the size of each memory and table,
+ * and the bits of each global, as for ws_add_global. It is borrowed. */
+void ws_define_all_imports(ws_rewriter *rw, const ws_u64_vec *firsts);
 
 /* Declares a function. `name` goes into the name section, if the module has one. */
 uint32_t ws_add_func(ws_rewriter *rw, uint32_t type, const char *name);
@@ -53,6 +56,9 @@ uint32_t ws_add_memory(ws_rewriter *rw, ws_limits limits);
 /* An active segment of a 32-bit memory, or a passive one if `memory` is WS_NONE. */
 uint32_t ws_add_data(ws_rewriter *rw, uint32_t memory, uint32_t address, ws_bytes bytes);
 void ws_add_export(ws_rewriter *rw, const char *name, ws_kind kind, uint32_t index);
+/* Does nothing if the original has no such export. */
+void ws_rename_export(ws_rewriter *rw, const char *name, const char *to);
+uint32_t ws_add_tag(ws_rewriter *rw, uint32_t type);
 void ws_add_custom(ws_rewriter *rw, const char *name, ws_bytes payload);
 /* WS_NONE removes the start function. */
 void ws_set_start(ws_rewriter *rw, uint32_t func);

@@ -122,6 +122,8 @@ void ws_rewriter_free(ws_rewriter *rw)
     WS_FREE(&rw->exports);
     WS_FREE(&rw->datas);
     WS_FREE(&rw->customs);
+    WS_FREE(&rw->tags);
+    WS_FREE(&rw->export_names);
     ws_interner_free(&rw->type_keys);
     ws_map_free(&rw->hints);
     ws_arena_free(&rw->arena);

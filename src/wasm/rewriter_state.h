@@ -76,6 +76,10 @@ struct ws_rewriter {
     WS_VEC(ws_export) exports;
     WS_VEC(ws_rw_data) datas;
     WS_VEC(ws_rw_custom) customs;
+    ws_u32_vec tags; /* their types */
+
+    WS_VEC(ws_str) export_names; /* of the original's */
+    const ws_u64_vec *firsts;    /* set by ws_define_all_imports */
 
     uint32_t start, before_unreachable, memory_size, memory_grow;
     bool start_replaced, redirects, bodies_done;

@@ -1,5 +1,7 @@
 #include "analysis/trace/instances.h"
 
+#include "repeat/standalone.h"
+
 #include <inttypes.h>
 
 #include "analysis/model/selection.h"
@@ -68,4 +70,32 @@ ws_trace *ws_open_instance_trace(ws_analysis *analysis, uint32_t instance, ws_er
     ws_fail(err, "%s: the traced module is missing from the recording", recording->path);
     ws_advise(err, "record it again");
     return NULL;
+}
+
+bool ws_instance_script(ws_analysis *analysis, uint32_t instance, ws_script *script, ws_error *err)
+{
+    *script = (ws_script){0};
+    ws_trace *trace = ws_open_instance_trace(analysis, instance, err);
+    bool ok = trace && ws_trace_script(trace, script, err);
+    ws_trace_close(trace);
+    return ok;
+}
+
+bool ws_instance_standalone(ws_analysis *analysis, uint32_t instance, const ws_script *script,
+                            ws_buf *out, ws_error *err)
+{
+    ws_recording *recording = analysis->recording;
+    const ws_loaded_module *loaded =
+        ws_modules_get(analysis->modules, recording->instances.items[instance].module);
+    ws_standalone made;
+    bool ok = ws_make_standalone(loaded->module, script, &made, err);
+    if (ok)
+        ws_buf_put(out, made.module.data, made.module.len);
+    if (made.lost_dwarf)
+        ws_recording_warn(recording,
+                          "the module that repeats %s has no DWARF, since its code had to move; a "
+                          "build that wasm-opt has not packed keeps it",
+                          loaded->name);
+    ws_buf_free(&made.module);
+    return ok || ws_fail_in(err, "%s: %s", recording->path, loaded->name);
 }

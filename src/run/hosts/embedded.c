@@ -84,7 +84,12 @@ static bool open_input(guest *g, ws_error *err)
 static bool compile(guest *g, ws_error *err)
 {
     ws_progress_begin("compiling", ws_path_base(g->path));
-    if (ws_load_instrument(&g->load, g->path, g->run->request->options, &g->options, err))
+    ws_instrument_job job = {.options = g->run->request->options,
+                             .host = WS_HOST_EMBEDDED,
+                             .module = g->load.input.module,
+                             .name = ws_path_base(g->path),
+                             .path = g->path};
+    if (ws_load_job(&g->load, job, &g->options, err))
         g->engine = ws_engine_new(&g->options, err);
     ws_progress_end();
     return g->engine || ws_fail_in(err, "%s", g->path);

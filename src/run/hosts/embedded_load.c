@@ -122,15 +122,9 @@ static bool add_parts(ws_load *load, ws_instrument_job job, ws_error *err)
     return true;
 }
 
-bool ws_load_instrument(ws_load *load, const char *path, const ws_tool_options *options,
-                        ws_engine_options *engine, ws_error *err)
+bool ws_load_job(ws_load *load, ws_instrument_job job, ws_engine_options *engine, ws_error *err)
 {
     const ws_component *component = load->input.component;
-    ws_instrument_job job = {.options = options,
-                             .host = WS_HOST_EMBEDDED,
-                             .module = load->input.module,
-                             .name = ws_path_base(path),
-                             .path = path};
     WS_RESIZE(&load->parts, component ? component->parts.len : 1);
     if (!(component ? add_parts(load, job, err) : add_module(load, &job, err)))
         return false;

@@ -18,8 +18,7 @@ typedef struct ws_load {
 
 /* Instruments `load->input`, which is open, and sets the members of `engine` that say what to run.
  */
-bool ws_load_instrument(ws_load *load, const char *path, const ws_tool_options *options,
-                        ws_engine_options *engine, ws_error *err);
+bool ws_load_job(ws_load *load, ws_instrument_job job, ws_engine_options *engine, ws_error *err);
 /* Closes the input too. */
 void ws_load_free(ws_load *load);
 

@@ -1,0 +1,24 @@
+// Checks of what a trace gives when it is run again.
+import assert from 'node:assert/strict';
+
+/** Runs an exported module in V8. It traps unless its memory ends as in the recorded run. */
+export function hashOnV8(box, file) {
+  const script = `
+    const module = new WebAssembly.Module(require('fs').readFileSync(process.argv[1]));
+    require('assert').deepEqual(WebAssembly.Module.imports(module), []);
+    const { _start, memory_hash } = new WebAssembly.Instance(module).exports;
+    _start();
+    console.log(String(memory_hash()));`;
+  const { status, stdout, stderr } = box.exec(process.execPath, ['-e', script, file]);
+  assert.equal(status, 0, stderr);
+  return BigInt(stdout);
+}
+
+/** The trace's decoder and the probes of `count` find the same steps, and both engines agree. */
+export function assertRepeats(box, trace = 'wasmscope.wscope') {
+  box.ok(['count', '-q', '-o', 'again.wscope', trace]);
+  assert.equal(box.report('again.wscope').total, box.report(trace).total);
+  box.ok(['export', '--format', 'wasm', '-o', 'again.wasm', trace]);
+  box.ok(['profile', '-q', '-o', 'again.wscope', 'again.wasm']);
+  return hashOnV8(box, 'again.wasm');
+}
