@@ -3,7 +3,7 @@
 
 const { customSections, exportIndices, hasCode, isModule } = require('../core/binary.cjs');
 const { concat } = require('../core/chunks.cjs');
-const { TOOLS_WITH_GUARDS } = require('../core/guards.cjs');
+const { needsGuards } = require('../core/guards.cjs');
 const { LAYOUT_SECTION } = require('../core/instrumented.cjs');
 const origins = require('../core/origins.cjs');
 const { wrapFunction, wrapGetter } = require('../core/patch.cjs');
@@ -100,7 +100,7 @@ async function runLater(link, steps) {
  * @param {Host} host
  * @returns {Compiler}
  */
-function browserCompiler({ tool, globs, largestModule }, link, host) {
+function browserCompiler({ tool, takesStacks, globs, largestModule }, link, host) {
   /** @type {(bytes: Uint8Array, identity: Identity, canWait: boolean) => Substitute | undefined} */
   function take(given, identity, canWait) {
     const original = given.slice();
@@ -132,7 +132,7 @@ function browserCompiler({ tool, globs, largestModule }, link, host) {
   watchDownloads();
   return {
     instruments: tool !== 'profile',
-    guards: TOOLS_WITH_GUARDS.includes(tool),
+    guards: needsGuards(tool, takesStacks),
     rewrites: true,
     synchronous: false,
     begin(canWait) {

@@ -16,6 +16,7 @@ const { watchWorkers } = require('./workers.cjs');
 /**
  * @typedef {object} Config
  * @property {string} tool
+ * @property {boolean} takesStacks Whether --js-stacks was given.
  * @property {string[]} globs
  * @property {number} epoch When the recording's clock was 0, in milliseconds since 1970.
  * @property {number} largestModule In bytes.

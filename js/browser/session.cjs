@@ -3,6 +3,7 @@
 'use strict';
 
 const { Host } = require('../core/host.cjs');
+const { publicPart } = require('../core/origins.cjs');
 const { callSites } = require('../core/origins.cjs');
 const { Traps, isWasmSite } = require('../core/traps.cjs');
 const { squeeze } = require('./squeeze.cjs');
@@ -59,6 +60,10 @@ class Session {
       codec: {},
       put: this.#put,
       now: this.now,
+      locate: (frame) => {
+        link.tell({ op: 'locate', url: frame.file, line: frame.line, column: frame.column });
+        return { ...frame, file: publicPart(frame.file) };
+      },
       halt: () => {
         this.end(true);
         link.tell({ op: 'halt' });

@@ -62,6 +62,8 @@ class Callers {
   #known = new Map();
   /** @type {WeakMap<State, Written>} */
   #written = new WeakMap();
+  /** How many stacks `latest` has taken. */
+  #taken = 0;
 
   /**
    * @param {Put} put
@@ -105,6 +107,20 @@ class Callers {
     return number | fleeting;
   }
 
+  /**
+   * The number of the latest call's own frames, for "wasmscope.called".
+   * @param {State} state
+   */
+  latest(state) {
+    const level = this.depth - 1;
+    const call = this.#calls[level];
+    if (level > 0 && this.#bounced.has(call.guard)) return NONE;
+    if (this.#taken >= (state.layout.js_stacks ?? 0)) return NOT_TAKEN;
+    this.#taken++;
+    const frames = this.#take(level);
+    return frames.length > 0 ? this.#write(state, NONE, call, frames) : NONE;
+  }
+
   /** @param {number} level */
   #take(level) {
     const { guard } = this.#calls[level];
@@ -144,7 +160,7 @@ class Callers {
     if (!written)
       this.#written.set(state, (written = { numbers: new Map(), count: 0, position: 0 }));
     const depth =
-      owner.base === state.base && owner.memory === state.memory
+      owner.crossings && owner.base === state.base && owner.memory === state.memory
         ? (word - (owner.emptyWord ?? word)) / FRAME_BYTES
         : 0;
     const key = outer || depth ? JSON.stringify([outer, depth, frames]) : frames;

@@ -15,6 +15,8 @@ const { wrapConstructor, wrapFunction } = require('./patch.cjs');
  * @property {(word: number, stack: number) => number} [stack] Its export "wasmscope.stack".
  * @property {{before?: number, after: number}} [abandoned] Its words around a call that threw.
  * @property {Crossings} [crossings]
+ * @property {() => number | undefined} [called] Tells the tool who is calling, unless it is nobody new.
+ * @property {(token: number) => void} [returned] Takes what `called` gave.
  * @property {WebAssembly.Memory} [memory] Its probe memory.
  * @property {number} [base]
  * @property {number} [emptyWord] That of its stack outside any call.
@@ -31,7 +33,8 @@ const [NESTED, THREW, OPAQUE] = [1, 2, 4];
 /** The frames of a trap that `count` needs: MAX_RETURNING_DEPTH of src/probes/count/survey.c, plus 1. */
 const NEEDED_FRAMES = 5;
 
-const TOOLS_WITH_GUARDS = ['count', 'heap', 'check'];
+/** @type {(tool: string, takesStacks: boolean) => boolean} */
+const needsGuards = (tool, takesStacks) => takesStacks || ['count', 'heap', 'check'].includes(tool);
 
 const { bind } = Function.prototype;
 
@@ -198,11 +201,13 @@ class Guards {
     const guard = (/** @type {any[]} */ ...args) => {
       const word = owner.stack && enter(owner, owner.stack);
       const limit = Error.stackTraceLimit;
-      const { crossings } = owner;
-      const depth = crossings ? callers.push(guard, owner, word ?? 0) : callers.depth;
+      const { crossings, called } = owner;
+      const depth = crossings || called ? callers.push(guard, owner, word ?? 0) : callers.depth;
       let how = THREW;
+      let token;
       try {
         crossings?.enter();
+        token = called?.();
         const result =
           limit < NEEDED_FRAMES ? withLongerStacks(() => call(...args), limit) : call(...args);
         if (crossings?.result) showResult(crossings.result, result);
@@ -215,6 +220,7 @@ class Guards {
       } finally {
         try {
           crossings?.leave(depth > 0 ? how | NESTED : how);
+          if (token !== undefined) owner.returned?.(token);
         } finally {
           callers.depth = depth;
         }
@@ -232,4 +238,4 @@ class Guards {
   }
 }
 
-module.exports = { Guards, TOOLS_WITH_GUARDS };
+module.exports = { Guards, needsGuards };

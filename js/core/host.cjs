@@ -153,7 +153,7 @@ class Host {
     let state;
     /** @type {Owner | undefined} */
     const owner =
-      info.layout.guarded && this.guards.enabled
+      (info.layout.guarded || info.layout.js_stacks) && this.guards.enabled
         ? { passesFunctions: info.layout.passes_functions }
         : undefined;
     // Our imports follow the application's, so the guest's memory is known when this first runs.
@@ -196,13 +196,7 @@ class Host {
           this.suspensions.follow(stack, info.layout.stack_frames ? state?.memory : undefined);
         }
         if (owner) {
-          owner.stack = stack;
-          const [enter, leave] = [service(instance, 'enter'), service(instance, 'leave')];
-          if (enter && leave) {
-            owner.crossings = { enter, leave, result: service(instance, 'result') };
-            owner.memory = getState().memory;
-            owner.base = getState().base;
-          }
+          this.#connect(owner, instance, getState());
           for (const [name, value] of Object.entries(exports)) {
             this.guards.adopt(value, owner);
             exports[name] = this.guards.outward(value, owner);
@@ -211,13 +205,36 @@ class Host {
         this.#instances.set(instance, { state: getState(), info, exports: Object.freeze(exports) });
         this.lifetimes.add(getState(), instance, info.needsInstance);
         service(instance, 'start')?.();
-        if (owner) owner.emptyWord = stack?.(0, 0);
+        if (owner) owner.emptyWord = owner.stack?.(0, 0);
         return instance;
       },
       fail: (/** @type {any} */ error) => {
         if (state) this.#failed(state, info, error);
         return error;
       },
+    };
+  }
+
+  /**
+   * Gives an instance's guards the exports that they call.
+   * @type {(owner: Owner, instance: WebAssembly.Instance, state: State) => void}
+   */
+  #connect(owner, instance, state) {
+    const names = ['stack', 'enter', 'result', 'leave', 'called', 'returned'];
+    const [stack, enter, result, leave, called, returned] = names.map((name) =>
+      service(instance, name),
+    );
+    if (state.layout.guarded) owner.stack = stack;
+    if (enter && leave) {
+      owner.crossings = { enter, leave, result };
+      owner.memory = state.memory;
+      owner.base = state.base;
+    }
+    if (!called) return;
+    owner.returned = returned;
+    owner.called = () => {
+      const number = this.callers.latest(state);
+      return number ? called(number) : undefined;
     };
   }
 

@@ -22,6 +22,7 @@ const { findPayload } = require('./chunks.cjs');
  * @property {boolean} guarded
  * @property {boolean} passes_functions
  * @property {boolean} stack_frames
+ * @property {number} [js_stacks]
  * @property {(Limits & {index: number})[]} guest_memories
  * @property {{position: number, module: string, name: string}[]} served
  * @property {string[]} warnings

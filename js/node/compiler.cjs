@@ -3,7 +3,7 @@
 
 const { customSections, exportIndices, hasCode } = require('../core/binary.cjs');
 const { checksum, encodeChunk } = require('../core/chunks.cjs');
-const { TOOLS_WITH_GUARDS } = require('../core/guards.cjs');
+const { needsGuards } = require('../core/guards.cjs');
 const { LAYOUT_SECTION } = require('../core/instrumented.cjs');
 const { isChosen } = require('../core/origins.cjs');
 const { putNames } = require('../core/registrations.cjs');
@@ -30,7 +30,10 @@ const { codec, hasZstd } = require('./zlib-codec.cjs');
 function choosingCompiler(config, take) {
   return {
     instruments: config.tool !== 'profile',
-    guards: TOOLS_WITH_GUARDS.includes(config.tool),
+    guards: needsGuards(
+      config.tool,
+      config.settings.some(([name]) => name === 'js-stacks'),
+    ),
     rewrites: true,
     synchronous: true,
     begin() {

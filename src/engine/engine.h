@@ -51,7 +51,8 @@ typedef struct ws_engine_options {
     ws_text_vec dirs;              /* HOST or HOST::GUEST */
     ws_text_vec env;               /* NAME=VALUE, or NAME to pass on ours */
     size_t stack_size;
-    const ws_origin *origin; /* to record the instance as another than this process's; may be NULL */
+    const ws_origin
+        *origin; /* to record the instance as another than this process's; may be NULL */
     ws_engine_hooks hooks;
 } ws_engine_options;
 

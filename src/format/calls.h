@@ -33,7 +33,12 @@ typedef enum ws_calls_note {
     WS_NOTE_END,     /* ws_ending, with WS_END_IN_IMPORT; time */
     WS_NOTE_TEXT,    /* slot, with WS_TEXT_CUT; guest memory, for the next entry or return */
     WS_NOTE_SWITCH,  /* the number of the stack that runs from here on; time */
+    WS_NOTE_CALLERS, /* the JavaScript stack that has called, as below; time */
 } ws_calls_note;
+
+/* The low bits of that operand are the stack's number, and the rest count the open calls from
+ * JavaScript. */
+enum { WS_CALLERS_NUMBER_BITS = 24, WS_CALLERS_NUMBER = (1 << WS_CALLERS_NUMBER_BITS) - 1 };
 
 /* The slot of the text that holds all the arguments, or the result, of a function in WIT. */
 enum { WS_CALLS_WIT_SLOT = 0xffff };

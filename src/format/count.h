@@ -44,6 +44,9 @@ enum {
     WS_CONTEXT_OVERFLOW = 2, /* holds the calls of every path that found no room */
 };
 
+/* In a tag, beside the number of a JavaScript stack. That context has one site and no counters. */
+enum { WS_TAG_CALLERS = 1 << 30 };
+
 typedef struct ws_count_site {
     uint32_t callee; /* the context that it reached last, or 0 */
     uint32_t owner;

@@ -7,8 +7,8 @@
 #include "component/component.h"
 #include "probes/kit/emit.h"
 #include "recognize/scratch.h"
-#include "symbols/symbols.h"
 #include "repeat/script.h"
+#include "symbols/symbols.h"
 #include "wasm/layout.h"
 
 /* The probe memory's first page: the directory, then room for the run-time of `--host wasi`. A

@@ -28,6 +28,7 @@ enum {
     WS_CHUNK_OFFSET_MAP = WS_FOURCC('O', 'M', 'A', 'P'),
     WS_CHUNK_ATTACHMENT = WS_FOURCC('F', 'I', 'L', 'E'),
     WS_CHUNK_NAMES = WS_FOURCC('N', 'A', 'M', 'E'),
+    WS_CHUNK_PLACE = WS_FOURCC('P', 'L', 'A', 'C'),
     WS_CHUNK_INSTANCE = WS_FOURCC('I', 'N', 'S', 'T'),
     WS_CHUNK_INSTANCE_END = WS_FOURCC('I', 'E', 'N', 'D'),
     WS_CHUNK_DATA = WS_FOURCC('D', 'A', 'T', 'A'),

@@ -43,7 +43,7 @@ typedef struct ws_script {
     ws_script_ending ending;
     bool throws, has_objects; /* it has a WS_PLAY_THROW; a reference that is not null */
     bool legacy_exceptions;   /* the module uses them, and V8 lets none mix the two forms */
-    bool whole; /* it covers all of the run */
+    bool whole;               /* it covers all of the run */
 } ws_script;
 
 static inline void ws_script_free(ws_script *script)

@@ -20,8 +20,8 @@ static void put_padded(ws_buf *out, uint64_t value, size_t size)
         ws_buf_put_u8(out, (uint8_t)(value % LEB_MORE | (size > 1 ? LEB_MORE : 0)));
 }
 
-/* `*excess` is how far the output is ahead of the original. A linker pads its numbers, and the first
- * such padding takes that back. False if a number does not fit. */
+/* `*excess` is how far the output is ahead of the original. A linker pads its numbers, and the
+ * first such padding takes that back. False if a number does not fit. */
 static bool patch_body(const ws_module *module, const ws_body *body, ws_span span, ws_buf *out,
                        size_t *excess)
 {
@@ -89,7 +89,8 @@ static void put_custom(ws_buf *out, const ws_module *module, const ws_section *s
 static void assemble(const ws_module *module, const ws_module *made, ws_standalone *out)
 {
     ws_buf code = {0};
-    bool has_dwarf = ws_module_custom(module, ".debug_info") || ws_module_custom(module, ".debug_line");
+    bool has_dwarf =
+        ws_module_custom(module, ".debug_info") || ws_module_custom(module, ".debug_line");
     bool keeps = has_dwarf && ws_module_section(module, WS_SECTION_CODE) &&
                  keep_offsets(module, made, &code);
     out->lost_dwarf = has_dwarf && !keeps;

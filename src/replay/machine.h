@@ -114,7 +114,7 @@ typedef struct ws_machine {
     ws_row *row;
     ws_buf row_bytes;
     ws_trace_options options;
-    ws_step_tree *contexts; /* NULL unless a profile is being made */
+    ws_step_tree *contexts;  /* NULL unless a profile is being made */
     ws_scripting *scripting; /* the same for a script: see scripting.h */
 } ws_machine;
 

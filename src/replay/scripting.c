@@ -11,9 +11,9 @@ enum { MAX_ACTIONS = 60000, MAX_SCRIPT = 768 << 20 };
 struct ws_scripting {
     const ws_machine *m;
     ws_script *script;
-    ws_buf held;        /* the action that last gave the module control */
-    uint64_t held_step; /* and when */
-    bool held_enters;   /* it is an entry while no call was under way */
+    ws_buf held;         /* the action that last gave the module control */
+    uint64_t held_step;  /* and when */
+    bool held_enters;    /* it is an entry while no call was under way */
     ws_interner numbers; /* of the actions */
     ws_map stand_ins;    /* from a table and an entry to the type of the host's function there */
 
@@ -88,8 +88,8 @@ static void hand_over(ws_scripting *s, ws_host_action action, ws_types types, ui
 void ws_script_enter(ws_scripting *s, uint32_t func, uint32_t first)
 {
     if (is_open(s))
-        hand_over(s, (ws_host_action){WS_PLAY_ENTER, func}, ws_func_type(s->m->module, func)->params,
-                  first);
+        hand_over(s, (ws_host_action){WS_PLAY_ENTER, func},
+                  ws_func_type(s->m->module, func)->params, first);
 }
 
 void ws_script_return(ws_scripting *s, ws_types results, uint32_t first)
@@ -153,8 +153,9 @@ void ws_script_write(ws_scripting *s, uint32_t memory, uint64_t address, ws_byte
 
 static void put_growth(ws_scripting *s, ws_buf *to, ws_kind kind, uint32_t index, uint64_t size)
 {
-    put_action(s, to,
-               (ws_host_action){kind == WS_MEMORY ? WS_PLAY_GROW_MEMORY : WS_PLAY_GROW_TABLE, index});
+    put_action(
+        s, to,
+        (ws_host_action){kind == WS_MEMORY ? WS_PLAY_GROW_MEMORY : WS_PLAY_GROW_TABLE, index});
     ws_buf_put_u64(to, size);
 }
 

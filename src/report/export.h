@@ -16,7 +16,7 @@ typedef struct ws_export_format {
     bool coarse; /* it can do with ws_analysis.coarse */
     /* How its files start, as for ws_file_kind. A binary one is gzipped. */
     const char *pattern;
-    ws_str magic; /* in place of that */
+    ws_str magic;   /* in place of that */
     bool shareable; /* it holds only names and figures, so its files need not be private */
 } ws_export_format;
 

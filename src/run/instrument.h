@@ -20,8 +20,8 @@ typedef struct ws_instrument_job {
     /* Both only for a module from a trace, whose recording has the chunks about its files. */
     const ws_script *script;
     ws_symbols *symbols;
-    const char *name;    /* for reports */
-    const char *path;    /* where its debug files are sought, or NULL */
+    const char *name; /* for reports */
+    const char *path; /* where its debug files are sought, or NULL */
 } ws_instrument_job;
 
 typedef struct ws_instrument_result {

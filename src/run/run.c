@@ -9,7 +9,8 @@
 #include "run/destination.h"
 #include "run/host.h"
 
-extern const ws_host_driver ws_host_browser, ws_host_sampled, ws_host_node, ws_host_repeated, ws_host_embedded;
+extern const ws_host_driver ws_host_browser, ws_host_sampled, ws_host_node, ws_host_repeated,
+    ws_host_embedded;
 
 static const ws_host_driver *const hosts[] = {&ws_host_browser, &ws_host_sampled, &ws_host_node,
                                               &ws_host_repeated, &ws_host_embedded};

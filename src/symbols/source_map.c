@@ -12,8 +12,8 @@
 enum { MAX_SOURCE_ROOT = 4096, SAMPLED_FUNCS = 64 };
 
 typedef struct mapping {
-    uint32_t offset;
-    uint32_t file; /* in ws_source_map.paths, or WS_NONE for code with no source */
+    uint32_t row, offset; /* the generated line and column, from 0 */
+    uint32_t file;        /* in ws_source_map.paths, or WS_NONE for code with no source */
     uint32_t line, column;
     uint32_t order; /* in the file: of several for one offset, the last holds */
 } mapping;
@@ -122,10 +122,35 @@ static size_t read_segment(ws_str text, int64_t totals[5])
     return shift || count == 2 || count == 3 ? 0 : count;
 }
 
+static uint64_t position_of(const mapping *m)
+{
+    return ws_pair(m->row, m->offset);
+}
+
 static int compare_mappings(const void *left, const void *right)
 {
     const mapping *a = left, *b = right;
-    return WS_ORDER(ws_pair(a->offset, a->order), ws_pair(b->offset, b->order));
+    int order = WS_ORDER(position_of(a), position_of(b));
+    return order ? order : WS_ORDER(a->order, b->order);
+}
+
+static bool read_row(ws_source_map *map, uint32_t row, ws_str rest, int64_t totals[5],
+                     ws_error *err)
+{
+    totals[0] = 0;
+    for (ws_str segment; ws_str_split(&rest, ',', &segment);) {
+        size_t count = read_segment(segment, totals);
+        if (!count || totals[0] < 0 || (count > 1 && (uint64_t)totals[1] >= map->files.len))
+            return ws_fail(err, "its mapping number %zu is malformed", map->mappings.len + 1);
+        mapping next = {row,
+                        (uint32_t)totals[0],
+                        count > 1 ? map->files.items[totals[1]] : WS_NONE,
+                        (uint32_t)(totals[2] + 1),
+                        (uint32_t)(totals[3] + 1),
+                        (uint32_t)map->mappings.len};
+        WS_PUSH(&map->mappings, next);
+    }
+    return true;
 }
 
 static bool read_mappings(ws_source_map *map, ws_error *err)
@@ -135,20 +160,17 @@ static bool read_mappings(ws_source_map *map, ws_error *err)
         return ws_fail(err, "it has no \"mappings\"");
     while (ws_str_ends(rest, ";"))
         rest.len--;
-    if (memchr(rest.data, ';', rest.len))
+    if (map->module && memchr(rest.data, ';', rest.len))
         return ws_fail(err, "it maps lines of text, as for JavaScript, not offsets in a module");
     int64_t totals[5] = {0};
-    bool sorted = true;
-    for (ws_str segment; ws_str_split(&rest, ',', &segment);) {
-        size_t count = read_segment(segment, totals);
-        if (!count || totals[0] < 0 || (count > 1 && (uint64_t)totals[1] >= map->files.len))
-            return ws_fail(err, "its mapping number %zu is malformed", map->mappings.len + 1);
-        mapping next = {(uint32_t)totals[0], count > 1 ? map->files.items[totals[1]] : WS_NONE,
-                        (uint32_t)(totals[2] + 1), (uint32_t)(totals[3] + 1),
-                        (uint32_t)map->mappings.len};
-        sorted &= !map->mappings.len || WS_LAST(&map->mappings).offset <= next.offset;
-        WS_PUSH(&map->mappings, next);
+    ws_str text;
+    for (uint32_t row = 0; ws_str_split(&rest, ';', &text); row++) {
+        if (!read_row(map, row, text, totals, err))
+            return false;
     }
+    bool sorted = true;
+    for (size_t i = 1; sorted && i < map->mappings.len; i++)
+        sorted = position_of(&map->mappings.items[i - 1]) <= position_of(&map->mappings.items[i]);
     if (!sorted)
         WS_SORT(&map->mappings, compare_mappings);
     return true;
@@ -195,8 +217,9 @@ static bool read_map(ws_source_map *map, const ws_debug_file *file, ws_error *er
         return ws_fail(err, "it is not JSON: %s, on line %d", fault.text, fault.line);
     read_sources(map, file->path);
     return read_mappings(map, err) &&
-           (fits_code(map) || ws_fail(err, "its offsets do not fall on the module's instructions, "
-                                           "so it is the output of another build"));
+           (!map->module || fits_code(map) ||
+            ws_fail(err, "its offsets do not fall on the module's instructions, "
+                         "so it is the output of another build"));
 }
 
 ws_source_map *ws_source_map_read(const ws_debug_file *file, const ws_module *module, ws_error *err)
@@ -247,6 +270,14 @@ ws_source_line ws_source_map_first_line(const ws_source_map *map, uint32_t func)
             return at;
     }
     return (ws_source_line){0};
+}
+
+ws_source_line ws_source_map_place(const ws_source_map *map, uint32_t line, uint32_t column)
+{
+    size_t count = WS_COUNT_WHILE(at, map->mappings.items, map->mappings.len,
+                                  position_of(at) < ws_pair(line - 1, column));
+    const mapping *m = count ? &map->mappings.items[count - 1] : NULL;
+    return m && m->row == line - 1 ? line_of(map, m) : (ws_source_line){0};
 }
 
 ws_str ws_source_map_text(const ws_source_map *map, const char *file)

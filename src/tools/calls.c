@@ -20,6 +20,8 @@ static const ws_option table[] = {
      "(with its length next), ptr, hex, bool, u32, u64, i32, i64, f32, f64 and _"},
     {"max-bytes", "N", FIELD(max_bytes), "keep so much of each string or buffer (default 128)",
      .most = WS_CALLS_MAX_TEXT},
+    {"js-stacks", "N", FIELD(js_stacks),
+     "record the JavaScript that made each of the first N calls of a module"},
     {"no-time", NULL, FIELD(no_time), "do not read the clock, which is most of the cost"},
     {"live", NULL, FIELD(live), "print the calls on stderr as they happen"},
     {0},

@@ -12,6 +12,8 @@ extern const ws_analyzer ws_count_analyzer;
 static const ws_option table[] = {
     {"stacks", NULL, FIELD(stacks),
      "keep the counts of each calling context apart, for trees and flame graphs"},
+    {"js-stacks", "N", FIELD(js_stacks),
+     "as --stacks, with the JavaScript that made each of the first N calls of a module"},
     {"weights", "fuel|FILE", FIELD(weights),
      "weigh instructions as Wasmtime's fuel does, or by a file of costs", .reads_file = true},
     {0},

@@ -128,7 +128,7 @@ static size_t write_imports(encoder *en)
     size_t count = en->rw->imports.len;
     WS_EACH (import, &en->module->imports) {
         if (import->kind == WS_FUNC ? en->rw->funcs.items[import->index].imported
- : !en->rw->firsts) {
+                                    : !en->rw->firsts) {
             put_import(en, import->module, import->name, import->kind, import->index);
             count++;
         }

@@ -83,6 +83,7 @@ void ws_layout_write(const ws_layout *layout, ws_buf *json)
     ws_json_bool(&writer, "guarded", layout->guarded);
     ws_json_bool(&writer, "passes_functions", layout->passes_functions);
     ws_json_bool(&writer, "stack_frames", layout->stack_frames);
+    ws_json_u64(&writer, "js_stacks", layout->js_stacks);
     write_lists(&writer, layout);
     ws_json_object_end(&writer);
 }

@@ -20,6 +20,9 @@
  *   wasmscope.enter   to call before each call from JavaScript
  *   wasmscope.result  (i32) to call with each word of that call's results
  *   wasmscope.leave   (i32 WS_LEAVE_ bits) to call after that
+ *   wasmscope.called  (i32 number) -> i32 to call before each call from JavaScript, with the number
+ *                     of that call's own frames, as `callers` would give it
+ *   wasmscope.returned (i32) to call after that, with what `called` gave
  *   wasmscope.stack   (i32 word, i32 number) -> i32 gives the word that describes the tool's stack
  *                     of calls. Unless `word` is 0, it then goes on with the stack that this word
  *                     describes. A host calls it whenever the engine changes stacks (JSPI), with
@@ -82,7 +85,7 @@ typedef struct ws_served_import {
 /* In JSON, with the members' names: {"version": 1, "tool", "module": ID as 16 hex digits,
  * "memory": LIMITS (absent if none), "sharing": "instance" | "pool" | "guest", "instance_pages",
  * "regions": [{"id", "kind": "snapshot" | "stream", "begin", "end"}], "slots",
- * "imported_functions", "guarded", "passes_functions", "stack_frames",
+ * "imported_functions", "guarded", "passes_functions", "stack_frames", "js_stacks",
  * "guest_memories": [{"index", LIMITS' members}], "served": [{"position", "module", "name"}],
  * "warnings": [TEXT]}, where LIMITS is {"min", "max" (absent if none), "shared", "is64"}. */
 typedef struct ws_layout {
@@ -94,11 +97,12 @@ typedef struct ws_layout {
     uint32_t instance_pages;
     WS_VEC(ws_region) regions;
     uint32_t slots; /* the bound of `put`'s index */
-    /* Only a JavaScript host needs these four, and ws_layout_read leaves them out. */
+    /* Only a JavaScript host needs these five, and ws_layout_read leaves them out. */
     uint32_t imported_functions; /* of the original */
     bool guarded;                /* the host must notice every trap, even a caught one */
     bool passes_functions;       /* some function takes or returns a function reference */
     bool stack_frames;
+    uint32_t js_stacks; /* how many stacks the host may take for "wasmscope.called" */
     WS_VEC(ws_guest_memory) guest_memories;
     WS_VEC(ws_served_import) served;
     ws_text_vec warnings; /* for the report: the host adds them to the recording */

@@ -37,8 +37,8 @@ void ws_import_own_memories(ws_rewriter *rw, const char *from, const char *prefi
 /* Removes a function's import: the pass gives it a body instead, with ws_begin_func. Counts as
  * adding an import. */
 void ws_define_import(ws_rewriter *rw, uint32_t func);
-/* The same for all of the module's imports. `firsts` has, by kind, the size of each memory and table,
- * and the bits of each global, as for ws_add_global. It is borrowed. */
+/* The same for all of the module's imports. `firsts` has, by kind, the size of each memory and
+ * table, and the bits of each global, as for ws_add_global. It is borrowed. */
 void ws_define_all_imports(ws_rewriter *rw, const ws_u64_vec *firsts);
 
 /* Declares a function. `name` goes into the name section, if the module has one. */

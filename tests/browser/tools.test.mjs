@@ -4,6 +4,7 @@ import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { compile, needs } from '../support/index.mjs';
+import { assertRepeats } from '../support/repeat.mjs';
 import { CHROMIUM, HEAP, addHeap, site, slow, watch } from './fixtures.mjs';
 
 test('check finds the leaks of a page and of a terminated worker', CHROMIUM, async (t) => {
@@ -36,6 +37,46 @@ test("a page's leak has its JavaScript line", CHROMIUM, async (t) => {
   const frame = findings[0].allocated.find(({ host }) => host);
   assert.deepEqual([frame.function, frame.line, findings[0].bytes], ['work', 3, 100]);
   assert.match(frame.file, /\/app\.js$/);
+});
+
+test("a bundle's lines go through its source map, inline or beside it", CHROMIUM, async (t) => {
+  const box = site(
+    t,
+    `${HEAP} for (const name of ['a', 'b']) (await import(\`./out/\${name}.js\`)).work(heap); window.close();`,
+  );
+  box.write(
+    'src/a.ts',
+    'type N = number;\n\nexport function work(heap) {\n  heap.keep(8 as N);\n}',
+  );
+  box.write('src/b.ts', 'export function work(heap) {\n  heap.keep(100);\n  heap.keep(200);\n}');
+  for (const [name, kind] of [
+    ['a', 'inline'],
+    ['b', 'linked'],
+  ]) {
+    const args = [`src/${name}.ts`, '--minify', `--sourcemap=${kind}`, '--outdir=out'];
+    assert.equal(box.exec('esbuild', args).status, 0);
+  }
+  addHeap(box);
+  await watch(box, ['heap']);
+  const rows = box.report().live_sites.map(({ stack, live_bytes }) => {
+    const { file, line } = stack.find(({ host }) => host);
+    return [live_bytes, file, line];
+  });
+  const [a, b] = [box.path('src/a.ts'), box.path('src/b.ts')];
+  assert.deepEqual(rows, [
+    [200, b, 3],
+    [100, b, 2],
+    [8, a, 4],
+  ]);
+});
+
+test("calls has a page's JavaScript frames if asked", CHROMIUM, async (t) => {
+  const box = site(
+    t,
+    `const { spin } = await make(); (function work() { spin(1); })(); window.close();`,
+  );
+  await watch(box, ['calls', '--all', '--js-stacks=10']);
+  assert.match(box.ok(['query', 'calls']).stdout, /^spin\(1\).* from work \(index\.html:\d\)/m);
 });
 
 test("a page's marks divide its workers' heaps too", CHROMIUM, async (t) => {
@@ -91,6 +132,7 @@ for (const [name, args, options] of [
     };
     await watch(box, [name, ...args]);
     const inPage = figures();
+    if (name === 'trace') assertRepeats(box);
     const load = `const { spin } = new WebAssembly.Instance(new WebAssembly.Module(fs.readFileSync('spin.wasm'))).exports;`;
     box.ok([name, ...args, '--', process.execPath, '-e', load + work]);
     assert.deepEqual(inPage, figures());

@@ -1,6 +1,6 @@
 // The linter's check of the layers: it can fail, and it allows what docs/architecture.md does.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { root, sandbox } from '../support/index.mjs';
@@ -11,18 +11,15 @@ function check(box, files) {
   return box.exec(join(root, 'scripts/check-layers'), Object.keys(files));
 }
 
-test('each layer may use just what the architecture page says', (t) => {
+test('the architecture page lists every layer, below those that it may use', (t) => {
   const page = readFileSync(join(root, 'docs/architecture.md'), 'utf8');
-  const rows = [...page.matchAll(/^\| `src\/(\w+)` \|.*\| (.*) \|$/gm)];
-  const layers = rows.map(([, layer]) => layer);
+  const layers = [...page.matchAll(/^\| `src\/(\w+)` \|/gm)].map(([, layer]) => layer);
+  assert.deepEqual(layers.toSorted(), readdirSync(join(root, 'src')).sort());
   const files = {};
-  const expected = rows.flatMap(([, layer, uses]) => {
-    const file = `src/${layer}/all.c`;
-    files[file] = layers.map((used) => `#include "${used}/any.h"\n`).join('');
-    const allowed = [layer, ...uses.split(', ')];
-    return layers.flatMap((used, line) =>
-      allowed.includes(used) ? [] : [`${file}:${line + 1}: src/${layer} may not use src/${used}`],
-    );
+  const expected = layers.flatMap((layer, row) => {
+    const [file, later] = [`src/${layer}/all.c`, layers.slice(row + 1)];
+    files[file] = later.map((used) => `#include "${used}/any.h"\n`).join('');
+    return later.map((used, line) => `${file}:${line + 1}: src/${layer} may not use src/${used}`);
   });
   const { status, stderr } = check(sandbox(t), files);
   assert.deepEqual([status, stderr.trimEnd().split('\n')], [1, expected]);

@@ -39,10 +39,19 @@ for (const ending of ['0', '3', 'trap']) {
     const box = sandbox(t);
     const { status } = box.run(['trace', '-o', 'run.wscope', words(), ending], { input });
     assert.equal(status, { 0: 0, 3: 3, trap: 134 }[ending]);
-    for (const [tool, ...flags] of [['count'], ['count', '--stacks'], ['calls', '--all'], ['heap']]) {
+    for (const [tool, ...flags] of [
+      ['count'],
+      ['count', '--stacks'],
+      ['calls', '--all'],
+      ['heap'],
+    ]) {
       box.run([tool, ...flags, '-o', 'live.wscope', words(), ending], { input });
       const again = box.run([tool, ...flags, '-o', 'again.wscope', 'run.wscope']);
-      assert.deepEqual([again.status, again.stdout], [ending === 'trap' ? 134 : 0, ''], again.stderr);
+      assert.deepEqual(
+        [again.status, again.stdout],
+        [ending === 'trap' ? 134 : 0, ''],
+        again.stderr,
+      );
       const [live, repeated] = ['live', 'again'].map((name) => box.report(`${name}.wscope`));
       assert.deepEqual(FIGURES[tool](repeated), FIGURES[tool](live), tool);
       assert.deepEqual(repeated.warnings, live.warnings);
@@ -143,11 +152,17 @@ const TICKER = `(module (import "env" "tick" (func $tick (result i32))) (memory 
   (func (export "trap") unreachable))`;
 
 test('a trace that is cut short is repeated as far as it goes, and says so', (t) => {
-  const { box } = traceScript(t, wat(TICKER), 'load({ tick: () => Math.random() * 1e9 }).run(5e5);');
+  const { box } = traceScript(
+    t,
+    wat(TICKER),
+    'load({ tick: () => Math.random() * 1e9 }).run(5e5);',
+  );
   box.ok(['trace', '-q', '--max-size', '100K', '--', process.execPath, 'app.cjs']);
   const { stderr } = box.ok(['count', '-o', 'again.wscope', 'wasmscope.wscope']);
   assert.match(stderr, /cut short, so the run is repeated up to/);
-  const [recorded, repeated] = ['wasmscope', 'again'].map((name) => box.report(`${name}.wscope`).total);
+  const [recorded, repeated] = ['wasmscope', 'again'].map(
+    (name) => box.report(`${name}.wscope`).total,
+  );
   assert.ok(recorded > 1000 && Math.abs(recorded - repeated) < 10, `${recorded}, ${repeated}`);
 });
 

@@ -7,6 +7,7 @@
 import assert from 'node:assert/strict';
 import { callTotals } from '../support/calls.mjs';
 import { corpus } from '../support/index.mjs';
+import { assertRepeats } from '../support/repeat.mjs';
 
 function findsHotFunctions({ program, report }) {
   assert.ok(report.total > 0);
@@ -38,7 +39,14 @@ function callsLikeCount({ program, report, box }) {
   assert.deepEqual(callTotals(report), callTotals(box.report('count.wscope')));
 }
 
-/** Every instance decodes; and where the program is deterministic, to as many steps as `count`. */
+/** What a tool finds that neither time nor JavaScript's frames bear on. */
+const FIGURES = [
+  [['count'], ({ total, functions }) => [total, functions.map(({ name, self }) => [name, self])]],
+  [['calls', '--all', '--no-time'], callTotals],
+  [['heap', '--js-stacks=0'], ({ heap }) => [heap?.allocations, heap?.frees, heap?.peak_bytes]],
+];
+
+/** Every instance decodes and repeats; and where the program is deterministic, as it runs live. */
 function decodesLikeCount({ program, report, box }) {
   assert.deepEqual(
     report.sequences.filter(({ end }) => end !== 'finished'),
@@ -48,8 +56,12 @@ function decodesLikeCount({ program, report, box }) {
     report.sequences.some(({ steps, final_state_checked }) => steps && final_state_checked),
   );
   if (!['sha256', 'swc', 'webp'].includes(program)) return;
-  box.ok(['count', '--', process.execPath, corpus(`${program}.mjs`)]);
-  assert.equal(report.total, box.report().total);
+  assertRepeats(box);
+  for (const [args, figures] of FIGURES) {
+    box.ok([...args, '-o', 'live.wscope', '--', process.execPath, corpus(`${program}.mjs`)]);
+    box.ok([...args, '-o', 'again.wscope', 'wasmscope.wscope']);
+    assert.deepEqual(figures(box.report('again.wscope')), figures(box.report('live.wscope')));
+  }
 }
 
 // prettier-ignore

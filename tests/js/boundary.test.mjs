@@ -73,6 +73,52 @@ test('a callback lies between the frames of wasm', EMCC, (t) => {
   );
 });
 
+/** The stacks of a recording by the metric's weight, with only the frames of app.cjs told apart. */
+function folded(box, ...options) {
+  const weights = {};
+  for (const line of box
+    .ok(['export', '--format=folded', ...options])
+    .stdout.trim()
+    .split('\n')) {
+    const names = line.slice(0, line.lastIndexOf(' ')).split(';');
+    const own = names.filter((name) => /^(once|thrice|inner|\[JavaScript.*)$/.test(name)).join(';');
+    weights[own] = (weights[own] ?? 0) + Number(line.slice(line.lastIndexOf(' ')));
+  }
+  return weights;
+}
+
+const CALLERS = `const thing = lib._malloc(4), once = () => lib._read_thing(thing);
+  const thrice = () => [0, 1, 2].map(() => lib._read_thing(thing));
+  lib.notify = function inner() { lib._read_thing(thing); };
+  once(), thrice(), (function once() { lib._notify_with_frame(); })();`;
+
+test('count puts each instruction under the JavaScript that led to it', EMCC, (t) => {
+  const plain = run(t, ['count'], CALLERS).report;
+  const read = plain.functions.find(({ name }) => name === 'read_thing');
+  const { box, report, stderr } = run(t, ['count', '--js-stacks=1K'], CALLERS);
+  assert.deepEqual([report.total, read.calls], [plain.total, 5]);
+  const weights = folded(box);
+  assert.deepEqual([weights.thrice, weights['once;inner']], [(read.self / 5) * 3, read.self / 5]);
+  assert.doesNotMatch(stderr, /not sampled/);
+
+  const few = run(t, ['count', '--js-stacks=1'], CALLERS);
+  assert.equal(few.report.total, plain.total);
+  assert.match(few.stderr, /more calls than --js-stacks/);
+  assert.equal(folded(few.box).thrice, undefined);
+});
+
+test('calls gives the JavaScript line of each call', EMCC, (t) => {
+  const { box } = run(t, ['calls', '--all', '--js-stacks=1K'], CALLERS);
+  const calls = box.ok(['query', 'calls', '--json', 'read_thing']).stdout.trim().split('\n');
+  assert.deepEqual(
+    calls.map((line) => lineOf(JSON.parse(line).js_stack)),
+    [1, 2, 2, 2, 3],
+  );
+  assert.match(box.ok(['query', 'calls']).stdout, /\n {4}read_thing.* from inner \(app\.cjs:3\)/);
+  const weights = folded(box, '--metric=calls');
+  assert.deepEqual([weights.thrice, weights['once;inner']], [3, 1]);
+});
+
 test('frames go through source maps, and pass over node_modules', EMCC, (t) => {
   const map = { version: 3, sources: ['../src/use.ts'], names: [], mappings: 'AAyCA' };
   const { stderr, report } = run(t, ['heap'], `require('./dist/use.js')(lib);`, {

@@ -49,6 +49,12 @@ typedef struct ws_call {
     uint64_t start, end;    /* on the recording's clock; both 0 without module->plan.timed */
     uint64_t first, next;   /* the calls of its instance that began before its start, and its end */
     ws_call_values in, out; /* `out` is empty unless it returned */
+
+    uint32_t callers; /* the number of the JavaScript stack that led to it, or 0 */
+    bool from_script; /* no recorded call lies between that stack and it */
+    /* That stack, and its frame to show. Only ws_calls_next gives them; otherwise they are NULL. */
+    const ws_stack_frames *script;
+    const ws_stack_frame *shown;
 } ws_call;
 
 /* Whether the calls of a module's instances lie inside those of other instances on their thread, as

@@ -269,7 +269,8 @@ static inline void enter(ws_calls_decoder *d, const record *r, ws_call_event *ev
     d->exiting = false;
     event->values.values = take_time(d, r);
     event->values.texts = take_texts(d);
-    WS_PUSH(&d->frames, (ws_call_frame){r->func, r->site, d->level++, 0, d->entries++, d->time});
+    WS_PUSH(&d->frames,
+            (ws_call_frame){r->func, r->site, d->level++, 0, d->entries++, d->time, 0, d->callers});
     set_event(d, event, true);
 }
 
@@ -360,6 +361,8 @@ static void take_note(ws_calls_decoder *d, const record *r)
         d->exiting = true;
     else if (r->note == WS_NOTE_SWITCH)
         switch_stack(d, r);
+    else if (r->note == WS_NOTE_CALLERS)
+        d->callers = r->operand;
     else if (r->note == WS_NOTE_END)
         end_run(d, r);
     else if (r->note == WS_NOTE_TEXT && d->texts.len < MAX_TEXTS)
@@ -394,8 +397,10 @@ static bool refill(ws_calls_decoder *d)
         end_stream(d);
         return true;
     }
-    if (d->stream.gap)
+    if (d->stream.gap) {
         cut(d, 0, WS_CALL_UNFINISHED);
+        d->callers = 0;
+    }
     d->at = piece.data;
     d->end = piece.data + piece.len;
     return true;

@@ -25,7 +25,8 @@ typedef struct ws_call_frame {
     uint32_t mark;   /* for the reader to set at the entry */
     uint64_t number; /* of entries before it */
     uint64_t start;
-    uint64_t bytes; /* as `mark` */
+    uint64_t bytes;   /* as `mark` */
+    uint32_t callers; /* the operand of the WS_NOTE_CALLERS that held at the entry */
 } ws_call_frame;
 
 typedef WS_VEC(ws_call_frame) ws_call_frames;
@@ -70,7 +71,7 @@ typedef struct ws_calls_decoder {
     ws_map stack_of;               /* from a number to its position in `stacks` plus 1, or 0 */
     ws_u32_vec unused;             /* positions */
     size_t suspended_calls;
-    uint32_t level; /* of the next entry */
+    uint32_t level, callers; /* of the next entry */
     uint64_t entries, time;
     size_t keep;           /* the frames above it are to be closed first, */
     ws_call_outcome cause; /* with this outcome */
@@ -89,6 +90,13 @@ void ws_calls_decoder_open(ws_calls_decoder *d, ws_recording *recording,
 void ws_calls_decoder_copy(ws_calls_decoder *d, const ws_calls_decoder *from);
 void ws_calls_decoder_close(ws_calls_decoder *d);
 bool ws_calls_decode(ws_calls_decoder *d, ws_call_event *event);
+
+/* Whether JavaScript's frames lie between an entry and the recorded call around it. */
+static inline bool ws_is_from_script(const ws_call_event *entry)
+{
+    return entry->frame->callers &&
+           (!entry->depth || entry->frame[-1].callers != entry->frame->callers);
+}
 
 /* The call that an entry begins. It borrows the event's values. */
 ws_call ws_call_of_entry(const ws_calls_decoder *d, const ws_call_event *entry);

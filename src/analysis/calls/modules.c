@@ -97,7 +97,9 @@ ws_call ws_call_of_entry(const ws_calls_decoder *d, const ws_call_event *entry)
                      .end = entry->time,
                      .first = entry->frame->number,
                      .next = entry->frame->number + 1,
-                     .in = entry->values};
+                     .in = entry->values,
+                     .callers = entry->frame->callers & WS_CALLERS_NUMBER,
+                     .from_script = ws_is_from_script(entry)};
 }
 
 void ws_call_values_keep(ws_call_values *values, ws_buf *storage)

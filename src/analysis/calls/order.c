@@ -4,6 +4,7 @@
  * and a scout reads ahead for the endings of those. It goes to the end of the stream, unless deep
  * recursion makes them so many that they have to be taken in turns. */
 #include "analysis/calls/decoder.h"
+#include "analysis/model/callers.h"
 
 enum { QUEUE_CALLS = 1 << 14, QUEUE_BYTES = 4 << 20, FIRST_QUEUE = 16, SCOUTED_BYTES = 3 << 20 };
 
@@ -31,6 +32,10 @@ typedef struct reader {
     ws_map long_calls; /* from a call's number to its ending */
     WS_VEC(ending) endings;
     ws_arena arena;
+
+    ws_callers callers;
+    uint32_t script_number; /* whose frames these are, or 0 */
+    ws_stack_frames script;
 } reader;
 
 typedef struct start {
@@ -181,6 +186,8 @@ static bool fill(reader *r)
 
 static void free_reader(reader *r)
 {
+    ws_callers_free(&r->callers);
+    WS_FREE(&r->script);
     WS_EACH (w, &r->queue) {
         ws_buf_free(&w->in);
         ws_buf_free(&w->out);
@@ -251,6 +258,26 @@ ws_calls *ws_calls_open(ws_analysis *analysis)
     return calls;
 }
 
+static const ws_call *with_script(ws_analysis *analysis, reader *r)
+{
+    ws_call *call = &slot(r, r->head)->call;
+    ws_profile *profile = &analysis->profile;
+    if (!call->callers)
+        return call;
+    if (call->callers != r->script_number) {
+        ws_callers_read(&r->callers, profile, analysis->recording, call->instance);
+        r->script_number = call->callers;
+        r->script.len = 0;
+        ws_profile_stack_frames(
+            profile, ws_callers_below(&r->callers, profile, call->callers, WS_NONE), &r->script);
+    }
+    if (r->script.len) {
+        call->script = &r->script;
+        call->shown = &r->script.items[ws_shown_frame(profile, &r->script)];
+    }
+    return call;
+}
+
 const ws_call *ws_calls_next(ws_calls *calls)
 {
     if (calls->given) {
@@ -267,7 +294,7 @@ const ws_call *ws_calls_next(ws_calls *calls)
                                                            next_of(calls->heap.items[0])->start))
         open_instance(calls, WS_POP(&calls->unopened).instance);
     calls->given = calls->heap.len > 0;
-    return calls->given ? next_of(calls->heap.items[0]) : NULL;
+    return calls->given ? with_script(calls->modules.analysis, calls->heap.items[0]) : NULL;
 }
 
 void ws_calls_close(ws_calls *calls)

@@ -1,6 +1,8 @@
 /* Builds the profile of a `calls` recording: time and calls on each stack of traced functions. */
 #include "analysis/calls/summary.h"
+#include "analysis/model/callers.h"
 #include "base/context_tree.h"
+#include "format/calls.h"
 #include "format/contexts.h"
 
 enum {
@@ -8,6 +10,7 @@ enum {
     SLICES = 1000,         /* of the run's time: each has samples of its own */
     MAX_SAMPLES = 1 << 19, /* after each so many, slices grow longer */
     SHORTCUT_BITS = 14,
+    LOCATION = 1 << 30, /* in a context's `func`: the rest is a location in JavaScript */
 };
 
 /* A context's stack in the profile, with the weight that no sample has yet. */
@@ -30,6 +33,8 @@ typedef struct source {
     bool has_event;
     ws_kept_call import; /* the last call of an import that began */
     uint64_t import_number;
+    ws_callers callers;
+    ws_map scripts; /* from ws_pair(node, a JavaScript stack's number) to its innermost node */
 } source;
 
 typedef struct open_call {
@@ -69,10 +74,30 @@ static uint32_t find_node(builder *b, uint32_t parent, uint32_t function)
         if (added.func == WS_NONE)
             added.func = ws_profile_function(b->profile, WS_FUNCTION_HOST, "[other callers]", NULL);
         uint32_t caller = added.parent == WS_NONE ? WS_NONE : b->nodes.items[added.parent].stack;
-        uint32_t location = ws_profile_location(b->profile, added.func, WS_NO_ADDRESS);
+        uint32_t location = added.func & LOCATION
+                                ? added.func ^ LOCATION
+                                : ws_profile_location(b->profile, added.func, WS_NO_ADDRESS);
         WS_PUSH(&b->nodes, (node){.stack = ws_profile_stack(b->profile, caller, location)});
     }
     return found;
+}
+
+static uint32_t find_script_node(builder *b, uint32_t parent, uint32_t number)
+{
+    bool added;
+    uint64_t *found = ws_map_at(&b->at->scripts, ws_pair(parent, number), &added);
+    if (!added)
+        return (uint32_t)*found;
+    ws_u32_vec locations = {0};
+    ws_callers_read(&b->at->callers, b->profile, b->recording, b->at->decoder.instance);
+    for (uint32_t stack = ws_callers_below(&b->at->callers, b->profile, number, WS_NONE);
+         stack != WS_NONE; stack = b->profile->stacks.items[stack].parent)
+        WS_PUSH(&locations, b->profile->stacks.items[stack].location);
+    while (locations.len)
+        parent = find_node(b, parent, WS_POP(&locations) | LOCATION);
+    WS_FREE(&locations);
+    *found = parent;
+    return parent;
 }
 
 /* The host's calls have an edge too while they are counted. */
@@ -193,6 +218,8 @@ static inline void take_event(builder *b, uint32_t caller, uint32_t running, boo
             touch(b, running)->time += event->ran;
     }
     if (event->enters) {
+        if (ws_is_from_script(event))
+            caller = find_script_node(b, caller, frame->callers & WS_CALLERS_NUMBER);
         const shortcut *s = follow(b, caller, frame->func, frame->site);
         frame->mark = s->node;
         touch(b, s->node)->calls++;
@@ -265,6 +292,8 @@ static void read_instances(builder *b, const uint32_t *instances, size_t count)
     for (size_t i = 0; i < count; i++) {
         ws_calls_decoder_close(&sources[i].decoder);
         ws_buf_free(&sources[i].import.in);
+        ws_callers_free(&sources[i].callers);
+        ws_map_free(&sources[i].scripts);
     }
     free(sources);
 }

@@ -2,15 +2,17 @@
 #include <string.h>
 
 #include "analysis/count/counts.h"
+#include "analysis/model/callers.h"
 #include "format/count.h"
 
 enum { MANY_CONTEXTS = 100000 };
 
 typedef struct context {
-    ws_count_model *model;
+    ws_count_model *model; /* NULL for a JavaScript stack, which is never a parent */
     uint32_t func, address;
     uint32_t parent; /* index, or WS_NONE */
     uint32_t call;   /* the offset of the parent's call */
+    uint32_t script; /* the number of the JavaScript stack between the two, or 0 */
     uint32_t flags;
     const uint8_t *counters;
 } context;
@@ -33,33 +35,56 @@ size_t ws_count_arena_item(const ws_buf *snapshot, size_t at)
     return size >= sizeof head && size <= snapshot->len - at ? size : 0;
 }
 
+static bool find_parent(const context_vec *earlier, const ws_map *by_address,
+                        const ws_count_context *head, context *out)
+{
+    const uint64_t *index = ws_map_find(by_address, head->parent);
+    if (!index)
+        return false;
+    const context *parent = &earlier->items[*index];
+    if (!parent->model) {
+        out->parent = parent->parent;
+        out->call = parent->call;
+        out->script = out->model ? parent->script : out->script;
+        out->flags |= parent->flags & WS_CONTEXT_OVERFLOW;
+        return true;
+    }
+    size_t site = ((size_t)head->site - head->parent - sizeof *head) / sizeof(ws_count_site);
+    if (site >= parent->model->sites.len)
+        return false;
+    out->parent = (uint32_t)*index;
+    out->call = parent->model->sites.items[site];
+    return true;
+}
+
+static bool read_counters(ws_count_reader *reader, size_t at, size_t size, context *out)
+{
+    const ws_module *module = reader->module->loaded->module;
+    if (out->func < module->imported[WS_FUNC] || out->func >= module->funcs.len)
+        return false;
+    out->model = ws_count_model_of(reader, out->func);
+    if (!out->model)
+        return false;
+    size_t sites_end = sizeof(ws_count_context) + out->model->sites.len * sizeof(ws_count_site);
+    out->counters = reader->snapshot.data + at + WS_MIN(sites_end, size);
+    return size == sites_end + out->model->counters * sizeof(uint64_t);
+}
+
 static bool read_context(ws_count_reader *reader, const context_vec *earlier,
                          const ws_map *by_address, size_t at, context *out)
 {
-    const ws_module *module = reader->module->loaded->module;
     ws_count_context head;
     memcpy(&head, reader->snapshot.data + at, sizeof head);
     *out = (context){.func = head.tag - 1,
                      .address = reader->module->plan.address + (uint32_t)at,
                      .parent = WS_NONE,
                      .flags = head.flags};
-    if (out->func < module->imported[WS_FUNC] || out->func >= module->funcs.len)
+    if (head.tag & WS_TAG_CALLERS)
+        out->script = head.tag ^ WS_TAG_CALLERS;
+    else if (!read_counters(reader, at, head.size, out))
         return false;
-    out->model = ws_count_model_of(reader, out->func);
-    size_t sites_end = out->model ? sizeof head + out->model->sites.len * sizeof(ws_count_site) : 0;
-    if (!out->model || head.size != sites_end + out->model->counters * sizeof(uint64_t))
-        return false;
-    out->counters = reader->snapshot.data + at + sites_end;
     reader->module->deepest = WS_MAX(reader->module->deepest, head.depth);
-    if (!head.parent)
-        return true;
-    const uint64_t *parent = ws_map_find(by_address, head.parent);
-    size_t site = ((size_t)head.site - head.parent - sizeof head) / sizeof(ws_count_site);
-    if (!parent || site >= earlier->items[*parent].model->sites.len)
-        return false;
-    out->parent = (uint32_t)*parent;
-    out->call = earlier->items[*parent].model->sites.items[site];
-    return true;
+    return !head.parent || find_parent(earlier, by_address, &head, out);
 }
 
 static context_vec read_tree(ws_count_reader *reader)
@@ -137,8 +162,11 @@ void ws_count_read_contexts(ws_count_reader *reader, const ws_u32_vec *traps)
     reader->crowded = contexts.len > MANY_CONTEXTS;
 
     uint32_t *callers = ws_alloc(contexts.len, sizeof *callers);
+    ws_callers scripts = {0};
     for (size_t i = 0; i < contexts.len; i++) {
         const context *each = &contexts.items[i];
+        if (!each->model)
+            continue;
         uint32_t call = WS_NONE;
         if (each->parent != WS_NONE)
             call = ws_profile_location(profile, contexts.items[each->parent].model->function,
@@ -149,11 +177,16 @@ void ws_count_read_contexts(ws_count_reader *reader, const ws_u32_vec *traps)
                 WS_NO_ADDRESS);
         uint32_t above = each->parent == WS_NONE ? WS_NONE : callers[each->parent];
         callers[i] = call == WS_NONE ? WS_NONE : ws_profile_stack(profile, above, call);
+        if (each->script) {
+            ws_callers_read(&scripts, profile, reader->analysis->recording, reader->instance);
+            callers[i] = ws_callers_below(&scripts, profile, each->script, callers[i]);
+        }
         reader->module->folded |= (each->flags & WS_CONTEXT_FOLDED) != 0;
         reader->module->overflowed |= (each->flags & WS_CONTEXT_OVERFLOW) != 0;
         ws_count_attribute(reader, each->model, each->func, each->address, each->counters,
                            callers[i]);
     }
+    ws_callers_free(&scripts);
     free(callers);
     WS_FREE(&contexts);
 }

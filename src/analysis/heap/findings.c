@@ -216,44 +216,6 @@ static size_t own_frame(const ws_stack_frames *frames, size_t from)
     return from;
 }
 
-static ws_str stem_of(const char *path)
-{
-    const char *base = ws_path_base(path);
-    ws_str stem = {base, strcspn(base, ".")};
-    stem.len -= ws_str_ends(stem, "_bg") ? strlen("_bg") : 0;
-    return stem;
-}
-
-/* Toolchains name a module's glue after it: lib.mjs and lib.wasm, or lib.js and lib_bg.wasm. */
-static bool is_glue(ws_profile *profile, const char *file)
-{
-    ws_str stem = stem_of(file);
-    for (uint32_t i = 0; i < ws_modules_count(profile->modules); i++) {
-        const char *name = ws_modules_name(profile->modules, i);
-        ws_str other = stem_of(name + (ws_str_starts(ws_str_of(name), "wasm in ") ? 8 : 0));
-        if (other.len == stem.len && !memcmp(other.data, stem.data, stem.len))
-            return true;
-    }
-    return false;
-}
-
-size_t ws_shown_frame(ws_profile *profile, const ws_stack_frames *frames)
-{
-    enum { LIBRARY, PACKAGE, GLUE, APPLICATION };
-    size_t shown = 0;
-    int best = LIBRARY;
-    for (size_t i = 0; i < frames->len && best < APPLICATION; i++) {
-        const char *file = frames->items[i].source.at.file;
-        int rank = !file || ws_is_library_path(file)                 ? LIBRARY
-                   : strstr(file, "/node_modules/")                  ? PACKAGE
-                   : frames->items[i].host && is_glue(profile, file) ? GLUE
-                                                                     : APPLICATION;
-        shown = rank > best ? i : shown;
-        best = WS_MAX(best, rank);
-    }
-    return shown;
-}
-
 void ws_keep_module_frames(ws_stack_frames *frames)
 {
     size_t kept = 0;

@@ -159,9 +159,6 @@ static inline uint32_t ws_finding_stack(const ws_finding *finding)
 /* Appends the frames of that stack. Returns the position of the module's innermost that is the
  * program's own, and not a library's. */
 size_t ws_finding_frames(ws_profile *profile, const ws_finding *finding, ws_stack_frames *frames);
-/* The position of the frame to show as the place: the program's own if the module has lines, and
- * otherwise the application's innermost line of JavaScript. */
-size_t ws_shown_frame(ws_profile *profile, const ws_stack_frames *frames);
 /* Drops the JavaScript frames, unless there are no others. */
 void ws_keep_module_frames(ws_stack_frames *frames);
 /* Whether, in code without lines, all the accesses that one call makes to a block are one finding,

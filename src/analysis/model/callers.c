@@ -1,9 +1,12 @@
 #include "analysis/model/callers.h"
 
 #include <jansson.h>
+#include <string.h>
 
+#include "base/file.h"
 #include "format/callers.h"
 #include "recording/region.h"
+#include "symbols/path.h"
 
 static uint32_t number_in(const json_t *object, const char *key)
 {
@@ -13,9 +16,10 @@ static uint32_t number_in(const json_t *object, const char *key)
 static uint32_t location_of(ws_profile *profile, const json_t *frame)
 {
     const char *name = json_string_value(json_object_get(frame, "function"));
-    ws_source_frame source = {
-        name && *name ? name : "(anonymous)",
-        {json_string_value(json_object_get(frame, "file")), number_in(frame, "line")}};
+    ws_source_line place = {json_string_value(json_object_get(frame, "file")),
+                            number_in(frame, "line"), number_in(frame, "column")};
+    ws_source_frame source = {name && *name ? name : "(anonymous)",
+                              ws_modules_script_source(profile->modules, place)};
     uint32_t function =
         ws_profile_function(profile, WS_FUNCTION_JS, source.function, source.at.file);
     uint32_t location = ws_profile_location(profile, function, source.at.line);
@@ -42,9 +46,9 @@ static void add_run(ws_callers *callers, ws_profile *profile, ws_str line)
 void ws_callers_read(ws_callers *callers, ws_profile *profile, ws_recording *recording,
                      uint32_t instance)
 {
-    if (callers->read)
+    if (callers->recording)
         return;
-    callers->read = true;
+    callers->recording = recording;
     ws_buf text = {0};
     ws_stream stream;
     ws_stream_open(&stream, recording, instance, WS_REGION_CALLERS);
@@ -61,6 +65,12 @@ void ws_callers_free(ws_callers *callers)
 {
     WS_FREE(&callers->runs);
     WS_FREE(&callers->locations);
+}
+
+static uint32_t not_sampled(ws_profile *profile)
+{
+    uint32_t label = ws_profile_function(profile, WS_FUNCTION_JS, WS_LABEL_NOT_SAMPLED, NULL);
+    return ws_profile_location(profile, label, WS_NO_ADDRESS);
 }
 
 uint32_t ws_callers_join(const ws_callers *callers, ws_profile *profile, uint32_t number,
@@ -81,13 +91,66 @@ uint32_t ws_callers_join(const ws_callers *callers, ws_profile *profile, uint32_
     }
     for (; used < own.len; used++)
         WS_PUSH(&all, own.items[used]);
-    if (!sampled) {
-        uint32_t label = ws_profile_function(profile, WS_FUNCTION_JS, WS_LABEL_NOT_SAMPLED, NULL);
-        WS_PUSH(&all, ws_profile_location(profile, label, WS_NO_ADDRESS));
-    }
+    if (!sampled)
+        WS_PUSH(&all, not_sampled(profile));
     for (size_t i = all.len; i-- > 0;)
         stack = ws_profile_stack(profile, stack, all.items[i]);
     WS_FREE(&own);
     WS_FREE(&all);
     return stack;
+}
+
+uint32_t ws_callers_below(const ws_callers *callers, ws_profile *profile, uint32_t number,
+                          uint32_t stack)
+{
+    if (number == WS_CALLERS_NOT_TAKEN) {
+        ws_recording_warn(callers->recording,
+                          "JavaScript made more calls than --js-stacks allows for; the later ones "
+                          "are under " WS_LABEL_NOT_SAMPLED);
+        return ws_profile_stack(profile, stack, not_sampled(profile));
+    }
+    if (number - WS_CALLERS_FIRST >= callers->runs.len)
+        return stack;
+    const ws_caller_run *run = &callers->runs.items[number - WS_CALLERS_FIRST];
+    for (uint32_t i = run->count; i-- > 0;)
+        stack = ws_profile_stack(profile, stack, callers->locations.items[run->first + i]);
+    return stack;
+}
+
+static ws_str stem_of(const char *path)
+{
+    const char *base = ws_path_base(path);
+    ws_str stem = {base, strcspn(base, ".")};
+    stem.len -= ws_str_ends(stem, "_bg") ? strlen("_bg") : 0;
+    return stem;
+}
+
+/* Toolchains name a module's glue after it: lib.mjs and lib.wasm, or lib.js and lib_bg.wasm. */
+static bool is_glue(ws_profile *profile, const char *file)
+{
+    ws_str stem = stem_of(file);
+    for (uint32_t i = 0; i < ws_modules_count(profile->modules); i++) {
+        const char *name = ws_modules_name(profile->modules, i);
+        ws_str other = stem_of(name + (ws_str_starts(ws_str_of(name), "wasm in ") ? 8 : 0));
+        if (other.len == stem.len && !memcmp(other.data, stem.data, stem.len))
+            return true;
+    }
+    return false;
+}
+
+size_t ws_shown_frame(ws_profile *profile, const ws_stack_frames *frames)
+{
+    enum { LIBRARY, PACKAGE, GLUE, APPLICATION };
+    size_t shown = 0;
+    int best = LIBRARY;
+    for (size_t i = 0; i < frames->len && best < APPLICATION; i++) {
+        const char *file = frames->items[i].source.at.file;
+        int rank = !file || ws_is_library_path(file)                 ? LIBRARY
+                   : strstr(file, "node_modules/")                   ? PACKAGE
+                   : frames->items[i].host && is_glue(profile, file) ? GLUE
+                                                                     : APPLICATION;
+        shown = rank > best ? i : shown;
+        best = WS_MAX(best, rank);
+    }
+    return shown;
 }

@@ -15,7 +15,7 @@ typedef struct ws_caller_run {
 
 /* A zeroed one has not been read yet. */
 typedef struct ws_callers {
-    bool read;
+    ws_recording *recording;
     WS_VEC(ws_caller_run) runs;
     ws_u32_vec locations;
 } ws_callers;
@@ -28,5 +28,14 @@ void ws_callers_free(ws_callers *callers);
  * (format/callers.h). */
 uint32_t ws_callers_join(const ws_callers *callers, ws_profile *profile, uint32_t number,
                          uint32_t stack);
+
+/* For a tool whose host takes each call's own frames: `stack`, which may be WS_NONE, with those
+ * frames as its callees. */
+uint32_t ws_callers_below(const ws_callers *callers, ws_profile *profile, uint32_t number,
+                          uint32_t stack);
+
+/* The position of the frame to show as the place: the program's own if the module has lines, and
+ * otherwise the application's innermost line of JavaScript. */
+size_t ws_shown_frame(ws_profile *profile, const ws_stack_frames *frames);
 
 #endif

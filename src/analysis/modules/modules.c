@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "analysis/modules/attach.h"
+#include "analysis/modules/script_places.h"
 #include "symbols/path.h"
 #include "wasm/offset_map.h"
 
@@ -22,6 +23,7 @@ struct ws_modules {
     entry *entries;
     size_t count;
     ws_debug_files given;
+    ws_script_places places;
     ws_source_frames scratch;
     ws_arena arena;
 };
@@ -64,9 +66,15 @@ void ws_modules_free(ws_modules *modules)
     }
     free(modules->entries);
     ws_debug_files_free(&modules->given);
+    ws_script_places_free(&modules->places);
     WS_FREE(&modules->scratch);
     ws_arena_free(&modules->arena);
     free(modules);
+}
+
+ws_source_line ws_modules_script_source(ws_modules *modules, ws_source_line place)
+{
+    return ws_script_source(&modules->places, modules->recording, place);
 }
 
 static void list_attachments(ws_modules *modules, entry *e)

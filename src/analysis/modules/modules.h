@@ -49,6 +49,9 @@ void ws_modules_frames(ws_modules *modules, uint32_t module, uint32_t offset,
 void ws_modules_trap_frames(ws_modules *modules, const ws_recorded_trap *trap,
                             ws_stack_frames *frames);
 
+/* A place in a page's script, through its source map if the recording has that. */
+ws_source_line ws_modules_script_source(ws_modules *modules, ws_source_line place);
+
 /* Adds to the recording's warnings what lookups have found broken: call it after the last one. */
 void ws_modules_collect_warnings(ws_modules *modules);
 

@@ -60,7 +60,8 @@ static bool open_output(ws_output *to, const char *path, const ws_export_format 
 {
     WS_VEC(ws_file_kind) kinds = {0};
     for (const ws_export_format *const *row = ws_export_formats; *row; row++)
-        WS_PUSH(&kinds, (ws_file_kind){"an export", (*row)->pattern, (*row)->magic, (*row)->binary && (*row)->pattern});
+        WS_PUSH(&kinds, (ws_file_kind){"an export", (*row)->pattern, (*row)->magic,
+                                       (*row)->binary && (*row)->pattern});
     bool ok = ws_output_check(path, kinds.items, kinds.len, err) &&
               ws_output_open(to, path, format->shareable ? WS_FILE_PUBLIC : WS_FILE_PRIVATE, err);
     WS_FREE(&kinds);

@@ -1,6 +1,7 @@
 /* The `calls` pass: reads what is to be traced, and sets up the stream. */
 #include "probes/calls/choose.h"
 #include "probes/calls/tracer.h"
+#include "probes/kit/callers.h"
 
 enum { DEFAULT_TEXT = 128 };
 
@@ -52,6 +53,26 @@ static bool add_stream(ws_calls_tracer *t, ws_error *err)
     return true;
 }
 
+static void note_callers(const void *context, ws_emitter *e)
+{
+    const ws_calls_tracer *t = context;
+    ws_emit_index(e, WS_OP_GLOBAL_GET, t->callers);
+    ws_emit_i32(e, WS_NOTE_CALLERS);
+    ws_emit_call(e, t->note);
+}
+
+static void enter_callers(const void *context, ws_emitter *e)
+{
+    const ws_calls_tracer *t = context;
+    ws_emit_index(e, WS_OP_GLOBAL_GET, t->callers);
+    ws_emit_op_i32(e, WS_OP_I32_OR, WS_CALLERS_NUMBER);
+    ws_emit_op_i32(e, WS_OP_I32_ADD, 1);
+    ws_emit_get(e, 0);
+    ws_emit(e, WS_OP_I32_OR);
+    ws_emit_index(e, WS_OP_GLOBAL_SET, t->callers);
+    note_callers(t, e);
+}
+
 static bool instrument(ws_calls_tracer *t, ws_error *err)
 {
     ws_probe *probe = t->probe;
@@ -60,11 +81,15 @@ static bool instrument(ws_calls_tracer *t, ws_error *err)
                ws_advise(err, "strip its debug info");
     if (!read_options(t, err) || !survey_module(t, err) || !add_stream(t, err))
         return false;
-    uint32_t *globals[] = {&t->site, &t->depth, &t->away, &t->floor, &t->open_tail_calls};
+    uint32_t *globals[] = {&t->site,  &t->depth,           &t->away,
+                           &t->floor, &t->open_tail_calls, &t->callers};
     for (size_t i = 0; i < WS_COUNT_OF(globals); i++)
         *globals[i] = ws_add_global(probe->rw, WS_I32, 0);
     ws_calls_add_writers(t);
     ws_calls_add_wrappers(t);
+    const ws_calls_options *options = probe->request->options;
+    ws_follow_callers(probe, (ws_caller_hooks){options->js_stacks.value, t->callers, t,
+                                               enter_callers, note_callers});
     ws_calls_plan_write(&t->plan, probe->module, &probe->plan);
     return ws_rewriter_bodies(probe->rw, ws_calls_rewrite, t, err);
 }

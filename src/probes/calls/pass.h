@@ -7,7 +7,7 @@
 typedef struct ws_calls_options {
     ws_text_vec only, skip, signatures;
     bool all, imports, no_time, live;
-    ws_number depth, max_bytes;
+    ws_number depth, max_bytes, js_stacks;
 } ws_calls_options;
 
 extern const ws_pass ws_calls_pass;

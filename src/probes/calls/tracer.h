@@ -43,6 +43,7 @@ typedef struct ws_calls_tracer {
 
     uint32_t site, depth, away; /* globals */
     uint32_t floor;             /* a global: the depth that --depth counts from */
+    uint32_t callers;           /* a global: the operand of the last WS_NOTE_CALLERS */
     uint32_t entry, buffer;     /* addresses of the stream's directory entry and bytes */
     ws_calls_writers *writers;  /* for each type */
     uint32_t unwind;            /* (level, ws_calls_note): ends a call that has no results */

@@ -2,12 +2,18 @@
 #include "probes/count/pass.h"
 #include "format/count.h"
 #include "probes/count/count.h"
+#include "probes/kit/callers.h"
 #include "probes/kit/stacks.h"
 #include "probes/link.h"
 
+static bool wants_stacks(const ws_count_options *options)
+{
+    return options->stacks || options->js_stacks.value;
+}
+
 static bool fits_single_memory(const void *options)
 {
-    return !((const ws_count_options *)options)->stacks;
+    return !wants_stacks(options);
 }
 
 static uint32_t add_func(ws_count *count, ws_types params, ws_types results, const char *name)
@@ -94,6 +100,19 @@ static bool link_runtime(ws_count *count, ws_error *err)
     return ok;
 }
 
+static void enter_callers(const void *context, ws_emitter *e)
+{
+    const ws_count *count = context;
+    ws_emit_index(e, WS_OP_GLOBAL_GET, count->site);
+    ws_emit_get(e, 0);
+    ws_emit_op_i32(e, WS_OP_I32_OR, WS_TAG_CALLERS);
+    ws_emit_i32(e, 1);
+    ws_emit_i32(e, sizeof(ws_count_context) + sizeof(ws_count_site));
+    ws_emit_call(e, count->enter);
+    ws_emit_op_i32(e, WS_OP_I32_ADD, sizeof(ws_count_context));
+    ws_emit_index(e, WS_OP_GLOBAL_SET, count->site);
+}
+
 static bool use_memory(ws_count *count, ws_error *err)
 {
     ws_probe *probe = count->probe;
@@ -109,6 +128,9 @@ static bool use_memory(ws_count *count, ws_error *err)
         save_bases(count);
     if (plan->stacks)
         ws_offer_stack(probe, count->site, false);
+    const ws_count_options *options = probe->request->options;
+    ws_follow_callers(
+        probe, (ws_caller_hooks){options->js_stacks.value, count->site, count, enter_callers});
     add_bump(count);
     probe->layout.sharing = WS_SHARING_POOL;
     return true;
@@ -185,7 +207,7 @@ static bool run(ws_probe *probe, ws_error *err)
     count->surveys = ws_alloc(probe->module->funcs.len, sizeof *count->surveys);
     ws_count_plan_init(&count->plan, probe->module);
     const ws_count_options *options = probe->request->options;
-    count->plan.stacks = options->stacks;
+    count->plan.stacks = wants_stacks(options);
     count->plan.weights = ws_str_of(options->costs);
     bool ok = instrument(count, err);
     for (size_t i = 0; i < WS_MAX_WORKERS; i++) {

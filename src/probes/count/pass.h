@@ -6,6 +6,7 @@
 
 typedef struct ws_count_options {
     bool stacks;
+    ws_number js_stacks;
     const char *weights; /* as the user gave it */
     const char *costs;   /* for ws_weights_parse: "fuel", the text of a file, or NULL */
 } ws_count_options;

@@ -50,18 +50,28 @@ static void print_outcome(ws_out *out, const ws_call *call)
     }
 }
 
+static void print_line(ws_out *out, ws_source_line line)
+{
+    if (line.file && line.line)
+        ws_print(out, WS_DIM, " (%s:%" PRIu32 ")", ws_path_base(line.file), line.line);
+}
+
 void ws_call_print_ending(ws_out *out, const ws_call *call)
 {
     print_outcome(out, call);
     uint32_t caller = ws_call_caller(call);
-    ws_put_styled(out, WS_DIM, ws_str_of(caller == WS_NONE ? "  from the host" : "  from "));
+    const ws_stack_frame *script = call->from_script ? call->shown : NULL;
+    ws_put_styled(out, WS_DIM,
+                  ws_str_of(caller == WS_NONE && !script ? "  from the host" : "  from "));
     if (caller != WS_NONE && call->module->is_adapter) {
         ws_put_styled(out, WS_DIM, ws_str_of(WS_ADAPTER_NAME));
     } else if (caller != WS_NONE) {
         ws_put_styled(out, WS_DIM, ws_call_short_name(call, caller));
-        ws_source_line line = ws_symbols_line(call->module->loaded->symbols, call->site);
-        if (line.file && line.line)
-            ws_print(out, WS_DIM, " (%s:%" PRIu32 ")", ws_path_base(line.file), line.line);
+        print_line(out, ws_symbols_line(call->module->loaded->symbols, call->site));
+    }
+    if (script) {
+        ws_print(out, WS_DIM, "%s%s", caller == WS_NONE ? "" : " < ", script->source.function);
+        print_line(out, script->source.at);
     }
     if (call->module->plan.timed)
         ws_print(out, WS_CYAN, "  %s", ws_amount(call->end - call->start, WS_UNIT_TIME).text);
@@ -96,6 +106,8 @@ void ws_call_json(ws_json *json, const ws_recording *recording, const ws_call *c
             ws_json_u64(json, "line", line.line);
         }
     }
+    if (call->script)
+        ws_json_frames(json, "js_stack", call->script);
     ws_json_text(json, "module", call->module->loaded->name);
     ws_json_u64(json, "index", call->func);
     ws_json_u64(json, "process", origin.process);

@@ -1,5 +1,6 @@
 /* The report of `check`. */
 #include "analysis/heap/suppress.h"
+#include "analysis/model/callers.h"
 #include "report/heap/parts.h"
 #include "report/sections.h"
 

@@ -1,5 +1,6 @@
 /* `query REC heap`: the event log. */
 #include "analysis/heap/heap.h"
+#include "analysis/model/callers.h"
 #include "report/export.h"
 
 typedef struct printer {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/heap/suppress.h"
+#include "analysis/model/callers.h"
 #include "base/file.h"
 #include "report/export.h"
 

@@ -1,4 +1,5 @@
 /* The allocation stacks that weigh most, as tables and as JSON. */
+#include "analysis/model/callers.h"
 #include "base/file.h"
 #include "report/heap/parts.h"
 #include "report/sections.h"

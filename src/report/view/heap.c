@@ -1,5 +1,6 @@
 /* What `heap` and `check` add to a page: the heap over time, and the findings. */
 #include "analysis/heap/heap.h"
+#include "analysis/model/callers.h"
 
 #include "report/sections.h"
 #include "report/view/parts.h"

@@ -1,5 +1,5 @@
-/* The host for a trace: each instance runs again in the embedded engine, under another tool, and its
- * script (src/repeat) stands in for the host that it had. */
+/* The host for a trace: each instance runs again in the embedded engine, under another tool, and
+ * its script (src/repeat) stands in for the host that it had. */
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -37,7 +37,8 @@ static bool accepts(const ws_run_request *request)
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
-    bool found = read(fd, head, sizeof head) == sizeof head && !memcmp(head, WS_FILE_MAGIC, sizeof head);
+    bool found =
+        read(fd, head, sizeof head) == sizeof head && !memcmp(head, WS_FILE_MAGIC, sizeof head);
     close(fd);
     return found;
 }
@@ -51,12 +52,13 @@ static bool check_request(const ws_run *run, const ws_recording *recording, ws_e
                        recording->tool) ||
                ws_advise(err, "read it with `wasmscope report`");
     if (!run->tool->takes_traces)
-        return ws_fail_usage(err, "%s is a trace, and %s cannot run on one", path, run->tool->name) ||
+        return ws_fail_usage(err, "%s is a trace, and %s cannot run on one", path,
+                             run->tool->name) ||
                ws_advise(err, "run %s on the program itself", run->tool->name);
     if (run->request->operands[1] || options->invoke || options->dirs.len || options->env.len ||
         options->deterministic || options->network)
-        return ws_fail_usage(err, "%s is a trace, which fixes the program's arguments and its world",
-                             path);
+        return ws_fail_usage(
+            err, "%s is a trace, which fixes the program's arguments and its world", path);
     if (ws_is_same_file(path, options->output ? options->output : WS_DEFAULT_RECORDING))
         return ws_fail_usage(err, "the new recording would replace the trace %s", path) ||
                ws_advise(err, "name another file with -o");
@@ -89,7 +91,8 @@ static bool is_wanted(const repetition *r, const ws_recorded_module *module)
     return wanted;
 }
 
-/* A tool with probes gets the original and its script. One that samples gets the exported module. */
+/* A tool with probes gets the original and its script. One that samples gets the exported module.
+ */
 static bool compile(repetition *r, uint32_t instance, ws_error *err)
 {
     const ws_recorded_instance *recorded = &r->trace->recording->instances.items[instance];
@@ -97,7 +100,8 @@ static bool compile(repetition *r, uint32_t instance, ws_error *err)
         return false;
     const ws_loaded_module *loaded = ws_modules_get(r->trace->modules, recorded->module);
     static char *const no_args[] = {"repeat", NULL};
-    r->options = (ws_engine_options){.args = no_args, .stack_size = STACK, .origin = &recorded->origin};
+    r->options =
+        (ws_engine_options){.args = no_args, .stack_size = STACK, .origin = &recorded->origin};
     ws_instrument_job job = {.options = r->run->request->options,
                              .host = WS_HOST_EMBEDDED,
                              .module = loaded->module,
@@ -106,7 +110,8 @@ static bool compile(repetition *r, uint32_t instance, ws_error *err)
         job.script = &r->script;
         job.symbols = loaded->symbols;
         if (r->run->observer)
-            r->options.hooks = (ws_engine_hooks){r->run->observer, .stream = r->run->observer->stream};
+            r->options.hooks =
+                (ws_engine_hooks){r->run->observer, .stream = r->run->observer->stream};
     } else {
         if (!ws_instance_standalone(r->trace, instance, &r->script, &r->standalone, err))
             return false;
@@ -174,8 +179,10 @@ static bool repeat(repetition *r, uint32_t instance, ws_error *err)
         return true;
     }
     if ((outcome->end == WS_END_TRAP) != (r->script.ending == WS_SCRIPT_TRAPS))
-        return ws_fail(err, "%s: the run went another way when it was repeated, so its figures would "
-                       "be wrong", r->trace->recording->path) ||
+        return ws_fail(err,
+                       "%s: the run went another way when it was repeated, so its figures would "
+                       "be wrong",
+                       r->trace->recording->path) ||
                ws_advise(err, "run %s on the program itself", run->tool->name);
     if (outcome->end == WS_END_TRAP && r->script.whole) {
         run->reason = "trap";

@@ -160,6 +160,13 @@ static void on_rest(const message *m)
     reply_with_code(m, module_of(m), ws_member_number(m->head, "offset"));
 }
 
+static void on_locate(const message *m)
+{
+    ws_scripts_locate(&m->requests->scripts, m->agents, m->agent->target,
+                      ws_member_text(m->head, "url"), (uint32_t)ws_member_number(m->head, "line"),
+                      (uint32_t)ws_member_number(m->head, "column"));
+}
+
 static void on_ping(const message *m)
 {
     ws_agent_reply(m->agents, m->request, "", (ws_bytes){0});
@@ -238,6 +245,7 @@ static const struct {
     {"module", on_module},   {"rest", on_rest},   {"ping", on_ping},
     {"mark", on_mark},       {"close", on_close}, {"terminate", on_terminate},
     {"leaving", on_leaving}, {"halt", on_halt},   {"sampling", start_recording},
+    {"locate", on_locate},
 };
 
 void ws_requests_take(ws_requests *requests, ws_target *target, uint64_t context, ws_str text)
@@ -268,6 +276,7 @@ void ws_requests_take(ws_requests *requests, ws_target *target, uint64_t context
 void ws_requests_free(ws_requests *requests)
 {
     ws_page_modules_free(&requests->modules);
+    ws_scripts_free(&requests->scripts);
     ws_buf_free(&requests->head);
     ws_buf_free(&requests->body);
     ws_buf_free(&requests->expanded);

@@ -5,6 +5,7 @@
 
 #include "run/hosts/browser/agents.h"
 #include "run/hosts/browser/modules.h"
+#include "run/hosts/browser/scripts.h"
 
 typedef struct ws_requests {
     ws_agents *agents;
@@ -12,6 +13,7 @@ typedef struct ws_requests {
     const ws_target *closed; /* the latest page that called window.close(); only to compare */
     bool halted;             /* a tool wants the run to end */
 
+    ws_scripts scripts;
     uint32_t marks;
     ws_buf head, body, expanded; /* scratch */
 } ws_requests;

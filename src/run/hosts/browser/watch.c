@@ -57,7 +57,8 @@ bool ws_watch_start(ws_watch *watch, char *const *command, const ws_text_vec *en
     (void)signal(SIGPIPE, SIG_IGN);
     ws_debug_files_confine(watch->server ? watch->server->folder : NULL);
     watch->agents = (ws_agents){{ends[0], ends[0]}, watch->writer, (uint32_t)getpid()};
-    watch->requests = (ws_requests){&watch->agents, {watch->options, watch->writer, watch->server}};
+    watch->requests = (ws_requests){
+        &watch->agents, {watch->options, watch->writer, watch->server}, .scripts = {watch->server}};
     return true;
 }
 
@@ -122,6 +123,10 @@ static void prepare_agent(ws_watch *watch, bool has_extensions)
     ws_json json = {.out = &source};
     ws_json_object(&json, NULL);
     ws_json_text(&json, "tool", watch->options->tool->name);
+    bool takes_stacks = false;
+    WS_EACH (argument, watch->options->arguments)
+        takes_stacks |= strcmp(argument->name, "js-stacks") == 0;
+    ws_json_bool(&json, "takesStacks", takes_stacks);
     ws_json_array(&json, "globs");
     WS_EACH (glob, &watch->options->run.modules)
         ws_json_text(&json, NULL, *glob);
@@ -209,6 +214,9 @@ void ws_watch_finish(ws_watch *watch, const char *id)
         agent->ended = true;
     }
     await_orders(watch, PATIENCE_NS);
+    for (uint64_t start = ws_now(); ws_watch_is_connected(watch) && ws_now() - start < EXIT_NS &&
+                                    ws_scripts_are_loading(&watch->requests.scripts);)
+        ws_watch_step(watch, -1);
 }
 
 void ws_watch_close(ws_watch *watch)
