@@ -90,6 +90,7 @@ class Subject {
     this.run = new Run(this.box, argv);
     const stdout = await this.run.finish(this.spec.statuses);
     this.result[cold ? 'cold' : 'cached'].push((performance.now() - start) / 1000);
+    await this.run.settle();
     this.#check(stdout);
   }
 
@@ -97,6 +98,7 @@ class Subject {
   async launch(turns) {
     const argv = this.#argv({ laps: turns + 1, steady: true });
     this.#clear();
+    this.box.env.WASMSCOPE_BASELINE = 'never';
     this.run = new Run(this.box, argv);
     this.done = 0;
     await this.lap();

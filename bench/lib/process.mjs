@@ -1,7 +1,8 @@
 // Running a command against the clock: whole, or one lap at a time.
 import { spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
-import { childEnv } from '../../tests/support/index.mjs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { childEnv, isRunning } from '../../tests/support/index.mjs';
 
 /** @import {Sandbox} from '../../tests/support/index.mjs' */
 
@@ -20,6 +21,8 @@ for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => process.exit(1)
 export class Run {
   marks = 0;
   #stdout = '';
+  /** @type {string | undefined} The id of a process that it left to optimise its module. */
+  #optimiser;
   #stderr = '';
   #events = new EventEmitter();
   /** @type {string | number | undefined} A status, a signal or why it did not start. */
@@ -44,6 +47,7 @@ export class Run {
       const lines = (line + text).split('\n');
       line = lines.pop() ?? '';
       this.marks += lines.filter((each) => each === '@lap').length;
+      this.#optimiser ??= /process (\d+) goes on optimising/.exec(lines.join('\n'))?.[1];
       this.#stderr = (this.#stderr + text).slice(-2000);
       this.#events.emit('change');
     });
@@ -102,6 +106,11 @@ export class Run {
     if (!statuses.some((status) => status === this.#ending)) throw this.#failure();
     return this.#stdout;
   }
+
+  /** Waits for the process that it left behind, which would disturb the next measurement. */
+  async settle() {
+    while (this.#optimiser && isRunning(Number(this.#optimiser))) await sleep(100);
+  }
 }
 
 /**
@@ -112,6 +121,9 @@ export class Run {
  */
 export async function timed(box, argv, statuses) {
   const start = seconds();
-  const stdout = await new Run(box, argv).finish(statuses);
-  return { wall: seconds() - start, stdout };
+  const run = new Run(box, argv);
+  const stdout = await run.finish(statuses);
+  const wall = seconds() - start;
+  await run.settle();
+  return { wall, stdout };
 }

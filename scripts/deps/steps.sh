@@ -85,7 +85,7 @@ compile_wasmtime_library() {
     use_cargo 97
     fetch_wasmtime_crate
     (cd crate && cargo rustc --release --locked --lib --crate-type cdylib \
-        --no-default-features --features "$wasmtime_features,gc-copying,component-model,wasi-http")
+        --no-default-features --features "$wasmtime_features,gc-copying,winch,component-model,wasi-http")
     mv crate/target/release/libwasmtime_c_api.so libwasmtime.so
 }
 

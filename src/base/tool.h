@@ -25,6 +25,8 @@ typedef struct ws_tool {
     bool takes_traces;
     /* Turns off the timing of the host, which a trace does not hold. May be NULL. */
     void (*forget_time)(void *options);
+    /* Whether it times the guest's own code, which must then be optimised. May be NULL. */
+    bool (*times_code)(const void *options);
     /* Returns what follows the run while it goes on, or NULL. May be NULL. */
     struct ws_run_observer *(*observe)(const void *options);
 

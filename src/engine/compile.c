@@ -12,7 +12,7 @@ enum { SMALLEST_CACHED = 4096 };
 /* One of the two is made. */
 typedef struct compilation {
     wasm_engine_t *engine;
-    bool is_component;
+    bool is_component, is_baseline;
     wasmtime_module_t *module;
     wasmtime_component_t *component;
     ws_bytes image; /* of a component */
@@ -55,17 +55,15 @@ static bool from_cache(compilation *c, ws_cache_key key)
 }
 
 /* `key` is NULL for what is not worth caching. */
-static void keep_image(compilation *c, const ws_cache_key *key)
+static void keep_component(compilation *c, const ws_cache_key *key)
 {
     wasm_byte_vec_t copy;
-    if (!succeeded(c->is_component ? ws_wt.wasmtime_component_serialize(c->component, &copy)
-                                   : ws_wt.wasmtime_module_serialize(c->module, &copy)))
+    if (!succeeded(ws_wt.wasmtime_component_serialize(c->component, &copy)))
         return;
     ws_bytes bytes = {(const uint8_t *)copy.data, copy.size};
     if (key)
         ws_cache_put(SHELF, *key, bytes);
-    if (c->is_component)
-        c->image = ws_image_in_memory(bytes);
+    c->image = ws_image_in_memory(bytes);
     ws_wt.wasm_byte_vec_delete(&copy);
 }
 
@@ -79,18 +77,34 @@ static bool compile_anew(compilation *c, ws_bytes bytes, ws_error *err)
            ws_fail_in(err, "the engine cannot compile it");
 }
 
-static bool compile(compilation *c, ws_bytes bytes, ws_error *err)
+static ws_cache_key key_of(const compilation *c, ws_bytes bytes)
 {
-    bool cached = bytes.len >= SMALLEST_CACHED;
     ws_cache_key key = {0};
     ws_cache_mix_text(&key, WS_VERSION " " WASMTIME_VERSION);
+    if (c->is_baseline)
+        ws_cache_mix_text(&key, "baseline");
     ws_cache_mix(&key, bytes);
+    return key;
+}
+
+bool ws_compile_is_kept(ws_bytes bytes)
+{
+    return bytes.len >= SMALLEST_CACHED;
+}
+
+static bool compile(compilation *c, ws_bytes bytes, ws_error *err)
+{
+    bool cached = ws_compile_is_kept(bytes);
+    ws_cache_key key = key_of(c, bytes);
     if (cached && from_cache(c, key))
         return true;
     if (!compile_anew(c, bytes, err))
         return false;
-    if (cached || c->is_component)
-        keep_image(c, cached ? &key : NULL);
+    /* To serialise a module would only copy its image. */
+    if (c->is_component)
+        keep_component(c, cached ? &key : NULL);
+    else if (cached)
+        ws_cache_put(SHELF, key, ws_compiled_image(c->module));
     return true;
 }
 
@@ -120,6 +134,34 @@ wasmtime_module_t *ws_compile(wasm_engine_t *engine, const ws_module *module, ws
     if (!compile(&c, module->bytes, err))
         check_bodies(module, err);
     return c.module;
+}
+
+wasmtime_module_t *ws_compile_recall(wasm_engine_t *engine, ws_bytes bytes)
+{
+    compilation c = {engine};
+    from_cache(&c, key_of(&c, bytes));
+    return c.module;
+}
+
+wasmtime_module_t *ws_compile_baseline(wasm_engine_t *engine, ws_bytes bytes, bool *is_new)
+{
+    compilation c = {engine, .is_baseline = true};
+    *is_new = !from_cache(&c, key_of(&c, bytes)) && compile_anew(&c, bytes, &(ws_error){0});
+    return c.module;
+}
+
+void ws_compile_keep_baseline(const wasmtime_module_t *compiled, ws_bytes bytes)
+{
+    if (ws_compile_is_kept(bytes))
+        ws_cache_put(SHELF, key_of(&(compilation){.is_baseline = true}, bytes),
+                     ws_compiled_image(compiled));
+}
+
+ws_bytes ws_compiled_image(const wasmtime_module_t *module)
+{
+    void *begin, *end;
+    ws_wt.wasmtime_module_image_range(module, &begin, &end);
+    return (ws_bytes){begin, (size_t)((uint8_t *)end - (uint8_t *)begin)};
 }
 
 /* The offsets in an error must be those of the user's file. */

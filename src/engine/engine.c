@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "engine/baseline/baseline.h"
 #include "engine/guest_thread.h"
 #include "engine/program.h"
 
@@ -23,6 +24,13 @@ ws_engine *ws_engine_new(const ws_engine_options *options, ws_error *err)
         return engine;
     ws_engine_free(engine);
     return NULL;
+}
+
+uint32_t ws_engine_optimise_later(ws_engine *engine)
+{
+    ws_baseline *baseline = engine->program->baseline;
+    return baseline && engine->outcome.end != WS_END_SIGNAL ? ws_baseline_leave_optimiser(baseline)
+                                                            : 0;
 }
 
 bool ws_engine_free(ws_engine *engine)
@@ -154,8 +162,8 @@ const ws_outcome *ws_engine_run(ws_engine *engine, ws_writer *writer, ws_error *
     program->spool = instrumented ? ws_spool_new(writer, hooks->stream, hooks->context) : NULL;
     program->origin = options->origin ? *options->origin : (ws_origin){(uint32_t)getpid()};
     program->origin.module = ws_main_module(options)->id;
-    ws_guest_job job = {engine,  run_guest,           save,
-                        end_run, options->stack_size, ws_code_map_of(program->image)};
+    size_t stack = options->stack_size + (program->baseline ? WS_BASELINE_STACK : 0);
+    ws_guest_job job = {engine, run_guest, save, end_run, stack, ws_code_map_of(program->image)};
     if (!engine->kind->connect(program, err) ||
         (hooks->compiled &&
          !hooks->compiled(hooks->context, program->image, writer, program->origin, err)) ||

@@ -51,6 +51,9 @@ typedef struct ws_engine_options {
     ws_text_vec dirs;              /* HOST or HOST::GUEST */
     ws_text_vec env;               /* NAME=VALUE, or NAME to pass on ours */
     size_t stack_size;
+    /* A large module may start on baseline code: see baseline/baseline.h. Only for wasmscope's own
+     * program, which has the command that then optimises it. */
+    bool quick_start;
     const ws_origin
         *origin; /* to record the instance as another than this process's; may be NULL */
     ws_engine_hooks hooks;
@@ -96,6 +99,9 @@ ws_engine *ws_engine_new(const ws_engine_options *options, ws_error *err);
 /* Records an instrumented instance and its regions, and any trap; the caller records the run, the
  * module and the end. The engine owns the outcome. NULL means that the guest never started. */
 const ws_outcome *ws_engine_run(ws_engine *engine, ws_writer *writer, ws_error *err);
+/* After a run that ended on baseline code: leaves a process to make optimised code for the cache.
+ * Returns its id, of which the user must be told, or 0. */
+uint32_t ws_engine_optimise_later(ws_engine *engine);
 /* Accepts NULL. After a signal the guest's thread lives on, so this frees nothing and returns
  * false: end the process without freeing what the engine borrowed. */
 bool ws_engine_free(ws_engine *engine);

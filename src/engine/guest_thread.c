@@ -26,6 +26,9 @@ static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 /* Signal handlers reach only what is static. */
 static struct {
     ws_guest_job job;
+    ws_code_map later_code;
+    atomic_bool has_later_code;
+    const ws_code_map *faulted_in;
     pthread_t thread;
     uintptr_t stack_top;
     sem_t wake;
@@ -61,7 +64,9 @@ static void on_fault(int signal, siginfo_t *info, void *context)
         stay_frozen();
     registers at = registers_of(context);
     guest.frame_count = 0;
-    while (ws_code_map_holds(&guest.job.code, at.pc) && guest.frame_count < MAX_FRAMES) {
+    guest.faulted_in =
+        ws_code_map_holds(&guest.later_code, at.pc) ? &guest.later_code : &guest.job.code;
+    while (ws_code_map_holds(guest.faulted_in, at.pc) && guest.frame_count < MAX_FRAMES) {
         guest.frames[guest.frame_count++] = at.pc;
         if (at.frame < at.stack || at.frame > guest.stack_top)
             break;
@@ -140,10 +145,18 @@ void ws_guest_thread_commit(void)
         stay_frozen();
 }
 
+void ws_guest_thread_add_code(ws_code_map code)
+{
+    guest.later_code = code;
+    guest.has_later_code = true;
+    if (guest.state == STOPPED)
+        stay_frozen();
+}
+
 bool ws_guest_thread_fault(ws_u32_vec *offsets)
 {
     for (size_t i = 0; i < guest.frame_count; i++)
-        WS_PUSH(offsets, ws_code_map_lookup(&guest.job.code, guest.frames[i]));
+        WS_PUSH(offsets, ws_code_map_lookup(guest.faulted_in, guest.frames[i]));
     return guest.frame_count < MAX_FRAMES;
 }
 
@@ -153,6 +166,8 @@ bool ws_guest_thread_fault(ws_u32_vec *offsets)
 static void freeze(void)
 {
     mprotect((void *)guest.job.code.text.data, guest.job.code.text.len, PROT_READ);
+    if (guest.has_later_code)
+        mprotect((void *)guest.later_code.text.data, guest.later_code.text.len, PROT_READ);
 }
 
 /* Returns the signal that stopped the guest, or 0. */

@@ -24,6 +24,9 @@ bool ws_guest_thread_run(const ws_guest_job *job, ws_error *err);
  * does not return. */
 void ws_guest_thread_commit(void);
 
+/* For `run`, at most once: before it enters other code than the job's. */
+void ws_guest_thread_add_code(ws_code_map code);
+
 /* For `run`: the offsets on the stack when the guest last faulted, innermost first, WS_NONE where
  * there is none. Returns false if there were more frames than it keeps. */
 bool ws_guest_thread_fault(ws_u32_vec *offsets);

@@ -1,7 +1,4 @@
-/* Notes which import the guest is in, without changing the guest.
- *
- * WASI finds the memory through the instance that called it, so a host function cannot simply stand
- * in between. Ours call on through a small relay module, which exports the guest's memory. */
+/* Notes which import the guest is in, without changing the guest. */
 #ifndef WS_ENGINE_IMPORT_WATCH_H
 #define WS_ENGINE_IMPORT_WATCH_H
 

@@ -96,14 +96,11 @@ bool ws_wasmtime_load(ws_error *err)
     return loaded || ws_advise(err, HOW_TO_MEND);
 }
 
-wasm_engine_t *ws_wasmtime_engine(size_t stack_size, wasmtime_memory_creator_t *memories)
+static wasm_config_t *new_config(size_t stack_size, wasmtime_memory_creator_t *memories)
 {
     wasm_config_t *config = ws_wt.wasm_config_new();
     ws_wt.wasmtime_config_wasm_threads_set(config, true);
     ws_wt.wasmtime_config_shared_memory_set(config, true);
-    ws_wt.wasmtime_config_wasm_function_references_set(config, true);
-    ws_wt.wasmtime_config_wasm_gc_set(config, true);
-    ws_wt.wasmtime_config_wasm_exceptions_set(config, true);
     ws_wt.wasmtime_config_wasm_memory64_set(config, true);
     ws_wt.wasmtime_config_wasm_wide_arithmetic_set(config, true);
     ws_wt.wasmtime_config_wasm_branch_hinting_set(config, true);
@@ -117,6 +114,26 @@ wasm_engine_t *ws_wasmtime_engine(size_t stack_size, wasmtime_memory_creator_t *
         /* Wasmtime can map a module's data only into memories of its own. */
         ws_wt.wasmtime_config_memory_init_cow_set(config, false);
     }
+    return config;
+}
+
+wasm_engine_t *ws_wasmtime_engine(size_t stack_size, wasmtime_memory_creator_t *memories)
+{
+    wasm_config_t *config = new_config(stack_size, memories);
+    ws_wt.wasmtime_config_wasm_function_references_set(config, true);
+    ws_wt.wasmtime_config_wasm_gc_set(config, true);
+    ws_wt.wasmtime_config_wasm_exceptions_set(config, true);
+    return ws_wt.wasm_engine_new_with_config(config);
+}
+
+wasm_engine_t *ws_wasmtime_baseline_engine(size_t stack_size, wasmtime_memory_creator_t *memories)
+{
+    wasm_config_t *config = new_config(stack_size, memories);
+    ws_wt.wasmtime_config_strategy_set(config, WASMTIME_STRATEGY_WINCH);
+    ws_wt.wasmtime_config_wasm_exceptions_set(config, false);
+    ws_wt.wasmtime_config_epoch_interruption_set(config, true);
+    /* For the trampolines, which Cranelift still makes. */
+    ws_wt.wasmtime_config_cranelift_opt_level_set(config, WASMTIME_OPT_LEVEL_NONE);
     return ws_wt.wasm_engine_new_with_config(config);
 }
 

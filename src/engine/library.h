@@ -28,6 +28,10 @@ bool ws_wasmtime_load(ws_error *err);
  * `memories` may be NULL. */
 wasm_engine_t *ws_wasmtime_engine(size_t stack_size, wasmtime_memory_creator_t *memories);
 
+/* The same with Winch, the baseline compiler, and the fewer features that it has. Its code heeds
+ * epochs. It aborts if the library has no Winch that can do this on this processor. */
+wasm_engine_t *ws_wasmtime_baseline_engine(size_t stack_size, wasmtime_memory_creator_t *memories);
+
 /* NULL on failure. */
 wasmtime_module_t *ws_wasmtime_empty_module(wasm_engine_t *engine, ws_error *err);
 

@@ -1,14 +1,11 @@
 /* Runs a core module, with WASI preview 1. */
+#include "engine/baseline/baseline.h"
 #include "engine/compile.h"
-#include "engine/entry.h"
-#include "engine/imports.h"
-#include "engine/program.h"
 
 typedef struct module_program {
     ws_program base;
     ws_entry entry;
-    wasmtime_module_t *compiled;
-    ws_imports imports;
+    ws_engine_instance optimised;
 } module_program;
 
 static bool prepare(ws_program *base, ws_error *err)
@@ -16,68 +13,41 @@ static bool prepare(ws_program *base, ws_error *err)
     module_program *p = (module_program *)base;
     const ws_engine_options *options = &base->options;
     const ws_module *module = options->modules[0].module;
+    bool suits;
     if (!ws_imports_check(module, err) ||
         !ws_entry_find(&p->entry, module, options->invoke, options->args + 1, err) ||
-        !ws_program_open(base, NULL, err) ||
-        !(p->compiled = ws_compile(base->wasmtime, module, err)))
+        !ws_baseline_suits(options, &suits, err) || !ws_program_open(base, NULL, err))
         return false;
-    void *begin, *end;
-    ws_wt.wasmtime_module_image_range(p->compiled, &begin, &end);
-    base->image = (ws_bytes){begin, (size_t)((uint8_t *)end - (uint8_t *)begin)};
+    p->optimised.compiled = suits ? ws_compile_recall(base->wasmtime, module->bytes) : NULL;
+    if (suits && !p->optimised.compiled &&
+        (base->baseline = ws_baseline_new(base, &p->optimised, &p->entry)))
+        return true;
+    if (!p->optimised.compiled &&
+        !(p->optimised.compiled = ws_compile(base->wasmtime, module, err)))
+        return false;
+    base->image = ws_compiled_image(p->optimised.compiled);
     return true;
 }
 
 static bool connect_imports(ws_program *base, ws_error *err)
 {
     module_program *p = (module_program *)base;
-    const ws_engine_module *module = base->options.modules;
-    ws_probe_host *probes = NULL;
     if (p->entry.is_library)
         ws_writer_warn(base->writer, "the module has no _start, so only its start function ran; "
                                      "name one of its exports with --invoke");
-    if (module->layout) {
-        probes =
-            ws_probe_host_new(&(ws_probe_host_options){base->wasmtime, base->store, module->layout,
-                                                       base->writer, base->spool, base->origin},
-                              err);
-        if (!probes)
-            return false;
-        base->probes = ws_alloc(1, sizeof(ws_probe_host *));
-        base->probes[base->probe_count++] = probes;
-    }
-    p->imports = (ws_imports){base->wasmtime, base->store, module->module, probes,
-                              base->options.hooks.import_state};
-    return ws_imports_resolve(&p->imports, err);
-}
-
-static bool call_plain(wasmtime_context_t *store, const wasmtime_func_t *func, ws_unwound *unwound)
-{
-    unwound->error = ws_wt.wasmtime_func_call(store, func, NULL, 0, NULL, 0, &unwound->trap);
-    return !ws_unwound_is_set(unwound);
+    base->probes = ws_alloc(2, sizeof(ws_probe_host *));
+    bool ok = ws_engine_instance_connect(&p->optimised, base, base->wasmtime, base->store,
+                                         base->baseline, err);
+    if (p->optimised.imports.probes && !base->baseline)
+        base->probes[base->probe_count++] = p->optimised.imports.probes;
+    return ok && (!base->baseline || ws_baseline_connect(base->baseline, err));
 }
 
 static bool call(ws_program *base, ws_unwound *unwound)
 {
     module_program *p = (module_program *)base;
-    wasmtime_context_t *store = base->store;
-    ws_entry *entry = &p->entry;
-    wasmtime_instance_t instance;
-    wasmtime_func_t func;
-    unwound->error = ws_wt.wasmtime_instance_new(store, p->compiled, p->imports.items.items,
-                                                 p->imports.items.len, &instance, &unwound->trap);
-    if (ws_unwound_is_set(unwound))
-        return false;
-    if (base->probe_count && ws_probe_host_attach(base->probes[0], &instance, &func) &&
-        !call_plain(store, &func, unwound))
-        return true;
-    if (entry->initialize && ws_wasmtime_export(store, &instance, "_initialize", &func) &&
-        !call_plain(store, &func, unwound))
-        return true;
-    if (entry->name && ws_wasmtime_export(store, &instance, entry->name, &func))
-        unwound->error =
-            ws_wt.wasmtime_func_call(store, &func, entry->args.items, entry->args.len,
-                                     entry->results.items, entry->results.len, &unwound->trap);
-    return true;
+    return base->baseline ? ws_baseline_call(base->baseline, unwound)
+                          : ws_engine_instance_call(&p->optimised, &p->entry, unwound);
 }
 
 static void returned(ws_program *base, ws_outcome *outcome)
@@ -88,7 +58,8 @@ static void returned(ws_program *base, ws_outcome *outcome)
 static bool exited(const ws_program *base, const ws_unwound *unwound, int *status)
 {
     (void)unwound;
-    const ws_imports *imports = &((const module_program *)base)->imports;
+    const ws_imports *imports = base->baseline ? ws_baseline_imports(base->baseline)
+                                               : &((const module_program *)base)->optimised.imports;
     *status = (int)(imports->status & 0xff);
     return imports->exited;
 }
@@ -101,9 +72,8 @@ static void record_trap(const ws_program *base, const char *cause, const ws_u32_
 static void release(ws_program *base)
 {
     module_program *p = (module_program *)base;
-    ws_imports_free(&p->imports);
-    if (p->compiled)
-        ws_wt.wasmtime_module_delete(p->compiled);
+    ws_baseline_free(base->baseline);
+    ws_engine_instance_free(&p->optimised);
     ws_entry_free(&p->entry);
 }
 

@@ -68,6 +68,33 @@ bool ws_probe_host_drain(ws_probe_host *host, uint32_t address)
     return ok;
 }
 
+ws_bytes ws_probe_host_pending(const ws_probe_host *host, uint32_t address)
+{
+    size_t size;
+    const uint8_t *memory = probe_memory(host, &size);
+    ws_region region;
+    if (address + sizeof region > size)
+        return (ws_bytes){0};
+    memcpy(&region, memory + address, sizeof region);
+    if (region.begin > region.end || region.end > size)
+        return (ws_bytes){0};
+    return (ws_bytes){memory + region.begin, region.end - region.begin};
+}
+
+void ws_probe_host_succeed(ws_probe_host *successor, ws_probe_host *host)
+{
+    pthread_mutex_lock(&host->lock);
+    pthread_mutex_lock(&successor->lock);
+    ws_saver unused = successor->saver;
+    successor->saver = host->saver;
+    successor->closed = host->closed;
+    host->saver = unused;
+    host->closed = true;
+    host->attached = false;
+    pthread_mutex_unlock(&successor->lock);
+    pthread_mutex_unlock(&host->lock);
+}
+
 static wasm_trap_t *drain(void *context, wasmtime_caller_t *caller, wasmtime_val_raw_t *values,
                           size_t count)
 {
@@ -181,6 +208,9 @@ ws_probe_host *ws_probe_host_new(const ws_probe_host_options *options, ws_error 
         ws_probe_host_free(host);
         return NULL;
     }
+    host->closed = options->is_successor;
+    if (host->closed)
+        return host;
     ws_writer_text(options->writer, WS_CHUNK_INSTANCE, options->origin, "");
     WS_EACH (warning, &host->layout->warnings)
         ws_writer_warn(options->writer, "%s", *warning);

@@ -24,6 +24,8 @@ typedef struct ws_probe_host_options {
     const ws_probe_host *sibling;
     /* If the module defines its probe memory, as inside a component: where that will lie. */
     ws_reservation *range;
+    /* It records nothing until ws_probe_host_succeed. */
+    bool is_successor;
 } ws_probe_host_options;
 
 /* Creates the memories, and records the instance's start and the layout's warnings. The caller
@@ -41,6 +43,12 @@ bool ws_probe_host_attach(ws_probe_host *host, const wasmtime_instance_t *instan
 bool ws_probe_host_drain(ws_probe_host *host, uint32_t address);
 void ws_probe_host_halt(ws_probe_host *host);
 uint32_t ws_probe_host_base(const ws_probe_host *host);
+
+/* What ws_probe_host_drain would take. */
+ws_bytes ws_probe_host_pending(const ws_probe_host *host, uint32_t address);
+/* From now on `successor` records the instance that `host` began, and `host` does nothing. Both
+ * must have drained the same bytes. */
+void ws_probe_host_succeed(ws_probe_host *successor, ws_probe_host *host);
 
 ws_origin ws_probe_host_origin(const ws_probe_host *host);
 /* Whether the module has called `halt`, which unwinds like a trap. */

@@ -12,7 +12,8 @@ typedef struct ws_program {
     wasm_engine_t *wasmtime;
     wasmtime_store_t *owned_store;
     wasmtime_context_t *store;
-    ws_bytes image; /* of the compiled code, where it runs */
+    ws_bytes image;               /* of the compiled code, where it runs */
+    struct ws_baseline *baseline; /* NULL if it starts on optimised code */
 
     /* From `connect` on. */
     ws_writer *writer;

@@ -48,9 +48,40 @@ static bool add_dir(wasi_config_t *config, const char *dir, ws_arena *arena, ws_
     return false;
 }
 
+/* How a wasi_config_t begins, in the one major version that ws_wasmtime_load accepts. */
+typedef struct config_head {
+    size_t capacity; /* these three are the list of directories */
+    const void *dirs;
+    size_t count;
+    uint8_t allow_blocking_current_thread;
+} config_head;
+
+/* Rust fixes no layout, so this watches the list take a directory. */
+static bool has_known_layout(void)
+{
+    wasi_config_t *trial = ws_wt.wasi_config_new();
+    config_head before, after;
+    memcpy(&before, trial, sizeof before);
+    bool added = ws_wt.wasi_config_preopen_dir(trial, "/proc/self", "/", false);
+    memcpy(&after, trial, sizeof after);
+    ws_wt.wasi_config_delete(trial);
+    return added && !before.capacity && !before.count && !before.allow_blocking_current_thread &&
+           after.capacity && after.dirs != before.dirs && after.count == 1 &&
+           !after.allow_blocking_current_thread;
+}
+
+/* Otherwise Wasmtime hands each operation on a file to another thread, and waits for it. Its own
+ * command sets this flag, for which the C API has no call. A directory copies it when added. */
+static void block_in_place(wasi_config_t *config)
+{
+    if (has_known_layout())
+        ((uint8_t *)config)[offsetof(config_head, allow_blocking_current_thread)] = true;
+}
+
 bool ws_wasi_configure(wasmtime_context_t *store, const ws_engine_options *options, ws_error *err)
 {
     wasi_config_t *config = ws_wt.wasi_config_new();
+    block_in_place(config);
     ws_wt.wasi_config_inherit_stdin(config);
     ws_wt.wasi_config_inherit_stdout(config);
     ws_wt.wasi_config_inherit_stderr(config);

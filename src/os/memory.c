@@ -29,3 +29,8 @@ void ws_release_file_pages(const void *data, size_t len)
     size_t into_page = (uintptr_t)data % (size_t)sysconf(_SC_PAGESIZE);
     madvise((char *)data - into_page, into_page + len, MADV_DONTNEED);
 }
+
+void ws_discard_pages(void *data, size_t len)
+{
+    madvise(data, len, MADV_DONTNEED);
+}

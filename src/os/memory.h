@@ -14,4 +14,7 @@ void ws_expect_allocations(size_t bytes);
  * again. */
 void ws_release_file_pages(const void *data, size_t len);
 
+/* Gives back the pages of a mapping whose contents no longer matter. */
+void ws_discard_pages(void *data, size_t len);
+
 #endif

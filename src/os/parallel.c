@@ -24,7 +24,7 @@ static void *work(void *argument)
     return NULL;
 }
 
-static size_t thread_limit(void)
+size_t ws_core_count(void)
 {
     uint64_t jobs = 0;
     cpu_set_t cpus;
@@ -38,7 +38,7 @@ void ws_parallel(size_t count, void (*job)(void *context, size_t item, size_t wo
 {
     pool p = {.job = job, .context = context, .count = count};
     pthread_t threads[WS_MAX_WORKERS];
-    size_t limit = count > 1 ? thread_limit() : 1;
+    size_t limit = count > 1 ? ws_core_count() : 1;
     size_t started = 0;
     /* Where a thread cannot start, the others take its share. */
     while (started + 1 < WS_MIN(limit, count) &&

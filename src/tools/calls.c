@@ -48,6 +48,12 @@ static void forget_time(void *options)
     ((ws_calls_options *)options)->no_time = true;
 }
 
+static bool times_code(const void *options)
+{
+    const ws_calls_options *given = options;
+    return !given->no_time && (given->all || given->only.len || given->signatures.len);
+}
+
 const ws_tool ws_tool_calls = {
     .name = "calls",
     .summary = "log calls with their arguments and results; by default those of the imports",
@@ -62,6 +68,7 @@ const ws_tool ws_tool_calls = {
     .observe = observe,
     .takes_traces = true,
     .forget_time = forget_time,
+    .times_code = times_code,
     .analyzer = &ws_calls_analyzer,
     .reporter = &ws_calls_reporter,
     .shape_summary = shape_summary,

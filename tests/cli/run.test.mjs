@@ -309,3 +309,13 @@ test("every function of wasi-libc's own header is one that the engine supplies",
     int main(void) { return !all[0]; }`;
   assert.equal(count(box, '--deterministic', compileText('all.c', source)).status, 0);
 });
+
+test('file I/O stays on the thread of the guest', (t) => {
+  const box = sandbox(t);
+  const module = compile(join(import.meta.dirname, '../../bench/workloads/files.c'));
+  const script = 'command time -f %w "$0" count --quiet --dir . "$1" 10000';
+  const { stdout, stderr } = box.shell(script, module);
+  assert.equal(stdout, '4999\n');
+  // To hand each of the 40,000 calls to another thread takes more waits than there are calls.
+  assert.ok(Number(stderr) < 4000, stderr);
+});

@@ -1,5 +1,6 @@
 // Running commands to their end.
 import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 
 /**
  * @typedef {object} RunOptions
@@ -52,4 +53,16 @@ export function runOk(command, args = [], options = {}) {
     );
   }
   return result;
+}
+
+/**
+ * A process that has ended counts as gone, though nobody may have waited for it.
+ * @param {number} id
+ */
+export function isRunning(id) {
+  try {
+    return !/\) Z /.test(readFileSync(`/proc/${id}/stat`, 'utf8'));
+  } catch {
+    return false;
+  }
 }

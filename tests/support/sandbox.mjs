@@ -16,6 +16,7 @@ export class Sandbox {
   dir = join(this.#base, 'work');
   cache = join(this.#base, 'cache');
   tmp = join(this.#base, 'tmp');
+  /** @type {Record<string, string>} */
   env = {
     XDG_CACHE_HOME: this.cache,
     TMPDIR: this.tmp,

@@ -1,6 +1,7 @@
 /* The host for a WASI module: the embedded Wasmtime, in this process. */
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -49,6 +50,9 @@ static bool read_options(guest *g, ws_error *err)
                                      .env = run->options->env,
                                      .network = run->options->network,
                                      .stack_size = WS_MAX(stack, SMALLEST_STACK) * STACK_FACTOR};
+    const ws_tool *tool = run->tool;
+    g->options.quick_start =
+        tool->pass && !(tool->times_code && tool->times_code(run->request->options->own));
     if (!run->tool->pass && !run->unwatched)
         g->options.hooks = ws_sampling_hooks(&g->options, ws_sampling_period(run->options));
     else if (run->observer)
@@ -146,6 +150,10 @@ static bool run_guest(guest *g, ws_error *err)
     if (!outcome)
         return ws_fail_in(err, "%s", g->path);
     take_outcome(run, outcome);
+    uint32_t optimiser = ws_engine_optimise_later(g->engine);
+    if (optimiser)
+        ws_run_say(run, "process %" PRIu32 " goes on optimising %s for later runs, at low priority",
+                   optimiser, ws_path_base(g->path));
     return true;
 }
 
