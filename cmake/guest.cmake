@@ -28,6 +28,11 @@ foreach(source ${guest_sources})
 endforeach()
 list(REMOVE_DUPLICATES guest_names)
 
+# This folder is no run-time, but a part of two.
+list(REMOVE_ITEM guest_names ledger)
+list(APPEND guest_objects_heap ${guest_objects_ledger})
+list(APPEND guest_objects_collected ${guest_objects_ledger})
+
 set(WS_GUEST_MODULES "")
 foreach(name ${guest_names})
   # WS_PROBE_HOST_RUNTIME and WS_PROBE_RUNTIME of src/probes/probe.h.

@@ -139,13 +139,13 @@ class Session {
     if (this.#ended || this.#saving) return;
     if (!isInsideWasm()) this.#exclusively(() => this.host.finish('return'));
     if (this.host.lifetimes.live.size > 0) this.#leftAt = this.now();
-    this.#save();
+    this.#save(true);
   }
 
-  #save() {
+  #save(whole = false) {
     if (this.#ended || this.#saving) return;
     this.#exclusively(() => {
-      this.host.save();
+      this.host.save(whole);
       if (!this.#profiles) return;
       // While profiles overlap, the engine keeps its profiler and need not list all code again.
       profile(`wasmscope ${this.#profiles + 1}`);

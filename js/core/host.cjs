@@ -252,10 +252,13 @@ class Host {
     });
   }
 
-  /** Saves what this thread is to save, and releases the state of collected instances. */
-  save() {
+  /**
+   * Saves what this thread is to save, and releases the state of collected instances.
+   * @param {boolean} [whole] Whether this may be the last save.
+   */
+  save(whole) {
     this.lifetimes.sweep();
-    for (const { saver } of this.lifetimes.live) saver?.save();
+    for (const { saver } of this.lifetimes.live) saver?.save(whole);
   }
 
   /**
@@ -324,13 +327,12 @@ class Host {
     const state = { origin, layout, pooled: false, base: 0 };
     if (!layout.memory) return state;
     if (layout.sharing === 'guest') {
-      state.memory = this.#sharedWith(guest, layout.memory);
+      Object.assign(state, this.#blockIn(guest, layout.memory, layout.instance_pages));
       state.threaded = guest && isShared(guest);
-      state.base = state.memory.grow(layout.instance_pages) * WASM_PAGE;
     } else {
       state.memory = createMemory(layout.memory);
     }
-    writeDirectory(state.memory, state.base, layout.regions);
+    writeDirectory(/** @type {WebAssembly.Memory} */ (state.memory), state.base, layout.regions);
     if (layout.sharing === 'pool' && ++population.made > POOL_AFTER) {
       state.pooled = true;
       population.pool = state;
@@ -339,19 +341,21 @@ class Host {
   }
 
   /**
-   * The one probe memory of all instances that have this guest memory.
+   * An instance's block in the one probe memory of all instances that have this guest memory. A new
+   * memory starts with it, because V8 visits every shared memory whenever one of them grows.
    * @param {WebAssembly.Memory | undefined} guest
    * @param {Limits} limits
+   * @param {number} pages
    */
-  #sharedWith(guest, limits) {
-    let probe = (guest && this.#probeMemories.get(guest)) ?? createMemory(limits);
-    if (guest) {
-      probe = this.platform.share?.(guest, probe) ?? probe;
-      this.#probeMemories.set(guest, probe);
-    }
-    const missing = limits.min - probe.buffer.byteLength / WASM_PAGE;
-    if (missing > 0) probe.grow(missing);
-    return probe;
+  #blockIn(guest, limits, pages) {
+    const known = guest && this.#probeMemories.get(guest);
+    const own = known ?? createMemory({ ...limits, min: limits.min + pages });
+    const memory = (guest && this.platform.share?.(guest, own)) ?? own;
+    if (guest) this.#probeMemories.set(guest, memory);
+    if (!known && memory === own) return { memory, base: limits.min * WASM_PAGE };
+    const missing = limits.min - memory.buffer.byteLength / WASM_PAGE;
+    if (missing > 0) memory.grow(missing);
+    return { memory, base: memory.grow(pages) * WASM_PAGE };
   }
 
   /**

@@ -125,7 +125,7 @@ class Recorder {
       throw new Error('wasmscope: no instrumented module has run, so there is nothing to save');
     }
     if (finish) this.#host.finish('return');
-    this.#host.save();
+    this.#host.save(true);
     // These end this file only: the instances go on, and may be saved again.
     const ends = [...this.#host.lifetimes.live].map(({ origin }) => ({ ...origin, type: 'IEND' }));
     const run = { tool: this.#tool, engine: 'browser', started: this.#started };

@@ -13,7 +13,7 @@ const { concat } = require('./chunks.cjs');
  *
  * @typedef {object} Saver
  * @property {(entry: number) => void} drain Empties the stream with that directory entry.
- * @property {() => void} save
+ * @property {(whole?: boolean) => void} save With `whole`, it leaves out no ledger.
  * @property {() => void} close Makes the final save.
  */
 
@@ -23,7 +23,8 @@ const ENTRY_SIZE = 32;
 const MAX_REGIONS = 64;
 // An entry, in 32-bit words.
 const [ID, KIND, BEGIN, END, POSITION_LOW, POSITION_HIGH] = [0, 1, 2, 3, 4, 5];
-const STREAM = 1;
+const KINDS = ['snapshot', 'stream', 'ledger'];
+const [STREAM, LEDGER] = [1, 2];
 
 /** A snapshot is compared with its last save in pieces of this size. */
 const PAGE = 4096;
@@ -62,7 +63,7 @@ function contentsOf(memory, entry) {
 function writeDirectory(memory, base, regions) {
   new Uint32Array(memory.buffer, base + DIRECTORY, 1)[0] = regions.length;
   regions.forEach(({ id, kind, begin, end }, i) => {
-    const words = [id, kind === 'stream' ? STREAM : 0, base + begin, base + end];
+    const words = [id, KINDS.indexOf(kind), base + begin, base + end];
     entryAt(memory, base + ENTRIES + i * ENTRY_SIZE).set(words);
   });
 }
@@ -180,6 +181,9 @@ class RegionWriter {
  * @implements {Saver}
  */
 class MemorySaver {
+  #saves = 0;
+  #ledgersDue = 0;
+
   /**
    * @param {Source} source
    * @param {Put} put
@@ -197,11 +201,14 @@ class MemorySaver {
     emptyStream(this.memory, entry, bytes.length);
   }
 
-  save() {
+  save(whole = false) {
     const { memory, base, writer } = this;
+    const withLedgers = ++this.#saves >= this.#ledgersDue || whole;
+    if (withLedgers) this.#ledgersDue = this.#saves + (this.#saves >> 2);
     const count = Math.min(entryAt(memory, base + DIRECTORY)[0], MAX_REGIONS);
     for (let i = 0; i < count; i++) {
       const entry = entryAt(memory, base + ENTRIES + i * ENTRY_SIZE);
+      if (entry[KIND] === LEDGER && !withLedgers) continue;
       const position = positionOf(entry);
       const bytes = contentsOf(memory, entry);
       if (entry[KIND] !== STREAM) {
@@ -215,7 +222,7 @@ class MemorySaver {
   }
 
   close() {
-    this.save();
+    this.save(true);
     this.writer.end();
   }
 }

@@ -170,9 +170,9 @@ function readInbox() {
   return any;
 }
 
-function saveAll() {
+function saveAll(whole = false) {
   readInbox();
-  for (const { saver } of instances.values()) saver.save();
+  for (const { saver } of instances.values()) saver.save(whole);
   lastSave = now();
 }
 
@@ -203,7 +203,7 @@ function holdSignal(name, number, signals) {
     const listening = Atomics.load(words, Word.listening + number);
     if (listening || Atomics.load(words, Word.delivered + number) > passed) {
       passed++;
-      return saveAll();
+      return saveAll(true);
     }
     endProcess();
     if (Atomics.load(words, Word.inGlobals)) interruptMainThread();

@@ -21,6 +21,7 @@ struct ws_probe_host {
     pthread_mutex_t lock; /* of what follows, and of each stream's directory entry */
     ws_saver saver;
     bool closed;
+    uint64_t saves, ledgers_due; /* the second is a value of the first */
 };
 
 static uint8_t *probe_memory(const ws_probe_host *host, size_t *size)
@@ -313,7 +314,7 @@ bool ws_probe_host_halted(const ws_probe_host *host)
     return host->halted;
 }
 
-void ws_probe_host_save(ws_probe_host *host)
+static void save_regions(ws_probe_host *host, bool last)
 {
     size_t size;
     const uint8_t *memory = probe_memory(host, &size);
@@ -321,11 +322,22 @@ void ws_probe_host_save(ws_probe_host *host)
     if (memory)
         memcpy(&count, memory + host->base + WS_DIRECTORY, sizeof count);
     pthread_mutex_lock(&host->lock);
+    bool with_ledgers = ++host->saves >= host->ledgers_due || last;
+    if (with_ledgers)
+        host->ledgers_due = host->saves + host->saves / 4;
     for (size_t i = 0; i < WS_MIN(count, WS_MAX_REGIONS); i++) {
         ws_region region;
-        save_region(host, host->base + WS_DIRECTORY_ENTRIES + i * sizeof region, &region);
+        uint64_t address = host->base + WS_DIRECTORY_ENTRIES + i * sizeof region;
+        memcpy(&region, memory + address, sizeof region);
+        if (with_ledgers || region.kind != WS_REGION_LEDGER)
+            save_region(host, address, &region);
     }
     pthread_mutex_unlock(&host->lock);
+}
+
+void ws_probe_host_save(ws_probe_host *host)
+{
+    save_regions(host, false);
 }
 
 /* False if there is no such export. */
@@ -362,7 +374,7 @@ void ws_probe_host_finish(ws_probe_host *host, ws_ending ending)
 
 void ws_probe_host_close(ws_probe_host *host)
 {
-    ws_probe_host_save(host);
+    save_regions(host, true);
     pthread_mutex_lock(&host->lock);
     if (!host->closed) {
         if (host->saver.spool)

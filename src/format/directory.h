@@ -5,6 +5,7 @@
 typedef enum ws_region_kind {
     WS_REGION_SNAPSHOT, /* changes in place; the last save holds */
     WS_REGION_STREAM,   /* is appended to, and drained */
+    WS_REGION_LEDGER,   /* a snapshot that a host may save ever less often: see wasm/layout.h */
 } ws_region_kind;
 
 /* The directory is a u32 count, then 28 unused bytes, then the entries. */

@@ -39,6 +39,10 @@ typedef enum ws_heap_event_kind {
      */
     WS_EVENT_HANDLE,
     WS_EVENT_HELD, /* a block that the module cannot reach, and JavaScript may hold */
+    /* See format/ledger.h. */
+    WS_EVENT_CUT,     /* from here on, most events are only in the ledger */
+    WS_EVENT_LEVEL,   /* the bytes that are live; the most that were since the last such event */
+    WS_EVENT_RESUMED, /* the ledger could not go on, so the log has every event again */
 } ws_heap_event_kind;
 
 /* In place of a call's offset, a WS_EVENT_STACK may have this bit and a number from the host's

@@ -8,6 +8,7 @@
 /* The shadow has a bit for each of the first 2^32 bytes of guest memory: 1 if it is out of bounds.
  * So one load tests any access exactly, aligned or not. Only touched pages cost memory. */
 enum { WS_SHADOW = 0x40000, WS_SHADOW_BYTES = (1 << 29) + (1 << 14) };
+enum { WS_SPARE_BYTES = 4 << 20 };
 
 /* An instance's block of probe memory. */
 enum {
@@ -94,6 +95,8 @@ typedef struct ws_heap_config {
     uint32_t heap_room;   /* the most bytes that the heap can ever take */
     uint32_t halts;       /* 1 << kind, for each that ends the run */
     uint32_t js_stacks;   /* how many JavaScript stacks are taken before sampling starts */
+    uint32_t events;      /* how many the log gets before it is cut, or WS_ALL_EVENTS */
+    uint32_t spare;       /* WS_SPARE_BYTES of probe memory for the heap's first tables, or 0 */
     uint32_t null_end;
     uint32_t stack_low, stack_top; /* of the main thread */
     uint32_t data_start, data_end;

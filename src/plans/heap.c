@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/cursor.h"
+#include "base/map.h"
 
 enum { VERSION = 1 };
 
@@ -24,6 +25,19 @@ void ws_heap_plan_write(const ws_heap_plan *plan, ws_buf *out)
     }
     if (plan->resources.len)
         ws_buf_put_sized(out, plan->resources.data, plan->resources.len);
+}
+
+ws_str ws_resource_at(ws_str resources, size_t position)
+{
+    size_t at = WS_MIN(position, resources.len);
+    ws_str rest = {resources.data + at, resources.len - at}, name = {0};
+    ws_str_split(&rest, '\n', &name);
+    return name;
+}
+
+uint32_t ws_resource_hash(ws_str name)
+{
+    return (uint32_t)ws_hash(name.data, name.len, 0);
 }
 
 bool ws_heap_plan_read(ws_heap_plan *plan, ws_bytes bytes)

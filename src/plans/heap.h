@@ -49,4 +49,8 @@ void ws_heap_plan_write(const ws_heap_plan *plan, ws_buf *out);
 /* The result borrows from `bytes`. */
 bool ws_heap_plan_read(ws_heap_plan *plan, ws_bytes bytes);
 
+/* The name at a position in a plan's `resources`, and what the ledger knows it by. */
+ws_str ws_resource_at(ws_str resources, size_t position);
+uint32_t ws_resource_hash(ws_str name);
+
 #endif

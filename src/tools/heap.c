@@ -1,5 +1,6 @@
 /* `heap` and `check`. */
 #include "analysis/heap/suppress.h"
+#include "format/ledger.h"
 #include "probes/heap/options.h"
 #include "recognize/custom.h"
 #include "report/report.h"
@@ -14,8 +15,11 @@ extern const ws_reporter ws_heap_reporter, ws_check_reporter;
 #define JS_STACKS_OPTION(usual)          \
     {"js-stacks", "N", FIELD(js_stacks), \
      "take N JavaScript stacks, then sample; 0 for none (default: " usual ")"}
+#define EVENTS_OPTION \
+    {"events", "N|all", FIELD(events), "log N events, then keep only totals (default: 250000)"}
 
-static const ws_option heap_table[] = {ALLOCATOR_OPTION, JS_STACKS_OPTION("2500"), {0}};
+static const ws_option heap_table[] = {
+    ALLOCATOR_OPTION, JS_STACKS_OPTION("2500"), EVENTS_OPTION, {0}};
 
 static const ws_option check_table[] = {
     {"halt", NULL, FIELD(halt), "stop the program at the first finding"},
@@ -31,12 +35,26 @@ static const ws_option check_table[] = {
     {"red-zone", "BYTES", FIELD(red_zone), "the least gap after a block (default: 32)"},
     ALLOCATOR_OPTION,
     JS_STACKS_OPTION("50000"),
+    EVENTS_OPTION,
     {0},
 };
+
+static bool read_event_limit(ws_heap_options *options, ws_error *err)
+{
+    ws_str text = ws_str_of(options->events);
+    uint64_t limit = WS_ALL_EVENTS;
+    if (!ws_str_is(text, "all") && (!ws_str_to_u64(text, &limit) || limit >= WS_ALL_EVENTS))
+        return ws_fail_usage(err, "--events takes 'all' or a whole number below %u, not '%s'",
+                             WS_ALL_EVENTS, options->events);
+    options->event_limit = (ws_number){true, limit};
+    return true;
+}
 
 static bool load(void *fields, ws_arena *arena, ws_error *err)
 {
     ws_heap_options *options = fields;
+    if (options->events && !read_event_limit(options, err))
+        return false;
     WS_EACH (text, &options->allocators) {
         if (!ws_add_custom_allocator(NULL, *text, err)) {
             err->kind = WS_ERROR_USAGE;

@@ -11,7 +11,7 @@
 enum { LAYOUT_VERSION = 1 };
 
 static const char *const sharing_names[] = {"instance", "pool", "guest"};
-static const char *const kind_names[] = {"snapshot", "stream"};
+static const char *const kind_names[] = {"snapshot", "stream", "ledger"};
 
 uint64_t ws_module_id(ws_bytes original)
 {

@@ -33,7 +33,8 @@
  * Before instantiating, the host writes the directory at base + WS_DIRECTORY from
  * ws_layout.regions, adding base to each begin and end. The module may then change entries and add
  * more. About once a second and at the end, the host saves each region that the directory then
- * lists. */
+ * lists. It leaves out ledgers until the run is a quarter longer than at their last save, so that
+ * they take room by the logarithm of its length. A save that may be the last leaves out nothing. */
 #ifndef WS_WASM_LAYOUT_H
 #define WS_WASM_LAYOUT_H
 
@@ -84,7 +85,7 @@ typedef struct ws_served_import {
 
 /* In JSON, with the members' names: {"version": 1, "tool", "module": ID as 16 hex digits,
  * "memory": LIMITS (absent if none), "sharing": "instance" | "pool" | "guest", "instance_pages",
- * "regions": [{"id", "kind": "snapshot" | "stream", "begin", "end"}], "slots",
+ * "regions": [{"id", "kind": "snapshot" | "stream" | "ledger", "begin", "end"}], "slots",
  * "imported_functions", "guarded", "passes_functions", "stack_frames", "js_stacks",
  * "guest_memories": [{"index", LIMITS' members}], "served": [{"position", "module", "name"}],
  * "warnings": [TEXT]}, where LIMITS is {"min", "max" (absent if none), "shared", "is64"}. */

@@ -12,6 +12,7 @@ import {
   transpiled,
 } from '../support/components.mjs';
 import { compile, needs, program, sandbox, wat, yosys } from '../support/index.mjs';
+import { assertSameWhenCut } from '../support/ledger.mjs';
 
 const TOOLS = ['count', 'calls', 'check', 'heap', 'trace', 'profile'];
 const jco = needs('jco');
@@ -274,6 +275,7 @@ test('heap lists the handles that were never dropped', jco, (t) => {
     [resource, open, stack[0].line],
     ['test:store/shelf#box', 3, lineOf('component/store.c', 'box')],
   );
+  assertSameWhenCut(box, ['heap', '--invoke', 'stack-boxes', store(), '5', '2'], [0, 4]);
   box.ok(['check', '--invoke', 'stack-boxes', store(), '5', '2']);
   box.ok(['heap', '--invoke', '[constructor]box', store(), '8']);
   assert.deepEqual(box.report().handles, [], 'a handle that is returned belongs to the caller');

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
 import { needs, sandbox, tool, wat } from '../support/index.mjs';
+import { assertSameWhenCut } from '../support/ledger.mjs';
 
 const rows = (report) =>
   Object.fromEntries(report.classes.map((c) => [c.name, [c.allocations, c.bytes]]));
@@ -40,6 +41,7 @@ test('every way to make a struct or an array is counted, by stack and type', (t)
   });
   assert.ok(!('live_bytes' in report.heap) && !('total' in box.report('--metric=live')));
   assert.deepEqual(stacks(box), ['main 6', 'main;leaf 1', 'main;throws;leaf 1']);
+  assertSameWhenCut(box, ['heap', module], [0, 3]);
 });
 
 test("Dart's objects have its classes and its lines", needs('dart'), (t) => {

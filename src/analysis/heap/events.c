@@ -28,89 +28,6 @@ static const char *const notes[WS_NOTE_COUNT] = {
         "one, its blocks were not seen: name it with --allocator",
 };
 
-/* A request with no wasm frame under it came straight from the host. */
-static uint32_t host_stack(ws_profile *profile)
-{
-    uint32_t host = ws_profile_function(profile, WS_FUNCTION_HOST, "[called by the host]", NULL);
-    return ws_profile_stack(profile, WS_NONE, ws_profile_location(profile, host, WS_NO_ADDRESS));
-}
-
-static ws_heap_site *site_of(ws_replay *r, const ws_replayed_heap *heap, uint32_t id)
-{
-    bool added;
-    uint64_t *known = ws_map_at(&r->stacks, ws_pair(heap->index, id), &added);
-    if (added)
-        *known = ws_pair(WS_NONE, 0);
-    if (!(uint32_t)*known) {
-        uint32_t stack = (uint32_t)(*known >> 32);
-        if (stack == WS_NONE)
-            stack = host_stack(&r->analysis->profile);
-        *known |= ws_replay_site(r, stack) + 1;
-    }
-    return &r->out->sites.items[(uint32_t)*known - 1];
-}
-
-static ws_heap_site *site_in(const ws_replay *r, uint64_t info)
-{
-    return &r->out->sites.items[(info >> 33) - 1];
-}
-
-/* A site that has not changed since the peak held then what it holds now. */
-void ws_replay_settle(const ws_replay *r, ws_heap_site *site)
-{
-    if (site->peak_epoch != r->peak_epoch)
-        site->weights[WS_METRIC_PEAK] = site->weights[WS_METRIC_LIVE];
-    site->peak_epoch = r->peak_epoch;
-}
-
-/* `sign` is 1, or -1 as an unsigned number. */
-static void count_live(ws_replay *r, uint64_t info, uint64_t sign)
-{
-    ws_heap_site *site = site_in(r, info);
-    uint64_t bytes = sign * (uint32_t)info;
-    ws_replay_settle(r, site);
-    site->weights[WS_METRIC_LIVE] += bytes;
-    site->weights[WS_METRIC_LIVE_BLOCKS] += sign;
-    if (site->weights[WS_METRIC_LIVE_BLOCKS] > site->most_blocks) {
-        site->rose_first = site->most_blocks++ ? site->rose_first : r->out->allocations;
-        site->rose_last = r->out->allocations;
-    }
-    if (info >> 32 & 1) {
-        site->between_bytes += bytes;
-        site->between_blocks += sign;
-    }
-    r->out->live_bytes += bytes;
-    r->out->live_blocks += sign;
-}
-
-static void put_block(ws_replay *r, const ws_replayed_heap *heap, uint32_t address, uint64_t info)
-{
-    uint64_t *slot = ws_map_at(&r->blocks, ws_pair(heap->index, address), NULL);
-    if (*slot)
-        count_live(r, *slot, UINT64_MAX);
-    *slot = info;
-    count_live(r, info, 1);
-    ws_heap *out = r->out;
-    r->most_bytes = WS_MAX(r->most_bytes, out->live_bytes);
-    if (out->live_bytes > out->peak_bytes) {
-        out->peak_bytes = out->live_bytes;
-        out->peak_time = heap->time;
-        r->peak_epoch++;
-    }
-}
-
-/* Gives what was known of the block, or 0. */
-static uint64_t take_block(ws_replay *r, const ws_replayed_heap *heap, uint32_t address)
-{
-    const uint64_t *known = ws_map_find(&r->blocks, ws_pair(heap->index, address));
-    if (!known)
-        return 0;
-    uint64_t info = *known;
-    ws_map_remove(&r->blocks, ws_pair(heap->index, address));
-    count_live(r, info, UINT64_MAX);
-    return info;
-}
-
 static void show(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_log *log,
                  ws_heap_row row)
 {
@@ -123,15 +40,15 @@ static void show(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_log *
 
 static void add_block(ws_replay *r, ws_replayed_heap *heap, const ws_heap_event *event)
 {
-    ws_heap_site *site = site_of(r, heap, event->head >> 8);
+    ws_heap_site *site = ws_replay_site_of(r, heap, event->head >> 8);
     site->weights[WS_METRIC_BYTES] += event->size;
     site->weights[WS_METRIC_ALLOCATIONS]++;
     r->out->bytes += event->size;
     site->collected = heap->plan.flags & WS_PLAN_TRACED;
     if (heap->plan.flags & WS_PLAN_NO_FREES)
         return;
-    uint32_t number = (uint32_t)(site - r->out->sites.items) + 1;
-    put_block(r, heap, event->address, ws_pair(number << 1 | heap->between, event->size));
+    ws_replay_put_block(r, heap, event->address,
+                        ws_block_info(r, site, heap->between, event->size));
     heap->newest = event->address;
 }
 
@@ -142,7 +59,7 @@ static void on_free(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *log
         return;
     r->out->frees++;
     if (address == heap->newest) {
-        site_in(r, info)->weights[WS_METRIC_SHORT_LIVED]++;
+        ws_site_in(r, info)->weights[WS_METRIC_SHORT_LIVED]++;
         r->out->short_lived++;
     }
     show(r, heap, log, (ws_heap_row){"free", .address = address, .bytes = (uint32_t)info});
@@ -166,9 +83,9 @@ static bool is_aligning(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log 
 static void amend_block(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *log)
 {
     uint32_t excess = (uint32_t)log->resizing_info - log->event.size;
-    site_in(r, log->resizing_info)->weights[WS_METRIC_BYTES] -= excess;
+    ws_site_in(r, log->resizing_info)->weights[WS_METRIC_BYTES] -= excess;
     r->out->bytes -= excess;
-    put_block(r, heap, log->event.address, log->resizing_info - excess);
+    ws_replay_put_block(r, heap, log->event.address, log->resizing_info - excess);
     heap->newest = log->event.address;
 }
 
@@ -179,7 +96,7 @@ static void on_resize(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
         if (!event->size)
             on_free(r, heap, log, log->resizing, log->resizing_info);
         else if (log->resizing_info)
-            put_block(r, heap, log->resizing, log->resizing_info);
+            ws_replay_put_block(r, heap, log->resizing, log->resizing_info);
         return;
     }
     bool moved = event->address != log->resizing;
@@ -229,8 +146,8 @@ void ws_replay_point(ws_replay *r, uint64_t time, bool always)
         r->point_gap = (time - points[0].time) / (MAX_POINTS / 2);
     }
     WS_PUSH(&out->timeline,
-            (ws_heap_point){time, out->live_bytes, out->memory_bytes, r->most_bytes});
-    r->most_bytes = out->live_bytes;
+            (ws_heap_point){time, ws_replay_live_bytes(r), out->memory_bytes, r->most_bytes});
+    r->most_bytes = ws_replay_live_bytes(r);
 }
 
 static void on_memory(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *log)
@@ -245,13 +162,14 @@ static void on_memory(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *l
         out->first_memory_bytes += to - from;
     } else if (heap->plan.flags & WS_PLAN_TRACED) {
         r->collected_growth += to - from;
-        WS_PUSH(&out->growths, (ws_heap_growth){heap->time, from, to, out->live_bytes, WS_NONE});
+        WS_PUSH(&out->growths,
+                (ws_heap_growth){heap->time, from, to, ws_replay_live_bytes(r), WS_NONE});
         show(r, heap, log, (ws_heap_row){"grow", .address = from, .bytes = to - from});
     } else {
-        ws_heap_site *site = site_of(r, heap, log->event.head >> 8);
+        ws_heap_site *site = ws_replay_site_of(r, heap, log->event.head >> 8);
         heap->grew = true;
         site->weights[WS_METRIC_GROWTH] += to - from;
-        WS_PUSH(&out->growths, (ws_heap_growth){heap->time, from, to, out->live_bytes,
+        WS_PUSH(&out->growths, (ws_heap_growth){heap->time, from, to, ws_replay_live_bytes(r),
                                                 log->event.head >> 8 ? site->stack : WS_NONE});
         show(r, heap, log, (ws_heap_row){"grow", .address = from, .bytes = to - from});
     }
@@ -260,19 +178,45 @@ static void on_memory(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *l
 
 static void on_mark(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *log)
 {
-    const ws_recording *recording = r->analysis->recording;
-    WS_EACH (mark, &recording->marks) {
-        const ws_chunk_head *head = &recording->chunks.items[mark->chunk].head;
-        if (head->origin.process != heap->process || head->position != log->event.address)
-            continue;
-        heap->between = mark->chunk == r->from_mark || (heap->between && mark->chunk != r->to_mark);
-        bool added;
-        ws_map_at(&r->marks_seen, mark->chunk, &added);
-        if (added) {
-            WS_PUSH(&r->out->marks, (ws_heap_mark){mark->name, heap->time, r->out->live_bytes});
-            show(r, heap, log, (ws_heap_row){"mark", .name = mark->name});
-        }
+    heap->clock += log->event.address != 0;
+    const uint64_t *index = ws_map_find(&r->marks, ws_pair(heap->process, log->event.address));
+    if (!index)
         return;
+    const ws_recorded_mark *mark = &r->analysis->recording->marks.items[*index];
+    heap->between = mark->chunk == r->from_mark || (heap->between && mark->chunk != r->to_mark);
+    if (mark->chunk == r->from_mark && !heap->from_clock)
+        heap->from_clock = heap->clock;
+    if (mark->chunk == r->to_mark && !heap->to_clock)
+        heap->to_clock = heap->clock;
+    bool added;
+    ws_map_at(&r->marks_seen, mark->chunk, &added);
+    if (added) {
+        WS_PUSH(&r->out->marks, (ws_heap_mark){mark->name, heap->time, ws_replay_live_bytes(r)});
+        show(r, heap, log, (ws_heap_row){"mark", .name = mark->name});
+    }
+}
+
+static void on_time(ws_replay *r, ws_replayed_heap *heap, uint64_t time)
+{
+    heap->time = WS_MAX(heap->time, time);
+    heap->clock = WS_MAX(heap->clock, time);
+    if (heap->cut)
+        ws_ledger_pass_time(r, heap);
+    ws_replay_point(r, heap->time, false);
+}
+
+static void on_cut(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *log)
+{
+    const ws_heap_event *event = &log->event;
+    uint32_t kind = event->head & 0xff;
+    if (kind == WS_EVENT_CUT && !heap->was_cut) {
+        heap->was_cut = true;
+        show(r, heap, log,
+             (ws_heap_row){"cut", .is_cut = true, .left_out = ws_ledger_open(r, heap)});
+    } else if (kind == WS_EVENT_LEVEL && heap->cut) {
+        ws_ledger_level(r, heap, event);
+    } else if (kind == WS_EVENT_RESUMED && heap->cut) {
+        ws_ledger_close(r, heap);
     }
 }
 
@@ -319,15 +263,6 @@ static void on_finding(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *
             ws_replay_class_name(r, heap, raw.detail[WS_DETAIL_CLASS]);
 }
 
-static void on_held(ws_replay *r, ws_replayed_heap *heap, uint64_t info)
-{
-    site_in(r, info)->held_bytes += (uint32_t)info;
-    site_in(r, info)->held_blocks++;
-    r->out->held_bytes += (uint32_t)info;
-    r->out->held_blocks++;
-    heap->held_blocks++;
-}
-
 static void on_stack(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *log)
 {
     ws_profile *profile = &r->analysis->profile;
@@ -352,7 +287,7 @@ static void on_failure(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *
 }
 
 /* A block met in a walk has no stack, so its class stands in for one. */
-static void on_found(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_log *log)
+static void on_found(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *log)
 {
     const ws_heap_event *event = &log->event;
     ws_profile *profile = &r->analysis->profile;
@@ -366,10 +301,9 @@ static void on_found(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_l
         *ws_map_at(&r->stacks, ws_pair(heap->index, id), NULL) =
             ws_pair(ws_profile_stack(profile, WS_NONE, location), 0);
     }
-    ws_heap_site *site = site_of(r, heap, id);
+    ws_heap_site *site = ws_replay_site_of(r, heap, id);
     site->weights[WS_METRIC_BYTES] += event->size;
-    uint32_t number = (uint32_t)(site - r->out->sites.items) + 1;
-    put_block(r, heap, event->address, ws_pair(number << 1, event->size));
+    ws_replay_put_block(r, heap, event->address, ws_block_info(r, site, false, event->size));
     show(
         r, heap, log,
         (ws_heap_row){"live", .address = event->address, .bytes = event->size, .class_name = name});
@@ -385,7 +319,8 @@ static void on_collected_heap(ws_replay *r, ws_replayed_heap *heap, const ws_hea
         break;
     case WS_EVENT_PAYLOAD:
         if ((info = ws_map_find(&r->blocks, ws_pair(heap->index, event->address))))
-            put_block(r, heap, event->address, ws_pair((uint32_t)(*info >> 32), event->size));
+            ws_replay_put_block(r, heap, event->address,
+                                ws_pair((uint32_t)(*info >> 32), event->size));
         break;
     case WS_EVENT_MOVED:
         r->out->moves++;
@@ -414,11 +349,11 @@ static void on_collected_heap(ws_replay *r, ws_replayed_heap *heap, const ws_hea
 static void on_wrong_guess(ws_replay *r, ws_replayed_heap *heap)
 {
     heap->distrusted = true;
-    uint64_t info = take_block(r, heap, heap->newest);
+    uint64_t info = heap->cut ? 0 : ws_replay_take_block(r, heap, heap->newest);
     if (!info)
         return;
     uint32_t bytes = (uint32_t)info;
-    uint64_t *weights = site_in(r, info)->weights;
+    uint64_t *weights = ws_site_in(r, info)->weights;
     weights[WS_METRIC_BYTES] -= bytes;
     weights[WS_METRIC_PEAK] -= WS_MIN(weights[WS_METRIC_PEAK], bytes);
     weights[WS_METRIC_ALLOCATIONS]--;
@@ -435,7 +370,6 @@ static bool is_allocator_call(uint32_t kind)
 void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
 {
     const ws_heap_event *event = &log->event;
-    const uint64_t *info;
     uint64_t blocks;
     if (heap->distrusted && is_allocator_call(event->head & 0xff))
         return;
@@ -448,8 +382,7 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
         on_stack(r, heap, log);
         break;
     case WS_EVENT_TIME:
-        heap->time = WS_MAX(heap->time, ws_pair(event->size, event->address));
-        ws_replay_point(r, heap->time, false);
+        on_time(r, heap, ws_pair(event->size, event->address));
         break;
     case WS_EVENT_MEMORY:
         on_memory(r, heap, log);
@@ -466,7 +399,7 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
                            .class_name = ws_replay_classify(r, heap, event)});
         break;
     case WS_EVENT_FREE:
-        on_free(r, heap, log, event->address, take_block(r, heap, event->address));
+        on_free(r, heap, log, event->address, ws_replay_take_block(r, heap, event->address));
         break;
     case WS_EVENT_JOINED:
         on_joined(r->out);
@@ -474,7 +407,7 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
     case WS_EVENT_RESIZE_FROM:
     case WS_EVENT_ADJUST:
         log->resizing = event->address;
-        log->resizing_info = take_block(r, heap, event->address);
+        log->resizing_info = ws_replay_take_block(r, heap, event->address);
         if ((event->head & 0xff) == WS_EVENT_ADJUST && log->resizing_info)
             on_resize(r, heap, log);
         break;
@@ -488,12 +421,16 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
         on_finding(r, heap, log);
         break;
     case WS_EVENT_LOST:
-        if ((info = ws_map_find(&r->blocks, ws_pair(heap->index, event->address))))
-            ws_replay_loss(r, heap->index, event->address, *info, event->size != 0);
-        break;
     case WS_EVENT_HELD:
-        if ((info = ws_map_find(&r->blocks, ws_pair(heap->index, event->address))))
-            on_held(r, heap, *info);
+        if (heap->cut)
+            WS_PUSH(&heap->cut->verdicts, *event);
+        else
+            ws_replay_verdict(r, heap, event);
+        break;
+    case WS_EVENT_CUT:
+    case WS_EVENT_LEVEL:
+    case WS_EVENT_RESUMED:
+        on_cut(r, heap, log);
         break;
     case WS_EVENT_SCANNED:
         heap->library = event->address != 0;

@@ -126,10 +126,21 @@ void ws_warn_of_assemblyscript(const ws_replay *r, const ws_replayed_heap *heap)
                           module);
 }
 
-/* By nearest rank. */
-static uint64_t percentile(const ws_u64_vec *sorted, size_t percent)
+/* By nearest rank, among the listed pauses and the later ones. */
+static uint64_t percentile(const ws_gc *gc, const ws_u64_vec *sorted, uint64_t percent)
 {
-    return sorted->len ? sorted->items[(sorted->len * percent + 99) / 100 - 1] : 0;
+    uint64_t rank = ((sorted->len + gc->later.count) * percent + 99) / 100;
+    size_t at = 0;
+    for (uint32_t range = 0; rank && range < WS_PAUSE_RANGES; range++) {
+        uint64_t length = WS_MIN(ws_middle_of_pause_range(range), gc->later.longest);
+        for (; at < sorted->len && sorted->items[at] <= length; at++)
+            if (!--rank)
+                return sorted->items[at];
+        if (rank <= gc->later.by_length[range])
+            return length;
+        rank -= gc->later.by_length[range];
+    }
+    return rank && rank <= sorted->len - at ? sorted->items[at + rank - 1] : 0;
 }
 
 ws_pause_summary ws_summarize_pauses(const ws_gc *gc)
@@ -148,10 +159,15 @@ ws_pause_summary ws_summarize_pauses(const ws_gc *gc)
         WS_PUSH(&lengths, length);
     }
     WS_SORT(&lengths, ws_compare_u64);
-    summary.count = lengths.len;
-    summary.median = percentile(&lengths, 50);
-    summary.p90 = percentile(&lengths, 90);
-    summary.p99 = percentile(&lengths, 99);
+    if (gc->later.longest > summary.longest) {
+        summary.longest = gc->later.longest;
+        summary.longest_stack = gc->later.longest_stack;
+    }
+    summary.count = lengths.len + gc->later.count;
+    summary.total += gc->later.total;
+    summary.median = percentile(gc, &lengths, 50);
+    summary.p90 = percentile(gc, &lengths, 90);
+    summary.p99 = percentile(gc, &lengths, 99);
     WS_FREE(&lengths);
     return summary;
 }

@@ -3,6 +3,7 @@
 #define WS_ANALYSIS_HEAP_GC_H
 
 #include "base/vec.h"
+#include "format/ledger.h"
 
 /* Its bytes are the collector's own total: managed objects with their headers and padding. */
 typedef struct ws_gc_pause {
@@ -25,6 +26,10 @@ typedef struct ws_gc {
     uint64_t collections;
     WS_VEC(ws_gc_pause) pauses;    /* in order */
     WS_VEC(ws_heap_class) classes; /* the most live bytes first */
+    struct {
+        uint64_t count, total, longest, by_length[WS_PAUSE_RANGES];
+        uint32_t longest_stack;
+    } later; /* the timed pauses after the event log was cut */
 } ws_gc;
 
 /* Of the timed pauses, in nanoseconds. */

@@ -104,6 +104,8 @@ typedef struct ws_heap {
     uint64_t first_memory_bytes, memory_bytes;
     uint64_t failures, failed_bytes; /* refused requests; the size and stack are the first one's */
     uint32_t failed_stack;
+    bool is_cut;              /* some event log is; the figures here are those of the whole run */
+    uint64_t events_left_out; /* of the logs */
     ws_growth_cause cause;
     WS_VEC(ws_heap_site) sites;
     WS_VEC(ws_heap_point) timeline; /* at most a few thousand */
@@ -133,12 +135,14 @@ typedef struct ws_heap {
 
 /* One event of the log, for `query`. */
 typedef struct ws_heap_row {
-    const char
-        *event; /* alloc, free, resize, move, failed, grow, mark, live, pause, resume or collect */
+    const char *event; /* alloc, free, resize, move, failed, grow, mark, live, pause, resume,
+                          collect or cut */
     uint64_t time, address, old_address, bytes;
     uint32_t stack;
     const char *name;       /* of a mark */
     const char *class_name; /* of a new AssemblyScript block */
+    bool is_cut;
+    uint64_t left_out; /* by that cut: events; 0 if the recording does not say */
 } ws_heap_row;
 
 /* Builds the analysis, and shows `visit` each event in order until it returns false. */

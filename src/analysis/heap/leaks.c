@@ -10,7 +10,7 @@ void ws_replay_loss(ws_replay *r, uint32_t heap, uint32_t address, uint64_t info
     uint64_t *id = ws_map_at(&r->loss_ids, ws_pair(heap, site), &added);
     if (added) {
         *id = r->losses.len;
-        WS_PUSH(&r->losses, (ws_loss){heap, site, .address = address});
+        WS_PUSH(&r->losses, (ws_loss){heap, site, *id, .address = address});
     }
     ws_loss *loss = &r->losses.items[*id];
     loss->direct += !indirect;
@@ -65,13 +65,14 @@ static void add_leak(ws_replay *r, const ws_loss *loss)
 
 static void judge_heap(ws_replay *r, const ws_replayed_heap *heap)
 {
-    uint64_t room = r->losses.len ? held_by_locals(r->analysis, heap->exit_stack) : 0, doubtful = 0;
+    if (!heap->loss_count)
+        return;
+    const ws_loss *first = r->losses.items + heap->first_loss, *end = first + heap->loss_count;
+    uint64_t room = held_by_locals(r->analysis, heap->exit_stack), doubtful = 0;
     bool any_held = false;
-    WS_EACH (loss, &r->losses)
-        any_held |= loss->heap == heap->index && loss->direct && loss->direct <= room;
-    WS_EACH (loss, &r->losses) {
-        if (loss->heap != heap->index)
-            continue;
+    for (const ws_loss *loss = first; loss < end; loss++)
+        any_held |= loss->direct && loss->direct <= room;
+    for (const ws_loss *loss = first; loss < end; loss++) {
         if (loss->direct > room || !any_held)
             add_leak(r, loss);
         else
@@ -125,12 +126,23 @@ static const char *unsearched(ws_profile *profile, const ws_replayed_heap *heap)
     return "did not reach a normal end";
 }
 
+static int by_heap(const void *left, const void *right)
+{
+    const ws_loss *a = left, *b = right;
+    return a->heap != b->heap ? WS_ORDER(a->heap, b->heap) : WS_ORDER(a->serial, b->serial);
+}
+
 void ws_find_leaks(ws_replay *r)
 {
     WS_EACH (block, &r->blocks.entries)
         if (r->heaps.items[block->key >> 32].plan.leaks == WS_LEAKS_LIVE)
             ws_replay_loss(r, (uint32_t)(block->key >> 32), (uint32_t)block->key, block->value,
                            false);
+    WS_SORT(&r->losses, by_heap);
+    for (size_t i = r->losses.len; i-- > 0;) {
+        r->heaps.items[r->losses.items[i].heap].first_loss = i;
+        r->heaps.items[r->losses.items[i].heap].loss_count++;
+    }
     WS_EACH (heap, &r->heaps) {
         const uint32_t needed = WS_PLAN_WATCHED | WS_PLAN_FREES_SEEN;
         if ((heap->plan.flags & needed) != needed || heap->plan.leaks == WS_LEAKS_NONE ||

@@ -41,6 +41,7 @@ static void close_log(ws_heap_log *log)
     ws_stream_close(&log->stream);
     ws_buf_free(&log->counts);
     ws_callers_free(&log->callers);
+    log->callers = (ws_callers){0};
 }
 
 static void close_heap(ws_replayed_heap *heap)
@@ -48,6 +49,8 @@ static void close_heap(ws_replayed_heap *heap)
     WS_EACH (log, &heap->logs)
         close_log(log);
     WS_FREE(&heap->logs);
+    WS_FREE(&heap->turns);
+    ws_ledger_free(heap);
 }
 
 static void add_instance(ws_replay *r, ws_map *by_id, uint32_t index)
@@ -109,6 +112,11 @@ void ws_replay_open(ws_replay *r)
             close_heap(heap);
     }
     r->heaps.len = kept;
+    const ws_recording *recording = r->analysis->recording;
+    for (size_t i = 0; i < recording->marks.len; i++) {
+        const ws_chunk_head *head = &recording->chunks.items[recording->marks.items[i].chunk].head;
+        ws_map_number(&r->marks, ws_pair(head->origin.process, (uint32_t)head->position), i);
+    }
     r->analysis->selects_modules = true;
 }
 
@@ -125,36 +133,62 @@ static void pass_marks(const ws_replay *r, ws_replayed_heap *heap, uint64_t sinc
                     !passes(r, r->to_mark, since, heap->time);
 }
 
+static int compare_turns(const void *left, const void *right)
+{
+    const ws_map_entry *a = left, *b = right;
+    return a->key != b->key ? WS_ORDER(a->key, b->key) : WS_ORDER(a->value, b->value);
+}
+
+/* Turns are a binary heap, as a sorted list is. This restores it after the first one's turn. */
+static void end_turn(ws_turns *turns, bool was_last, uint64_t next_key)
+{
+    ws_map_entry *all = turns->items;
+    ws_map_entry moving = was_last ? WS_POP(turns) : (ws_map_entry){next_key, all[0].value};
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < turns->len; at = child) {
+        child += child + 1 < turns->len && compare_turns(&all[child + 1], &all[child]) < 0;
+        if (compare_turns(&moving, &all[child]) < 0)
+            break;
+        all[at] = all[child];
+    }
+    all[at] = moving;
+}
+
 /* Up to its next reading of the clock, after which another heap may be the earliest. */
 static void run_heap(ws_replay *r, ws_replayed_heap *heap)
 {
     uint64_t time = heap->time;
-    while (heap->time == time && !r->stopped) {
-        ws_heap_log *next = NULL;
-        WS_EACH (log, &heap->logs)
-            if (!log->ended && (!next || (int32_t)(log->event.order - next->event.order) < 0))
-                next = log;
-        if (!next) {
-            heap->ended = true;
-            return;
-        }
-        ws_replay_event(r, heap, next);
-        advance(next);
+    while (heap->turns.len && heap->time == time && !r->stopped) {
+        uint64_t order = heap->turns.items[0].key;
+        ws_heap_log *log = &heap->logs.items[heap->turns.items[0].value];
+        ws_replay_event(r, heap, log);
+        advance(log);
+        /* An event's own `order` may wrap around. */
+        end_turn(&heap->turns, log->ended, order + (log->event.order - (uint32_t)order));
+        if (log->ended)
+            close_log(log);
     }
     pass_marks(r, heap, time);
+    if (!heap->turns.len && heap->cut)
+        ws_ledger_close(r, heap);
 }
 
 void ws_replay_run(ws_replay *r)
 {
-    while (!r->stopped) {
-        ws_replayed_heap *earliest = NULL;
-        WS_EACH (heap, &r->heaps)
-            if (!heap->ended && (!earliest || heap->time < earliest->time))
-                earliest = heap;
-        if (!earliest)
-            return;
-        run_heap(r, earliest);
+    ws_turns turns = {0};
+    WS_EACH (heap, &r->heaps) {
+        for (size_t i = 0; i < heap->logs.len; i++)
+            WS_PUSH(&heap->turns, (ws_map_entry){heap->logs.items[i].event.order, i});
+        WS_SORT(&heap->turns, compare_turns);
+        WS_PUSH(&turns, (ws_map_entry){heap->time, heap->index});
     }
+    WS_SORT(&turns, compare_turns);
+    while (turns.len && !r->stopped) {
+        ws_replayed_heap *heap = &r->heaps.items[turns.items[0].value];
+        run_heap(r, heap);
+        end_turn(&turns, !heap->turns.len, heap->time);
+    }
+    WS_FREE(&turns);
 }
 
 void ws_replay_free(ws_replay *r)
@@ -168,6 +202,7 @@ void ws_replay_free(ws_replay *r)
     ws_site_index_free(&r->sites);
     ws_map_free(&r->trims);
     ws_map_free(&r->bare_stacks);
+    ws_map_free(&r->marks);
     ws_map_free(&r->marks_seen);
     ws_map_free(&r->loss_ids);
     ws_map_free(&r->class_ids);

@@ -5,6 +5,7 @@
 #include "analysis/heap/class_names.h"
 #include "analysis/heap/heap.h"
 #include "analysis/model/callers.h"
+#include "format/ledger.h"
 #include "plans/heap.h"
 #include "recording/region.h"
 
@@ -27,13 +28,29 @@ typedef struct ws_heap_log {
     ws_str resources; /* from its module's plan */
 } ws_heap_log;
 
+/* A heap whose log has been cut, until its ledger has been added. */
+typedef struct ws_heap_cut {
+    uint32_t instance; /* that has the latest ledger, or WS_NONE if none was saved */
+    ws_ledger_totals totals;
+    ws_buf stacks;
+    bool peak_is_due, is_at_peak;
+    uint64_t level;                 /* the bytes that are live, by the last WS_EVENT_LEVEL */
+    uint64_t unplaced_bytes;        /* that, less the heap's `live_bytes`; it may wrap around */
+    WS_VEC(ws_heap_event) verdicts; /* on blocks that only the ledger has */
+} ws_heap_cut;
+
+/* Numbers that take turns, the one with the least key first. */
+typedef WS_VEC(ws_map_entry) ws_turns;
+
 /* The instances that share one guest memory. */
 typedef struct ws_replayed_heap {
     uint32_t index, process;
     WS_VEC(ws_heap_log) logs;
-    ws_heap_plan plan;   /* of the module with the allocator, or else the first */
-    uint32_t module;     /* that module */
-    bool ended, between; /* between the two marks */
+    ws_turns turns;    /* of the logs that have not ended */
+    ws_heap_cut *cut;  /* or NULL */
+    ws_heap_plan plan; /* of the module with the allocator, or else the first */
+    uint32_t module;   /* that module */
+    bool between;      /* the two marks */
     bool distrusted, scanned;
     bool library; /* it was scanned as one */
     uint64_t held_blocks;
@@ -42,16 +59,20 @@ typedef struct ws_replayed_heap {
     uint32_t notes; /* 1 << ws_heap_note */
     bool reissued;  /* a block that seemed live was allocated again */
     uint64_t time, pages;
-    uint32_t newest; /* the block allocated last, or 0 */
+    uint64_t live_bytes;                  /* its part of ws_heap.live_bytes */
+    uint64_t clock, from_clock, to_clock; /* the ledger's: now, and at the two marks or 0 */
+    size_t first_loss, loss_count;        /* in ws_replay.losses, once they are sorted */
+    uint32_t newest;                      /* the block allocated last, or 0 */
     uint32_t exit_stack;
-    uint32_t class_number; /* of the blocks that come next: an index into ws_gc.classes, plus 1 */
-    ws_gc_pause pause;     /* under way, if it is `timed` */
-    bool walk_cut;
+    uint32_t class_number;  /* of the blocks that come next: an index into ws_gc.classes, plus 1 */
+    ws_gc_pause pause;      /* under way, if it is `timed` */
+    bool walk_cut, was_cut; /* a walk of it; its log */
 } ws_replayed_heap;
 
 /* What is lost or live, of one heap and site. */
 typedef struct ws_loss {
     uint32_t heap, site;
+    uint64_t serial;
     uint64_t direct, indirect, bytes, address;
 } ws_loss;
 
@@ -75,10 +96,11 @@ typedef struct ws_replay {
     uint64_t peak_epoch, most_bytes, point_gap;
     uint64_t collected_growth;   /* in bytes, yet to be shared among sites */
     uint32_t from_mark, to_mark; /* chunks, or WS_NONE */
-    ws_map marks_seen;
+    ws_map marks, marks_seen; /* (process, number) to an index into ws_recording.marks; by chunk */
+    uint64_t unplaced_bytes;  /* the sum of those of the heaps that are cut */
     WS_VEC(ws_loss) losses;
     ws_map loss_ids;
-    ws_map handles, handle_sites;    /* each to an index into ws_heap.handles */
+    ws_map handles, handle_sites; /* to (heap, an index into ws_heap.handles); to such an index */
     ws_map class_ids, block_classes; /* (module, id) and (heap, address) to an index of a class */
     ws_class_names class_names;
     ws_heap_visitor *visit;
@@ -94,8 +116,44 @@ void ws_replay_free(ws_replay *r);
 /* events.c */
 void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log);
 void ws_replay_point(ws_replay *r, uint64_t time, bool always);
+
+/* ledger.c. The first is for a WS_EVENT_CUT, and gives how many events were left out. The others
+ * need the heap's `cut`, which the last two free. */
+uint64_t ws_ledger_open(ws_replay *r, ws_replayed_heap *heap);
+void ws_ledger_level(ws_replay *r, ws_replayed_heap *heap, const ws_heap_event *event);
+void ws_ledger_pass_time(ws_replay *r, ws_replayed_heap *heap);
+void ws_ledger_close(ws_replay *r, ws_replayed_heap *heap);
+void ws_ledger_free(ws_replayed_heap *heap);
+
+/* blocks.c. An `info` is a value of ws_replay.blocks. */
+/* The site of one of the log's stacks. It lasts until another is added. */
+ws_heap_site *ws_replay_site_of(ws_replay *r, const ws_replayed_heap *heap, uint32_t id);
 /* Settles a site's share of the peak. */
 void ws_replay_settle(const ws_replay *r, ws_heap_site *site);
+/* After the live bytes have risen. */
+void ws_replay_raise_peak(ws_replay *r, uint64_t time);
+void ws_replay_put_block(ws_replay *r, ws_replayed_heap *heap, uint32_t address, uint64_t info);
+/* Gives what was known of the block, or 0. */
+uint64_t ws_replay_take_block(ws_replay *r, ws_replayed_heap *heap, uint32_t address);
+/* Applies a WS_EVENT_LOST or a WS_EVENT_HELD. */
+void ws_replay_verdict(ws_replay *r, ws_replayed_heap *heap, const ws_heap_event *event);
+
+static inline uint64_t ws_block_info(const ws_replay *r, const ws_heap_site *site, bool between,
+                                     uint32_t size)
+{
+    return ws_pair((uint32_t)(site - r->out->sites.items + 1) << 1 | between, size);
+}
+
+static inline ws_heap_site *ws_site_in(const ws_replay *r, uint64_t info)
+{
+    return &r->out->sites.items[(info >> 33) - 1];
+}
+
+/* With those of the heaps that are cut, whose blocks are not known for now. */
+static inline uint64_t ws_replay_live_bytes(const ws_replay *r)
+{
+    return r->out->live_bytes + r->unplaced_bytes;
+}
 
 /* gc.c */
 void ws_replay_class(ws_replay *r, ws_replayed_heap *heap, uint32_t id);
@@ -120,6 +178,12 @@ void ws_warn_of_collected(const ws_replay *r, const ws_replayed_heap *heap);
 
 /* handles.c */
 void ws_replay_handle(ws_replay *r, const ws_replayed_heap *heap, const ws_heap_log *log);
+/* For a ledger, where `name` is a hash and `stack` is the log's. */
+void ws_replay_drop_handles(ws_replay *r, const ws_replayed_heap *heap);
+void ws_replay_handles_opened(ws_replay *r, const ws_replayed_heap *heap, uint32_t name,
+                              uint32_t stack, uint64_t count);
+void ws_replay_handle_is_open(ws_replay *r, const ws_replayed_heap *heap, uint32_t name,
+                              uint32_t stack, uint32_t handle);
 void ws_replay_finish_handles(ws_replay *r);
 
 /* leaks.c */

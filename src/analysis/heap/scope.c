@@ -103,6 +103,7 @@ void ws_describe_heaps(ws_replay *r)
 {
     ws_heap *out = r->out;
     bool idle = false;
+    size_t in_use = 0;
     out->frees_seen = true;
     out->whole = r->heaps.len > 0;
     WS_EACH (heap, &r->heaps) {
@@ -124,6 +125,7 @@ void ws_describe_heaps(ws_replay *r)
         out->watched = true;
         list_entries(r, heap);
         idle |= is_idle(heap);
+        in_use += heap->called;
         out->frees_seen &= frees_seen;
         list_once(r, &out->allocators, heap->plan.allocator);
     }
@@ -131,6 +133,10 @@ void ws_describe_heaps(ws_replay *r)
         ws_recording_warn(r->analysis->recording,
                           "the allocator was never called; if the program does allocate, it uses "
                           "another allocator or an inlined one, whose blocks were not seen");
+    if (out->is_cut && in_use > 1 && !out->allocations_only && !is_check(r))
+        ws_recording_warn(r->analysis->recording,
+                          "the peak of several heaps together is an estimate once an event log is "
+                          "cut; --events=all makes it exact");
     if (!r->heaps.len)
         ws_recording_warn(r->analysis->recording,
                           "the heap was not %s: no module with a memory ran",

@@ -1,5 +1,7 @@
 #include "guest/collected/log.h"
 
+#include "guest/ledger/ledger.h"
+
 enum { FIRST_SLOTS = 1 << 14, ALLOCATIONS_PER_TIME = 256 };
 
 typedef struct slot {
@@ -8,14 +10,25 @@ typedef struct slot {
 
 static slot *slots;
 static uint32_t slot_count, stack_count, known_pages, last_class, allocations, notes;
+static ledger_writer ledger;
 
-void log_event(ws_heap_event_kind kind, uint32_t stack, uint32_t address, uint32_t size)
+static void put_event(ws_heap_event event)
 {
     ws_guest_region *events = first_region();
     if ((uint32_t)(events->end - events->begin) > WS_COLLECTED_EVENT_BYTES - sizeof(ws_heap_event))
         host_drain(events);
-    *(ws_heap_event *)events->end = (ws_heap_event){stack << 8 | kind, address, size, 0};
+    *(ws_heap_event *)events->end = event;
     stream_publish(events, events->end + sizeof(ws_heap_event));
+}
+
+void log_event(ws_heap_event_kind kind, uint32_t stack, uint32_t address, uint32_t size)
+{
+    bool logged = ledger_enter(&ledger, kind, stack, address, size);
+    for (uint32_t i = 0; i < ledger.due_count; i++)
+        put_event(ledger.due[i]);
+    ledger.due_count = 0;
+    if (logged)
+        put_event((ws_heap_event){stack << 8 | kind, address, size, 0});
 }
 
 static void log_note(ws_heap_note note)
@@ -102,9 +115,10 @@ uint32_t log_stack(uint32_t parent, uint32_t offset)
     return found->id;
 }
 
-WS_GUEST_EXPORT void collected_start(uint32_t module_tag);
-void collected_start(uint32_t module_tag)
+WS_GUEST_EXPORT void collected_start(uint32_t module_tag, uint32_t events, uint32_t frees);
+void collected_start(uint32_t module_tag, uint32_t events, uint32_t frees)
 {
+    ledger_start(events, false, frees);
     log_event(WS_EVENT_START, 0, 0, module_tag);
     log_memory();
 }
@@ -115,6 +129,7 @@ void collected_finish(uint32_t ending)
     (void)ending;
     log_memory();
     log_time();
+    log_event(WS_EVENT_LEVEL, 0, 0, 0);
 }
 
 WS_GUEST_EXPORT void collected_mark(uint32_t number);

@@ -1,14 +1,15 @@
 /* What crosses a component's boundary. The first operands come from probes/kit/wit_walk.h. */
 #include "guest/heap/runtime.h"
 
-WS_GUEST_EXPORT void heap_handle(uint64_t handle, thread *t, frame *top, uint32_t change);
+WS_GUEST_EXPORT void heap_handle(uint64_t handle, thread *t, frame *top, uint32_t change,
+                                 uint32_t name);
 WS_GUEST_EXPORT void heap_hold(thread *t, uint32_t pointer);
 WS_GUEST_EXPORT void check_crossing(uint64_t address, uint64_t bytes, thread *t, frame *top,
                                     uint64_t access);
 
-void heap_handle(uint64_t handle, thread *t, frame *top, uint32_t change)
+void heap_handle(uint64_t handle, thread *t, frame *top, uint32_t change, uint32_t name)
 {
-    log_event(t, WS_EVENT_HANDLE, change & 1 ? stack_below(t, top) : 0, (uint32_t)handle, change);
+    log_handle(t, change & 1 ? stack_below(t, top) : 0, (uint32_t)handle, change, name);
 }
 
 void heap_hold(thread *t, uint32_t pointer)

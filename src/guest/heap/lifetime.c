@@ -76,6 +76,7 @@ void heap_finish(thread *t, frame *top, uint32_t trapped)
     as_flush(t);
     log_memory(t, 0);
     log_time(t);
+    log_event(t, WS_EVENT_LEVEL, 0, 0, 0);
     if (t->config.mode & WS_MODE_JS && checking(t)) {
         rewind_noticed(t);
         if (t->first)

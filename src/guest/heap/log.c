@@ -1,5 +1,6 @@
 /* The event log, and the lock. */
 #include "guest/heap/runtime.h"
+#include "guest/ledger/pages.h"
 
 enum { MAX_TIME_STRIDE = 1024, SPINS_PER_CLOCK = 1 << 22 };
 static const double PATIENCE = 10e9; /* nanoseconds */
@@ -45,7 +46,7 @@ HOT void unlock(const thread *t)
 
 void *take_memory(thread *t, uint32_t bytes)
 {
-    void *memory = ws_guest_grow((bytes + 0xffff) >> 16);
+    void *memory = pages_take(bytes);
     if (!memory)
         log_note(t, WS_NOTE_OUT_OF_MEMORY);
     return memory;
@@ -67,13 +68,41 @@ static inline void end_event(thread *t, uint32_t bytes)
     stream_publish(t->events, t->events->end + bytes);
 }
 
-HOT void log_event(thread *t, ws_heap_event_kind kind, uint32_t stack, uint32_t address,
-                   uint32_t size)
+COLD static void put_event(thread *t, uint32_t head, uint32_t address, uint32_t size)
 {
-    ws_heap_event *event = begin_event(t, sizeof *event, stack << 8 | kind);
+    ws_heap_event *event = begin_event(t, sizeof *event, head);
     event->address = address;
     event->size = size;
     end_event(t, sizeof *event);
+}
+
+COLD static void put_due(thread *t)
+{
+    for (const ws_heap_event *e = t->ledger.due; e < t->ledger.due + t->ledger.due_count; e++)
+        put_event(t, e->head, e->address, e->size);
+    t->ledger.due_count = 0;
+}
+
+static inline void put_entered(thread *t, bool logged, uint32_t head, uint32_t address,
+                               uint32_t size)
+{
+    if (t->ledger.due_count)
+        put_due(t);
+    if (logged)
+        put_event(t, head, address, size);
+}
+
+HOT void log_event(thread *t, ws_heap_event_kind kind, uint32_t stack, uint32_t address,
+                   uint32_t size)
+{
+    put_entered(t, ledger_enter(&t->ledger, kind, stack, address, size), stack << 8 | kind, address,
+                size);
+}
+
+void log_handle(thread *t, uint32_t stack, uint32_t handle, uint32_t change, uint32_t name)
+{
+    put_entered(t, ledger_enter_handle(&t->ledger, stack, handle, name, change & 1),
+                stack << 8 | WS_EVENT_HANDLE, handle, change);
 }
 
 void log_long(thread *t, ws_heap_event_kind kind, uint32_t stack, uint32_t address,
@@ -126,6 +155,10 @@ bool log_memory_grew(void)
 bool log_join(thread *t)
 {
     bool first = __atomic_fetch_add(&instances, 1, __ATOMIC_SEQ_CST) == 0;
+    if (first && t->config.spare)
+        pages_offer(t->config.spare, WS_SPARE_BYTES);
+    if (first)
+        ledger_start(t->config.events, t->config.mode & WS_MODE_THREADS, true);
     if (first && t->config.mode & WS_MODE_SHARED)
         heap_id = (uint32_t)(uint64_t)host_now() | 1;
     return first;

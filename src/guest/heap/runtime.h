@@ -5,7 +5,7 @@
 
 #include "format/callers.h"
 #include "format/heap_config.h"
-#include "guest/abi.h"
+#include "guest/ledger/ledger.h"
 
 /* For what every allocation runs. Not every engine inlines, and a call is dear. */
 #define HOT __attribute__((always_inline))
@@ -46,6 +46,7 @@ typedef struct thread {
     ws_heap_config config;
     uint8_t *base;
     ws_guest_region *events;
+    ledger_writer ledger;
     uint32_t root;
     frame *busy; /* the frame that marks the allocator call under way */
     stack_node **stacks, *last_asked, *spare_stack;
@@ -119,6 +120,8 @@ void log_event(thread *t, ws_heap_event_kind kind, uint32_t stack, uint32_t addr
 /* An event with a payload of whole 16-byte units. */
 void log_long(thread *t, ws_heap_event_kind kind, uint32_t stack, uint32_t address,
               const void *payload, uint32_t bytes);
+/* `change` is the event's `size`, and `name` the hash of the resource's name. */
+void log_handle(thread *t, uint32_t stack, uint32_t handle, uint32_t change, uint32_t name);
 void log_note(thread *t, ws_heap_note note);
 void log_time(thread *t);
 /* Logs the memory's size if it changed, and blames `stack`. */

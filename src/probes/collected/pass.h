@@ -7,6 +7,7 @@
 /* Whether the module is Go's or TinyGo's, or uses wasm GC. */
 bool ws_is_collected(const ws_probe *probe);
 /* As ws_pass.run, for such a module. */
-bool ws_collected_run(ws_probe *probe, ws_error *err);
+/* `events` is as in ws_heap_config. */
+bool ws_collected_run(ws_probe *probe, uint32_t events, ws_error *err);
 
 #endif

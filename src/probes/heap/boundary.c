@@ -35,7 +35,10 @@ static void visit_word(const ws_wit_visitor *v, const ws_wit_type *type)
     }
     ws_emit_instance(s->pass, v->e, WS_AT_THREAD);
     ws_emit_index(v->e, WS_OP_GLOBAL_GET, s->pass->top);
-    ws_emit_i32(v->e, number_resource(s->pass, type->resource) << 1 | s->incoming);
+    uint32_t at = number_resource(s->pass, type->resource);
+    ws_str all = {(const char *)s->pass->resources.data, s->pass->resources.len};
+    ws_emit_i32(v->e, at << 1 | s->incoming);
+    ws_emit_i32(v->e, ws_resource_hash(ws_resource_at(all, at)));
     ws_emit_runtime(s->pass, v->e, "heap_handle");
 }
 

@@ -1,9 +1,10 @@
 /* Turns what was recognised, and the options, into the run-time's settings and the plan. */
+#include "format/ledger.h"
 #include "probes/heap/job.h"
 #include "probes/heap/options.h"
 
 enum { DEFAULT_QUARANTINE = 16 << 20, QUARANTINE_SHARE = 16, MAX_RED_ZONE = 16384 };
-enum { HEAP_JS_STACKS = 2500, CHECK_JS_STACKS = 50000 };
+enum { HEAP_JS_STACKS = 2500, CHECK_JS_STACKS = 50000, DEFAULT_EVENTS = 250000 };
 
 /* The most that the heap can ever take. */
 static uint64_t heap_room(const ws_heap_job *pass)
@@ -94,6 +95,14 @@ static bool is_called_canonically(const ws_probe *probe)
     return called;
 }
 
+/* Where the module is its own host, any save may be the last, and a ledger would be in each. */
+uint32_t ws_event_limit(const ws_probe *probe)
+{
+    const ws_heap_options *options = probe->request->options;
+    bool own_host = probe->request->host == WS_HOST_WASI || probe->request->host == WS_HOST_EXPORTS;
+    return (uint32_t)WS_GIVEN_OR(options->event_limit, own_host ? WS_ALL_EVENTS : DEFAULT_EVENTS);
+}
+
 void ws_configure_heap(ws_heap_job *pass, ws_heap_plan *plan)
 {
     const ws_heap_options *options = pass->probe->request->options;
@@ -115,6 +124,7 @@ void ws_configure_heap(ws_heap_job *pass, ws_heap_plan *plan)
     uint64_t js_stacks =
         WS_GIVEN_OR(options->js_stacks, pass->check ? CHECK_JS_STACKS : HEAP_JS_STACKS);
     pass->config.js_stacks = js ? (uint32_t)WS_MIN(js_stacks, UINT32_MAX) : 0;
+    pass->config.events = ws_event_limit(pass->probe);
     pass->config.module_tag = plan->module_tag;
     /* Whether a rule matches is known only after the run. */
     pass->config.halts = options->halt ? ~options->suppressed : 0;

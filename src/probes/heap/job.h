@@ -131,6 +131,8 @@ void ws_watch_boundary(ws_heap_job *pass);
 
 /* ---- configure.c ---- */
 
+/* For ws_heap_config.events. */
+uint32_t ws_event_limit(const ws_probe *probe);
 /* Fills in `config`, and all of the plan that depends on the module. */
 void ws_configure_heap(ws_heap_job *pass, ws_heap_plan *plan);
 

@@ -7,6 +7,8 @@
 typedef struct ws_heap_options {
     ws_text_vec allocators;
     ws_number js_stacks;
+    const char *events;
+    ws_number event_limit; /* what that says; WS_ALL_EVENTS for "all" */
 
     /* The rest are those of `check`. */
     bool halt, gen_suppressions, allow_unchecked;

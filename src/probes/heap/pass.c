@@ -26,7 +26,7 @@ static void write_start(ws_heap_job *pass)
     uint32_t events = ws_probe_region(probe, WS_HEAP_REGION_EVENTS, WS_REGION_STREAM,
                                       base + WS_AT_EVENTS, base + WS_AT_EVENTS);
     if (pass->check)
-        ws_probe_region(probe, WS_HEAP_REGION_COUNTS, WS_REGION_SNAPSHOT, base + WS_AT_COUNTS,
+        ws_probe_region(probe, WS_HEAP_REGION_COUNTS, WS_REGION_LEDGER, base + WS_AT_COUNTS,
                         base + WS_AT_COUNTS + WS_HEAP_MAX_FINDINGS * (uint32_t)sizeof(uint64_t));
     ws_emitter *e = ws_begin_procedure(pass, WS_NO_TYPES, "wasmscope.heap_start", &func);
     ws_emit_instance(pass, e, WS_AT_C_STACK_TOP);
@@ -98,6 +98,8 @@ static bool link_runtime(ws_heap_job *pass, ws_error *err)
         probe->reserved = WS_SHADOW;
         ws_probe_reserve(probe, WS_SHADOW_BYTES);
     }
+    if (probe->request->host == WS_HOST_JS)
+        pass->config.spare = ws_probe_reserve(probe, WS_SPARE_BYTES);
     pass->base = shared ? 0 : ws_probe_reserve(probe, WS_INSTANCE_BYTES);
     pass->top = ws_add_global(probe->rw, WS_I32, 0);
     ws_offer_stack(probe, pass->top, true);
@@ -178,7 +180,8 @@ static bool run(ws_probe *probe, bool check, ws_error *err)
 
 static bool run_heap(ws_probe *probe, ws_error *err)
 {
-    return ws_is_collected(probe) ? ws_collected_run(probe, err) : run(probe, false, err);
+    return ws_is_collected(probe) ? ws_collected_run(probe, ws_event_limit(probe), err)
+                                  : run(probe, false, err);
 }
 
 static bool run_check(ws_probe *probe, ws_error *err)

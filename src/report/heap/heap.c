@@ -239,6 +239,8 @@ void ws_json_heap(const ws_report *report, ws_json *json, bool brief)
         ws_json_object(json, "heap");
         ws_json_u64(json, "allocations", heap->allocations);
         ws_json_u64(json, "bytes", heap->bytes);
+        if (heap->is_cut)
+            ws_json_u64(json, "events_left_out", heap->events_left_out);
         ws_json_u64(json, "memory_bytes", heap->memory_bytes);
         ws_json_object_end(json);
         ws_json_texts(json, "allocators", &heap->allocators);
@@ -254,6 +256,8 @@ void ws_json_heap(const ws_report *report, ws_json *json, bool brief)
         ws_json_u64(json, "bytes", heap->bytes);
         ws_json_u64(json, "short_lived", heap->short_lived);
         ws_json_u64(json, "failures", heap->failures);
+        if (heap->is_cut)
+            ws_json_u64(json, "events_left_out", heap->events_left_out);
         ws_json_u64(json, "memory_bytes", heap->memory_bytes);
         ws_json_text(json, "growth_cause", causes[heap->cause].name);
         ws_json_object_end(json);

@@ -16,7 +16,9 @@ static void print_json(printer *p, const ws_heap_row *row, double time_ms)
     ws_json_object(&json, NULL);
     ws_json_text(&json, "event", row->event);
     ws_json_double(&json, "time_ms", time_ms);
-    if (row->name) {
+    if (row->is_cut) {
+        ws_json_u64(&json, "left_out", row->left_out);
+    } else if (row->name) {
         ws_json_text(&json, "name", row->name);
     } else {
         ws_json_u64(&json, "address", row->address);
@@ -34,6 +36,16 @@ static void print_json(printer *p, const ws_heap_row *row, double time_ms)
 static void print_text(printer *p, const ws_heap_row *row, double time_ms)
 {
     ws_print(p->out, WS_PLAIN, "%10.3f ms  %-7s  ", time_ms, row->event);
+    if (row->is_cut) {
+        ws_print(p->out, WS_BOLD,
+                 "the log was cut here: %s only in the totals; record with --events=all to keep "
+                 "every one\n",
+                 !row->left_out      ? "later events are"
+                 : row->left_out > 1 ? ws_arena_format(&p->analysis->arena, "%s are",
+                                                       ws_quantity(row->left_out, "events").text)
+                                     : "1 event is");
+        return;
+    }
     if (row->name) {
         ws_print(p->out, WS_BOLD, "%s\n", row->name);
         return;
