@@ -342,17 +342,24 @@ class Host {
 
   /**
    * An instance's block in the one probe memory of all instances that have this guest memory. A new
-   * memory starts with it, because V8 visits every shared memory whenever one of them grows.
+   * memory that no other thread can have starts with it, because V8 visits every shared memory
+   * whenever one of them grows.
    * @param {WebAssembly.Memory | undefined} guest
    * @param {Limits} limits
    * @param {number} pages
    */
   #blockIn(guest, limits, pages) {
-    const known = guest && this.#probeMemories.get(guest);
-    const own = known ?? createMemory({ ...limits, min: limits.min + pages });
-    const memory = (guest && this.platform.share?.(guest, own)) ?? own;
-    if (guest) this.#probeMemories.set(guest, memory);
-    if (!known && memory === own) return { memory, base: limits.min * WASM_PAGE };
+    let memory = guest && this.#probeMemories.get(guest);
+    if (!memory && !(guest && isShared(guest))) {
+      memory = createMemory({ ...limits, min: limits.min + pages });
+      if (guest) this.#probeMemories.set(guest, memory);
+      return { memory, base: limits.min * WASM_PAGE };
+    }
+    memory ??= createMemory(limits);
+    if (guest) {
+      memory = this.platform.share?.(guest, memory) ?? memory;
+      this.#probeMemories.set(guest, memory);
+    }
     const missing = limits.min - memory.buffer.byteLength / WASM_PAGE;
     if (missing > 0) memory.grow(missing);
     return { memory, base: memory.grow(pages) * WASM_PAGE };
