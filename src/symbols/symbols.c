@@ -145,11 +145,23 @@ bool ws_symbols_add(ws_symbols *symbols, const ws_debug_file *file, ws_error *er
     return names != NULL;
 }
 
-void ws_symbols_infer(ws_symbols *symbols, ws_bytes json)
+static ws_inferred_name *inferred_names(ws_symbols *symbols)
 {
     if (!symbols->inferred)
         symbols->inferred = ws_alloc(symbols->module->funcs.len + 1, sizeof *symbols->inferred);
-    ws_inferred_read(symbols->inferred, symbols->module, json, &symbols->arena);
+    return symbols->inferred;
+}
+
+void ws_symbols_infer(ws_symbols *symbols, ws_bytes json)
+{
+    ws_inferred_read(inferred_names(symbols), symbols->module, json, &symbols->arena);
+}
+
+void ws_symbols_infer_name(ws_symbols *symbols, uint32_t func, ws_str name)
+{
+    ws_inferred_name *known = &inferred_names(symbols)[func];
+    if (!known->registered)
+        known->registered = ws_arena_str(&symbols->arena, name);
 }
 
 /* NULL if there is none that can be used. */

@@ -24,12 +24,14 @@ bool ws_symbols_add(ws_symbols *symbols, const ws_debug_file *file, ws_error *er
 
 /* Uses the payload of a NAME chunk too (inferred.h); call it before any lookup. */
 void ws_symbols_infer(ws_symbols *symbols, ws_bytes json);
+/* The same for one name, which yields to those. */
+void ws_symbols_infer_name(ws_symbols *symbols, uint32_t func, ws_str name);
 
 typedef enum ws_name_origin {
     WS_NAME_INDEX,  /* it has none: "func[N]" */
     WS_NAME_IMPORT, /* the import's own name, without its module's */
     WS_NAME_EXPORT,
-    WS_NAME_INFERRED, /* from the glue, or from what the module registered as it ran */
+    WS_NAME_INFERRED, /* from the glue, an assertion, or what the module registered as it ran */
     WS_NAME_DEBUG,    /* --symbols, Go's table, the name section or DWARF, in that order */
 } ws_name_origin;
 

@@ -4,7 +4,7 @@ import { cpSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { test } from 'node:test';
 import { namesInGlue } from '../../js/node/glue-names.cjs';
-import { compile, needs, sandbox, wat } from '../support/index.mjs';
+import { compile, compileText, needs, sandbox, wat } from '../support/index.mjs';
 
 /** The inferred names of the functions that ran, each with the name in the linker's own map. */
 function namePairs(t, tool, source, link, script) {
@@ -80,4 +80,26 @@ test('glue is read in each of its forms, and never when it is in doubt', () => {
   assert.equal(namesInGlue(`${glue} _other=wasmExports["a"];`, ['a', 'b', 'c']), undefined);
   assert.equal(namesInGlue(`${glue} _one=second.a;_two=second.b;`, ['a', 'b']), undefined);
   assert.equal(namesInGlue(glue, ['a', 'x']), undefined);
+});
+
+test('an assertion names its function only where it cannot have been inlined', needs('clang'), (t) => {
+  const source = `#include <assert.h>
+    volatile int seen;
+    static inline __attribute__((always_inline)) void positive(int n) { assert(n > 0); }
+    static void once(int n) { assert(n != 7); seen = n; }
+    __attribute__((noinline)) void outer(int n) { once(n); }
+    __attribute__((noinline)) void left(int n) { positive(n); }
+    __attribute__((noinline)) void right(int n) { positive(n + 1); assert(n < 9); }
+    int main(int argc, char **argv) { outer(argc), left(argc), right(argc); }`;
+  const box = sandbox(t);
+  const inferred = (level) => {
+    const named = compileText('asserts.c', source, { flags: [level] });
+    box.exec('wasm-tools', ['strip', '--all', named, '-o', 'stripped.wasm']);
+    box.ok(['count', named]);
+    const names = new Map(box.report().functions.map(({ index, name }) => [index, name]));
+    box.ok(['count', 'stripped.wasm']);
+    const rows = box.report().functions.filter((row) => row.inferred);
+    return rows.map(({ index, name }) => [name, names.get(index)]);
+  };
+  assert.deepEqual([inferred('-O0'), inferred('-O2')], [[['once', 'once']], []]);
 });

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analysis/modules/assertions.h"
 #include "analysis/modules/attach.h"
 #include "analysis/modules/script_places.h"
 #include "symbols/path.h"
@@ -139,6 +140,7 @@ static void load(ws_modules *modules, entry *e)
         if (head->type == WS_CHUNK_NAMES && head->origin.module == recorded->id)
             ws_symbols_infer(e->loaded.symbols, ws_recording_payload(recording, i));
     }
+    ws_name_by_assertions(e->loaded.symbols, e->module);
     list_attachments(modules, e);
     if (!e->files.found.len)
         find_files(e, recorded->path);
