@@ -8,8 +8,9 @@ const LONGEST_MINIFIED = 3;
 const ASSIGNMENT = new RegExp(
   [
     /(?<![\w$]|this\.)_(\w{3,200})(?:["']\])?\s*=\s*(?:[\w$]{1,200}\s*=\s*)?/,
+    /(?:function\s*\(\)\s*\{\s*return\s+)?/, // as Emscripten 1 wraps them
     /([\w$]{1,40}(?:\.asm|\[["']asm["']\])?)/,
-    /(?:\.([\w$]{1,3})|\[["']([\w$]{1,3})["']\])(?=\s*[;,)}]|[ \t]*\n)/,
+    /(?:\.([\w$]{1,3})|\[["']([\w$]{1,3})["']\])(?=\s*[;,)}]|[ \t]*\n|\.apply\(null,\s*arguments\))/,
   ]
     .map(({ source }) => source)
     .join(''),

@@ -7,7 +7,7 @@
 import assert from 'node:assert/strict';
 import { callTotals } from '../support/calls.mjs';
 import { corpus } from '../support/index.mjs';
-import { assertRepeats } from '../support/repeat.mjs';
+import { assertRepeatsLikeLive } from '../support/repeat.mjs';
 
 function findsHotFunctions({ program, report }) {
   assert.ok(report.total > 0);
@@ -39,14 +39,7 @@ function callsLikeCount({ program, report, box }) {
   assert.deepEqual(callTotals(report), callTotals(box.report('count.wscope')));
 }
 
-/** What a tool finds that neither time nor JavaScript's frames bear on. */
-const FIGURES = [
-  [['count'], ({ total, functions }) => [total, functions.map(({ name, self }) => [name, self])]],
-  [['calls', '--all', '--no-time'], callTotals],
-  [['heap', '--js-stacks=0'], ({ heap }) => [heap?.allocations, heap?.frees, heap?.peak_bytes]],
-];
-
-/** Every instance decodes and repeats; and where the program is deterministic, as it runs live. */
+/** Every instance decodes; and where the program is deterministic, to as many steps as `count`. */
 function decodesLikeCount({ program, report, box }) {
   assert.deepEqual(
     report.sequences.filter(({ end }) => end !== 'finished'),
@@ -56,12 +49,10 @@ function decodesLikeCount({ program, report, box }) {
     report.sequences.some(({ steps, final_state_checked }) => steps && final_state_checked),
   );
   if (!['sha256', 'swc', 'webp'].includes(program)) return;
-  assertRepeats(box);
-  for (const [args, figures] of FIGURES) {
-    box.ok([...args, '-o', 'live.wscope', '--', process.execPath, corpus(`${program}.mjs`)]);
-    box.ok([...args, '-o', 'again.wscope', 'wasmscope.wscope']);
-    assert.deepEqual(figures(box.report('again.wscope')), figures(box.report('live.wscope')));
-  }
+  const command = [process.execPath, corpus(`${program}.mjs`)];
+  if (process.env.WASMSCOPE_SLOW) assertRepeatsLikeLive(box, command);
+  box.ok(['count', '--', ...command]);
+  assert.equal(report.total, box.report().total);
 }
 
 // prettier-ignore

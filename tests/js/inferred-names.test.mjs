@@ -77,6 +77,8 @@ test('glue is read in each of its forms, and never when it is in doubt', () => {
     this._size=wasmExports.c;`;
   assert.deepEqual(namesInGlue(glue, ['a', 'b', 'c']), { a: 'malloc', b: 'free' });
   assert.deepEqual(namesInGlue('(m._open = m.asm.a).apply()', ['a']), { a: 'open' });
+  const wrapped = 'm._open=function(){return m.asm.a.apply(null,arguments)};';
+  assert.deepEqual(namesInGlue(wrapped, ['a']), { a: 'open' });
   assert.equal(namesInGlue(`${glue} _other=wasmExports["a"];`, ['a', 'b', 'c']), undefined);
   assert.equal(namesInGlue(`${glue} _one=second.a;_two=second.b;`, ['a', 'b']), undefined);
   assert.equal(namesInGlue(glue, ['a', 'x']), undefined);

@@ -1,5 +1,6 @@
 // Checks of what a trace gives when it is run again.
 import assert from 'node:assert/strict';
+import { callTotals } from './calls.mjs';
 
 /** Runs an exported module in V8. It traps unless its memory ends as in the recorded run. */
 export function hashOnV8(box, file) {
@@ -21,4 +22,21 @@ export function assertRepeats(box, trace = 'wasmscope.wscope') {
   box.ok(['export', '--format', 'wasm', '-o', 'again.wasm', trace]);
   box.ok(['profile', '-q', '-o', 'again.wscope', 'again.wasm']);
   return hashOnV8(box, 'again.wasm');
+}
+
+/** What a tool finds that neither time nor JavaScript's frames bear on. */
+const FIGURES = [
+  [['count'], ({ total, functions }) => [total, functions.map(({ name, self }) => [name, self])]],
+  [['calls', '--all', '--no-time'], callTotals],
+  [['heap', '--js-stacks=0'], ({ heap }) => [heap?.allocations, heap?.frees, heap?.peak_bytes]],
+];
+
+/** Tools find the same in the last recording, a trace, as in a new run of a deterministic command. */
+export function assertRepeatsLikeLive(box, command) {
+  assertRepeats(box);
+  for (const [args, figures] of FIGURES) {
+    box.ok([...args, '-o', 'live.wscope', '--', ...command]);
+    box.ok([...args, '-o', 'again.wscope', 'wasmscope.wscope']);
+    assert.deepEqual(figures(box.report('again.wscope')), figures(box.report('live.wscope')));
+  }
 }

@@ -38,8 +38,23 @@ const dumps = (release, create) => `import { getQuickJS } from 'quickjs-${releas
   vm.dispose();`;
 
 test("check: QuickJS's dump leaks in 0.15, and not in 0.20", needs('sweep'), (t) => {
-  const { stderr, report } = run(t, 'check', dumps('0.15', 'createVm'));
-  assert.equal(report.held_sites[0].live_blocks, 200);
-  assert.match(stderr, / at\n.*growing .* app\.mjs:5\s+through QTS_Dump/);
+  const { stderr } = run(t, 'check', dumps('0.15', 'createVm'));
+  assert.match(stderr, / at\n.* 200 +growing .* app\.mjs:5\s+through QTS_Dump/);
   assert.deepEqual(run(t, 'check', dumps('0.20', 'newContext')).report.held_sites, []);
+});
+
+test("check: sql.js 1.0 keeps a database open once a statement has failed", needs('sweep'), (t) => {
+  const { stderr } = run(
+    t,
+    'check',
+    `import start from 'sql-1.0';
+    delete globalThis.fetch;
+    start().then(({ Database }) => { for (let i = 0; i < 50; i++) {
+      const db = new Database();
+      try { db.exec('CREATE TABLE t (x NOT NULL); INSERT INTO t VALUES (NULL)'); } catch {}
+      db.close();
+    } });`,
+  );
+  assert.match(stderr, /growing .* app\.mjs:4\s+through sqlite3_open/);
+  assert.match(stderr, /growing .* app\.mjs:5\s+through sqlite3_prepare_v2/);
 });

@@ -6,6 +6,7 @@ import assert from 'node:assert/strict';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { needs, runOk, sandbox, tool } from '../support/index.mjs';
+import { assertRepeatsLikeLive } from '../support/repeat.mjs';
 import { packages } from './packages/drive.mjs';
 
 const tools = [['check'], ['heap'], ['count'], ['profile'], ['calls'], ['trace']];
@@ -29,6 +30,9 @@ const realFaults = {
 /** Its old dlmalloc has a function for each step, and its realloc is inlined. */
 const withoutRedZones = ['source-map'];
 
+/** Their runs depend on neither the clock nor chance. */
+const deterministic = ['yoga-layout', 'zig_fmt'];
+
 const plainOutputs = new Map();
 
 function runsUnchanged(t, args, name) {
@@ -38,6 +42,8 @@ function runsUnchanged(t, args, name) {
   const { status, stdout, stderr } = box.run([...args, '--', process.execPath, ...command]);
   const faults = (args[0] === 'check' && realFaults[name]) || [];
   assert.deepEqual([status, stdout], [faults.length ? 99 : 0, plainOutputs.get(name)], stderr);
+  if (args[0] === 'trace' && deterministic.includes(name))
+    assertRepeatsLikeLive(box, [process.execPath, ...command]);
   if (args[0] !== 'check' && args[0] !== 'heap') return;
   const report = box.report();
   assert.ok(report.heap.allocations > 0 && report.heap.frees > 0);

@@ -101,6 +101,16 @@ static void print_verdict(const ws_report *report)
             ws_quantity(blocks, "blocks").text);
 }
 
+/* A library may keep a list of all that JavaScript has forgotten to close, so none of it is lost. */
+static bool grows_within_reach(const ws_heap *heap)
+{
+    uint64_t bytes = 0;
+    WS_EACH (site, &heap->sites)
+        bytes += site->growing ? site->weights[WS_METRIC_LIVE] - site->held_bytes : 0;
+    return heap->has_callers && bytes > heap->lost_bytes + heap->held_bytes &&
+           bytes > heap->live_bytes / 2;
+}
+
 static void summary(const ws_report *report)
 {
     const ws_heap *heap = report->analysis->results;
@@ -111,6 +121,9 @@ static void summary(const ws_report *report)
                  heap->findings.len - SUMMARY_FINDINGS);
     print_suppressions(report);
     ws_print_held(report, SUMMARY_HELD);
+    if (grows_within_reach(heap))
+        ws_print_heap_sites(report, WS_METRIC_LIVE, "Live at the end, and mostly still growing",
+                            SUMMARY_HELD);
     print_verdict(report);
 }
 
