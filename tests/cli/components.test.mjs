@@ -359,10 +359,12 @@ for (const [source, maker] of [
   ['greet.py', 'componentize-py'],
   ['greet.js', 'jco'],
 ]) {
-  test(`a component made by ${maker} is unchanged under every tool`, slow(maker), (t) => {
+  // Each tool must compile a whole interpreter.
+  const tools = process.env.WASMSCOPE_SLOW ? TOOLS : ['count', 'check'];
+  test(`a component made by ${maker} is unchanged under ${tools}`, slow(maker), (t) => {
     const box = sandbox(t);
     const component = componentized(program(`component/${source}`), program('component/greet.wit'));
-    for (const tool of TOOLS) {
+    for (const tool of tools) {
       const { status, stdout, stderr } = run(
         box,
         tool,

@@ -84,8 +84,11 @@ test('glue is read in each of its forms, and never when it is in doubt', () => {
   assert.equal(namesInGlue(glue, ['a', 'x']), undefined);
 });
 
-test('an assertion names its function only where it cannot have been inlined', needs('clang'), (t) => {
-  const source = `#include <assert.h>
+test(
+  'an assertion names its function only where it cannot have been inlined',
+  needs('clang'),
+  (t) => {
+    const source = `#include <assert.h>
     volatile int seen;
     static inline __attribute__((always_inline)) void positive(int n) { assert(n > 0); }
     static void once(int n) { assert(n != 7); seen = n; }
@@ -93,15 +96,16 @@ test('an assertion names its function only where it cannot have been inlined', n
     __attribute__((noinline)) void left(int n) { positive(n); }
     __attribute__((noinline)) void right(int n) { positive(n + 1); assert(n < 9); }
     int main(int argc, char **argv) { outer(argc), left(argc), right(argc); }`;
-  const box = sandbox(t);
-  const inferred = (level) => {
-    const named = compileText('asserts.c', source, { flags: [level] });
-    box.exec('wasm-tools', ['strip', '--all', named, '-o', 'stripped.wasm']);
-    box.ok(['count', named]);
-    const names = new Map(box.report().functions.map(({ index, name }) => [index, name]));
-    box.ok(['count', 'stripped.wasm']);
-    const rows = box.report().functions.filter((row) => row.inferred);
-    return rows.map(({ index, name }) => [name, names.get(index)]);
-  };
-  assert.deepEqual([inferred('-O0'), inferred('-O2')], [[['once', 'once']], []]);
-});
+    const box = sandbox(t);
+    const inferred = (level) => {
+      const named = compileText('asserts.c', source, { flags: [level] });
+      box.exec('wasm-tools', ['strip', '--all', named, '-o', 'stripped.wasm']);
+      box.ok(['count', named]);
+      const names = new Map(box.report().functions.map(({ index, name }) => [index, name]));
+      box.ok(['count', 'stripped.wasm']);
+      const rows = box.report().functions.filter((row) => row.inferred);
+      return rows.map(({ index, name }) => [name, names.get(index)]);
+    };
+    assert.deepEqual([inferred('-O0'), inferred('-O2')], [[['once', 'once']], []]);
+  },
+);

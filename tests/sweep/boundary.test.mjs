@@ -43,7 +43,7 @@ test("check: QuickJS's dump leaks in 0.15, and not in 0.20", needs('sweep'), (t)
   assert.deepEqual(run(t, 'check', dumps('0.20', 'newContext')).report.held_sites, []);
 });
 
-test("check: sql.js 1.0 keeps a database open once a statement has failed", needs('sweep'), (t) => {
+test('check: sql.js 1.0 keeps a database open once a statement has failed', needs('sweep'), (t) => {
   const { stderr } = run(
     t,
     'check',

@@ -101,7 +101,8 @@ static void print_verdict(const ws_report *report)
             ws_quantity(blocks, "blocks").text);
 }
 
-/* A library may keep a list of all that JavaScript has forgotten to close, so none of it is lost. */
+/* A library may keep a list of all that JavaScript has forgotten to close, so none of it is lost.
+ */
 static bool grows_within_reach(const ws_heap *heap)
 {
     uint64_t bytes = 0;
