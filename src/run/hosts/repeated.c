@@ -139,7 +139,7 @@ static void describe(repetition *r)
     if (!added)
         return;
     WS_EACH (chunk, &r->trace->recording->chunks) {
-        if (has_type(chunk, WS_CHUNK_MODULE_INFO, WS_CHUNK_ATTACHMENT)
+        if (has_type(chunk, WS_CHUNK_MODULE_INFO, WS_CHUNK_ATTACHMENT) || chunk->head.type == WS_CHUNK_NAMES
                 ? chunk->head.origin.module == id
                 : !r->repeated && has_type(chunk, WS_CHUNK_THREAD_NAME, WS_CHUNK_PROCESS_NAME)) {
             ws_chunk timeless = *chunk;
