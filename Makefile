@@ -95,7 +95,7 @@ format: setup-test
 	scripts/lint --fix
 
 bench: setup-test all
-	@scripts/setup bench
+	@scripts/setup bench sweep
 	@node bench/run.mjs $(BENCH)
 
 installable: all

@@ -1,4 +1,5 @@
 // `node drive.mjs NAME` makes a small, correct use of one published package and prints the result.
+// Without a name it lists the packages.
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
@@ -271,6 +272,7 @@ export const packages = {
 
 if (import.meta.main) {
   const drivers = Object.assign({}, ...Object.values(packages));
-  console.log(JSON.stringify(await drivers[process.argv[2]]()));
+  const name = process.argv[2];
+  console.log(JSON.stringify(name ? await drivers[name]() : Object.keys(drivers)));
   process.exit(0); // some keep workers alive
 }
