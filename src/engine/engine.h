@@ -54,6 +54,7 @@ typedef struct ws_engine_options {
     /* A large module may start on baseline code: see baseline/baseline.h. Only for wasmscope's own
      * program, which has the command that then optimises it. */
     bool quick_start;
+    bool times_code; /* the probes read the clock all the time */
     const ws_origin
         *origin; /* to record the instance as another than this process's; may be NULL */
     ws_engine_hooks hooks;

@@ -11,7 +11,8 @@ bool ws_engine_instance_connect(ws_engine_instance *instance, const ws_program *
                                      program->writer,
                                      program->spool,
                                      program->origin,
-                                     .is_successor = is_successor};
+                                     .is_successor = is_successor,
+                                     .times_code = program->options.times_code};
     ws_probe_host *probes = module->layout ? ws_probe_host_new(&options, err) : NULL;
     instance->imports =
         (ws_imports){engine, store, module->module, probes, program->options.hooks.import_state};

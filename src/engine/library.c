@@ -54,6 +54,20 @@ wasmtime_module_t *ws_wasmtime_empty_module(wasm_engine_t *engine, ws_error *err
     return module;
 }
 
+wasmtime_module_t *ws_wasmtime_text_module(wasm_engine_t *engine, const char *text, ws_error *err)
+{
+    wasm_byte_vec_t binary;
+    wasmtime_module_t *module = NULL;
+    wasmtime_error_t *error = ws_wt.wasmtime_wat2wasm(text, strlen(text), &binary);
+    if (!error) {
+        error = ws_wt.wasmtime_module_new(engine, (uint8_t *)binary.data, binary.size, &module);
+        ws_wt.wasm_byte_vec_delete(&binary);
+    }
+    if (error)
+        ws_wasmtime_fail(error, err);
+    return module;
+}
+
 /* The API has no call for its version, but each compiled module names it. */
 static bool check_version(ws_error *err)
 {

@@ -34,6 +34,7 @@ wasm_engine_t *ws_wasmtime_baseline_engine(size_t stack_size, wasmtime_memory_cr
 
 /* NULL on failure. */
 wasmtime_module_t *ws_wasmtime_empty_module(wasm_engine_t *engine, ws_error *err);
+wasmtime_module_t *ws_wasmtime_text_module(wasm_engine_t *engine, const char *text, ws_error *err);
 
 /* Fills `err` from Wasmtime's error, which it frees, and returns false. */
 bool ws_wasmtime_fail(wasmtime_error_t *error, ws_error *err);

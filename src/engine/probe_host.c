@@ -4,10 +4,13 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "engine/direct_clock.h"
 #include "engine/saver.h"
 #include "os/clock.h"
 
 struct ws_probe_host {
+    wasm_engine_t *engine;
+    bool times_code;
     wasmtime_context_t *store;
     const ws_layout *layout;
     wasmtime_extern_t memory;
@@ -200,6 +203,8 @@ static bool make_memories(ws_probe_host *host, const ws_probe_host_options *opti
 ws_probe_host *ws_probe_host_new(const ws_probe_host_options *options, ws_error *err)
 {
     ws_probe_host *host = ws_alloc(1, sizeof *host);
+    host->engine = options->engine;
+    host->times_code = options->times_code;
     host->store = options->store;
     host->layout = options->layout;
     host->range = options->range;
@@ -262,6 +267,13 @@ static bool find_guest_memory(const ws_probe_host *host, ws_str name, wasmtime_e
     return false;
 }
 
+static wasmtime_extern_t make_clock(ws_probe_host *host)
+{
+    wasmtime_extern_t plain =
+        ws_wasmtime_func(host->store, WS_NO_TYPES, WS_TYPES(WS_F64), now, host);
+    return host->times_code ? ws_direct_clock(host->engine, host->store, plain) : plain;
+}
+
 bool ws_probe_host_resolve(ws_probe_host *host, ws_str name, wasmtime_extern_t *item)
 {
     wasmtime_context_t *store = host->store;
@@ -270,7 +282,7 @@ bool ws_probe_host_resolve(ws_probe_host *host, ws_str name, wasmtime_extern_t *
     else if (ws_str_is(name, "drain"))
         *item = ws_wasmtime_func(store, WS_TYPES(WS_I32), WS_NO_TYPES, drain, host);
     else if (ws_str_is(name, "now"))
-        *item = ws_wasmtime_func(store, WS_NO_TYPES, WS_TYPES(WS_F64), now, host);
+        *item = make_clock(host);
     else if (ws_str_is(name, "put"))
         *item = ws_wasmtime_func(store, WS_TYPES(WS_I32, WS_I64), WS_NO_TYPES, put, host);
     else if (ws_str_is(name, "halt"))

@@ -26,6 +26,7 @@ typedef struct ws_probe_host_options {
     ws_reservation *range;
     /* It records nothing until ws_probe_host_succeed. */
     bool is_successor;
+    bool times_code; /* as in ws_engine_options */
 } ws_probe_host_options;
 
 /* Creates the memories, and records the instance's start and the layout's warnings. The caller

@@ -48,16 +48,8 @@ static wasmtime_module_t *compile_relay(wasm_engine_t *engine, const ws_module *
 {
     ws_buf text = {0};
     print_relay(&text, module, memory);
-    wasm_byte_vec_t binary;
-    wasmtime_module_t *relay = NULL;
-    wasmtime_error_t *error = ws_wt.wasmtime_wat2wasm((const char *)text.data, text.len, &binary);
+    wasmtime_module_t *relay = ws_wasmtime_text_module(engine, ws_buf_text(&text), err);
     ws_buf_free(&text);
-    if (!error) {
-        error = ws_wt.wasmtime_module_new(engine, (uint8_t *)binary.data, binary.size, &relay);
-        ws_wt.wasm_byte_vec_delete(&binary);
-    }
-    if (error)
-        ws_wasmtime_fail(error, err);
     return relay;
 }
 

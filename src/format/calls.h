@@ -4,6 +4,9 @@
 
 enum {
     WS_CALLS_REGION = 0,
+    /* If the plan keeps times apart: for each entry and return, the u16 nanoseconds since the last.
+     * Among the records they would spoil the repeats on which compression depends. */
+    WS_CALLS_TIMES_REGION = 1,
     /* A record is begun only below the first mark, and the slack holds the largest. */
     WS_CALLS_BUFFER = 256 << 10,
     WS_CALLS_SLACK = 128 << 10,
@@ -34,6 +37,7 @@ typedef enum ws_calls_note {
     WS_NOTE_TEXT,    /* slot, with WS_TEXT_CUT; guest memory, for the next entry or return */
     WS_NOTE_SWITCH,  /* the number of the stack that runs from here on; time */
     WS_NOTE_CALLERS, /* the JavaScript stack that has called, as below; time */
+    WS_NOTE_CLOCK,   /* 0; time, and the u64 position of the step that follows on from it */
 } ws_calls_note;
 
 /* The low bits of that operand are the stack's number, and the rest count the open calls from

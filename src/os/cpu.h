@@ -25,6 +25,21 @@ static inline uint64_t ws_cpu_code_address(uint64_t return_address)
     return return_address & ((UINT64_C(1) << WS_ADDRESS_BITS) - 1);
 }
 
+/* The counter behind the kernel's clock source of that name, which is NULL where we read none. */
+#if defined(__x86_64__)
+#define WS_CPU_CLOCK_SOURCE "tsc"
+static inline uint64_t ws_cpu_ticks(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+#else
+#define WS_CPU_CLOCK_SOURCE NULL
+static inline uint64_t ws_cpu_ticks(void)
+{
+    return 0;
+}
+#endif
+
 typedef struct ws_regs {
     uint64_t value[WS_REG_COUNT];
 } ws_regs;

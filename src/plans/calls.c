@@ -1,7 +1,7 @@
 #include "plans/calls.h"
 
-/* A plan has the second version if it has WIT types. */
-enum { PLAIN_VERSION = 1, WIT_VERSION };
+/* A plan has the second version if it has WIT types, and the third if it keeps times apart. */
+enum { PLAIN_VERSION = 1, WIT_VERSION, TIMES_APART_VERSION };
 
 void ws_calls_plan_init(ws_calls_plan *plan, const ws_module *module)
 {
@@ -15,7 +15,9 @@ void ws_calls_plan_write(const ws_calls_plan *plan, const ws_module *module, ws_
     bool has_wit = false;
     for (size_t func = 0; func < module->funcs.len; func++)
         has_wit |= plan->wit[func] != NULL;
-    ws_buf_put_uleb(out, has_wit ? WIT_VERSION : PLAIN_VERSION);
+    ws_buf_put_uleb(out, has_wit             ? WIT_VERSION
+                         : plan->times_apart ? TIMES_APART_VERSION
+                                             : PLAIN_VERSION);
     ws_buf_put_uleb(out, plan->timed);
     ws_buf_put_uleb(out, plan->max_depth);
     for (size_t func = 0; func < module->funcs.len; func++) {
@@ -35,8 +37,9 @@ bool ws_calls_plan_read(ws_calls_plan *plan, const ws_module *module, ws_bytes b
     ws_calls_plan_init(plan, module);
     ws_cursor c = ws_cursor_of(bytes, 0);
     uint64_t version = ws_cursor_uleb(&c);
-    if (version != PLAIN_VERSION && version != WIT_VERSION)
+    if (version < PLAIN_VERSION || version > TIMES_APART_VERSION)
         return false;
+    plan->times_apart = version == TIMES_APART_VERSION;
     plan->timed = ws_cursor_uleb(&c) & 1;
     plan->max_depth = ws_cursor_uleb32(&c);
     while (ws_cursor_left(&c)) {

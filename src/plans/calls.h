@@ -20,12 +20,19 @@ typedef enum ws_shown {
 /* The strings are borrowed. A zeroed one may be freed. */
 typedef struct ws_calls_plan {
     bool timed;
+    bool times_apart;        /* see WS_CALLS_TIMES_REGION; never with WIT types */
     uint32_t max_depth;      /* 0 for no limit */
     bool *traced;            /* for each function */
     ws_str *shown;           /* for each function; may be shorter than its slots */
     const ws_wit_func **wit; /* for each function; NULL unless it crosses a component's boundary */
     ws_arena arena;
 } ws_calls_plan;
+
+/* The bytes that an entry or a return has for its time. */
+static inline uint32_t ws_calls_time_size(const ws_calls_plan *plan)
+{
+    return plan->timed && !plan->times_apart ? sizeof(double) : 0;
+}
 
 void ws_calls_plan_init(ws_calls_plan *plan, const ws_module *module);
 void ws_calls_plan_write(const ws_calls_plan *plan, const ws_module *module, ws_buf *out);

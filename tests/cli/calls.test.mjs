@@ -5,9 +5,15 @@ import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { callTotals, outline, untilStderr } from '../support/calls.mjs';
 import { compile, compileText, duktape, sandbox, wasmscopeBin, wat } from '../support/index.mjs';
+import { chunksOf } from '../support/recording.mjs';
 
 const files = () => compile('calls/files.c', { flags: ['-O0', '-g'] });
 const routes = () => compile('calls/routes.wat');
+
+const chunksOfRegion = (bytes, region) =>
+  chunksOf(bytes)
+    .filter(({ type, head }) => type === 'DATA' && head.readUInt32LE(36) === region)
+    .sort((a, b) => Number(a.head.readBigUInt64LE(48) - b.head.readBigUInt64LE(48)));
 
 /** Runs an export of routes.wat. */
 function invoke(box, options, name, ...args) {
@@ -333,17 +339,60 @@ test('in deep recursion too, where most calls are long', (t) => {
 
 test('damaged streams are read without a crash', (t) => {
   const box = sandbox(t);
-  box.ok(['calls', '--all', '--invoke', 'fib', routes(), '22']);
+  box.ok(['calls', '--all', '--invoke', 'fib', routes(), '24']);
   const bytes = readFileSync(box.path('wasmscope.wscope'));
-  const middle = bytes.length >> 1;
+  const { start, end } = chunksOfRegion(bytes, 0)[2];
+  const middle = (start + end) >> 1;
   box.write('cut.wscope', bytes.subarray(0, middle));
   box.write('holed.wscope', Buffer.from(bytes).fill(0xff, middle, middle + 8));
   for (const name of ['cut.wscope', 'holed.wscope']) {
     const rows = box.query(name, 'calls');
-    assert.deepEqual([rows[0].args, rows[0].outcome], [[22], 'unfinished']);
+    assert.deepEqual([rows[0].args, rows[0].outcome], [[24], 'unfinished']);
     const { complete, calls } = box.report(name);
     assert.deepEqual([complete, calls], [false, rows.length]);
   }
+});
+
+test('a hole among the times costs no call, and the clock goes on after it', (t) => {
+  const box = sandbox(t);
+  const { rows: whole } = invoke(box, ['--all'], 'fib', '22');
+  const bytes = readFileSync(box.path('wasmscope.wscope'));
+  const { start, end } = chunksOfRegion(bytes, 1)[1];
+  box.write('holed.wscope', Buffer.from(bytes).fill(0xff, (start + end) >> 1, end));
+  const rows = box.query('holed.wscope', 'calls');
+  assert.deepEqual(outline(rows), outline(whole));
+  assert.deepEqual([rows[0], rows.at(-1)], [whole[0], whole.at(-1)]);
+  assert.notDeepEqual(rows, whole);
+  assert.equal(box.report('holed.wscope').complete, false);
+});
+
+test("the times of dense calls agree with the guest's own clock", (t) => {
+  const box = sandbox(t);
+  const timer = wat(`(module
+    (import "wasi_snapshot_preview1" "clock_time_get" (func $time (param i32 i64 i32) (result i32)))
+    (memory (export "memory") 1)
+    (func $idle)
+    (func $read (result i64)
+      (drop (call $time (i32.const 1) (i64.const 1) (i32.const 0)))
+      (i64.load (i32.const 0)))
+    (func (export "_start") (local $n i32)
+      (loop $again
+        (call $idle)
+        (if (i32.eqz (i32.and (local.get $n) (i32.const 0x3fff))) (then (drop (call $read))))
+        (br_if $again
+          (i32.ne (local.tee $n (i32.add (local.get $n) (i32.const 1))) (i32.const 0x80000))))))`);
+  box.ok(['calls', '--all', timer]);
+  const reads = box
+    .query('calls', 'read')
+    .map(({ results, start_ns: start, duration_ns: took }) => {
+      const offset = start - Number(results[0]);
+      return [offset, offset + took];
+    });
+  assert.equal(reads.length, 32);
+  // Each reading lies within its call, so one offset between the clocks must suit them all.
+  const least = Math.max(...reads.map(([low]) => low));
+  const most = Math.min(...reads.map(([, high]) => high));
+  assert.ok(least <= most + 10_000, `the clocks part by ${least - most} ns`);
 });
 
 test('malformed options are refused before anything runs', (t) => {

@@ -75,7 +75,7 @@ static inline bool parse_head(const ws_calls_module *module, const uint8_t *at, 
             r->form == WS_CALLS_ENTER ? u32_at(at) >> WS_CALLS_FORM_BITS : callee_at(wasm, r->site);
         if (r->func >= wasm->funcs.len)
             return false;
-        r->size = (module->plan.timed ? sizeof(double) : 0) + module->args_sizes[r->func];
+        r->size = ws_calls_time_size(&module->plan) + module->args_sizes[r->func];
     }
     return true;
 }
@@ -215,16 +215,34 @@ static void arrive(ws_calls_decoder *d, uint32_t level)
     cut(d, some ? frames_up_to(d, WS_LAST(&d->survivors).level) : 0, silent_cause(d));
 }
 
+static inline uint64_t time_at(const uint8_t *at)
+{
+    double time;
+    memcpy(&time, at, sizeof time);
+    return time > 0 && time < 0x1p63 ? (uint64_t)(int64_t)time : 0;
+}
+
 /* Moves the clock on, and gives what follows the time in a payload. */
 static inline ws_bytes take_time(ws_calls_decoder *d, const record *r)
 {
-    double time;
-    if (!d->module->plan.timed || r->size < sizeof time)
+    if (d->module->plan.times_apart && (r->form != WS_CALLS_NOTE || r->note == WS_NOTE_RETURN)) {
+        uint64_t time = ws_calls_clock_step(&d->clock);
+        d->time = WS_MAX(d->time, time);
         return (ws_bytes){r->payload, r->size};
-    memcpy(&time, r->payload, sizeof time);
-    if (time > 0 && time < 0x1p63)
-        d->time = WS_MAX(d->time, (uint64_t)(int64_t)time);
-    return (ws_bytes){r->payload + sizeof time, r->size - sizeof time};
+    }
+    if (!d->module->plan.timed || r->size < sizeof(double))
+        return (ws_bytes){r->payload, r->size};
+    d->time = WS_MAX(d->time, time_at(r->payload));
+    return (ws_bytes){r->payload + sizeof(double), r->size - sizeof(double)};
+}
+
+static void set_clock(ws_calls_decoder *d, const record *r)
+{
+    uint64_t position;
+    if (d->instance == WS_NONE || r->size < sizeof(double) + sizeof position)
+        return;
+    memcpy(&position, r->payload + sizeof(double), sizeof position);
+    ws_calls_clock_set(&d->clock, time_at(r->payload), position);
 }
 
 static void end_run(ws_calls_decoder *d, const record *r)
@@ -363,6 +381,8 @@ static void take_note(ws_calls_decoder *d, const record *r)
         switch_stack(d, r);
     else if (r->note == WS_NOTE_CALLERS)
         d->callers = r->operand;
+    else if (r->note == WS_NOTE_CLOCK)
+        set_clock(d, r);
     else if (r->note == WS_NOTE_END)
         end_run(d, r);
     else if (r->note == WS_NOTE_TEXT && d->texts.len < MAX_TEXTS)
@@ -399,6 +419,7 @@ static bool refill(ws_calls_decoder *d)
     }
     if (d->stream.gap) {
         cut(d, 0, WS_CALL_UNFINISHED);
+        ws_calls_clock_stop(&d->clock);
         d->callers = 0;
     }
     d->at = piece.data;
@@ -411,6 +432,7 @@ static void skip_damage(ws_calls_decoder *d)
     ws_recording_damaged(d->recording, "%s: some of its calls are unreadable, and left out",
                          d->module->loaded->name);
     cut(d, 0, WS_CALL_UNFINISHED);
+    ws_calls_clock_stop(&d->clock);
     d->at = d->end;
 }
 
@@ -467,9 +489,8 @@ __attribute__((flatten)) static inline bool usual_event(ws_calls_decoder *d, ws_
         return true;
     }
     const ws_call_frame *top = d->frames.len ? &WS_LAST(&d->frames) : NULL;
-    size_t time_size = d->module->plan.timed ? sizeof(double) : 0;
     if (!top || top->level != d->level - 1 ||
-        r.size != time_size + d->module->results_sizes[top->func])
+        r.size != ws_calls_time_size(&d->module->plan) + d->module->results_sizes[top->func])
         return false;
     d->at = r.payload + r.size;
     d->level--;
@@ -498,8 +519,10 @@ void ws_calls_decoder_open(ws_calls_decoder *d, ws_recording *recording,
 {
     *d = (ws_calls_decoder){
         .module = module, .recording = recording, .instance = instance, .keep = KEEP_ALL};
-    if (instance != WS_NONE)
-        ws_stream_open(&d->stream, recording, instance, WS_CALLS_REGION);
+    if (instance == WS_NONE)
+        return;
+    ws_stream_open(&d->stream, recording, instance, WS_CALLS_REGION);
+    ws_calls_clock_open(&d->clock, recording, instance);
 }
 
 static ws_call_frames copy_frames(const ws_call_frames *frames)
@@ -516,6 +539,8 @@ void ws_calls_decoder_copy(ws_calls_decoder *d, const ws_calls_decoder *from)
     ws_stream_open(&d->stream, d->recording, d->instance, WS_CALLS_REGION);
     ws_stream_seek(&d->stream, from->stream.position - (size_t)(from->end - from->at));
     d->at = d->end = NULL;
+    ws_calls_clock_open(&d->clock, d->recording, d->instance);
+    ws_calls_clock_set(&d->clock, from->clock.time, ws_calls_clock_position(&from->clock));
     d->frames = copy_frames(&from->frames);
     d->stacks = (__typeof__(d->stacks)){0};
     d->stack_of = (ws_map){0};
@@ -536,8 +561,10 @@ void ws_calls_decoder_copy(ws_calls_decoder *d, const ws_calls_decoder *from)
 
 void ws_calls_decoder_close(ws_calls_decoder *d)
 {
-    if (d->instance != WS_NONE)
+    if (d->instance != WS_NONE) {
         ws_stream_close(&d->stream);
+        ws_calls_clock_close(&d->clock);
+    }
     WS_FREE(&d->frames);
     WS_EACH (stack, &d->stacks)
         WS_FREE(&stack->frames);

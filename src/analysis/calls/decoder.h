@@ -3,7 +3,7 @@
 #define WS_ANALYSIS_CALLS_DECODER_H
 
 #include "analysis/calls/calls.h"
-#include "recording/region.h"
+#include "analysis/calls/clock.h"
 
 /* Opens a recording's modules on first use. A zeroed one with `analysis` set is ready. */
 typedef struct ws_calls_modules {
@@ -62,6 +62,7 @@ typedef struct ws_calls_decoder {
     ws_stream stream;
     const uint8_t *at, *end; /* what is left of a chunk, or of `joined` */
     ws_buf joined;           /* a record that lay in several chunks */
+    ws_calls_clock clock;
     bool finished;
 
     ws_call_frames frames;

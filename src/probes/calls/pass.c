@@ -18,6 +18,9 @@ static bool read_options(ws_calls_tracer *t, ws_error *err)
         return false;
     for (uint32_t func = module->imported[WS_FUNC]; func < module->funcs.len; func++)
         t->traces_own |= t->plan.traced[func];
+    /* It pays where calls are dense, and needs a host that keeps each stream's position. */
+    t->plan.times_apart = t->plan.timed && t->traces_own && !t->live && !t->limits.depth &&
+                          ws_host_serves_imports(t->probe->request->host);
     return true;
 }
 
@@ -50,6 +53,12 @@ static bool add_stream(ws_calls_tracer *t, ws_error *err)
         return false;
     t->buffer = ws_probe_reserve(probe, WS_CALLS_BUFFER + WS_CALLS_SLACK);
     t->entry = ws_probe_region(probe, WS_CALLS_REGION, WS_REGION_STREAM, t->buffer, t->buffer);
+    if (t->plan.times_apart) {
+        /* Listed second, so that a host never saves a record without its time. */
+        t->times = ws_probe_reserve(probe, WS_CALLS_BUFFER);
+        t->times_entry =
+            ws_probe_region(probe, WS_CALLS_TIMES_REGION, WS_REGION_STREAM, t->times, t->times);
+    }
     return true;
 }
 

@@ -87,23 +87,32 @@ static void put_local(record *r, ws_type type, uint32_t local)
 
 static uint32_t payload_size(const ws_calls_tracer *t, ws_types values)
 {
-    return (t->plan.timed ? (uint32_t)sizeof(double) : 0) + ws_calls_values_size(values);
+    return ws_calls_time_size(&t->plan) + ws_calls_values_size(values);
 }
 
-/* Adds the time and the first locals. */
-static void end_record(record *r, ws_types values)
+static void put_time(record *r)
 {
-    if (r->t->plan.timed) {
-        ws_emit_get(r->e, r->at);
-        ws_emit_call(r->e, ws_probe_service(r->t->probe, WS_SERVICE_NOW));
-        store(r, WS_OP_F64_STORE);
-    }
-    for (uint32_t i = 0; i < values.len; i++)
-        put_local(r, values.items[i], i);
-    ws_emit_i32(r->e, r->t->entry);
+    ws_emit_get(r->e, r->at);
+    ws_emit_call(r->e, ws_probe_service(r->t->probe, WS_SERVICE_NOW));
+    store(r, WS_OP_F64_STORE);
+}
+
+static void publish(const record *r, uint32_t entry)
+{
+    ws_emit_i32(r->e, entry);
     ws_emit_get(r->e, r->at);
     ws_emit_op_i32(r->e, WS_OP_I32_ADD, r->size);
     ws_emit_publish(r->e, r->t->probe);
+}
+
+/* Ends an entry or a return with its time and the first locals. */
+static void end_record(record *r, ws_types values)
+{
+    if (ws_calls_time_size(&r->t->plan))
+        put_time(r);
+    for (uint32_t i = 0; i < values.len; i++)
+        put_local(r, values.items[i], i);
+    publish(r, r->t->entry);
 }
 
 static uint32_t declare(const ws_calls_tracer *t, const char *name, ws_types params, bool one_more,
@@ -162,7 +171,7 @@ static uint32_t add_enter(const ws_calls_tracer *t, ws_types params, bool open)
 {
     uint32_t func = declare(t, "wasmscope.enter", params, open, WS_TYPES(WS_I32));
     ws_emitter *e = ws_begin_func(t->probe->rw, func);
-    if (open) {
+    if (open && !t->plan.times_apart) {
         if_from_host(t, e);
         ws_emit_call(e, t->arrive);
         ws_emit(e, WS_OP_END);
@@ -237,11 +246,12 @@ static uint32_t add_leave(const ws_calls_tracer *t, ws_types results)
     return func;
 }
 
-/* Values that live across a call cost saved registers, even if the call is never made. So with no
- * clock to read, a writer gets a front for the usual case, which hands any other over for good. */
+/* Values that live across a call cost saved registers, even if the call is never made. So unless
+ * it holds the time, a record gets a front for the usual case, which hands any other over for good.
+ */
 static bool has_fronts(const ws_calls_tracer *t)
 {
-    return !t->plan.timed && !t->limits.depth;
+    return !ws_calls_time_size(&t->plan) && !t->limits.depth;
 }
 
 /* Closes the `if` of an unusual case. */
@@ -252,11 +262,19 @@ static void hand_over(const ws_calls_tracer *t, ws_emitter *e, uint32_t writer)
     ws_emit(e, WS_OP_END);
 }
 
-static record begin_front(const ws_calls_tracer *t, uint32_t writer, uint32_t *front)
+static record begin_front(const ws_calls_tracer *t, uint32_t writer, bool open, uint32_t *front)
 {
     ws_rewriter *rw = t->probe->rw;
     *front = ws_add_func(rw, ws_rewriter_func_type_index(rw, writer), "wasmscope.record");
-    record r = find_record(t, ws_begin_func(rw, *front));
+    ws_emitter *e = ws_begin_func(rw, *front);
+    if (t->plan.times_apart && open) { /* an arrival comes before the time of its entry */
+        if_from_host(t, e);
+        ws_emit_call(e, t->arrive);
+        ws_emit(e, WS_OP_END);
+    }
+    if (t->plan.times_apart)
+        ws_emit_call(e, t->tick);
+    record r = find_record(t, e);
     ws_emit_unlikely(r.e);
     hand_over(t, r.e, writer);
     return r;
@@ -267,8 +285,8 @@ static uint32_t add_enter_with_front(const ws_calls_tracer *t, ws_types params, 
     uint32_t writer = add_enter(t, params, open), front;
     if (!has_fronts(t))
         return writer;
-    record r = begin_front(t, writer, &front);
-    if (open) {
+    record r = begin_front(t, writer, open, &front);
+    if (open && !t->plan.times_apart) {
         if_from_host(t, r.e);
         hand_over(t, r.e, writer);
     }
@@ -280,13 +298,13 @@ static uint32_t add_enter_with_front(const ws_calls_tracer *t, ws_types params, 
 static uint32_t add_leave_with_front(const ws_calls_tracer *t, ws_types results)
 {
     uint32_t writer = add_leave(t, results), front;
-    if (!has_fronts(t) || payload_size(t, results) >= WS_CALLS_SHORT_SIZES)
+    if (!has_fronts(t))
         return writer;
-    record r = begin_front(t, writer, &front);
+    record r = begin_front(t, writer, false, &front);
     emit_out_of_step(t, r.e, (uint32_t)results.len);
     ws_emit_unlikely(r.e);
     hand_over(t, r.e, writer);
-    put_return(r, results, true);
+    put_return(r, results, payload_size(t, results) < WS_CALLS_SHORT_SIZES);
     end_leave(r.e, results);
     return front;
 }
@@ -308,8 +326,109 @@ static void add_note(ws_calls_tracer *t)
     ws_emit_op_i32(e, WS_OP_I32_OR, WS_CALLS_NOTE);
     store(&r, WS_OP_I32_STORE8);
     put_local(&r, WS_I32, 0);
-    put_constant(&r, WS_OP_I32_STORE, payload_size(t, WS_NO_TYPES));
-    end_record(&r, WS_NO_TYPES);
+    put_constant(&r, WS_OP_I32_STORE, t->plan.timed ? sizeof(double) : 0);
+    if (t->plan.timed)
+        put_time(&r);
+    publish(&r, t->entry);
+    ws_end_func(e);
+}
+
+static void push_f64(ws_emitter *e, uint64_t bits)
+{
+    ws_emit_insn(e, &(ws_insn){.op = WS_OP_F64_CONST, .value = bits}, NULL);
+}
+
+static void load_times_field(const ws_calls_tracer *t, ws_emitter *e, ws_op op, size_t field)
+{
+    ws_emit_i32(e, 0);
+    ws_emit_mem(e, op, t->probe->memory, t->times_entry + field);
+}
+
+/* Also pushes whether either buffer is full. */
+static record find_step(const ws_calls_tracer *t, ws_emitter *e)
+{
+    record step = {t, e, ws_emit_local(e, WS_I32)};
+    load_times_field(t, e, WS_OP_I32_LOAD, offsetof(ws_region, end));
+    ws_emit_tee(e, step.at);
+    ws_emit_op_i32(e, WS_OP_I32_GE_U, t->times + WS_CALLS_BUFFER);
+    load_cursor(t, e);
+    ws_emit_op_i32(e, WS_OP_I32_GE_U, t->buffer + WS_CALLS_BUFFER);
+    ws_emit(e, WS_OP_I32_OR);
+    return step;
+}
+
+/* The unusual case of a tick: makes room, notes the whole time, and adds a step of 0. */
+static uint32_t add_set_clock(const ws_calls_tracer *t)
+{
+    uint32_t func;
+    ws_emitter *e = begin_procedure(t, "wasmscope.set_clock", WS_NO_TYPES, &func);
+    record step = find_step(t, e);
+    ws_emit_block(e, WS_OP_IF, WS_BLOCK_VOID);
+    ws_emit_i32(e, t->times_entry);
+    ws_emit_call(e, ws_probe_service(t->probe, WS_SERVICE_DRAIN));
+    drain(t, e);
+    ws_emit_i32(e, t->times);
+    ws_emit_set(e, step.at);
+    ws_emit(e, WS_OP_END);
+    put_constant(&step, WS_OP_I32_STORE16, 0);
+    publish(&step, t->times_entry);
+
+    ws_emit_call(e, ws_probe_service(t->probe, WS_SERVICE_NOW));
+    set_global(e, t->clock);
+    record r = begin_record(t, e);
+    put_constant(&r, WS_OP_I32_STORE8, WS_NOTE_CLOCK << WS_CALLS_FORM_BITS | WS_CALLS_NOTE);
+    put_constant(&r, WS_OP_I32_STORE, 0);
+    put_constant(&r, WS_OP_I32_STORE, sizeof(double) + sizeof(uint64_t));
+    ws_emit_get(e, r.at);
+    get_global(e, t->clock);
+    store(&r, WS_OP_F64_STORE);
+    ws_emit_get(e, r.at);
+    load_times_field(t, e, WS_OP_I64_LOAD, offsetof(ws_region, position));
+    ws_emit_get(e, step.at);
+    ws_emit_op_i32(e, WS_OP_I32_SUB, t->times);
+    ws_emit(e, WS_OP_I64_EXTEND_I32_U);
+    ws_emit(e, WS_OP_I64_ADD);
+    store(&r, WS_OP_I64_STORE);
+    publish(&r, t->entry);
+    ws_end_func(e);
+    return func;
+}
+
+/* To add 2^52 rounds a step to whole nanoseconds, and leaves those in the low bits. */
+static void add_tick(ws_calls_tracer *t)
+{
+    const uint64_t two_to_52 = UINT64_C(0x433) << 52;
+    t->clock = ws_add_global(t->probe->rw, WS_F64, 0);
+    uint32_t set_clock = add_set_clock(t);
+    ws_emitter *e = begin_procedure(t, "wasmscope.tick", WS_NO_TYPES, &t->tick);
+    uint32_t shifted = ws_emit_local(e, WS_F64), bits = ws_emit_local(e, WS_I64);
+    ws_emit_call(e, ws_probe_service(t->probe, WS_SERVICE_NOW));
+    get_global(e, t->clock);
+    ws_emit(e, WS_OP_F64_SUB);
+    push_f64(e, two_to_52);
+    ws_emit(e, WS_OP_F64_ADD);
+    ws_emit_tee(e, shifted);
+    ws_emit(e, WS_OP_I64_REINTERPRET_F64);
+    ws_emit_i64(e, two_to_52);
+    ws_emit(e, WS_OP_I64_SUB);
+    ws_emit_tee(e, bits);
+    ws_emit_i64(e, UINT16_MAX);
+    ws_emit(e, WS_OP_I64_GT_U);
+    record step = find_step(t, e);
+    ws_emit(e, WS_OP_I32_OR);
+    ws_emit_unlikely(e);
+    hand_over(t, e, set_clock);
+
+    get_global(e, t->clock);
+    ws_emit_get(e, shifted);
+    push_f64(e, two_to_52);
+    ws_emit(e, WS_OP_F64_SUB);
+    ws_emit(e, WS_OP_F64_ADD);
+    set_global(e, t->clock);
+    ws_emit_get(e, step.at);
+    ws_emit_get(e, bits);
+    store(&step, WS_OP_I64_STORE16);
+    publish(&step, t->times_entry);
     ws_end_func(e);
 }
 
@@ -343,6 +462,10 @@ static void add_arrive(ws_calls_tracer *t)
     ws_emit_call(e, t->note);
     get_global(e, t->depth);
     set_global(e, t->floor);
+    if (t->plan.times_apart) { /* the trap may have come between a tick and its record */
+        push_f64(e, 0);
+        set_global(e, t->clock);
+    }
     ws_end_func(e);
 }
 
@@ -403,6 +526,8 @@ static void add_stack_export(const ws_calls_tracer *t)
 void ws_calls_add_writers(ws_calls_tracer *t)
 {
     const ws_module *module = t->probe->module;
+    if (t->plan.times_apart)
+        add_tick(t);
     add_note(t);
     add_unwind(t);
     add_arrive(t);

@@ -41,16 +41,19 @@ typedef struct ws_calls_tracer {
     uint32_t *tail_wrappers; /* for each import: where a return_call goes, or 0 for the usual one */
     uint32_t open_tail_calls; /* a global: how many of those wrappers are waiting for results */
 
-    uint32_t site, depth, away; /* globals */
-    uint32_t floor;             /* a global: the depth that --depth counts from */
-    uint32_t callers;           /* a global: the operand of the last WS_NOTE_CALLERS */
-    uint32_t entry, buffer;     /* addresses of the stream's directory entry and bytes */
-    ws_calls_writers *writers;  /* for each type */
-    uint32_t unwind;            /* (level, ws_calls_note): ends a call that has no results */
-    uint32_t note;              /* (operand, ws_calls_note): writes one that has only a time */
-    uint32_t arrive;            /* (): the host has called */
-    uint32_t flush;             /* (), for --live */
-    ws_linked runtime;          /* `module` is NULL if nothing is captured */
+    uint32_t site, depth, away;  /* globals */
+    uint32_t floor;              /* a global: the depth that --depth counts from */
+    uint32_t callers;            /* a global: the operand of the last WS_NOTE_CALLERS */
+    uint32_t entry, buffer;      /* addresses of the stream's directory entry and bytes */
+    uint32_t times_entry, times; /* the same for WS_CALLS_TIMES_REGION */
+    uint32_t clock; /* an f64 global: what the steps there add up to, or 0 to start anew */
+    uint32_t tick;  /* (): adds the step for the entry or return that is written next */
+    ws_calls_writers *writers; /* for each type */
+    uint32_t unwind;           /* (level, ws_calls_note): ends a call that has no results */
+    uint32_t note;             /* (operand, ws_calls_note): writes one that has only a time */
+    uint32_t arrive;           /* (): the host has called */
+    uint32_t flush;            /* (), for --live */
+    ws_linked runtime;         /* `module` is NULL if nothing is captured */
 } ws_calls_tracer;
 
 /* With --depth, the level of a call that is not recorded. */

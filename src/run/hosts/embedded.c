@@ -51,8 +51,8 @@ static bool read_options(guest *g, ws_error *err)
                                      .network = run->options->network,
                                      .stack_size = WS_MAX(stack, SMALLEST_STACK) * STACK_FACTOR};
     const ws_tool *tool = run->tool;
-    g->options.quick_start =
-        tool->pass && !(tool->times_code && tool->times_code(run->request->options->own));
+    g->options.times_code = tool->times_code && tool->times_code(run->request->options->own);
+    g->options.quick_start = tool->pass && !g->options.times_code;
     if (!run->tool->pass && !run->unwatched)
         g->options.hooks = ws_sampling_hooks(&g->options, ws_sampling_period(run->options));
     else if (run->observer)
