@@ -20,19 +20,10 @@ static void set_site(const ws_calls_tracer *t, ws_emitter *e, uint32_t offset)
     ws_emit_index(e, WS_OP_GLOBAL_SET, t->site);
 }
 
-static const ws_calls_writers *writers_of(const frame *f)
-{
-    return &f->t->writers[f->t->probe->module->funcs.items[f->func].type];
-}
-
 static void enter(frame *f)
 {
     ws_calls_capture_args(f->t, f->e, f->func);
-    ws_emit_first_locals(f->e, ws_func_type(f->t->probe->module, f->func)->params.len);
-    bool open = ws_calls_is_open(f->t, f->func);
-    if (open)
-        ws_emit_i32(f->e, f->func << WS_CALLS_FORM_BITS | WS_CALLS_ENTER);
-    ws_emit_call(f->e, open ? writers_of(f)->enter : writers_of(f)->direct);
+    ws_calls_emit_enter(f->t, f->e, f->func);
     f->level = ws_emit_local(f->e, WS_I32);
     ws_emit_set(f->e, f->level);
 }
@@ -43,8 +34,7 @@ static void leave_secretly(const frame *f)
     uint32_t secret = ws_emit_local(f->e, WS_I64);
     ws_emit_set(f->e, secret);
     ws_emit_i64(f->e, 0);
-    ws_emit_get(f->e, f->level);
-    ws_emit_call(f->e, writers_of(f)->leave);
+    ws_calls_emit_return(f->t, f->e, f->func, f->level);
     ws_emit(f->e, WS_OP_DROP);
     ws_emit_get(f->e, secret);
 }
@@ -64,12 +54,14 @@ static void leave(const frame *f, ws_calls_note how)
         leave_secretly(f);
         return;
     }
-    if (how == WS_NOTE_RETURN)
+    if (how == WS_NOTE_RETURN) {
         ws_calls_capture_results(f->t, f->e, f->func, f->level);
+        ws_calls_emit_return(f->t, f->e, f->func, f->level);
+        return;
+    }
     ws_emit_get(f->e, f->level);
-    if (how != WS_NOTE_RETURN)
-        ws_emit_i32(f->e, how);
-    ws_emit_call(f->e, how == WS_NOTE_RETURN ? writers_of(f)->leave : f->t->unwind);
+    ws_emit_i32(f->e, how);
+    ws_emit_call(f->e, f->t->unwind);
 }
 
 static void open_handler(frame *f)

@@ -18,9 +18,10 @@ static bool read_options(ws_calls_tracer *t, ws_error *err)
         return false;
     for (uint32_t func = module->imported[WS_FUNC]; func < module->funcs.len; func++)
         t->traces_own |= t->plan.traced[func];
-    /* It pays where calls are dense, and needs a host that keeps each stream's position. */
-    t->plan.times_apart = t->plan.timed && t->traces_own && !t->live && !t->limits.depth &&
-                          ws_host_serves_imports(t->probe->request->host);
+    bool dense = t->traces_own && !t->live && !t->limits.depth;
+    /* It needs a host that keeps each stream's position. */
+    t->plan.times_apart = dense && t->plan.timed && ws_host_serves_imports(t->probe->request->host);
+    t->in_place = dense && !ws_calls_time_size(&t->plan);
     return true;
 }
 

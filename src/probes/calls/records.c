@@ -1,4 +1,5 @@
-/* The functions that write records: a few for each type, so that a probe is only a call. */
+/* Writes records. Where calls are dense, each function has the code for its own. Otherwise a probe
+ * is only a call, of one of a few writers for each type. */
 #include <stddef.h>
 
 #include "probes/calls/tracer.h"
@@ -105,13 +106,13 @@ static void publish(const record *r, uint32_t entry)
     ws_emit_publish(r->e, r->t->probe);
 }
 
-/* Ends an entry or a return with its time and the first locals. */
-static void end_record(record *r, ws_types values)
+/* Ends an entry or a return with its time and the locals from `first` on. */
+static void end_record(record *r, ws_types values, uint32_t first)
 {
     if (ws_calls_time_size(&r->t->plan))
         put_time(r);
     for (uint32_t i = 0; i < values.len; i++)
-        put_local(r, values.items[i], i);
+        put_local(r, values.items[i], first + i);
     publish(r, r->t->entry);
 }
 
@@ -148,34 +149,31 @@ static uint32_t take_site(const ws_calls_tracer *t, ws_emitter *e)
 }
 
 /* Leaves the call's level on the stack. */
-static void put_entry(record *r, ws_types params, bool open, uint32_t site)
+static void put_entry(record *r, ws_types params, uint32_t site)
 {
-    if (open)
-        put_local(r, WS_I32, (uint32_t)params.len);
     put_local(r, WS_I32, site);
-    end_record(r, params);
+    end_record(r, params, 0);
     get_global(r->e, r->t->depth);
     get_global(r->e, r->t->depth);
     ws_emit_op_i32(r->e, WS_OP_I32_ADD, 1);
     set_global(r->e, r->t->depth);
 }
 
-static void if_from_host(const ws_calls_tracer *t, ws_emitter *e)
+static void arrive_if_from_host(const ws_calls_tracer *t, ws_emitter *e)
 {
     get_global(e, t->site);
     ws_emit(e, WS_OP_I32_EQZ);
     ws_emit_unlikely(e);
+    ws_emit_call(e, t->arrive);
+    ws_emit(e, WS_OP_END);
 }
 
 static uint32_t add_enter(const ws_calls_tracer *t, ws_types params, bool open)
 {
     uint32_t func = declare(t, "wasmscope.enter", params, open, WS_TYPES(WS_I32));
     ws_emitter *e = ws_begin_func(t->probe->rw, func);
-    if (open && !t->plan.times_apart) {
-        if_from_host(t, e);
-        ws_emit_call(e, t->arrive);
-        ws_emit(e, WS_OP_END);
-    }
+    if (open)
+        arrive_if_from_host(t, e);
     uint32_t site = take_site(t, e);
     if (t->limits.depth) {
         ws_emit_i32(e, WS_CALLS_SKIPPED);
@@ -184,7 +182,9 @@ static uint32_t add_enter(const ws_calls_tracer *t, ws_types params, bool open)
         ws_emit(e, WS_OP_DROP);
     }
     record r = begin_record(t, e);
-    put_entry(&r, params, open, site);
+    if (open)
+        put_local(&r, WS_I32, (uint32_t)params.len);
+    put_entry(&r, params, site);
     ws_end_func(e);
     return func;
 }
@@ -208,105 +208,112 @@ static void emit_out_of_step(const ws_calls_tracer *t, ws_emitter *e, uint32_t l
     ws_emit(e, WS_OP_I32_NE);
 }
 
-static void put_return(record r, ws_types results, bool brief)
+/* The locals of a call that returns. */
+typedef struct returning {
+    ws_types results;
+    uint32_t first, level; /* the results are in a row */
+} returning;
+
+static void put_return(record r, returning call, bool in_step)
 {
-    uint32_t level = (uint32_t)results.len, size = payload_size(r.t, results);
-    if (brief) {
+    uint32_t size = payload_size(r.t, call.results);
+    if (in_step && size < WS_CALLS_SHORT_SIZES) {
         put_constant(&r, WS_OP_I32_STORE8, size << WS_CALLS_FORM_BITS | WS_CALLS_RETURN);
     } else {
         put_constant(&r, WS_OP_I32_STORE8, WS_NOTE_RETURN << WS_CALLS_FORM_BITS | WS_CALLS_NOTE);
-        put_local(&r, WS_I32, level);
+        put_local(&r, WS_I32, call.level);
         put_constant(&r, WS_OP_I32_STORE, size);
     }
-    end_record(&r, results);
-    ws_emit_get(r.e, level);
+    end_record(&r, call.results, call.first);
+    ws_emit_get(r.e, call.level);
     set_global(r.e, r.t->depth);
 }
 
-static void end_leave(ws_emitter *e, ws_types results)
+static void get_results(ws_emitter *e, returning call)
 {
-    ws_emit_first_locals(e, results.len);
-    ws_end_func(e);
+    for (uint32_t i = 0; i < call.results.len; i++)
+        ws_emit_get(e, call.first + i);
+}
+
+static void set_results(ws_emitter *e, returning call)
+{
+    for (uint32_t i = (uint32_t)call.results.len; i-- > 0;)
+        ws_emit_set(e, call.first + i);
 }
 
 static uint32_t add_leave(const ws_calls_tracer *t, ws_types results)
 {
     uint32_t func = declare(t, "wasmscope.leave", results, true, results);
     ws_emitter *e = ws_begin_func(t->probe->rw, func);
-    if_recorded(t, e, (uint32_t)results.len);
+    returning call = {results, 0, (uint32_t)results.len};
+    if_recorded(t, e, call.level);
     record r = begin_record(t, e);
-    emit_out_of_step(t, e, (uint32_t)results.len);
+    emit_out_of_step(t, e, call.level);
     ws_emit_unlikely(e);
-    put_return(r, results, false);
+    put_return(r, call, false);
     ws_emit(e, WS_OP_ELSE);
-    put_return(r, results, payload_size(t, results) < WS_CALLS_SHORT_SIZES);
+    put_return(r, call, true);
     ws_emit(e, WS_OP_END);
     ws_emit(e, WS_OP_END);
-    end_leave(e, results);
+    get_results(e, call);
+    ws_end_func(e);
     return func;
 }
 
-/* Values that live across a call cost saved registers, even if the call is never made. So unless
- * it holds the time, a record gets a front for the usual case, which hands any other over for good.
- */
-static bool has_fronts(const ws_calls_tracer *t)
+static ws_calls_writers *writers_of(const ws_calls_tracer *t, uint32_t func)
 {
-    return !ws_calls_time_size(&t->plan) && !t->limits.depth;
+    return &t->writers[t->probe->module->funcs.items[func].type];
 }
 
-/* Closes the `if` of an unusual case. */
-static void hand_over(const ws_calls_tracer *t, ws_emitter *e, uint32_t writer)
+void ws_calls_emit_enter(const ws_calls_tracer *t, ws_emitter *e, uint32_t func)
 {
-    ws_emit_forward(e, t->probe, writer);
-    ws_emit(e, WS_OP_RETURN);
-    ws_emit(e, WS_OP_END);
-}
-
-static record begin_front(const ws_calls_tracer *t, uint32_t writer, bool open, uint32_t *front)
-{
-    ws_rewriter *rw = t->probe->rw;
-    *front = ws_add_func(rw, ws_rewriter_func_type_index(rw, writer), "wasmscope.record");
-    ws_emitter *e = ws_begin_func(rw, *front);
-    if (t->plan.times_apart && open) { /* an arrival comes before the time of its entry */
-        if_from_host(t, e);
-        ws_emit_call(e, t->arrive);
-        ws_emit(e, WS_OP_END);
+    ws_types params = ws_func_type(t->probe->module, func)->params;
+    bool open = ws_calls_is_open(t, func);
+    uint32_t word = func << WS_CALLS_FORM_BITS | WS_CALLS_ENTER;
+    if (!t->in_place) {
+        ws_emit_first_locals(e, params.len);
+        if (open)
+            ws_emit_i32(e, word);
+        ws_emit_call(e, open ? writers_of(t, func)->enter : writers_of(t, func)->direct);
+        return;
     }
+    if (open)
+        arrive_if_from_host(t, e);
+    uint32_t site = take_site(t, e);
+    if (t->plan.times_apart)
+        ws_emit_call(e, t->tick);
+    record r = begin_record(t, e);
+    if (open)
+        put_constant(&r, WS_OP_I32_STORE, word);
+    put_entry(&r, params, site);
+}
+
+void ws_calls_emit_return(const ws_calls_tracer *t, ws_emitter *e, uint32_t func, uint32_t level)
+{
+    if (!t->in_place) {
+        ws_emit_get(e, level);
+        ws_emit_call(e, writers_of(t, func)->leave);
+        return;
+    }
+    returning call = {ws_func_type(t->probe->module, func)->results, .level = level};
+    for (uint32_t i = 0; i < call.results.len; i++)
+        call.first = ws_emit_local(e, call.results.items[i]) - i;
+    set_results(e, call);
     if (t->plan.times_apart)
         ws_emit_call(e, t->tick);
     record r = find_record(t, e);
-    ws_emit_unlikely(r.e);
-    hand_over(t, r.e, writer);
-    return r;
-}
-
-static uint32_t add_enter_with_front(const ws_calls_tracer *t, ws_types params, bool open)
-{
-    uint32_t writer = add_enter(t, params, open), front;
-    if (!has_fronts(t))
-        return writer;
-    record r = begin_front(t, writer, open, &front);
-    if (open && !t->plan.times_apart) {
-        if_from_host(t, r.e);
-        hand_over(t, r.e, writer);
-    }
-    put_entry(&r, params, open, take_site(t, r.e));
-    ws_end_func(r.e);
-    return front;
-}
-
-static uint32_t add_leave_with_front(const ws_calls_tracer *t, ws_types results)
-{
-    uint32_t writer = add_leave(t, results), front;
-    if (!has_fronts(t))
-        return writer;
-    record r = begin_front(t, writer, false, &front);
-    emit_out_of_step(t, r.e, (uint32_t)results.len);
-    ws_emit_unlikely(r.e);
-    hand_over(t, r.e, writer);
-    put_return(r, results, payload_size(t, results) < WS_CALLS_SHORT_SIZES);
-    end_leave(r.e, results);
-    return front;
+    emit_out_of_step(t, e, level);
+    ws_emit(e, WS_OP_I32_OR);
+    /* The results pass through the writer, so that nothing lives across its call. */
+    ws_emit_unlikely(e);
+    get_results(e, call);
+    ws_emit_get(e, level);
+    ws_emit_call(e, writers_of(t, func)->leave);
+    set_results(e, call);
+    ws_emit(e, WS_OP_ELSE);
+    put_return(r, call, true);
+    ws_emit(e, WS_OP_END);
+    get_results(e, call);
 }
 
 static ws_emitter *begin_procedure(const ws_calls_tracer *t, const char *name, ws_types params,
@@ -417,7 +424,9 @@ static void add_tick(ws_calls_tracer *t)
     record step = find_step(t, e);
     ws_emit(e, WS_OP_I32_OR);
     ws_emit_unlikely(e);
-    hand_over(t, e, set_clock);
+    ws_emit_call(e, set_clock);
+    ws_emit(e, WS_OP_RETURN);
+    ws_emit(e, WS_OP_END);
 
     get_global(e, t->clock);
     ws_emit_get(e, shifted);
@@ -538,12 +547,12 @@ void ws_calls_add_writers(ws_calls_tracer *t)
         if (!t->plan.traced[func])
             continue;
         const ws_type_def *type = ws_func_type(module, func);
-        ws_calls_writers *writers = &t->writers[module->funcs.items[func].type];
+        ws_calls_writers *writers = writers_of(t, func);
         bool open = ws_calls_is_open(t, func);
         uint32_t *enter = open ? &writers->enter : &writers->direct;
-        if (!*enter)
-            *enter = add_enter_with_front(t, type->params, open);
+        if (!*enter && !t->in_place)
+            *enter = add_enter(t, type->params, open);
         if (!writers->leave)
-            writers->leave = add_leave_with_front(t, type->results);
+            writers->leave = add_leave(t, type->results);
     }
 }

@@ -35,6 +35,7 @@ typedef struct ws_calls_tracer {
     ws_calls_limits limits;
     bool live;
     bool traces_own;     /* some traced function is no import */
+    bool in_place;       /* a function calls a writer only in an unusual case */
     bool marks_indirect; /* an indirect call may reach a function that reads `site` */
     bool catches;        /* an exception may pass through the module */
     ws_code_survey code;
@@ -70,6 +71,10 @@ static inline bool ws_calls_is_open(const ws_calls_tracer *t, uint32_t func)
 /* ---- records.c ---- */
 
 void ws_calls_add_writers(ws_calls_tracer *t);
+/* Records the entry of `func`, whose arguments are in the first locals, and pushes its level. */
+void ws_calls_emit_enter(const ws_calls_tracer *t, ws_emitter *e, uint32_t func);
+/* Records its return. The results are on the stack, where they stay; `level` is a local. */
+void ws_calls_emit_return(const ws_calls_tracer *t, ws_emitter *e, uint32_t func, uint32_t level);
 /* Pushes whether a call that starts now is too deep to record. */
 void ws_calls_emit_too_deep(const ws_calls_tracer *t, ws_emitter *e);
 
