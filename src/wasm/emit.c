@@ -3,14 +3,6 @@
 
 #include "wasm/rewriter_state.h"
 
-void ws_emitter_mark(ws_emitter *e, uint32_t at, uint32_t offset, bool copy)
-{
-    ws_buf_put_uleb(&e->map, (uint64_t)(at - e->point_at) << 1 | copy);
-    ws_buf_put_sleb(&e->map, (int64_t)offset - e->point_offset);
-    e->point_at = at;
-    e->point_offset = offset;
-}
-
 void ws_emit_restart(ws_emitter *e)
 {
     e->code.len = e->map.len = 0;
@@ -114,7 +106,8 @@ void ws_emit(ws_emitter *e, ws_op op)
 {
     const ws_op_info *info = &ws_ops[op];
     assert(info->imm == WS_IMM_NONE || info->imm == WS_IMM_FENCE);
-    if (info->prefix || op == WS_OP_END)
+    e->depth -= op == WS_OP_END;
+    if (info->prefix)
         ws_emit_index2(e, op, 0, 0);
     else
         ws_buf_put_u8(&e->code, (uint8_t)info->code);
@@ -122,12 +115,15 @@ void ws_emit(ws_emitter *e, ws_op op)
 
 void ws_emit_index(ws_emitter *e, ws_op op, uint32_t index)
 {
-    if (ws_ops[op].imm != WS_IMM_LOCAL) {
+    ws_imm imm = ws_ops[op].imm;
+    if (imm == WS_IMM_GLOBAL || op == WS_OP_CALL) {
+        ws_kind kind = imm == WS_IMM_GLOBAL ? WS_GLOBAL : WS_FUNC;
+        index = e->renumbers ? ws_final_index(e->rw, kind, index) : index;
+    } else if (imm != WS_IMM_LOCAL && op != WS_OP_BR && op != WS_OP_BR_IF) {
         ws_emit_index2(e, op, index, 0);
         return;
     }
-    ws_buf_put_u8(&e->code, (uint8_t)ws_ops[op].code);
-    ws_buf_put_uleb(&e->code, index);
+    ws_put_indexed(e, op, index);
 }
 
 void ws_emit_index2(ws_emitter *e, ws_op op, uint32_t index, uint32_t index2)
@@ -143,6 +139,28 @@ void ws_emit_mem(ws_emitter *e, ws_op op, uint32_t memory, uint64_t offset)
                   e->renumbers ? ws_final_index(e->rw, WS_MEMORY, memory) : memory, offset);
     if (info->imm == WS_IMM_MEMARG_LANE)
         ws_buf_put_u8(&e->code, 0);
+}
+
+void ws_emit_increment(ws_emitter *e, uint32_t memory, uint32_t base, uint32_t offset)
+{
+    enum { ROOM = 64, ALIGN = 3 };
+    memory = e->renumbers ? ws_final_index(e->rw, WS_MEMORY, memory) : memory;
+    uint8_t *const start = ws_buf_room(&e->code, ROOM), *at = start;
+    for (int i = 0; i < 2; i++) {
+        *at++ = (uint8_t)ws_ops[base == WS_NONE ? WS_OP_I32_CONST : WS_OP_LOCAL_GET].code;
+        at = ws_put_index(at, base == WS_NONE ? 0 : base);
+    }
+    for (int i = 0; i < 2; i++) {
+        if (i) {
+            *at++ = (uint8_t)ws_ops[WS_OP_I64_CONST].code;
+            *at++ = 1;
+            *at++ = (uint8_t)ws_ops[WS_OP_I64_ADD].code;
+        }
+        *at++ = (uint8_t)ws_ops[i ? WS_OP_I64_STORE : WS_OP_I64_LOAD].code;
+        *at++ = memory ? ALIGN | WS_MEMARG_HAS_MEMORY : ALIGN;
+        at = ws_put_index(memory ? ws_put_index(at, memory) : at, offset);
+    }
+    e->code.len += (size_t)(at - start);
 }
 
 void ws_emit_i32(ws_emitter *e, uint32_t bits)
@@ -169,8 +187,14 @@ ws_insn ws_constant_insn(ws_type type, uint64_t bits)
 
 ws_label ws_emit_block(ws_emitter *e, ws_op op, ws_block_type type)
 {
-    ws_emit_insn(e, &(ws_insn){.op = (uint16_t)op, .value = type}, NULL);
-    return e->depth - 1;
+    if (type != WS_BLOCK_VOID || op == WS_OP_TRY_TABLE) {
+        ws_emit_insn(e, &(ws_insn){.op = (uint16_t)op, .value = type}, NULL);
+        return e->depth - 1;
+    }
+    ws_buf_put_u8(&e->code, (uint8_t)ws_ops[op].code);
+    ws_buf_put_u8(&e->code, WS_BLOCK_VOID);
+    e->blocks++;
+    return e->depth++;
 }
 
 uint32_t ws_label_depth(const ws_emitter *e, ws_label label)

@@ -35,6 +35,8 @@ void ws_emit_index2(ws_emitter *e, ws_op op, uint32_t index, uint32_t index2);
 void ws_emit_mem(ws_emitter *e, ws_op op, uint32_t memory, uint64_t offset);
 void ws_emit_i32(ws_emitter *e, uint32_t bits);
 void ws_emit_i64(ws_emitter *e, uint64_t bits);
+/* Adds 1 to the i64 at `offset` from the address in the local `base`, or from 0 for WS_NONE. */
+void ws_emit_increment(ws_emitter *e, uint32_t memory, uint32_t base, uint32_t offset);
 /* Any instruction. Its depths count every open block; `branches` may be NULL if it has no list. */
 void ws_emit_insn(ws_emitter *e, const ws_insn *insn, const ws_branch *branches);
 

@@ -12,7 +12,7 @@ void ws_emit_at(ws_emitter *e, uint32_t offset)
 }
 
 /* Notes that the original instruction at `offset` comes next. */
-static void map_original(ws_emitter *e, uint32_t offset)
+static inline void map_original(ws_emitter *e, uint32_t offset)
 {
     uint32_t at = (uint32_t)e->code.len;
     bool in_step = at - e->point_at == offset - e->point_offset;
@@ -73,15 +73,57 @@ static inline void follow_nesting(ws_emitter *e, const ws_insn *insn)
 
 void ws_emit_original_hint(ws_emitter *e, const ws_insn *insn)
 {
-    const uint64_t *likely = ws_map_find(&e->rw->hints, insn->offset);
+    const uint64_t *likely =
+        e->rw->hints.entries.len ? ws_map_find(&e->rw->hints, insn->offset) : NULL;
     if (likely)
         ws_emit_hint(e, *likely);
+}
+
+static void put_moved(ws_emitter *e, const ws_insn *insn)
+{
+    ws_insn moved = *insn;
+    relabel(e, &moved);
+    if (ws_insn_info(insn)->imm == WS_IMM_FUNC)
+        moved.index = ws_redirected(e->rw, insn->index,
+                                    insn->op == WS_OP_REF_FUNC ? WS_ROUTE_REFS : WS_ROUTE_CALLS);
+    follow_nesting(e, insn);
+    ws_emit_insn(e, &moved, e->branches.items);
+}
+
+/* All but the last case are short cuts. */
+static inline void put_original(ws_emitter *e, const ws_insn *insn)
+{
+    switch (insn->op) {
+    case WS_OP_CALL:
+        ws_put_indexed(e, WS_OP_CALL, e->rw->callees.items[insn->index]);
+        break;
+    case WS_OP_BR_IF:
+        ws_emit_original_hint(e, insn);
+        __attribute__((fallthrough));
+    case WS_OP_BR:
+        ws_put_indexed(e, insn->op, e->depth - 1 - ws_original_label(e, insn->index));
+        break;
+    case WS_OP_IF:
+        ws_emit_original_hint(e, insn);
+        __attribute__((fallthrough));
+    case WS_OP_BLOCK:
+    case WS_OP_LOOP:
+        follow_nesting(e, insn);
+        ws_emit_block(e, insn->op, insn->value);
+        break;
+    case WS_OP_END:
+        follow_nesting(e, insn);
+        ws_emit(e, WS_OP_END);
+        break;
+    default:
+        put_moved(e, insn);
+    }
 }
 
 void ws_emit_original(ws_emitter *e, const ws_insn *insn)
 {
     const ws_rewriter *rw = e->rw;
-    if (insn->op == WS_OP_UNREACHABLE && rw->before_unreachable != WS_NONE && !insn->dead)
+    if (rw->before_unreachable != WS_NONE && insn->op == WS_OP_UNREACHABLE && !insn->dead)
         ws_emit_call(e, rw->before_unreachable);
     bool grows = insn->op == WS_OP_MEMORY_GROW;
     if ((grows || insn->op == WS_OP_MEMORY_SIZE) && !insn->index && rw->memory_size != WS_NONE) {
@@ -90,15 +132,7 @@ void ws_emit_original(ws_emitter *e, const ws_insn *insn)
     }
 
     map_original(e, insn->offset);
-    if (insn->op == WS_OP_IF || insn->op == WS_OP_BR_IF)
-        ws_emit_original_hint(e, insn);
-    ws_insn moved = *insn;
-    relabel(e, &moved);
-    if (ws_insn_info(insn)->imm == WS_IMM_FUNC)
-        moved.index = ws_redirected(rw, insn->index,
-                                    insn->op == WS_OP_REF_FUNC ? WS_ROUTE_REFS : WS_ROUTE_CALLS);
-    follow_nesting(e, insn);
-    ws_emit_insn(e, &moved, e->branches.items);
+    put_original(e, insn);
     e->copied_at = (uint32_t)e->code.len;
     e->copied_offset = insn->offset + insn->size;
 }
@@ -128,8 +162,16 @@ static void copy_bytes(ws_emitter *e, const ws_insn *first, const ws_insn *last)
 {
     map_original(e, first->offset);
     e->copied_offset = last->offset + last->size;
-    ws_buf_put(&e->code, e->rw->module->bytes.data + first->offset,
-               e->copied_offset - first->offset);
+    /* Most runs are short, and a copy of a fixed size takes no branch. */
+    enum { SHORT = 64 };
+    const ws_bytes *file = &e->rw->module->bytes;
+    size_t size = e->copied_offset - first->offset;
+    if (size <= SHORT && file->len - first->offset >= SHORT) {
+        memcpy(ws_buf_room(&e->code, SHORT), file->data + first->offset, SHORT);
+        e->code.len += size;
+    } else {
+        ws_buf_put(&e->code, file->data + first->offset, size);
+    }
     e->copied_at = (uint32_t)e->code.len;
 }
 

@@ -345,18 +345,22 @@ static size_t write_code(encoder *en)
 {
     ws_write_branch_hints(en->rw, &en->items);
     flush_custom(en, WS_BRANCH_HINTS);
-    size_t count = 0, bytes = 0;
+    size_t count = 0, bytes = 0, points = 0;
     WS_EACH (func, &en->rw->funcs) {
         size_t size = func->code.locals.len + func->code.insns.len;
         count += !func->imported;
         bytes += func->imported ? 0 : uleb_size(size) + size;
+        points += func->code.map.len + 2 * (size_t)WS_LEB_MAX;
     }
     if (!count)
         return 0;
     ws_buf_put_u8(en->file, WS_SECTION_CODE);
     ws_buf_put_uleb(en->file, uleb_size(count) + bytes);
     ws_buf_put_uleb(en->file, count);
-    ws_buf_room(en->file, bytes);
+    /* With room for what follows, and for a copy of the original: growing would move it all. */
+    ws_buf_room(en->file, bytes + en->module->bytes.len);
+    if (en->map)
+        ws_buf_room(en->map, points);
     WS_EACH (index, &en->rw->order[WS_FUNC]) {
         const ws_code *code = &en->rw->funcs.items[*index].code;
         if (en->rw->funcs.items[*index].imported)

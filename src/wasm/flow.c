@@ -17,8 +17,8 @@ typedef struct builder {
     uint32_t node; /* that it is in, or WS_FLOW_OUTSIDE if it cannot run */
 } builder;
 
-static ws_edge *add_edge(builder *b, uint32_t from, uint32_t to, ws_edge_kind kind,
-                         ws_site_kind site)
+static inline ws_edge *add_edge(builder *b, uint32_t from, uint32_t to, ws_edge_kind kind,
+                                ws_site_kind site)
 {
     WS_PUSH(&b->flow->edges, (ws_edge){.from = from,
                                        .to = to,
@@ -168,13 +168,13 @@ void ws_flow_build(ws_flow *flow, const ws_body *body, const bool *returns)
     builder b = {.flow = flow, .body = body};
     flow->node_count = 1;
     flow->edges.len = flow->blocks.len = 0;
-    WS_RESIZE(&flow->nodes, body->insns.len);
+    WS_RESIZE(&flow->nodes, flow->skips_nodes ? 0 : body->insns.len);
     WS_RESIZE(&flow->table_edges, body->branches.len);
     WS_PUSH(&flow->blocks, (block){.label = WS_FLOW_OUTSIDE, .last_edge = WS_NONE});
     start_node(&b, WS_FLOW_OUTSIDE, WS_EDGE_ENTRY);
     flow->edges.items[0].site_kind = WS_SITE_ENTRY;
 
-    uint32_t placed = 0;
+    uint32_t placed = flow->skips_nodes ? WS_NONE : 0;
     WS_EACH (landmark, &body->landmarks) {
         b.at = *landmark;
         const ws_insn *insn = &body->insns.items[b.at];

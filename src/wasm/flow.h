@@ -47,6 +47,7 @@ typedef struct ws_edge {
 
 /* A zeroed ws_flow is ready to use, and building again reuses its memory. */
 typedef struct ws_flow {
+    bool skips_nodes; /* set by a user that has no need of `nodes` */
     uint32_t node_count;
     /* In order of the code, so all but backward edges come before those that leave their target. */
     WS_VEC(ws_edge) edges;

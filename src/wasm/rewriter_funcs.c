@@ -52,7 +52,11 @@ bool ws_rewriter_bodies(ws_rewriter *rw, ws_body_rewriter *rewrite, void *contex
         if (rewrite && def->results.len > 1)
             ws_add_type(rw, WS_NO_TYPES, def->results);
     }
-    return ws_module_each_body(rw->module, rewrite_body, &(job){rw, rewrite, context}, err);
+    for (uint32_t func = 0; func < rw->funcs.len; func++)
+        WS_PUSH(&rw->callees, ws_final_index(rw, WS_FUNC, ws_redirected(rw, func, WS_ROUTE_CALLS)));
+    bool ok = ws_module_each_body(rw->module, rewrite_body, &(job){rw, rewrite, context}, err);
+    WS_FREE(&rw->callees);
+    return ok;
 }
 
 ws_emitter *ws_begin_func(ws_rewriter *rw, uint32_t func)

@@ -2,6 +2,8 @@
 #ifndef WS_WASM_REWRITER_STATE_H
 #define WS_WASM_REWRITER_STATE_H
 
+#include <string.h>
+
 #include "base/map.h"
 #include "os/parallel.h"
 #include "wasm/emit.h"
@@ -88,6 +90,7 @@ struct ws_rewriter {
      * in the output, and `order` is its inverse. Tables and tags keep theirs. */
     bool numbered;
     ws_u32_vec final[WS_KIND_COUNT], order[WS_KIND_COUNT];
+    ws_u32_vec callees; /* while bodies are rewritten: the final index that each `call` gets */
 
     ws_map hints; /* the original's: file offset to likely */
     bool names_labels;
@@ -135,8 +138,35 @@ void ws_emitter_start(ws_emitter *e, ws_rewriter *rw, uint32_t func, const ws_bo
 /* Closes the function, and copies it to `arena`. */
 ws_code ws_emitter_finish(ws_emitter *e, ws_arena *arena);
 void ws_emitter_free(ws_emitter *e);
+
 /* Adds a point to the offset map: from `at` on, code belongs to `offset`, or is a copy of it. */
-void ws_emitter_mark(ws_emitter *e, uint32_t at, uint32_t offset, bool copy);
+static inline void ws_emitter_mark(ws_emitter *e, uint32_t at, uint32_t offset, bool copy)
+{
+    ws_buf_put_uleb(&e->map, (uint64_t)(at - e->point_at) << 1 | copy);
+    ws_buf_put_sleb(&e->map, (int64_t)offset - e->point_offset);
+    e->point_at = at;
+    e->point_offset = offset;
+}
+
+/* Writes a ULEB without a branch on its length, and gives its end. It needs room for 8 bytes. */
+static inline uint8_t *ws_put_index(uint8_t *at, uint32_t index)
+{
+    uint64_t n = index;
+    unsigned more = (unsigned)(31 - __builtin_clz(index | 1)) / 7;
+    uint64_t word = (n & 0x7f) | (n << 1 & 0x7f00) | (n << 2 & 0x7f0000) | (n << 3 & 0x7f000000) |
+                    (n << 4 & 0x7f00000000) | UINT64_C(0x80808080) >> 8 * (4 - more);
+    memcpy(at, &word, sizeof word);
+    return at + more + 1;
+}
+
+/* An instruction of a one-byte opcode and one final index. */
+static inline void ws_put_indexed(ws_emitter *e, ws_op op, uint32_t index)
+{
+    uint8_t *at = ws_buf_room(&e->code, WS_LEB_MAX);
+    *at = (uint8_t)ws_ops[op].code;
+    e->code.len += (size_t)(ws_put_index(at + 1, index) - at);
+}
+
 /* The instruction that pushes a number with those bits, or a null. */
 ws_insn ws_constant_insn(ws_type type, uint64_t bits);
 

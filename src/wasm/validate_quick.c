@@ -1,17 +1,18 @@
-/* The validator's fast path, for the five in six instructions that are locals, small constants,
- * loads, stores or plain arithmetic.
+/* The validator's fast path. Five in six instructions are plain: locals, constants, loads, stores
+ * and arithmetic. Most others are calls, globals, and blocks and branches that carry no values.
  *
  * It decodes and checks in one step, with its state in registers. It only ever accepts: anything
  * unusual is left to the general rules. */
 #include <pthread.h>
 #include <string.h>
 
+#include "wasm/limits.h"
 #include "wasm/validate.h"
 
-enum { BATCH = 256, LONGEST = 8 };
+enum { BATCH = 256, LONGEST = 8, MOST_PARAMS = 15 };
 
 typedef enum quick_kind {
-    SLOW,
+    OTHER,
     LOCAL_GET,
     LOCAL_SET,
     CONSTANT,
@@ -65,9 +66,9 @@ static quick_op describe(ws_op op)
 
 static void describe_all(void)
 {
-    for (ws_op op = 0; op < WS_OP_COUNT; op++) {
-        if (!ws_ops[op].prefix)
-            quick_ops[ws_ops[op].code] = describe(op);
+    for (uint32_t code = 0; code < WS_COUNT_OF(quick_ops); code++) {
+        ws_op op = ws_op_by_code(0, code);
+        quick_ops[code] = op == WS_OP_COUNT ? (quick_op){WS_OP_COUNT} : describe(op);
     }
 }
 
@@ -180,7 +181,145 @@ static inline bool take_select(state *s, ws_insn *insn)
     return true;
 }
 
-static inline uint32_t take(state *s, const quick_op *q, ws_insn *insn)
+static inline bool pop(state *s, ws_insn *insn, ws_type type)
+{
+    if (s->top == s->floor || s->top[-1] != type)
+        return false;
+    insn->pops = 1;
+    *s->noted++ = *--s->top;
+    return true;
+}
+
+static inline void push(state *s, ws_insn *insn, ws_type type)
+{
+    insn->pushes = 1;
+    *s->noted++ = *s->top++ = type;
+}
+
+static inline bool take_global(const ws_module *module, state *s, ws_insn *insn)
+{
+    if (insn->index >= module->globals.len)
+        return false;
+    const ws_global *global = &module->globals.items[insn->index];
+    if (insn->op == WS_OP_GLOBAL_SET)
+        return global->is_mutable && pop(s, insn, global->type);
+    push(s, insn, global->type);
+    return true;
+}
+
+static inline bool take_call(const ws_module *module, state *s, ws_insn *insn)
+{
+    if (insn->index >= module->funcs.len)
+        return false;
+    const ws_type_def *type = ws_func_type(module, insn->index);
+    size_t count = type->params.len;
+    if (count > MOST_PARAMS || count > (size_t)(s->top - s->floor) || type->results.len > 1)
+        return false;
+    ws_type *deepest = s->top - count, differences = 0;
+    for (size_t i = 0; i < count; i++)
+        differences |= (s->noted[i] = deepest[i]) ^ type->params.items[i];
+    if (differences)
+        return false;
+    insn->pops = (uint16_t)count;
+    s->noted += count;
+    s->top = deepest;
+    if (type->results.len)
+        push(s, insn, type->results.items[0]);
+    return true;
+}
+
+static inline bool is_empty_block(const ws_control *control)
+{
+    return control->type == WS_BLOCK_VOID && control->opener != WS_NONE;
+}
+
+static inline bool take_opener(ws_validator *v, state *s, ws_insn *insn, uint32_t position)
+{
+    if (s->at[1] != WS_BLOCK_VOID || (insn->op == WS_OP_IF && !pop(s, insn, WS_I32)))
+        return false;
+    insn->value = WS_BLOCK_VOID;
+    s->floor = s->top;
+    WS_PUSH(&v->controls, (ws_control){.op = insn->op,
+                                       .type = WS_BLOCK_VOID,
+                                       .opener = position,
+                                       .marker = WS_NONE,
+                                       .height = (uint32_t)(s->top - v->stack.items),
+                                       .opened_dead = v->dead});
+    return true;
+}
+
+static inline bool take_end(ws_validator *v, state *s, ws_insn *insn, uint32_t position)
+{
+    const ws_control *control = &WS_LAST(&v->controls);
+    if (!is_empty_block(control) || control->marker != WS_NONE || s->top != s->floor)
+        return false;
+    insn->target = control->opener;
+    v->body->insns.items[control->opener].target = position;
+    v->dead = control->opened_dead;
+    v->controls.len--;
+    s->floor = v->stack.items + control[-1].height;
+    return true;
+}
+
+static inline bool stop(ws_validator *v, state *s)
+{
+    s->top = s->floor;
+    WS_LAST(&v->controls).unreachable = v->dead = true;
+    return true;
+}
+
+static inline bool take_branch(ws_validator *v, state *s, ws_insn *insn)
+{
+    if (insn->index >= v->controls.len)
+        return false;
+    const ws_control *control = &v->controls.items[v->controls.len - 1 - insn->index];
+    insn->target = control->opener;
+    return is_empty_block(control) && (insn->op == WS_OP_BR ? stop(v, s) : pop(s, insn, WS_I32));
+}
+
+/* Reads an index, which a linker may have padded to 5 bytes. Gives the instruction's size, or 0. */
+static inline uint32_t read_index(const state *s, ws_insn *insn)
+{
+    uint32_t size = read_number(s->at + 1, &insn->index);
+    return size ? size + 1 : s->at[5] ? 0 : 6;
+}
+
+static inline uint32_t take_landmark(ws_validator *v, state *s, ws_insn *insn, uint32_t position)
+{
+    uint32_t size;
+    switch (insn->op) {
+    case WS_OP_CALL:
+        return (size = read_index(s, insn)) && take_call(v->module, s, insn) ? size : 0;
+    case WS_OP_BLOCK:
+    case WS_OP_LOOP:
+    case WS_OP_IF:
+        return take_opener(v, s, insn, position) ? 2 : 0;
+    case WS_OP_END:
+        return take_end(v, s, insn, position);
+    case WS_OP_BR:
+    case WS_OP_BR_IF:
+        return (size = read_index(s, insn)) && take_branch(v, s, insn) ? size : 0;
+    case WS_OP_GLOBAL_GET:
+    case WS_OP_GLOBAL_SET:
+        return (size = read_index(s, insn)) && take_global(v->module, s, insn) ? size : 0;
+    case WS_OP_UNREACHABLE:
+        return stop(v, s);
+    default:
+        return 0;
+    }
+}
+
+static inline uint32_t take_other(ws_validator *v, state *s, ws_insn *insn)
+{
+    ws_body *body = v->body;
+    uint32_t position = (uint32_t)(insn - body->insns.items);
+    uint32_t size = take_landmark(v, s, insn, position);
+    if (size)
+        body->landmarks.items[body->landmarks.len++] = position;
+    return size;
+}
+
+static inline uint32_t take(ws_validator *v, state *s, const quick_op *q, ws_insn *insn)
 {
     if (q->kind == LOCAL_GET)
         return take_local(s, q, insn, false);
@@ -192,38 +331,37 @@ static inline uint32_t take(state *s, const quick_op *q, ws_insn *insn)
         return take_local(s, q, insn, true);
     if (q->kind == ACCESS)
         return take_access(s, q, insn);
-    if (q->kind == SLOW)
-        return 0;
+    if (q->kind == OTHER)
+        return take_other(v, s, insn);
     return q->kind == DROP ? take_drop(s, insn) : take_select(s, insn);
 }
 
-void ws_validate_quick(ws_validator *v)
+/* Returns whether it took a whole batch. */
+static bool take_batch(ws_validator *v)
 {
     ws_body *body = v->body;
     ws_cursor *c = v->c;
-    if (ws_cursor_left(c) < LONGEST || quick_ops[c->data[c->pos]].kind == SLOW)
-        return;
     WS_RESERVE(&body->insns, body->insns.len + BATCH);
-    WS_RESERVE(&body->types, body->types.len + 4 * (size_t)BATCH);
+    WS_RESERVE(&body->landmarks, body->landmarks.len + BATCH);
+    WS_RESERVE(&body->types, body->types.len + (MOST_PARAMS + 1) * (size_t)BATCH);
     WS_RESERVE(&v->stack, v->stack.len + BATCH);
     ws_type *const stack = v->stack.items, *const types = body->types.items;
     const ws_u32_vec locals = body->locals;
     state s = {c->data + c->pos, stack + v->stack.len, stack + v->floor, types + body->types.len,
                &locals,          v->quick_memarg};
     const uint8_t *const last = c->data + c->len - LONGEST;
-    const bool dead = v->dead;
     uint32_t offset = (uint32_t)ws_cursor_offset(c);
     const ws_type *highest = stack + body->max_height;
 
-    ws_insn *insn = body->insns.items + body->insns.len;
-    for (const ws_insn *end = insn + BATCH; insn < end && s.at <= last; insn++) {
+    ws_insn *insn = body->insns.items + body->insns.len, *const end = insn + BATCH;
+    for (; insn < end && s.at <= last; insn++) {
         const quick_op *q = &quick_ops[*s.at];
         *insn = (ws_insn){.op = q->op,
                           .offset = offset,
                           .height = (uint32_t)(s.top - stack),
                           .types = (uint32_t)(s.noted - types),
-                          .dead = dead};
-        uint32_t size = insn->size = take(&s, q, insn);
+                          .dead = v->dead};
+        uint32_t size = insn->size = take(v, &s, q, insn);
         if (!size)
             break;
         s.at += size;
@@ -235,4 +373,13 @@ void ws_validate_quick(ws_validator *v)
     body->types.len = (size_t)(s.noted - types);
     body->max_height = (uint32_t)(highest - stack);
     v->stack.len = (size_t)(s.top - stack);
+    v->floor = (size_t)(s.floor - stack);
+    return insn == end;
+}
+
+void ws_validate_quick(ws_validator *v)
+{
+    while (ws_cursor_left(v->c) >= LONGEST && take_batch(v) &&
+           v->body->types.len <= WS_MAX_OPERAND_TYPES)
+        continue;
 }

@@ -138,6 +138,7 @@ static uint32_t root_of(uint32_t *parents, uint32_t node)
 void ws_count_place(ws_count_placement *placement, const ws_body *body, const bool *returns)
 {
     ws_count_placement *p = placement;
+    p->flow.skips_nodes = true;
     ws_flow_build(&p->flow, body, returns);
     rank_edges(p, body);
 

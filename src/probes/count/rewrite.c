@@ -23,17 +23,24 @@ static uint32_t counter_global(const writer *w, uint32_t counter)
     return w->count->first_global + w->count->plan.funcs[w->body->func].first_counter + counter;
 }
 
+/* From the calling context, or else from 0. */
+static uint32_t counter_offset(const writer *w, uint32_t counter)
+{
+    const ws_count_plan *plan = &w->count->plan;
+    if (plan->stacks)
+        return (uint32_t)(sizeof(ws_count_context) + w->frame.sites * sizeof(ws_count_site) +
+                          counter * sizeof(uint64_t));
+    return plan->address + (plan->funcs[w->body->func].first_counter + counter) * 8;
+}
+
 /* Emits the base of a counter's address, and gives the offset from it. */
 static uint32_t emit_counter_base(const writer *w, uint32_t counter)
 {
-    const ws_count_plan *plan = &w->count->plan;
-    if (plan->stacks) {
+    if (w->count->plan.stacks)
         ws_emit_get(w->e, w->frame.context);
-        return (uint32_t)(sizeof(ws_count_context) + w->frame.sites * sizeof(ws_count_site) +
-                          counter * sizeof(uint64_t));
-    }
-    ws_emit_i32(w->e, 0);
-    return plan->address + (plan->funcs[w->body->func].first_counter + counter) * 8;
+    else
+        ws_emit_i32(w->e, 0);
+    return counter_offset(w, counter);
 }
 
 /* These two go around code that pushes an i64, and add it to the counter. */
@@ -67,16 +74,24 @@ static void add_constant(const writer *w, uint32_t counter, uint64_t amount)
     end_add(w, place);
 }
 
-static void bump(const writer *w, uint32_t counter)
+static void add_one(const writer *w, uint32_t counter)
 {
-    if (counter == WS_NONE)
-        return;
-    if (!w->compact) {
+    uint32_t memory = w->count->probe->memory;
+    if (w->compact) {
+        ws_emit_i32(w->e, emit_counter_base(w, counter));
+        ws_emit_call(w->e, w->count->bump);
+    } else if (memory == WS_NONE) {
         add_constant(w, counter, 1);
-        return;
+    } else {
+        ws_emit_increment(w->e, memory, w->count->plan.stacks ? w->frame.context : WS_NONE,
+                          counter_offset(w, counter));
     }
-    ws_emit_i32(w->e, emit_counter_base(w, counter));
-    ws_emit_call(w->e, w->count->bump);
+}
+
+static inline void bump(const writer *w, uint32_t counter)
+{
+    if (counter != WS_NONE)
+        add_one(w, counter);
 }
 
 /* Copies the top operand to a scratch local. */
@@ -214,7 +229,7 @@ static bool may_stop_at(const ws_insn *insn)
             insn->op == WS_OP_THROW || insn->op == WS_OP_THROW_REF);
 }
 
-static void note_place(const writer *w, const ws_insn *insn)
+static inline void note_place(const writer *w, const ws_insn *insn)
 {
     if (w->count->probe->place == WS_NONE || !may_stop_at(insn))
         return;
