@@ -113,7 +113,8 @@ static void put_lines(const ws_report *report, ws_json *json)
         ws_json_text(json, "file", ws_profile_file(report->selection->profile, line->file));
         ws_json_u64(json, "line", line->line);
         ws_json_u64(json, "self", line->self);
-        ws_json_u64(json, "with_inlined", line->with_inlined);
+        if (line->with_inlined != line->self)
+            ws_json_u64(json, "with_inlined", line->with_inlined);
         ws_json_object_end(json);
         ws_out_drain(report->out);
     }

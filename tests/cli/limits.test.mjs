@@ -148,7 +148,8 @@ for (const words of [['profile'], ...passes]) {
   test(`${words.join(' ')} runs and shows 100,000 nested blocks`, (t) => {
     const box = sandbox(t);
     box.write('big.wasm', shapes['nested blocks'](100_000));
-    assert.equal(capped(box, cap, ...words, 'big.wasm').status, 0);
+    // The module has no heap to check.
+    assert.equal(capped(box, cap, ...words, 'big.wasm').status, words[0] === 'check' ? 98 : 0);
     assert.equal(box.report().complete, true);
     assert.equal(capped(box, cap, 'view', '-o', 'page.html').status, 0);
     assert.ok(readFileSync(box.path('page.html')).length < 20e6);
@@ -179,7 +180,7 @@ for (const words of [['profile'], ...passes]) {
     for (const reader of readers) {
       const { status, signal, stdout, stderr } = capped(box, cap, ...reader);
       // A tool that keeps no stacks, or no profile, says so.
-      const explained = status === 1 && /record|stacks/.test(stderr);
+      const explained = status === 1 && /record|stacks|did not measure/.test(stderr);
       assert.ok(status === 0 || explained, `${reader.join(' ')}: ${status ?? signal} ${stderr}`);
       assert.ok(stdout.length < 20e6, reader.join(' '));
     }

@@ -1,7 +1,7 @@
 // The manual: its commands run and print what it shows, and what it names exists.
 import assert from 'node:assert/strict';
 import { cpSync, existsSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import test from 'node:test';
 import { needs, root, sandbox, tool, wasmscopeBin } from '../support/index.mjs';
 import { scenes } from '../support/manual-scenes.mjs';
@@ -69,6 +69,10 @@ const NOT_RUN = [
   [
     /^cc hottest\.c /, // install.test.mjs builds it against an installed library
     () => assert.ok(['examples/hottest.c', 'cmake/wasmscope.pc.in'].every(inCheckout)),
+  ],
+  [
+    /^code --install-extension /,
+    (words) => assert.ok(existsSync(join(dirname(wasmscopeBin), basename(words[2])))),
   ],
   [
     // These need a site, a test runner or an installation, which the named tests set up.
@@ -263,6 +267,17 @@ const LISTINGS = {
     box.write('example.mjs', text.replace('../support/', `${root}/tests/support/`));
     box.env.WASMSCOPE_BIN = wasmscopeBin;
     assert.match(shell(box, 'node example.mjs', 0, text), /pass 1\b/);
+  },
+  '{ "type": "wasmscope"'(box, text) {
+    const { type, request, name, ...own } = JSON.parse(text);
+    const extension = JSON.parse(readFileSync(join(root, 'editors/vscode/package.json'), 'utf8'));
+    const adapter = extension.contributes.debuggers.find((each) => each.type === type);
+    const { properties } = adapter.configurationAttributes[request];
+    assert.ok(name && Object.keys(own).every((key) => key in properties));
+  },
+  "local dap = require('dap')"(box, text) {
+    box.ok(['trace', 'app.wasm']);
+    box.ok(/args = \{(.*?)\}/.exec(text)[1].match(/[\w.]+/g));
   },
   'guess: '() {}, // from several programs; symbols-files.test.mjs tests guesses
   'app.wasm -> '() {}, // a diagram

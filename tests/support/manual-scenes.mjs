@@ -105,6 +105,10 @@ export const scenes = {
     before: { 'wasmscope diff': 'wasmscope count --deterministic -o old.wscope app.wasm' },
   },
   'docs/coverage.md': { needs: ['genhtml'], files: app },
+  'docs/debug.md': {
+    files: app,
+    before: { 'wasmscope debug': 'wasmscope trace -o run.wscope app.wasm' },
+  },
   'docs/exports.md': { needs: ['callgrind_annotate'], files: app },
   'docs/formats/zk.md': {
     files: ledger,
@@ -134,6 +138,13 @@ export const scenes = {
       'app.ts': "import './query.js';",
       'query.js': `import init from 'sql.js';
         new (await init()).Database().exec('SELECT 1');`,
+      'app.js': "import './query.js';",
+      'open.js': `import init from 'sql.js';
+        const { Database } = await init();
+        function version() {
+          return new Database().exec('SELECT sqlite_version()');
+        }
+        for (let i = 0; i < 50; i++) version();`,
       'hash.mjs': `import { digest } from '@chainsafe/as-sha256';
         console.log(Buffer.from(digest(new Uint8Array(1e6))).toString('hex'));`,
     },
@@ -173,7 +184,11 @@ export const scenes = {
         sed -E 's/.*"index":([0-9]+).*"name":"([^"]*)".*/\\1:\\2/' > app.js.symbols`,
     },
   },
-  'docs/trace.md': { files: ledger, statuses: { 'printf Bartholomew': 3 } },
+  'docs/trace.md': {
+    files: ledger,
+    before: { 'wasmscope heap': 'printf Ann | wasmscope trace -o run.wscope ledger.wasm' },
+    statuses: { 'printf Bartholomew': 3 },
+  },
   'docs/view.md': { files: sudoku },
   'docs/walkthroughs.md': {
     files: {

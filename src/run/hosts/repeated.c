@@ -48,8 +48,10 @@ static bool check_request(const ws_run *run, const ws_recording *recording, ws_e
     const ws_run_options *options = run->options;
     const char *path = recording->path;
     if (strcmp(recording->tool, "trace") != 0)
-        return ws_fail(err, "%s is a recording of %s, and only one of trace can be run again", path,
-                       recording->tool) ||
+        return ws_fail(err,
+                       "%s is a recording, not a module, and of recordings only a trace can be run "
+                       "again",
+                       path) ||
                ws_advise(err, "read it with `wasmscope report`");
     if (!run->tool->takes_traces)
         return ws_fail_usage(err, "%s is a trace, and %s cannot run on one", path,
@@ -139,7 +141,8 @@ static void describe(repetition *r)
     if (!added)
         return;
     WS_EACH (chunk, &r->trace->recording->chunks) {
-        if (has_type(chunk, WS_CHUNK_MODULE_INFO, WS_CHUNK_ATTACHMENT) || chunk->head.type == WS_CHUNK_NAMES
+        if (has_type(chunk, WS_CHUNK_MODULE_INFO, WS_CHUNK_ATTACHMENT) ||
+                    chunk->head.type == WS_CHUNK_NAMES
                 ? chunk->head.origin.module == id
                 : !r->repeated && has_type(chunk, WS_CHUNK_THREAD_NAME, WS_CHUNK_PROCESS_NAME)) {
             ws_chunk timeless = *chunk;
