@@ -4,7 +4,7 @@ import { cpSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { test } from 'node:test';
 import { namesInGlue } from '../../js/node/glue-names.cjs';
-import { compile, compileText, needs, sandbox, wat } from '../support/index.mjs';
+import { compile, compileText, corpus, needs, sandbox, wat } from '../support/index.mjs';
 
 /** The inferred names of the functions that ran, each with the name in the linker's own map. */
 function namePairs(t, tool, source, link, script) {
@@ -109,3 +109,12 @@ test(
     assert.deepEqual([inferred('-O0'), inferred('-O2')], [[['once', 'once']], []]);
   },
 );
+
+test("a guess lists exports by the glue's names", needs('corpus'), (t) => {
+  const box = sandbox(t);
+  const script = `require(${JSON.stringify(corpus('node_modules/sql.js'))})().then(
+    ({ Database }) => new Database().exec('SELECT 1'))`;
+  box.ok(['count', '--', process.execPath, '-e', script]);
+  const hints = box.report().functions.map(({ hint }) => hint);
+  assert.match(hints.join('\n'), /reached from exports? .*sqlite3_prepare_v2/);
+});

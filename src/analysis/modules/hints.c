@@ -346,8 +346,11 @@ static uint32_t find_nearby(ws_hints *hints, const ws_map *callers, const ws_u32
 static void find_exports(ws_hints *hints, const ws_map *callers, ws_hint *hint)
 {
     for (size_t i = 1; i < callers->entries.len && hint->exports.len < MAX_LISTED; i++) {
-        const uint64_t *export = ws_map_find(&hints->export_of, callers->entries.items[i].key);
-        if (export)
+        uint32_t func = (uint32_t)callers->entries.items[i].key;
+        const uint64_t *export = ws_map_find(&hints->export_of, func);
+        if (export && ws_symbols_name_origin(hints->symbols, func) == WS_NAME_INFERRED)
+            list_once(&hint->exports, ws_symbols_name(hints->symbols, func));
+        else if (export)
             list_once(&hint->exports,
                       ws_arena_str(&hints->arena, hints->module->exports.items[*export].name));
     }
