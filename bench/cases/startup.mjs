@@ -40,7 +40,7 @@ function quartiles(sorted) {
 /** @type {import('../lib/commands.mjs').Table[]} */
 export const tables = [
   {
-    name: 'Start and finish with a warm cache, in ms added: median and quartiles (target: 100)',
+    name: 'Start and finish with a warm cache, in ms added: median and quartiles (target: 60)',
     async measure({ box, quick }) {
       const module = wat('(module (memory (export "memory") 1) (func (export "_start")))');
       box.write(

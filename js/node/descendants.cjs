@@ -1,11 +1,11 @@
 // Puts the preload into every child process and worker, whatever environment each is given.
 'use strict';
 
-const childProcess = require('node:child_process');
 const workerThreads = require('node:worker_threads');
 const { isObject } = require('../core/host.cjs');
 const { wrapConstructor, wrapFunction } = require('../core/patch.cjs');
 const { followedBrowser } = require('./browsers.cjs');
+const { whenLoaded } = require('./builtins.cjs');
 const {
   childVariables,
   otherRuntimeVariables,
@@ -82,7 +82,8 @@ function childEnv(config, { file, args, env, cwd }) {
  * @param {Config} config
  */
 function patchSpawn(config) {
-  wrapFunction(childProcess.ChildProcess.prototype, 'spawn', (original, self, [options]) => {
+  const { ChildProcess } = require('node:child_process');
+  wrapFunction(ChildProcess.prototype, 'spawn', (original, self, [options]) => {
     if (!Array.isArray(options?.envPairs)) return original.call(self, options);
     const { file, cwd } = options;
     const [name, ...given] = options.args ?? [];
@@ -100,6 +101,7 @@ function patchSpawn(config) {
 
 /** @param {Config} config */
 function patchSpawnSync(config) {
+  const childProcess = require('node:child_process');
   for (const name of ['spawnSync', 'execFileSync', 'execSync']) {
     wrapFunction(childProcess, name, (original, self, given) => {
       const args = [...given];
@@ -120,9 +122,6 @@ function patchSpawnSync(config) {
       return Reflect.apply(original, self, args);
     });
   }
-  wrapFunction(process, 'execve', (original, self, [file, args, env]) =>
-    original.call(self, file, args, childEnv(config, { file, args, env })),
-  );
 }
 
 /**
@@ -168,8 +167,13 @@ function constructWorker(config, construct, args) {
  * @param {() => void} [beforeWorker]
  */
 function patchDescendants(config, beforeWorker) {
-  patchSpawn(config);
-  patchSpawnSync(config);
+  whenLoaded('child_process', () => {
+    patchSpawn(config);
+    patchSpawnSync(config);
+  });
+  wrapFunction(process, 'execve', (original, self, [file, args, env]) =>
+    original.call(self, file, args, childEnv(config, { file, args, env })),
+  );
   wrapConstructor(workerThreads, 'Worker', (construct, args) => {
     beforeWorker?.();
     return constructWorker(config, construct, args);

@@ -7,6 +7,7 @@ const { URL, fileURLToPath } = require('node:url');
 const { isModule } = require('../core/binary.cjs');
 const { callSites, identifyInline, identifyUrl } = require('../core/origins.cjs');
 const { wrapFunction } = require('../core/patch.cjs');
+const { whenLoaded } = require('./builtins.cjs');
 
 /** @import {Identity} from '../core/origins.cjs' */
 
@@ -62,13 +63,14 @@ function watchReads() {
     return contents;
   });
   // These go by the name alone, so that no callback or promise of ours comes between.
-  for (const owner of [fs, fs.promises]) {
+  const watchNames = (/** @type {object} */ owner) =>
     wrapFunction(owner, 'readFile', (original, self, args) => {
       const name = args[0] instanceof URL ? args[0].href : args[0];
       if (typeof name === 'string' && name.endsWith('.wasm')) noteRead(name);
       return Reflect.apply(original, self, args);
     });
-  }
+  watchNames(fs);
+  whenLoaded('internal/fs/promises', () => watchNames(fs.promises));
 }
 
 /** The script that called into us, as a path or a `node:` name. */

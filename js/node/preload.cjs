@@ -1,4 +1,5 @@
-// The entry point that NODE_OPTIONS names, for every process and worker of the command.
+// The entry point that NODE_OPTIONS names, for every process and worker of the command. It is also
+// the main script of the watcher thread.
 //
 // It loads our other files itself. That takes half the time that `require` would, and keeps them
 // from an application that looks through its loaded modules, or reloads them all. They get
@@ -41,12 +42,16 @@ function requirePermissions() {
   Deno.exit(STATUS_FAILED);
 }
 
-try {
-  requirePermissions();
-  const isNode = !process.versions.bun && !process.versions.deno;
-  load(join(__dirname, isNode ? 'main.cjs' : '../runtimes/main.cjs'));
-} catch (error) {
-  // As under --permission. The application comes first.
-  writeSync(2, `wasmscope: process ${process.pid} is not watched: ${error}\n`);
+const isNode = !process.versions.bun && !process.versions.deno;
+if (isNode && require.main === module) {
+  load(join(__dirname, 'watcher.cjs'));
+} else {
+  try {
+    requirePermissions();
+    load(join(__dirname, isNode ? 'main.cjs' : '../runtimes/main.cjs'));
+  } catch (error) {
+    // As under --permission. The application comes first.
+    writeSync(2, `wasmscope: process ${process.pid} is not watched: ${error}\n`);
+  }
 }
 delete require.cache[__filename];

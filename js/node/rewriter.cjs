@@ -1,8 +1,8 @@
 // Gets a module's instrumented form: from the cache, or else from `wasmscope rewrite`.
 'use strict';
 
-const { spawnSync } = require('node:child_process');
 const { customSections } = require('../core/binary.cjs');
+const { whenLoaded } = require('./builtins.cjs');
 const { CacheEntry } = require('./cache.cjs');
 const { toolArguments } = require('./config.cjs');
 
@@ -19,6 +19,9 @@ const hasMultiMemory = WebAssembly.validate(TWO_MEMORIES);
 
 /** As it was before the application could change it. */
 const env = { ...process.env };
+/** @type {typeof import('node:child_process').spawnSync} As it was before anyone's patch. */
+let spawnSync;
+whenLoaded('child_process', () => ({ spawnSync } = require('node:child_process')));
 
 /** @type {(config: Config, identity: Identity) => string[]} */
 function argumentsFor(config, { name, path }) {
@@ -53,6 +56,7 @@ function rewrite(config, bytes, identity) {
   let result;
   try {
     const options = { input: bytes, maxBuffer: Infinity, cwd: config.cwd, env };
+    require('node:child_process');
     result = spawnSync(config.program, args, options);
   } catch (error) {
     return { refusal: `the rewriter could not be started: ${error}` };

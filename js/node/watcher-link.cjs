@@ -55,7 +55,7 @@ function startWatcher(recording) {
   try {
     const options = { env: {}, execArgv: ['--expose-internals'], workerData: { recording } };
     // Its output is not piped to the process's, which would set those streams up.
-    worker = new Worker(join(__dirname, 'watcher.cjs'), { ...options, stdout: true, stderr: true });
+    worker = new Worker(join(__dirname, 'preload.cjs'), { ...options, stdout: true, stderr: true });
     worker.on('error', gone).unref();
   } catch {
     gone();

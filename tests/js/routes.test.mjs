@@ -93,6 +93,27 @@ test('child processes are instrumented, whatever their environment', (t) => {
   assertTurns(box, 11_111);
 });
 
+test('child_process is patched by whichever route it is first loaded', (t) => {
+  for (const start of [
+    `import('node:child_process').then(({ spawnSync }) => spawnSync(...child))`,
+    `process.getBuiltinModule('child_process').spawn(...child)`,
+    `require('cluster').setupPrimary({ args: ['child'] }); require('cluster').fork()`,
+  ]) {
+    const box = project(
+      t,
+      `const child = [process.execPath, [__filename, 'child'], { env: {} }];
+      if (process.argv[2]) {
+        make().spin(7);
+        process.exit();
+      }
+      if (process.moduleLoadList.includes('NativeModule child_process')) throw new Error('early');
+      ${start};`,
+    );
+    box.ok(COUNT_APP);
+    assertTurns(box, 7);
+  }
+});
+
 test('npm test and npx are followed into their scripts', needs('npm'), (t) => {
   const box = project(t, 'make().spin(7);');
   const scripts = { test: 'NODE_OPTIONS=--no-warnings node app.cjs' };
