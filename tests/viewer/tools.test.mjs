@@ -301,7 +301,6 @@ test("a click on a variable's value goes to the step that wrote it", chromium, a
     await values.allTextContents(),
     stack[0].variables.map(({ value }) => value),
   );
-  if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT });
   await values.first().click();
   assert.equal(await currentStep(page), box.query('writes', 'total', '--last=1')[0].step);
 });
