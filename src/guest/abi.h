@@ -44,6 +44,12 @@ void WS_GUEST_IMPORT(guest_store64)(uint64_t address, uint64_t value);
 void WS_GUEST_IMPORT(guest_read)(void *to, uint64_t from, uint32_t bytes);
 void WS_GUEST_IMPORT(guest_write)(uint64_t to, const void *from, uint32_t bytes);
 
+/* Brings a byte of probe memory into the cache, since wasm has no prefetch. It may be NULL. */
+static inline void ws_guest_touch(const void *address)
+{
+    (void)*(const volatile uint8_t *)address;
+}
+
 /* `pages` more zeroed pages of probe memory, or NULL if it cannot grow. */
 static inline void *ws_guest_grow(uint32_t pages)
 {

@@ -1,7 +1,7 @@
 /* Stands between the guest and its allocator. */
 #include "guest/heap/runtime.h"
 
-enum { GUARD_BYTES = 256, LARGEST_PADDED_ALIGN = 1 << 14 };
+enum { GUARD_BYTES = 256, LARGEST_PADDED_ALIGN = 1 << 14, LARGEST_USUAL = 1 << 20 };
 
 static bool confirmed;
 
@@ -161,6 +161,18 @@ static uint64_t forward_padded(call *c, uint64_t bytes, uint32_t *red_zone)
     return forward(c);
 }
 
+/* A large program finds the ledger, the table and the shadow out of the cache at most calls.
+ * Reading them together, and early, lets those misses overlap each other and the work in between.
+ */
+static HOT void warm_up(const thread *t, uint32_t address, bool live)
+{
+    if ((t->config.mode & (WS_MODE_CHECK | WS_MODE_THREADS)) != WS_MODE_CHECK)
+        return;
+    ledger_warm_up_address(address, live);
+    block_warm_up(address, live);
+    shadow_warm_up(address);
+}
+
 /* A zeroed block comes from the plain entry, since the allocator would clear it with the program's
  * own memset, which is checked. */
 static uint64_t allocate_fenced(call *c, ws_heap_event_kind kind, uint64_t bytes)
@@ -178,6 +190,7 @@ static uint64_t allocate_fenced(call *c, ws_heap_event_kind kind, uint64_t bytes
     uint64_t room = room_for(c, bytes);
     uint32_t red_zone = red_zone_of_call(c, room);
     uint64_t result = forward_padded(c, room, &red_zone), address = block_of_result(c, result);
+    warm_up(c->t, (uint32_t)address, false);
     if (address && zeroes)
         guest_zero((uint32_t)address, (uint32_t)bytes);
     if (log_result(c->t, c->stack, kind, address, bytes) && behaves(c, address, bytes + red_zone))
@@ -309,8 +322,6 @@ COLD static uint64_t serve(thread *t, frame *top, uint32_t entry, uint32_t stack
     call c = {
         t,       &t->config.families[family_of(entry)], entry, stack, pointer, size, count, align,
         old_size};
-    rewind_noticed(t);
-    rewind_stamp();
     switch (entry & WS_ENTRY_ROLE) {
     case WS_ROLE_ALLOC:
         return allocate(&c);
@@ -323,6 +334,50 @@ COLD static uint64_t serve(thread *t, frame *top, uint32_t entry, uint32_t stack
     default:
         return reallocate(&c);
     }
+}
+
+/* What allocate_fenced does for a usual call. It gives 0 if the request fails, for
+ * that function to try again. */
+COLD static uint32_t allocate_usual(thread *t, uint32_t entry, uint32_t stack, uint32_t bytes,
+                                    uint32_t align)
+{
+    const call c = {t, &t->config.families[family_of(entry)], entry, stack, .align = align};
+    ledger_warm_up_stack(stack);
+    uint32_t red_zone = red_zone_for(t, c.family, bytes);
+    uint32_t address = (uint32_t)call_entry(index_of(entry), 0, bytes + red_zone, 1, align, 0);
+    if (!address)
+        return 0;
+    warm_up(t, address, false);
+    if (log_result(t, stack, WS_EVENT_ALLOC, address, bytes))
+        track(&c, address, bytes, red_zone);
+    t->via = (wrapper_call){0};
+    return address;
+}
+
+/* Under `check`, a usual call is a plain malloc or free, of a heap that is in order and has a
+ * quarantine, no threads and room to grow. */
+static inline bool is_usual(const thread *t, uint32_t entry)
+{
+    const uint32_t odd_modes = WS_MODE_THREADS | WS_MODE_WIDE | WS_MODE_TIGHT;
+    const uint32_t odd_entries =
+        WS_ENTRY_OUT | WS_ENTRY_COUNTED | WS_ENTRY_NEVER_EMPTY | WS_ENTRY_ZEROES;
+    uint32_t flags = t->config.families[family_of(entry)].flags;
+    return (t->config.mode & (odd_modes | WS_MODE_CHECK)) == WS_MODE_CHECK &&
+           !(entry & odd_entries) &&
+           (flags & (WS_FAMILY_QUARANTINE | WS_FAMILY_ELASTIC)) == WS_FAMILY_QUARANTINE &&
+           (confirmed || !(flags & WS_FAMILY_GUESSED)) && heap_guarded && !heap_distrusted;
+}
+
+static inline bool serve_usual(thread *t, uint32_t entry, uint32_t stack, uint32_t pointer,
+                               uint32_t size, uint32_t align, uint32_t old_size, uint64_t *result)
+{
+    *result = 0;
+    if ((entry & WS_ENTRY_ROLE) == WS_ROLE_FREE)
+        return deallocate_usual(t, entry, stack, pointer, align, old_size);
+    if ((entry & WS_ENTRY_ROLE) == WS_ROLE_ALLOC && size && size < LARGEST_USUAL &&
+        align <= MIN_ALIGN && (align || !(entry & WS_ENTRY_ALIGNED)))
+        *result = allocate_usual(t, entry, stack, size, align);
+    return *result;
 }
 
 /* Under `heap`, most calls are a plain malloc or free, which need only be logged. */
@@ -340,6 +395,8 @@ uint64_t heap_call(thread *t, frame *top, uint32_t entry, uint64_t pointer, uint
 {
     if (in_allocator(t, top))
         return call_entry(index_of(entry), pointer, size, count, align, old_size);
+    if ((entry & WS_ENTRY_ROLE) == WS_ROLE_FREE)
+        warm_up(t, (uint32_t)pointer, true);
     uint32_t stack = stack_below(t, top);
     /* `heap` shows nothing by where it was freed. */
     if (t->config.mode & WS_MODE_JS &&
@@ -350,7 +407,11 @@ uint64_t heap_call(thread *t, frame *top, uint32_t entry, uint64_t pointer, uint
     t->half_resize = 0;
     uint64_t result;
     if (!is_plain(t, entry)) {
-        result = serve(t, top, entry, stack, pointer, size, count, align, old_size);
+        rewind_noticed(t);
+        rewind_stamp();
+        if (!is_usual(t, entry) || !serve_usual(t, entry, stack, (uint32_t)pointer, (uint32_t)size,
+                                                (uint32_t)align, (uint32_t)old_size, &result))
+            result = serve(t, top, entry, stack, pointer, size, count, align, old_size);
     } else if ((entry & WS_ENTRY_ROLE) == WS_ROLE_ALLOC) {
         result = call_entry(index_of(entry), pointer, size, count, align, old_size);
         log_result(t, stack, WS_EVENT_ALLOC, result, size);

@@ -3,7 +3,18 @@
 
 enum { FIRST_BUCKETS = 1 << 14, POOL_BYTES = 1 << 20, NEAR = 4096 };
 
-static block **buckets, *unused, *pool, *pool_end;
+/* Records are given out a tray at a time, so blocks of one age have theirs together. They tend to
+ * be freed and released together too. A list of single records would cost a cache miss for each. */
+typedef struct tray {
+    uint64_t unused;   /* a bit for each record */
+    struct tray *next; /* among those that have an unused record */
+    _Alignas(sizeof(block)) block records[63];
+} tray;
+
+_Static_assert(POOL_BYTES % sizeof(tray) == 0, "a tray is aligned to its size");
+
+static block **buckets;
+static tray *open_trays, *pool, *pool_end;
 static uint32_t bucket_count, count;
 
 /* Neighbours in memory are neighbours in the table, which keeps it in the cache. */
@@ -36,18 +47,35 @@ COLD static bool grow_buckets(thread *t)
     return true;
 }
 
-static block *new_block(thread *t)
+static inline tray *tray_at(void *within)
 {
-    block *b = unused;
-    if (b) {
-        unused = b->chain;
-        return b;
-    }
+    return (tray *)((uint8_t *)within - (uintptr_t)within % sizeof(tray));
+}
+
+COLD static bool add_tray(thread *t)
+{
     if (pool == pool_end) {
-        pool = take_memory(t, POOL_BYTES);
-        pool_end = pool ? pool + POOL_BYTES / sizeof *pool : NULL;
+        uint8_t *memory = take_memory(t, POOL_BYTES);
+        if (!memory)
+            return false;
+        pool = tray_at(memory + sizeof(tray) - 1);
+        pool_end = tray_at(memory + POOL_BYTES);
     }
-    return pool ? pool++ : NULL;
+    open_trays = pool++;
+    open_trays->unused = UINT64_MAX >> 1;
+    return true;
+}
+
+static inline block *new_block(thread *t)
+{
+    if (!open_trays && !add_tray(t))
+        return NULL;
+    tray *from = open_trays;
+    block *b = &from->records[__builtin_ctzll(from->unused)];
+    from->unused &= from->unused - 1;
+    if (!from->unused)
+        open_trays = from->next;
+    return b;
 }
 
 HOT block *block_find(uint32_t address, uint32_t family)
@@ -73,13 +101,18 @@ HOT void block_remove(block *b)
 
 HOT void block_recycle(block *b)
 {
-    b->chain = unused;
-    unused = b;
+    tray *home = tray_at(b);
+    if (!home->unused) {
+        home->next = open_trays;
+        open_trays = home;
+    }
+    home->unused |= UINT64_C(1) << (b - home->records);
 }
 
-HOT void block_warm_up(const block *b)
+HOT void block_warm_up(uint32_t address, bool live)
 {
-    (void)*(block *volatile *)bucket_of(b->address);
+    if (buckets)
+        ws_guest_touch(live ? (void *)*bucket_of(address) : (void *)bucket_of(address));
 }
 
 /* Each step along a chain is a cache miss. With a bucket for each 32 bytes there are few. */

@@ -49,7 +49,7 @@ static void poison_ahead(uint32_t next)
 
 static HOT void fence(const thread *t, uint32_t flags, const block *b)
 {
-    uint32_t extent = b->size + b->red_zone;
+    uint32_t extent = b->size + b->red_zone, before = 0;
     any_unfenced |= b->red_zone < 4;
     if (flags & WS_FAMILY_HEADERS) {
         uint32_t chunk = chunk_size(flags, b->address);
@@ -60,14 +60,13 @@ static HOT void fence(const thread *t, uint32_t flags, const block *b)
                 !(t->config.mode & WS_MODE_THREADS))
                 poison_ahead(b->address + chunk);
         }
-        shadow_set(b->address - 4, 4, true);
+        before = 4;
     } else if ((flags & (WS_FAMILY_ALLOCS_SEEN | WS_FAMILY_PRIMED)) == WS_FAMILY_ALLOCS_SEEN &&
                !any_unfenced && !b->family && b->address % PAGE) {
         /* No block ends there, since each has a red zone. A page may be another allocator's. */
-        shadow_set(b->address - 4, 4, true);
+        before = 4;
     }
-    shadow_set(b->address, b->size, false);
-    shadow_set(b->address + b->size, extent - b->size, true);
+    shadow_fence(b->address - before, b->address, b->size, b->address + extent);
 }
 
 HOT block *add_fenced(thread *t, uint32_t family, uint32_t address, uint32_t bytes,

@@ -135,31 +135,72 @@ bool release(const call *c, uint32_t limit)
     return any;
 }
 
-HOT void retire(const call *c, uint32_t free_entry)
+static HOT void retire_block(const call *c, block *b, uint32_t free_entry)
+{
+    drop_fences(b);
+    b->state = BLOCK_FREED;
+    b->freed = c->stack;
+    if (free_entry != UINT32_MAX || c->family->flags & WS_FAMILY_ALLOCS_SEEN)
+        shadow_set(b->address, b->size, true);
+    else
+        shadow_set(b->address + b->size, b->red_zone, false);
+    if (free_entry == UINT32_MAX)
+        return;
+    b->free_entry = (uint8_t)index_of(free_entry);
+    b->free_locks = free_entry & WS_ENTRY_LOCKS;
+    if (!b->align)
+        b->align = (uint32_t)c->align;
+    seal_freed(b);
+    quarantine_push(c->t, b);
+}
+
+void retire(const call *c, uint32_t free_entry)
 {
     if (!lock(c->t))
         return;
     block *b = block_find((uint32_t)c->pointer, family_of(c->entry));
-    if (b && b->state == BLOCK_LIVE) {
-        drop_fences(b);
-        b->state = BLOCK_FREED;
-        b->freed = c->stack;
-        if (free_entry != UINT32_MAX || c->family->flags & WS_FAMILY_ALLOCS_SEEN)
-            shadow_set(b->address, b->size, true);
-        else
-            shadow_set(b->address + b->size, b->red_zone, false);
-        if (free_entry != UINT32_MAX) {
-            b->free_entry = (uint8_t)index_of(free_entry);
-            b->free_locks = free_entry & WS_ENTRY_LOCKS;
-            if (!b->align)
-                b->align = (uint32_t)c->align;
-            seal_freed(b);
-            quarantine_push(c->t, b);
-        }
-    }
+    if (b && b->state == BLOCK_LIVE)
+        retire_block(c, b, free_entry);
+    bool full = free_entry != UINT32_MAX && quarantine_is_full(c->t);
     unlock(c->t);
-    if (free_entry != UINT32_MAX)
+    if (full)
         release(c, c->t->config.quarantine);
+}
+
+/* Whether the free says just what the allocation did. If not, check_match judges the difference. */
+static inline bool repeats_allocation(const call *c, const block *b)
+{
+    const wrapper_call *via = &c->t->via;
+    uint32_t align = b->wrapper_align_log ? 1u << (b->wrapper_align_log - 1) : 0;
+    return family_of(via->code) == b->interface && via->align == align &&
+           (!(via->code & WS_ENTRY_SIZED) || via->old_size == b->size) &&
+           (!(c->entry & WS_ENTRY_SIZED) || c->old_size == b->size) &&
+           (!(c->entry & WS_ENTRY_ALIGNED) || c->align == b->align);
+}
+
+COLD static void trim_quarantine(thread *t, uint32_t entry)
+{
+    release(&(call){.t = t, .entry = entry}, t->config.quarantine);
+}
+
+COLD bool deallocate_usual(thread *t, uint32_t entry, uint32_t stack, uint32_t address,
+                           uint32_t align, uint32_t old_size)
+{
+    const call c = {t,
+                    &t->config.families[family_of(entry)],
+                    entry,
+                    stack,
+                    address,
+                    .align = align,
+                    .old_size = old_size};
+    block *b = block_find(address, family_of(entry));
+    if (!b || b->state != BLOCK_LIVE || !repeats_allocation(&c, b) || !live_seal_is_intact(b))
+        return false;
+    log_free(t, stack, address);
+    retire_block(&c, b, entry);
+    if (quarantine_is_full(t))
+        trim_quarantine(t, entry);
+    return true;
 }
 
 uint64_t deallocate(call *c)

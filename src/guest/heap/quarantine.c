@@ -1,7 +1,7 @@
 /* The freed blocks that the allocator does not have back yet, oldest first. */
 #include "guest/heap/runtime.h"
 
-enum { FIRST_SLOTS = 1 << 14, BLOCK_OVERHEAD = 64, BATCH = 32 };
+enum { FIRST_SLOTS = 1 << 14, BLOCK_OVERHEAD = 64, BATCH = 32, EXCESS_SHARE = 4 };
 
 static block **ring;
 static uint32_t slots, oldest, end; /* the last two count on past `slots` */
@@ -39,18 +39,25 @@ uint64_t quarantine_bytes(void)
     return bytes;
 }
 
+/* Blocks that go back together merge into long free runs, which the allocator then gives out in
+ * order. One by one, they would scatter the live blocks, and each call would miss the cache. */
+HOT bool quarantine_is_full(const thread *t)
+{
+    uint32_t limit = t->config.quarantine;
+    return bytes > (uint64_t)limit + (t->config.mode & WS_MODE_TIGHT ? 0 : limit / EXCESS_SHARE);
+}
+
 /* Blocks leave the quarantine long after they left the cache. Reading what a batch of them will
  * need, the allocator's headers on both sides included, lets those misses overlap. */
 COLD static void warm_up(void)
 {
     uint64_t size = guest_size();
     for (uint32_t i = 0; i < BATCH; i++)
-        (void)*(volatile uint32_t *)&(*slot_at(oldest + i))->address;
+        ws_guest_touch(*slot_at(oldest + i));
     for (uint32_t i = 0; i < BATCH; i++) {
         const block *b = *slot_at(oldest + i);
         uint64_t after = (uint64_t)b->address + b->size + b->red_zone + 8;
-        block_warm_up(b);
-        (void)*((volatile uint8_t *)WS_SHADOW + b->address / 8);
+        block_warm_up(b->address, false);
         if (after < size) {
             guest_load8(b->address - 1);
             guest_load8(after);

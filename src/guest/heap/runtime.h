@@ -73,7 +73,7 @@ typedef enum block_state { BLOCK_UNUSED, BLOCK_LIVE, BLOCK_FREED } block_state;
 typedef struct block {
     uint32_t address, size;
     uint32_t allocated, freed; /* stacks */
-    struct block *chain;       /* in its bucket, or among the unused */
+    struct block *chain;       /* in its bucket */
     union {
         struct {
             uint32_t align;            /* as the allocator was last told it, or 0 */
@@ -192,12 +192,21 @@ uint32_t last_bare_stack(const thread *t);
 /* ---- shadow.c ---- */
 
 void shadow_set(uint32_t address, uint32_t bytes, bool poisoned);
+/* Poisons the bytes from `from` to `to`, except those of the block within them. */
+void shadow_fence(uint32_t from, uint32_t address, uint32_t bytes, uint32_t to);
 /* How many bytes come before the first poisoned one. */
 uint32_t shadow_clean(uint32_t address, uint32_t bytes);
+/* Whether none is, from `first` to `last` inclusive. Quicker where that is likely. */
+bool shadow_is_clean(uint32_t first, uint32_t last);
 
 static inline bool is_poisoned(uint32_t address)
 {
     return ((const uint8_t *)WS_SHADOW)[address >> 3] >> (address & 7) & 1;
+}
+
+static inline void shadow_warm_up(uint32_t address)
+{
+    ws_guest_touch((const uint8_t *)WS_SHADOW + (address >> 3));
 }
 
 /* ---- blocks.c ---- */
@@ -215,14 +224,17 @@ block *block_next(const block *b);
 uint32_t block_count(void);
 /* Makes a record that has left both the table and the quarantine ready for another block. */
 void block_recycle(block *b);
-/* Reads a block's place in the table into the cache. */
-void block_warm_up(const block *b);
+/* Reads into the cache an address's place in the table, and its record if it is `live`. Call it
+ * with the lock, or without threads. */
+void block_warm_up(uint32_t address, bool live);
 
 /* ---- quarantine.c ---- */
 
 /* Without memory, the block stays freed for ever. */
 void quarantine_push(thread *t, block *b);
 uint64_t quarantine_bytes(void);
+/* Whether it is time to bring it down to its limit. */
+bool quarantine_is_full(const thread *t);
 /* The oldest freed block, while they exceed `limit` bytes; otherwise NULL. */
 block *quarantine_oldest(uint32_t limit);
 /* Takes that block out. It stays in the table. */
@@ -242,8 +254,9 @@ block *attribute(ws_heap_finding *finding);
 
 /* ---- seals.c ---- */
 
-/* Call the next three with the lock. */
+/* Call the next four with the lock. */
 void seal_live(const thread *t, block *b);
+bool live_seal_is_intact(const block *b);
 void seal_freed(const block *b);
 /* Whether JavaScript has written where it must not. If so, it fills in `finding`, once. */
 bool seal_is_broken(block *b, ws_noticed when, ws_heap_finding *finding);
@@ -371,6 +384,10 @@ void retire(const call *c, uint32_t free_entry);
 /* Gives the allocator the oldest blocks of the quarantine, down to `limit` bytes. False if none. */
 bool release(const call *c, uint32_t limit);
 uint64_t deallocate(call *c);
+/* The same for a call that is usual. If anything is odd about the block, it does nothing and gives
+ * false. */
+bool deallocate_usual(thread *t, uint32_t entry, uint32_t stack, uint32_t address, uint32_t align,
+                      uint32_t old_size);
 
 /* ---- inlined.c ---- */
 

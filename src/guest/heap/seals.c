@@ -24,6 +24,14 @@ HOT void seal_live(const thread *t, block *b)
         guest_store64((uint64_t)b->address + b->size + at, PATTERN);
 }
 
+HOT bool live_seal_is_intact(const block *b)
+{
+    uint64_t changed = 0;
+    for (uint32_t at = 0; b->sealed && at < filled(b); at += 8)
+        changed |= guest_load64((uint64_t)b->address + b->size + at) ^ PATTERN;
+    return !changed;
+}
+
 static inline uint64_t sum_of(uint64_t sum, uint64_t from, uint64_t to)
 {
     for (; from + 8 <= to; from += 8)
@@ -71,13 +79,10 @@ HOT bool seal_is_broken(block *b, ws_noticed when, ws_heap_finding *finding)
 {
     if (!b->sealed || (b->state != BLOCK_LIVE && !b->waiting))
         return false;
-    uint64_t zone = (uint64_t)b->address + b->size, changed = 0;
-    if (b->state == BLOCK_FREED)
-        changed = guest_load64(zone) ^ checksum(b);
-    else
-        for (uint32_t at = 0; at < filled(b); at += 8)
-            changed |= guest_load64(zone + at) ^ PATTERN;
-    if (!changed || (b->address < excused_to && zone + filled(b) > excused_from))
+    uint64_t zone = (uint64_t)b->address + b->size;
+    bool intact =
+        b->state == BLOCK_FREED ? guest_load64(zone) == checksum(b) : live_seal_is_intact(b);
+    if (intact || (b->address < excused_to && zone + filled(b) > excused_from))
         return false;
     b->sealed = false;
     *finding = (ws_heap_finding){.kind = WS_USE_AFTER_FREE,

@@ -433,3 +433,13 @@ bool ledger_enter_handle(ledger_writer *w, uint32_t stack, uint32_t handle, uint
     }
     return end(logged);
 }
+
+HOT void ledger_warm_up_stack(uint32_t stack)
+{
+    store_warm_up_stack(stack);
+}
+
+HOT void ledger_warm_up_address(uint32_t address, bool live)
+{
+    store_warm_up_address(&ledger_blocks, address, live);
+}

@@ -35,4 +35,9 @@ bool ledger_enter(ledger_writer *w, ws_heap_event_kind kind, uint32_t stack, uin
 bool ledger_enter_handle(ledger_writer *w, uint32_t stack, uint32_t handle, uint32_t name,
                          bool opens);
 
+/* These start the cache misses of an event that is about to come, so that they overlap. They take
+ * no lock, so they are not for a heap with threads. */
+void ledger_warm_up_stack(uint32_t stack);
+void ledger_warm_up_address(uint32_t address, bool live);
+
 #endif

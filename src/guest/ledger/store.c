@@ -75,6 +75,19 @@ HOT uint32_t *store_link(const block_table *table, uint32_t address)
     return link;
 }
 
+HOT void store_warm_up_stack(uint32_t id)
+{
+    ws_guest_touch(linked(unused));
+    if (id < stacks.size / sizeof(ws_ledger_stack))
+        ws_guest_touch(store_stack(id));
+}
+
+HOT void store_warm_up_address(const block_table *table, uint32_t address, bool live)
+{
+    if (table->size)
+        ws_guest_touch(live ? linked(*bucket_of(table, address)) : bucket_of(table, address));
+}
+
 static bool grow_table(block_table *table)
 {
     block_table old = *table;

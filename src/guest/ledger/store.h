@@ -23,6 +23,9 @@ uint32_t *store_link(const block_table *table, uint32_t address);
 /* Adds a record at a link that holds 0. The caller fills in all but its `link`. */
 ws_ledger_block *store_add(block_table *table, uint32_t *link);
 void store_remove(block_table *table, uint32_t *link);
+/* Read what an allocation on that stack, or an event at that address, will need. */
+void store_warm_up_stack(uint32_t id);
+void store_warm_up_address(const block_table *table, uint32_t address, bool live);
 /* NULL without memory. */
 ws_ledger_tally *store_tally(ws_ledger_kind kind, uint32_t stack, uint32_t class_id);
 
