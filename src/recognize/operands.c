@@ -11,17 +11,30 @@ static ws_operand unknown(ws_operands *v)
     return (ws_operand){.id = ++v->last_id, .local = WS_NONE};
 }
 
-static void open_region(ws_operands *v)
+static void add_join(ws_operands *v, uint32_t position)
 {
-    v->region = (uint32_t)v->open.len;
-    WS_PUSH(&v->open, true);
-    WS_PUSH(&v->regions, v->region);
+    if (v->joins.len && position == v->region)
+        return;
+    size_t at = v->joins.len;
+    WS_PUSH(&v->joins, position);
+    for (uint32_t *joins = v->joins.items; at && joins[(at - 1) / 2] > position; at = (at - 1) / 2)
+        joins[at] = joins[(at - 1) / 2];
+    v->joins.items[at] = position;
+    v->region = v->joins.items[0];
 }
 
-static void close_region(ws_operands *v)
+static void drop_nearest_join(ws_operands *v)
 {
-    v->open.items[WS_POP(&v->regions)] = false;
-    v->region = v->regions.len ? WS_LAST(&v->regions) : 0;
+    uint32_t *joins = v->joins.items, moving = WS_POP(&v->joins);
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < v->joins.len; at = child) {
+        child += child + 1 < v->joins.len && joins[child + 1] < joins[child];
+        if (joins[child] >= moving)
+            break;
+        joins[at] = joins[child];
+    }
+    joins[at] = moving;
+    v->region = joins[0];
 }
 
 void ws_operands_start(ws_operands *v, const ws_body *body, uint32_t stack_pointer,
@@ -31,13 +44,14 @@ void ws_operands_start(ws_operands *v, const ws_body *body, uint32_t stack_point
     v->stack_pointer = stack_pointer;
     v->adders = adders;
     v->position = v->last_id = 0;
-    v->regions.len = v->loops.len = v->open.len = 0;
-    open_region(v);
+    v->joins.len = v->loops.len = 0;
+    v->follows_branches = false;
+    add_join(v, (uint32_t)body->insns.len);
     WS_RESERVE(&v->stack, (size_t)body->max_height + 1);
     WS_RESERVE(&v->next_sets, body->insns.len);
     v->locals.len = 0;
     for (size_t i = 0; i < body->locals.len; i++)
-        WS_PUSH(&v->locals, (local_value){.value = unknown(v), .next_set = WS_NONE});
+        WS_PUSH(&v->locals, (local_value){unknown(v), v->region, 0, WS_NONE});
     for (uint32_t at = (uint32_t)body->insns.len; at-- > 0;) {
         const ws_insn *insn = &body->insns.items[at];
         if (insn->op == WS_OP_LOCAL_SET || insn->op == WS_OP_LOCAL_TEE) {
@@ -52,9 +66,8 @@ void ws_operands_free(ws_operands *v)
     WS_FREE(&v->stack);
     WS_FREE(&v->locals);
     WS_FREE(&v->next_sets);
-    WS_FREE(&v->regions);
     WS_FREE(&v->loops);
-    WS_FREE(&v->open);
+    WS_FREE(&v->joins);
 }
 
 /* What is known of a local lapses when its region ends, and in a loop that may set it later. */
@@ -161,14 +174,48 @@ static bool starts_arm(unsigned op)
     return op == WS_OP_ELSE || op == WS_OP_CATCH || op == WS_OP_CATCH_ALL;
 }
 
+/* `opener` is that of a label. */
+static void add_jump(ws_operands *v, uint32_t opener)
+{
+    const ws_insn *insns = v->body->insns.items;
+    if (opener != WS_NONE && insns[opener].op != WS_OP_LOOP)
+        add_join(v, insns[opener].target);
+}
+
+static void add_jumps(ws_operands *v, const ws_insn *insn)
+{
+    ws_imm imm = ws_insn_info(insn)->imm;
+    if (imm == WS_IMM_LABELS || imm == WS_IMM_TRY_TABLE)
+        for (uint32_t i = 0; i < insn->index; i++)
+            add_jump(v, v->body->branches.items[insn->list + i].target);
+    else if (insn->op == WS_OP_BR || ws_op_has(insn->op, WS_FLAG_BRANCHES))
+        add_jump(v, insn->target);
+}
+
+/* The position of what ends the arm that starts here. */
+static uint32_t end_of_arm(const ws_operands *v, const ws_insn *insn)
+{
+    if (insn->op == WS_OP_IF && insn->index2)
+        return insn->index2;
+    if (insn->op != WS_OP_TRY && insn->op != WS_OP_CATCH)
+        return insn->target;
+    const ws_insn *insns = v->body->insns.items;
+    uint32_t at = v->position + 1;
+    while (at < insn->target && !starts_arm(insns[at].op))
+        at = (ws_op_has(insns[at].op, WS_FLAG_OPENS) ? insns[at].target : at) + 1;
+    return at;
+}
+
 static bool step_control(ws_operands *v, const ws_insn *insn)
 {
     bool closes = insn->op == WS_OP_END || insn->op == WS_OP_DELEGATE;
     bool opens = ws_op_has(insn->op, WS_FLAG_OPENS) || starts_arm(insn->op);
-    if (closes || starts_arm(insn->op))
-        close_region(v);
-    if (opens)
-        open_region(v);
+    while (v->region == v->position)
+        drop_nearest_join(v);
+    if (opens && !(v->follows_branches && (insn->op == WS_OP_BLOCK || insn->op == WS_OP_LOOP)))
+        add_join(v, end_of_arm(v, insn));
+    if (v->follows_branches && !insn->dead)
+        add_jumps(v, insn);
     if (insn->op == WS_OP_LOOP)
         WS_PUSH(&v->loops, v->position);
     else if (closes && v->loops.len && WS_LAST(&v->loops) == insn->target)

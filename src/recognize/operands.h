@@ -25,14 +25,16 @@ typedef struct ws_operands {
     uint32_t stack_pointer; /* global, or WS_NONE */
     const int8_t *adders;   /* by function: what it adds to its parameter if that is all, or 0 */
     uint32_t position;      /* of the next instruction */
-    uint32_t region;        /* the arm of a block that it is in */
+    uint32_t region;        /* the first position that can be reached without passing this one */
+    /* Set it after the start. Otherwise every block is taken to be left early. */
+    bool follows_branches;
 
     /* Private. */
     uint32_t last_id;
     WS_VEC(ws_operand) stack;
     WS_VEC(struct ws_local_value) locals;
-    ws_u32_vec next_sets, regions, loops;
-    WS_VEC(bool) open;
+    ws_u32_vec next_sets, loops;
+    ws_u32_vec joins; /* a heap of the positions ahead that earlier code may jump to */
 } ws_operands;
 
 void ws_operands_start(ws_operands *v, const ws_body *body, uint32_t stack_pointer,
@@ -51,7 +53,7 @@ uint32_t ws_operands_local(ws_operands *v, ws_operand value);
 /* Whether everything run so far in that region has run before the next instruction. */
 static inline bool ws_operands_within(const ws_operands *v, uint32_t region)
 {
-    return v->open.items[region];
+    return v->position <= region;
 }
 
 #endif

@@ -63,8 +63,11 @@ static inline void follow_nesting(ws_emitter *e, const ws_insn *insn)
 {
     if (ws_op_has(insn->op, WS_FLAG_OPENS)) {
         WS_PUSH(&e->originals, e->depth);
-        if (e->rw->names_labels)
+        /* Where a pass repeats a block, the first copy has its name. */
+        if (e->rw->names_labels && (!e->labels.len || insn->offset > e->last_labelled)) {
             WS_PUSH(&e->labels, e->blocks);
+            e->last_labelled = insn->offset;
+        }
     } else if (insn->op == WS_OP_END || insn->op == WS_OP_DELEGATE) {
         assert(WS_LAST(&e->originals) == e->depth - 1 && "an inserted block is still open");
         e->originals.len--;

@@ -112,6 +112,7 @@ struct ws_emitter {
     ws_u32_vec originals; /* the label of each open original block */
     uint32_t blocks;      /* opened so far */
     ws_u32_vec labels;
+    uint32_t last_labelled; /* the offset of the last of those */
     WS_VEC(ws_branch_hint) hints;
     ws_branch_vec branches;
 

@@ -5,6 +5,8 @@
 enum { LOW_FIELDS = 16, RETURN_AREA_END = 32, MOST_LOW_SCANS = 1024 };
 
 WS_GUEST_EXPORT void check_access(thread *t, frame *top, uint64_t address, uint64_t access);
+WS_GUEST_EXPORT bool check_sweep(uint32_t from, uint32_t bytes, uint32_t constants_start,
+                                 uint32_t constants_end);
 WS_GUEST_EXPORT void check_overlap(thread *t, frame *top, uint32_t to, uint32_t from,
                                    uint32_t bytes, uint32_t site);
 WS_GUEST_EXPORT void check_strcpy(thread *t, frame *top, uint32_t to, uint32_t from, uint32_t site);
@@ -103,6 +105,14 @@ void check_access(thread *t, frame *top, uint64_t address, uint64_t access)
         return;
     if (!(flags & WS_SITE_ALLOCATOR))
         check_range(t, top, address, bytes, access);
+}
+
+/* Whether a loop may touch these bytes unchecked. It reports nothing. */
+bool check_sweep(uint32_t from, uint32_t bytes, uint32_t constants_start, uint32_t constants_end)
+{
+    uint32_t end = from + bytes;
+    return end > from && (from >= constants_end || end <= constants_start) &&
+           shadow_is_clean(from, end - 1);
 }
 
 void check_overlap(thread *t, frame *top, uint32_t to, uint32_t from, uint32_t bytes, uint32_t site)

@@ -29,13 +29,22 @@ static bool asks_for_stack(const ws_heap_job *pass, uint32_t func)
             ws_is(&pass->found, func, WS_PART_COPIES | WS_PART_FILLS | WS_PART_STRCPY));
 }
 
+static bool may_poison(const ws_heap_job *pass, uint32_t func)
+{
+    return func < pass->probe->module->imported[WS_FUNC] || pass->found.as.route ||
+           pass->found.facts.funcs[func].calls_indirect ||
+           ws_is(&pass->found, func, WS_PART_ENTRY | WS_PART_INTERNAL | WS_PART_INLINES);
+}
+
 void ws_find_needs(ws_heap_job *pass)
 {
     const ws_facts *facts = &pass->found.facts;
     const ws_module *module = facts->module;
     for (uint32_t func = 0; func < module->funcs.len; func++)
         pass->needs[func] |= (asks_for_stack(pass, func) ? WS_NEEDS_STACK : 0u) |
-                             (ws_is_exit(module, func) ? WS_MAY_EXIT : 0u);
+                             (ws_is_exit(module, func) ? WS_MAY_EXIT : 0u) |
+                             (may_poison(pass, func) ? WS_MAY_POISON : 0u);
+    ws_mark_callers(facts, pass->needs, WS_MAY_POISON, true);
     ws_mark_callers(facts, pass->needs, WS_NEEDS_STACK, true);
     ws_mark_callers(facts, pass->needs, WS_MAY_EXIT, true);
     pass->indirect_needs_stack = ws_probe_has_siblings(pass->probe);
@@ -149,6 +158,22 @@ static void emit_grow(const ws_heap_func *f, const ws_insn *insn)
     ws_emit_runtime(f->pass, f->e, "heap_grew");
 }
 
+/* Such a loop has no call and no return, and is not AssemblyScript's runtime. Gives the position
+ * of its end. */
+static uint32_t emit_loop_twice(ws_heap_func *f, uint32_t position)
+{
+    const ws_insn *loop = &f->body->insns.items[position];
+    ws_emit_sweeps(f, position);
+    ws_emit_block(f->e, WS_OP_IF, loop->value);
+    for (int copy = 0; copy < 2; copy++) {
+        f->swept = copy == 0;
+        for (uint32_t at = position; at <= loop->target; at++)
+            ws_emit_checked(f, at);
+        ws_emit(f->e, f->swept ? WS_OP_ELSE : WS_OP_END);
+    }
+    return loop->target;
+}
+
 static void emit_body(ws_heap_func *f, const ws_u32_vec *kept)
 {
     bool calls = false;
@@ -177,6 +202,8 @@ static void emit_body(ws_heap_func *f, const ws_u32_vec *kept)
             emit_call(f, insn, kept);
         else if (insn->op == WS_OP_MEMORY_GROW && insn->index == 0)
             emit_grow(f, insn);
+        else if (f->worker->checks.items[at].kind == WS_CHECK_LOOP && !f->compact)
+            at = emit_loop_twice(f, at);
         else
             ws_emit_checked(f, at);
     }

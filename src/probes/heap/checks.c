@@ -4,8 +4,8 @@
 #include "probes/wasi_layer.h"
 #include "recognize/assemblyscript.h"
 
-/* Scratch slots. Operands take those from PARKED up. */
-enum { ADDRESS, PARKED };
+/* Scratch slots. Operands take those from PARKED up. No other file uses those of the windows. */
+enum { ADDRESS, PARKED, WINDOWS = 64 };
 enum { MAX_FOLDED = 1 << 16, SHORT_RANGE = 56 };
 
 static uint64_t access_code(uint32_t site, uint32_t flags)
@@ -47,57 +47,74 @@ static uint32_t emit_address(const ws_heap_func *f, uint32_t base, uint64_t by)
     return address;
 }
 
-/* The bytes that a group touches: bit N of `mask` is the byte at `address` + 8 * `skip` + N. */
-typedef struct footprint {
-    uint32_t address; /* local */
-    uint32_t skip;
-    uint64_t mask;
-} footprint;
+/* How a source reads the shadow. With its base plus `added` as the address, bit N is for the byte
+ * at that address + `folded` / 8 * 8 + N. So a small offset goes into the load's own. */
+typedef struct reading {
+    uint64_t added;
+    uint32_t folded, bits;
+    uint64_t origin; /* the byte of bit 0, in the terms of ws_group.first */
+} reading;
 
-static bool is_long(const footprint *p)
+static reading reading_of(const ws_heap_func *f, const ws_group *source)
 {
-    return p->mask >> 25 != 0;
+    uint64_t low = (uint64_t)(int64_t)source->read_low;
+    uint64_t by = f->body->insns.items[source->position].value + low;
+    uint32_t span = (uint32_t)(source->read_high - source->read_low);
+    uint32_t folded = by < MAX_FOLDED && span + by % 8 <= WS_MAX_SPAN ? (uint32_t)by : 0;
+    return (reading){by - folded, folded, span + folded % 8, source->first + low - folded % 8};
+}
+
+static bool is_long(const reading *r)
+{
+    return r->bits > 25;
 }
 
 /* Pushes the shadow's bits from the multiple of 8 at or below the address. */
-static void emit_shadow(const ws_heap_func *f, const footprint *p)
+static void emit_shadow(const ws_heap_func *f, const reading *r, uint32_t address)
 {
-    ws_op load = is_long(p)     ? WS_OP_I64_LOAD
-                 : p->mask >> 9 ? WS_OP_I32_LOAD
-                 : p->mask > 1  ? WS_OP_I32_LOAD16_U
-                                : WS_OP_I32_LOAD8_U;
-    ws_emit_get(f->e, p->address);
+    ws_op load = is_long(r)    ? WS_OP_I64_LOAD
+                 : r->bits > 9 ? WS_OP_I32_LOAD
+                 : r->bits > 1 ? WS_OP_I32_LOAD16_U
+                               : WS_OP_I32_LOAD8_U;
+    ws_emit_get(f->e, address);
     ws_emit_narrow(f->pass, f->e);
     ws_emit_op_i32(f->e, WS_OP_I32_SHR_U, 3);
-    ws_emit_mem(f->e, load, f->pass->probe->memory, WS_SHADOW + p->skip);
+    ws_emit_mem(f->e, load, f->pass->probe->memory, WS_SHADOW + r->folded / 8);
 }
 
-static void emit_nonzero(ws_emitter *e, const footprint *p)
+static void emit_bits(const ws_heap_func *f, const reading *r, uint32_t address)
 {
-    if (is_long(p)) {
-        ws_emit_i64(e, 0);
-        ws_emit(e, WS_OP_I64_NE);
-    }
+    emit_shadow(f, r, address);
+    ws_emit_get(f->e, address);
+    ws_emit_narrow(f->pass, f->e);
+    ws_emit_op_i32(f->e, WS_OP_I32_AND, 7);
+    if (is_long(r))
+        ws_emit(f->e, WS_OP_I64_EXTEND_I32_U);
+    ws_emit(f->e, is_long(r) ? WS_OP_I64_SHR_U : WS_OP_I32_SHR_U);
 }
 
-/* Pushes whether any of the bytes is poisoned. */
-static void emit_test(const ws_heap_func *f, const footprint *p)
+static void emit_nonzero(ws_emitter *e, const reading *r)
 {
-    ws_emitter *e = f->e;
-    emit_shadow(f, p);
-    ws_emit_get(e, p->address);
-    ws_emit_narrow(f->pass, e);
-    ws_emit_op_i32(e, WS_OP_I32_AND, 7);
-    if (is_long(p)) {
-        ws_emit(e, WS_OP_I64_EXTEND_I32_U);
-        ws_emit(e, WS_OP_I64_SHR_U);
-        ws_emit_i64(e, p->mask);
-        ws_emit(e, WS_OP_I64_AND);
-    } else {
-        ws_emit(e, WS_OP_I32_SHR_U);
-        ws_emit_op_i32(e, WS_OP_I32_AND, (uint32_t)p->mask);
+    if (is_long(r))
+        ws_emit_op_i64(e, WS_OP_I64_NE, 0);
+}
+
+/* Turns the bits into whether any byte of the group is poisoned. */
+static void emit_mask(const ws_heap_func *f, const reading *r, const ws_group *g)
+{
+    const ws_check *checks = f->worker->checks.items;
+    uint64_t mask = 0;
+    for (uint32_t at = g->position; at; at = checks[at].next)
+        mask |= ((UINT64_C(1) << (checks[at].flags & WS_SITE_BYTES)) - 1)
+                << ((int32_t)(g->first - r->origin) + checks[at].distance);
+    if (is_long(r) && mask >> 32) {
+        ws_emit_op_i64(f->e, WS_OP_I64_AND, mask);
+        emit_nonzero(f->e, r);
+        return;
     }
-    emit_nonzero(e, p);
+    if (is_long(r))
+        ws_emit(f->e, WS_OP_I32_WRAP_I64);
+    ws_emit_op_i32(f->e, WS_OP_I32_AND, (uint32_t)mask);
 }
 
 /* Constants may be read, so they are not poisoned. This adds to a condition whether the address in
@@ -121,58 +138,80 @@ static bool is_bulk_data(const ws_heap_func *f, const ws_insn *insn)
     return type == WS_F32 || type == WS_F64 || type == WS_V128;
 }
 
-static void emit_group(const ws_heap_func *f, uint32_t position)
+/* Opens the code that runs if the condition holds, or if the group's first store is to a constant.
+ */
+static void emit_if_suspect(const ws_heap_func *f, const ws_group *g, uint32_t base)
+{
+    const ws_check *checks = f->worker->checks.items;
+    if (g->writes && f->pass->config.constants_end) {
+        uint32_t store = g->position;
+        while (!(checks[store].flags & WS_SITE_WRITES))
+            store = checks[store].next;
+        emit_or_constant(f->pass, f->e, base,
+                         (uint32_t)(g->first - g->base) + (uint32_t)checks[store].distance);
+    }
+    ws_emit_unlikely(f->e);
+}
+
+/* Opens the code that runs if the group may be at fault, and gives the number of its blocks. */
+static int emit_tests(const ws_heap_func *f, const ws_group *g, uint32_t base)
+{
+    const ws_group *source = &f->worker->groups.items[g->source];
+    reading r = reading_of(f, source);
+    bool rough = !source->window && is_bulk_data(f, &f->body->insns.items[g->position]);
+    if (source == g) {
+        uint32_t address = emit_address(f, base, r.added);
+        if (rough) {
+            emit_shadow(f, &r, address);
+            emit_nonzero(f->e, &r);
+            emit_if_suspect(f, g, base);
+        }
+        emit_bits(f, &r, address);
+    }
+    if (source->window)
+        ws_emit_index(
+            f->e, source == g ? WS_OP_LOCAL_TEE : WS_OP_LOCAL_GET,
+            ws_emit_scratch(f->e, is_long(&r) ? WS_I64 : WS_I32, WINDOWS + source->window));
+    emit_mask(f, &r, g);
+    emit_if_suspect(f, g, base);
+    return 1 + rough;
+}
+
+static void emit_slow_path(const ws_heap_func *f, const ws_group *g, uint32_t base)
 {
     const ws_check *checks = f->worker->checks.items;
     const ws_insn *insns = f->body->insns.items;
-    int32_t low = 0;
-    uint64_t mask = 0;
-    uint32_t store = 0; /* the first that could write a constant */
-    for (uint32_t at = position; at; at = checks[at].next) {
-        low = WS_MIN(low, checks[at].distance);
-        if (!store && checks[at].flags & WS_SITE_WRITES && f->pass->config.constants_end)
-            store = at;
-    }
-    for (uint32_t at = position; at; at = checks[at].next)
-        mask |= ((UINT64_C(1) << (checks[at].flags & WS_SITE_BYTES)) - 1)
-                << (checks[at].distance - low);
-
-    uint32_t base = checks[position].local;
-    if (base == WS_NONE) {
-        park(f, &insns[position]);
-        base = parked(f, &insns[position], 0);
-    }
-    /* A small offset goes into the shadow's own, and into the mask. */
-    uint64_t by = insns[position].value + (uint64_t)(int64_t)low;
-    uint32_t folded = by < MAX_FOLDED && mask >> (57 - by % 8) == 0 ? (uint32_t)by : 0;
-    footprint bytes = {emit_address(f, base, by - folded), folded / 8, mask << folded % 8};
-    bool rough = is_bulk_data(f, &insns[position]);
-    int tests = f->compact ? 0 : rough ? 2 : 1;
-    for (int left = tests; left > 0; left--) {
-        if (left == 2) {
-            emit_shadow(f, &bytes);
-            emit_nonzero(f->e, &bytes);
-        } else {
-            emit_test(f, &bytes);
-        }
-        if (store)
-            emit_or_constant(f->pass, f->e, bytes.address,
-                             folded + (uint32_t)(checks[store].distance - low));
-        ws_emit_unlikely(f->e);
-    }
-    for (uint32_t at = position; at; at = checks[at].next) {
-        uint32_t distance = folded + (uint32_t)(checks[at].distance - low);
-        ws_emit_get(f->e, bytes.address);
+    uint64_t by = insns[g->position].value + (uint64_t)(int64_t)g->low;
+    uint32_t folded = by < MAX_FOLDED ? (uint32_t)by : 0;
+    uint32_t address = emit_address(f, base, by - folded);
+    for (uint32_t at = g->position; at; at = checks[at].next) {
+        uint32_t distance = folded + (uint32_t)(checks[at].distance - g->low);
+        ws_emit_get(f->e, address);
         ws_emit_top(f);
         ws_emit_i64(f->e,
                     access_code(ws_as_is_generated(&f->pass->found, f->body) ? 0 : insns[at].offset,
                                 checks[at].flags | distance << WS_SITE_DISTANCE_SHIFT));
         ws_emit_call(f->e, f->pass->check_access);
     }
-    for (int open = tests; open > 0; open--)
+}
+
+static void emit_group(const ws_heap_func *f, const ws_check *check)
+{
+    const ws_group *g = &f->worker->groups.items[check->index];
+    const ws_insn *insn = &f->body->insns.items[g->position];
+    if (g->swept && f->swept)
+        return;
+    uint32_t base = check->local;
+    if (base == WS_NONE) {
+        park(f, insn);
+        base = parked(f, insn, 0);
+    }
+    int open = f->compact ? 0 : emit_tests(f, g, base);
+    emit_slow_path(f, g, base);
+    for (; open > 0; open--)
         ws_emit(f->e, WS_OP_END);
-    if (checks[position].local == WS_NONE)
-        unpark(f, &insns[position]);
+    if (check->local == WS_NONE)
+        unpark(f, insn);
 }
 
 static void emit_range(const ws_heap_func *f, uint32_t address, uint32_t bytes, ws_type bytes_type,
@@ -331,7 +370,7 @@ void ws_emit_checked(const ws_heap_func *f, uint32_t position)
     }
     const ws_check *check = &f->worker->checks.items[position];
     if (check->kind == WS_CHECK_GROUP)
-        emit_group(f, position);
+        emit_group(f, check);
     else if (check->kind == WS_CHECK_STACK)
         emit_stack_check(f, insn);
     else if (f->pass->check && !(f->parts & (WS_PART_COPIES | WS_PART_FILLS | WS_PART_RUNTIME)) &&

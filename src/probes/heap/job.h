@@ -5,9 +5,13 @@
 
 #include "os/parallel.h"
 #include "plans/heap.h"
+#include "probes/heap/counted_loop.h"
 #include "probes/link.h"
 #include "recognize/inlined.h"
 #include "recognize/recognition.h"
+
+/* A test reads 8 bytes of shadow, of which up to 7 bits come before the bytes that it is for. */
+enum { WS_MAX_SPAN = 57, WS_MAX_WINDOWS = 12 };
 
 /* How one instruction is checked. A group of accesses is tested at once, before its first. */
 typedef struct ws_check {
@@ -16,22 +20,45 @@ typedef struct ws_check {
         WS_CHECK_GROUP,
         WS_CHECK_STACK,        /* it lowers the stack pointer */
         WS_CHECK_STACK_SWITCH, /* it sets the stack pointer, perhaps to another stack */
+        WS_CHECK_LOOP, /* a loop with a second copy, which lacks the groups that it sweeps */
     } kind;
     uint32_t local;   /* that holds the address, or WS_NONE */
     uint32_t next;    /* the position of the group's next access, or 0 */
     uint32_t flags;   /* WS_SITE_ bits */
     int32_t distance; /* of this access from the group's first */
+    uint32_t index;   /* in `groups` or in `loops` */
 } ws_check;
+
+/* Accesses to one base with nothing in between that can branch or free. A group may read more of
+ * the shadow than it needs and keep it in a local, as a window for later groups with that base. */
+typedef struct ws_group {
+    uint32_t position, id;
+    uint64_t base, first; /* the constant part of the base, and of the first access's address */
+    int32_t low, high;    /* the bytes that it touches, from `first` */
+    bool writes;
+    uint32_t region;  /* as in ws_operands */
+    uint32_t changed; /* after the last instruction on any path here that may change the shadow */
+    bool swept;
+
+    uint32_t source;             /* the group whose reading it tests: itself or an earlier one */
+    int32_t read_low, read_high; /* what it reads as a source */
+    uint32_t window,
+        needed_until; /* its window plus 1, or 0; and the last position that needs it */
+} ws_group;
 
 typedef struct ws_heap_worker {
     ws_operands values;
-    WS_VEC(ws_check) checks;  /* by position */
+    WS_VEC(ws_check) checks; /* by position */
+    WS_VEC(ws_group) groups;
+    WS_VEC(ws_counted_loop) loops;
+    ws_u32_vec arrivals; /* by a block's position: the latest `changed` of the jumps to it */
+    ws_u32_vec open_loops;
     ws_inlined_sites inlined; /* by position; empty unless the function has allocator code */
     uint32_t inlined_family;
 } ws_heap_worker;
 
 /* What a function needs from its callers, as bits. */
-enum { WS_NEEDS_STACK = 1, WS_MAY_EXIT = 2 };
+enum { WS_NEEDS_STACK = 1, WS_MAY_EXIT = 2, WS_MAY_POISON = 4 };
 
 typedef struct ws_heap_job {
     ws_probe *probe;
@@ -63,6 +90,7 @@ typedef struct ws_heap_func {
     uint32_t parts; /* ws_func_part */
     uint32_t frame; /* the local that holds its frame's address, or WS_NONE */
     bool compact;   /* checks are calls, to keep a huge body within the engines' limit */
+    bool swept;     /* this is the copy of a loop whose sweeps were clean */
 } ws_heap_func;
 
 /* Each file uses only those that are listed before it here. */
@@ -97,9 +125,21 @@ uint32_t ws_as_hook(ws_heap_job *pass, bool walk);
 /* Emits the instruction if it needs a form of its own, and says whether it did. */
 bool ws_as_emit(const ws_heap_func *f, const ws_insn *insn);
 
+/* ---- sweeps.c ---- */
+
+/* Finds the loops whose groups can be tested before they start. */
+void ws_select_sweeps(const ws_heap_func *f);
+/* Pushes whether such a loop is about to touch only clean bytes. */
+void ws_emit_sweeps(const ws_heap_func *f, uint32_t position);
+
+/* ---- windows.c ---- */
+
+/* Gives each group its source. */
+void ws_select_windows(const ws_heap_func *f);
+
 /* ---- select.c ---- */
 
-/* Fills in the worker's `checks` and `inlined`. */
+/* Fills in the worker's `checks`, `groups`, `loops` and `inlined`. */
 void ws_select_checks(const ws_heap_func *f);
 
 /* ---- checks.c ---- */

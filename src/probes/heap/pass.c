@@ -168,6 +168,10 @@ static bool run(ws_probe *probe, bool check, ws_error *err)
     for (ws_heap_worker *w = pass->workers; w < pass->workers + WS_MAX_WORKERS; w++) {
         ws_operands_free(&w->values);
         WS_FREE(&w->checks);
+        WS_FREE(&w->groups);
+        WS_FREE(&w->loops);
+        WS_FREE(&w->arrivals);
+        WS_FREE(&w->open_loops);
         WS_FREE(&w->inlined);
     }
     ws_linked_free(&pass->runtime);

@@ -3,16 +3,13 @@
 #include "recognize/assemblyscript.h"
 #include "recognize/libc.h"
 
-/* A test reads 8 bytes of shadow, of which up to 7 bits come before the group. */
-enum { MAX_SPAN = 57, MAX_MEMBERS = 8, MAX_GROUPS = 8, MAX_FACTS = 16 };
+enum { MAX_MEMBERS = 8, MAX_GROUPS = 8, MAX_FACTS = 16 };
 enum { FRAME_MOST = 1 << 24, LAST_CHUNK_FIELD = 28 };
 
-/* Accesses to one base with nothing in between that can branch or free. */
-typedef struct group {
-    uint32_t id, last, members;
-    uint64_t first; /* the constant part of the first one's address */
-    int64_t low, high;
-} group;
+/* A group that more accesses may join. */
+typedef struct open_group {
+    uint32_t index, last, members;
+} open_group;
 
 /* An access that has been checked on every path here, with no call since. */
 typedef struct fact {
@@ -26,9 +23,11 @@ typedef struct selector {
     const ws_recognition *found;
     uint32_t family_flags; /* of both families */
     ws_operands *v;
-    group groups[MAX_GROUPS];
+    open_group groups[MAX_GROUPS];
     fact facts[MAX_FACTS];
     uint32_t group_count, fact_count;
+    uint32_t changed;     /* as a group's */
+    uint32_t next_change; /* no instruction from the last loop's start to here changes the shadow */
     bool shifts_words;
 } selector;
 
@@ -86,16 +85,20 @@ static bool is_covered(const selector *s, const fact *wanted)
 
 static bool join_group(selector *s, const fact *access, ws_check *check)
 {
-    for (group *g = s->groups; g < s->groups + WS_MIN(s->group_count, MAX_GROUPS); g++) {
+    for (open_group *o = s->groups; o < s->groups + WS_MIN(s->group_count, MAX_GROUPS); o++) {
+        ws_group *g = &s->f->worker->groups.items[o->index];
         int64_t distance = (int64_t)(access->at - g->first);
-        if (g->id != access->id || g->members == MAX_MEMBERS || distance < -MAX_SPAN ||
-            distance > MAX_SPAN)
+        if (g->id != access->id || o->members == MAX_MEMBERS || distance < -WS_MAX_SPAN ||
+            distance > WS_MAX_SPAN)
             continue;
         int64_t low = WS_MIN(g->low, distance), high = WS_MAX(g->high, distance + access->bytes);
-        if (high - low > MAX_SPAN)
+        if (high - low > WS_MAX_SPAN)
             continue;
-        s->f->worker->checks.items[g->last].next = s->v->position;
-        *g = (group){g->id, s->v->position, g->members + 1, g->first, low, high};
+        s->f->worker->checks.items[o->last].next = s->v->position;
+        *o = (open_group){o->index, s->v->position, o->members + 1};
+        g->low = (int32_t)low;
+        g->high = (int32_t)high;
+        g->writes |= access->writes;
         check->distance = (int32_t)distance;
         return true;
     }
@@ -116,8 +119,74 @@ static void select_access(selector *s, const ws_insn *insn, ws_check *check)
         return;
     check->kind = WS_CHECK_GROUP;
     check->local = ws_operands_local(s->v, base);
-    s->groups[s->group_count++ % MAX_GROUPS] =
-        (group){base.id, s->v->position, 1, access.at, 0, access.bytes};
+    check->index = (uint32_t)s->f->worker->groups.len;
+    WS_PUSH(&s->f->worker->groups, (ws_group){.position = s->v->position,
+                                              .id = base.id,
+                                              .base = base.addend,
+                                              .first = access.at,
+                                              .high = (int32_t)access.bytes,
+                                              .writes = access.writes,
+                                              .region = s->v->region,
+                                              .changed = s->changed});
+    s->groups[s->group_count++ % MAX_GROUPS] = (open_group){check->index, s->v->position, 1};
+}
+
+/* Other threads may change it at any time, which a function can notice by waiting in a loop. */
+static bool may_change_shadow(const selector *s, uint32_t position)
+{
+    const ws_heap_job *pass = s->f->pass;
+    const ws_inlined_sites *sites = &s->f->worker->inlined;
+    const ws_insn *insn = &s->f->body->insns.items[position];
+    bool threads = pass->config.mode & WS_MODE_THREADS;
+    if (ws_op_has(insn->op, WS_FLAG_CALLS))
+        return threads || insn->op != WS_OP_CALL || pass->needs[insn->index] & WS_MAY_POISON;
+    return (sites->len && sites->items[position].step) || s->f->parts & WS_PART_RUNTIME ||
+           (threads &&
+            (insn->op == WS_OP_LOOP || ws_insn_info(insn)->feature == WS_FEATURE_THREADS));
+}
+
+static bool loop_may_change_shadow(selector *s, const ws_insn *loop)
+{
+    s->next_change = WS_MAX(s->next_change, s->v->position);
+    while (s->next_change < loop->target && !may_change_shadow(s, s->next_change))
+        s->next_change++;
+    return s->next_change < loop->target;
+}
+
+static void arrive(const selector *s, uint32_t opener, uint32_t changed)
+{
+    uint32_t *arrivals = s->f->worker->arrivals.items;
+    if (opener != WS_NONE)
+        arrivals[opener] = WS_MAX(arrivals[opener], changed);
+}
+
+/* Keeps `changed` up to date, so that a call on a path that has left does not count. */
+static void follow_changes(selector *s, const ws_insn *insn)
+{
+    const ws_body *body = s->f->body;
+    uint32_t position = s->v->position, *arrivals = s->f->worker->arrivals.items;
+    if (insn->op == WS_OP_CATCH || insn->op == WS_OP_CATCH_ALL) {
+        s->changed = position + 1;
+        arrive(s, body->insns.items[insn->target].target, insn->target);
+    } else if (insn->op == WS_OP_ELSE) {
+        uint32_t opener = body->insns.items[insn->target].target;
+        arrive(s, opener, insn->dead ? 0 : s->changed);
+        s->changed = arrivals[position];
+    } else if (insn->op == WS_OP_END || insn->op == WS_OP_DELEGATE) {
+        if (insn->target != WS_NONE)
+            s->changed = WS_MAX(arrivals[insn->target], insn->dead ? 0 : s->changed);
+    } else if (insn->op == WS_OP_IF) {
+        arrive(s, insn->index2 ? insn->index2 : position, s->changed);
+    } else if (insn->op == WS_OP_BR_TABLE || insn->op == WS_OP_TRY_TABLE) {
+        for (uint32_t i = 0; i < insn->index; i++)
+            arrive(s, body->branches.items[insn->list + i].target,
+                   insn->op == WS_OP_BR_TABLE ? s->changed : insn->target);
+    } else if (insn->op == WS_OP_BR || ws_op_has(insn->op, WS_FLAG_BRANCHES)) {
+        arrive(s, insn->target, s->changed);
+    } else if (insn->op == WS_OP_LOOP ? loop_may_change_shadow(s, insn)
+                                      : may_change_shadow(s, position)) {
+        s->changed = position + 1;
+    }
 }
 
 static void pass_over(selector *s, const ws_insn *insn)
@@ -128,6 +197,7 @@ static void pass_over(selector *s, const ws_insn *insn)
         s->fact_count = s->group_count = 0;
     if (info->flags & (WS_FLAG_FREE | WS_FLAG_OPENS | WS_FLAG_BRANCHES | WS_FLAG_STOPS))
         s->group_count = 0;
+    follow_changes(s, insn);
     ws_operands_step(s->v);
 }
 
@@ -170,7 +240,7 @@ void ws_select_checks(const ws_heap_func *f)
     const ws_heap_config *config = &f->pass->config;
     const ws_recognition *found = &f->pass->found;
     ws_heap_worker *w = f->worker;
-    w->checks.len = 0;
+    w->checks.len = w->groups.len = w->loops.len = w->arrivals.len = 0;
     WS_RESIZE(&w->checks, f->body->insns.len);
     find_inlined(f);
     if (!f->pass->check || f->parts & (WS_PART_COPIES | WS_PART_FILLS))
@@ -181,9 +251,13 @@ void ws_select_checks(const ws_heap_func *f)
                   .v = &w->values,
                   .shifts_words = ws_shifts_words(found, f->body)};
     ws_operands_start(s.v, f->body, found->facts.stack_pointer, found->facts.adders);
+    s.v->follows_branches = true;
+    WS_RESIZE(&w->arrivals, f->body->insns.len);
     WS_EACH (insn, &f->body->insns) {
         if (!insn->dead && !inlined_here(&s).step && !ws_as_exempts(found, f->body, s.v->position))
             select_check(&s, insn, &w->checks.items[s.v->position]);
         pass_over(&s, insn);
     }
+    ws_select_sweeps(f);
+    ws_select_windows(f);
 }
