@@ -118,8 +118,9 @@ async function measureSlowdowns() {
     progress(program.name);
     const byCase = await measureProgram(program, [...jobs.values()].flat(), plan);
     results.set(program, byCase);
-    for (const [{ name }, { error, warnings }] of byCase) {
+    for (const [{ name }, { error, warnings, idle }] of byCase) {
       if (error) fail(`${name} on ${program.name}`, error);
+      if (idle) notes.push(`${program.name} is not in the means of ${name}: ${idle}`);
       notes.push(...warnings.map((warning) => `${name} on ${program.name} warns: ${warning}`));
     }
   }

@@ -1,5 +1,5 @@
 import { needs } from '../../tests/support/index.mjs';
-import { binaryen, plain, wasmscope } from '../lib/commands.mjs';
+import { binaryen, native, plain, wasmscope } from '../lib/commands.mjs';
 import { timed } from '../lib/process.mjs';
 import { programs } from '../lib/programs.mjs';
 
@@ -35,11 +35,26 @@ const plainEmscripten = emscripten();
 /** @type {Command} It takes a JavaScript stack at each malloc, so a lap of churn would take minutes. */
 const asan = (program, mode) =>
   program.name === 'churn' ? undefined : emscripten('-fsanitize=address')(program, mode);
+/** @type {Command} Its search for leaks comes after the last lap, and would fail the run. */
+const nativeAsan = ({ build, args }, { laps }) =>
+  build && [
+    'env',
+    'ASAN_OPTIONS=detect_leaks=0',
+    build({ target: 'native', flags: ['-gdwarf-4', '-O2', '-fsanitize=address'] }),
+    ...args(laps),
+  ];
 
 /** @type {Case[]} */
 export default [
-  // Yosys leaks, which is a finding.
-  { name: 'check', target: '2.2x', command: check, statuses: [0, 99] },
+  {
+    name: 'check',
+    target: '1.9x',
+    command: check,
+    // Yosys leaks, which is a finding.
+    statuses: [0, 99],
+    idle: ({ box }) => !box.report().heap_checked && 'its heap is not checked',
+  },
+  { name: 'ASan, native', peer: true, baseline: native, command: nativeAsan },
   {
     name: 'Binaryen --safe-heap',
     peer: true,

@@ -28,6 +28,8 @@ import { runOk, tool, wasmscopeBin, wasmtimeRunner } from '../../tests/support/i
  *   state is measured.
  * @property {boolean} [slow] Tens of times slower than its baseline, so it gets fewer rounds.
  * @property {number[]} [statuses] The exit statuses that mean success; only 0 by default.
+ * @property {(run: Observed) => string | false} [idle] Why the tool had nothing to do on a program,
+ *   if so. That program then stays out of its means.
  * @property {(run: Observed) => Record<string, number>} [figures] Further figures, by their
  *   heading. Called after the last round, with that round's files still in the sandbox.
  */

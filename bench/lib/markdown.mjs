@@ -41,7 +41,7 @@ function summaryRow(spec, results) {
   const runs = [];
   for (const [program, byCase] of results) {
     const result = byCase.get(spec);
-    if (result && !program.extreme) runs.push([program, result]);
+    if (result && !result.idle && !program.extreme) runs.push([program, result]);
   }
   const [worst] = runs
     .filter(([, { error }]) => !error)

@@ -17,6 +17,7 @@ import { median } from './stats.mjs';
  * @property {number[]} cached
  * @property {Record<string, number>} figures
  * @property {string[]} warnings From the recording's report.
+ * @property {string | false} [idle] Why it stays out of the means.
  * @property {string} [error] If set, the rest is not to be used.
  */
 
@@ -245,5 +246,6 @@ function conclude(subject, baseline) {
   if (baseline.result.error) throw new Error(`its baseline failed: ${baseline.result.error}`);
   const addedSeconds = (median(result.ratios) - 1) * median(baseline.result.laps);
   result.figures = spec.figures?.({ box, program, laps, addedSeconds }) ?? {};
+  result.idle = spec.idle?.({ box, program, laps, addedSeconds });
   if (!spec.peer) subject.checkRecording();
 }
