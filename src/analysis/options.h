@@ -12,7 +12,7 @@ typedef struct ws_read_options {
     const char *metric, *focus, *module;
     ws_duration from, to;
     ws_text_vec threads, functions;
-    ws_number instance, last;
+    ws_number instance, last, step;
     const char *steps, *marks;
     bool failed;
 

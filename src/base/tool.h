@@ -6,6 +6,7 @@
 #include "base/options.h"
 
 struct ws_read_options;
+struct ws_tool_options;
 
 typedef struct ws_tool {
     const char *name, *summary;
@@ -19,10 +20,17 @@ typedef struct ws_tool {
      * further fields, with strings in `arena`. May be NULL. */
     bool (*load)(void *options, ws_arena *arena, ws_error *err);
 
+    /* The row to use in place of this one, given these options, or NULL. It has the same name and
+     * options. May be NULL. */
+    const struct ws_tool *(*variant)(const void *options);
+
     /* NULL for a tool that samples the module as it is. */
     const struct ws_pass *pass;
     /* Whether it may run on a trace. One that changes what the guest sees may not. */
     bool takes_traces;
+    /* For a tool whose pass records a trace: adds its results to the finished recording. Given a
+     * trace, such a tool runs nothing. May be NULL. */
+    bool (*examine)(const struct ws_tool_options *options, const char *path, ws_error *err);
     /* Turns off the timing of the host, which a trace does not hold. May be NULL. */
     void (*forget_time)(void *options);
     /* Whether it times the guest's own code, which must then be optimised. May be NULL. */

@@ -1,6 +1,7 @@
 /* The session's course: dispatch, the requests that move, and the events that follow them. */
 #include "debug/server.h"
 
+#include "analysis/heap/heap.h"
 #include "analysis/trace/instances.h"
 #include "debug/session.h"
 #include "symbols/pattern.h"
@@ -12,6 +13,7 @@ typedef struct server {
     ws_wire wire;
     bool launched, configured, started, over;
     bool starts_at_end;
+    ws_number first_step; /* if given, it starts there instead */
     size_t warnings_told;
     const char *trap; /* if the cursor is at the last step, and that traps */
 } server;
@@ -155,8 +157,8 @@ static uint64_t find_main(ws_session *s)
 static void start(server *v)
 {
     v->started = true;
-    if (v->starts_at_end) {
-        stop(v, UINT64_MAX, &(ws_hit){0}, "entry");
+    if (v->first_step.given || v->starts_at_end) {
+        stop(v, WS_GIVEN_OR(v->first_step, UINT64_MAX), &(ws_hit){0}, "entry");
         return;
     }
     ws_hit hit = ws_breakpoints_search(&v->s.breakpoints, 0, UINT64_MAX);
@@ -167,7 +169,11 @@ static bool launch(server *v, const json_t *args, ws_error *err)
 {
     ws_str at = ws_str_of(ws_text_in(args, "startAt"));
     if (at.len && !ws_str_is(at, "start") && !ws_str_is(at, "end"))
-        return ws_fail(err, "startAt is \"start\" or \"end\", and not \"%s\"", at.data);
+        return ws_fail(err, "startAt is \"start\", \"end\" or a step's number, and not \"%s\"",
+                       at.data);
+    if (json_is_integer(json_object_get(args, "startAt")))
+        v->first_step = (ws_number){true, (uint64_t)WS_MAX(ws_number_in(args, "startAt"), 0)};
+    v->first_step.given &= !at.len;
     v->starts_at_end = at.len ? ws_str_is(at, "end") : v->s.analysis->recording->traps.len > 0;
     v->launched = true;
     return true;
@@ -244,15 +250,33 @@ static bool serve(server *v, ws_error *err)
     return true;
 }
 
+/* Of `check --deep`, among those that the options allow; or NULL. */
+static const ws_finding *first_finding(ws_analysis *analysis)
+{
+    const ws_read_options *options = analysis->options;
+    ws_error ignored;
+    if (strcmp(analysis->tool->name, "check") != 0 || options->threads.len ||
+        !ws_analysis_build(analysis, &ignored))
+        return NULL;
+    WS_EACH (finding, &((const ws_heap *)analysis->results)->findings)
+        if (finding->has_step &&
+            WS_GIVEN_OR(options->instance, finding->instance) == finding->instance &&
+            WS_GIVEN_OR(options->step, finding->step) == finding->step)
+            return finding;
+    return NULL;
+}
+
 bool ws_debug_serve(ws_analysis *analysis, FILE *in, FILE *out, ws_error *err)
 {
-    uint32_t instance = ws_trace_choose_instance(analysis, err);
+    const ws_finding *finding = first_finding(analysis);
+    uint32_t instance = finding ? finding->instance : ws_trace_choose_instance(analysis, err);
     ws_trace *trace = instance == WS_NONE ? NULL : ws_open_instance_trace(analysis, instance, err);
     if (!trace)
         return false;
     server v = {{analysis, trace, ws_trace_module(trace), ws_source_files_new(analysis, err), 1, 1,
                  .breakpoints = {trace}, .stepper = {trace}},
-                {in, out}};
+                {in, out},
+                .first_step = finding ? (ws_number){true, finding->step} : analysis->options->step};
     bool ok = v.s.files && serve(&v, err);
     ws_breakpoints_remove(&v.s.breakpoints, NULL, NULL);
     ws_stepper_free(&v.s.stepper);

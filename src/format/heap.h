@@ -141,6 +141,12 @@ typedef enum ws_finding_kind {
     WS_OVERLAPPING_COPY,
     WS_WRITE_TO_CONSTANT,
     WS_STACK_LEAK, /* `address` is the stack pointer, and `bytes` what is missing */
+    /* Those of `check --deep`. */
+    WS_UNINITIALISED,
+    WS_STACK_BUFFER_OVERFLOW,
+    WS_GLOBAL_BUFFER_OVERFLOW,
+    WS_USE_AFTER_RETURN,
+    WS_USE_AFTER_SCOPE,
     WS_FINDING_KINDS
 } ws_finding_kind;
 

@@ -77,10 +77,13 @@ static void read_run(indexer *x, uint32_t chunk)
         const json_t *command = json_object_get(run, "command");
         for (size_t i = 0; i < json_array_size(command); i++)
             WS_PUSH(&recording->command, text_or(x, json_array_get(command, i), ""));
+        recording->has_trace = strcmp(tool, "trace") == 0;
         const json_t *settings = json_object_get(run, "settings");
         for (size_t i = 0; i < json_array_size(settings); i++) {
             const json_t *pair = json_array_get(settings, i);
-            if (strcmp(text_or(x, json_array_get(pair, 0), ""), "symbols") == 0)
+            const char *name = text_or(x, json_array_get(pair, 0), "");
+            recording->has_trace |= strcmp(name, "deep") == 0;
+            if (strcmp(name, "symbols") == 0)
                 recording->symbols = text_or(x, json_array_get(pair, 1), "");
         }
     } else if (strcmp(tool, recording->tool) != 0) {

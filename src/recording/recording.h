@@ -60,6 +60,7 @@ typedef struct ws_recording {
     const char *tool, *engine, *version; /* "" if not recorded */
     ws_text_vec command;
     const char *symbols;           /* the last --symbols of the run, or NULL */
+    bool has_trace;                /* it is of `trace`, or of `check --deep` */
     uint64_t started_ms;           /* since 1970; 0 if unknown */
     uint64_t start_time, end_time; /* the least and greatest time of any chunk that has one */
 

@@ -135,7 +135,7 @@ static void check_bounds(ws_machine *m)
     ws_machine_trap(m, "out of bounds memory access");
 }
 
-static void handle(ws_machine *m, ws_pause pause)
+void ws_machine_handle(ws_machine *m, ws_pause pause)
 {
     if (pause == WS_PAUSE_OTHER)
         run_other(m);
@@ -155,7 +155,7 @@ void ws_machine_settle(ws_machine *m)
         else if (ws_machine_stop_if_cut(m) || ws_code_is_step(ws_machine_op(m)))
             return;
         else
-            handle(m, ws_machine_run(m, 0));
+            ws_machine_handle(m, ws_machine_run(m, 0));
     }
 }
 
@@ -175,7 +175,7 @@ void ws_machine_step(ws_machine *m)
         m->watch = watch;
         /* Once the step is done, the ops after it are for ws_machine_settle. */
         if (m->r.step == step || pause == WS_PAUSE_NAN || pause == WS_PAUSE_TRAP)
-            handle(m, pause);
+            ws_machine_handle(m, pause);
     }
 }
 
@@ -227,7 +227,7 @@ bool ws_machine_advance(ws_machine *m, uint64_t until)
             ws_machine_take_news(m);
             ws_machine_step(m);
         } else {
-            handle(m, pause);
+            ws_machine_handle(m, pause);
         }
     }
     ws_machine_settle(m);

@@ -1,5 +1,5 @@
 /* The decoder: an interpreter that takes from the log only what it cannot derive. Private to this
- * folder.
+ * folder and to src/deep, which runs it with an inner loop of its own.
  *
  * It runs validated code, so operand counts and types need no checks. Everything from the log does.
  * Each loop iteration and each call moves the clock, and the clock never passes the next record, so
@@ -116,6 +116,8 @@ typedef struct ws_machine {
     ws_trace_options options;
     ws_step_tree *contexts;  /* NULL unless a profile is being made */
     ws_scripting *scripting; /* the same for a script: see scripting.h */
+    /* May be NULL. Told of each write by the host, once it is made. */
+    void (*host_wrote)(struct ws_machine *m, uint32_t memory, uint64_t address, uint64_t size);
 } ws_machine;
 
 /* ---- instance.c ---- */
@@ -174,6 +176,8 @@ typedef enum ws_pause {
 } ws_pause;
 
 ws_pause ws_machine_run(ws_machine *m, uint64_t max_steps);
+/* `operands` starts with the address, and takes the result. */
+void ws_atomic_access(const ws_insn *insn, uint8_t *bytes, ws_slot *operands);
 
 /* ---- vector.c. The result replaces the first operand. ---- */
 
@@ -190,6 +194,8 @@ typedef struct ws_access_range {
 
 /* What the next step accesses, or for memory.copy what it reads. It may be out of bounds. */
 bool ws_machine_next_access(const ws_machine *m, ws_access_range *range);
+/* Deals with what has made the inner loop pause, but for news. */
+void ws_machine_handle(ws_machine *m, ws_pause pause);
 /* Goes on until the next op is a step, or all is over. */
 void ws_machine_settle(ws_machine *m);
 /* On a settled machine: applies what the log has for the next step, and runs that step. */

@@ -145,6 +145,8 @@ void ws_machine_host_write(ws_machine *m)
     }
     ws_script_write(m->scripting, memory, address, bytes);
     ws_machine_write(m, memory, address, bytes.len, bytes.data, 0, true);
+    if (m->host_wrote)
+        m->host_wrote(m, memory, address, bytes.len);
     ws_machine_next_record(m);
 }
 

@@ -28,8 +28,7 @@ _Static_assert(WS_OP_I32_ATOMIC_RMW_CMPXCHG ==
                    WS_OP_I32_ATOMIC_RMW_ADD + RMW_CMPXCHG * ATOMIC_WIDTHS,
                "the order of the atomic updates");
 
-/* `operands` starts with the address, and takes the result. */
-static void run_atomic(const ws_insn *insn, uint8_t *bytes, ws_slot *operands)
+void ws_atomic_access(const ws_insn *insn, uint8_t *bytes, ws_slot *operands)
 {
     const ws_op_info *info = ws_insn_info(insn);
     u64 old = 0;
@@ -275,7 +274,7 @@ access: {
     if (info->access != WS_ACCESS_READ) {
         MARK_CHANGED(insn->index, info->bytes);
     }
-    (pc->action == WS_DO_ATOMIC ? run_atomic : ws_vector_access)(insn, image->bytes + address, operands);
+    (pc->action == WS_DO_ATOMIC ? ws_atomic_access : ws_vector_access)(insn, image->bytes + address, operands);
     sp = operands + insn->pushes;
     NEXT();
 }

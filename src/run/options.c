@@ -62,7 +62,11 @@ bool ws_tool_options_bind(ws_tool_options *options, const ws_tool *tool,
         if (!ws_options_bind(shared_tables[i], arguments, &options->run, err))
             return false;
     }
-    return ws_options_bind(tool->options, arguments, options->own, err);
+    if (!ws_options_bind(tool->options, arguments, options->own, err))
+        return false;
+    const ws_tool *variant = tool->variant ? tool->variant(options->own) : NULL;
+    options->tool = variant ? variant : tool;
+    return true;
 }
 
 bool ws_tool_options_load(const ws_tool_options *options, ws_error *err)

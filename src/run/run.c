@@ -69,7 +69,10 @@ static bool finish(ws_run *run, ws_error *err)
     signal(SIGPIPE, SIG_IGN);
     ws_writer_end(run->writer, run->result->status, run->reason);
     char *path = ws_strdup(ws_writer_path(run->writer));
-    bool ok = ws_writer_close(run->writer, err) && summarize(run, path, err);
+    bool ok = ws_writer_close(run->writer, err) &&
+              (!run->tool->examine || access(path, F_OK) != 0 ||
+               run->tool->examine(run->request->options, path, err)) &&
+              summarize(run, path, err);
     ws_error undelivered;
     if (!ws_destination_deliver(run->options->output, path, &undelivered)) {
         if (!ok)

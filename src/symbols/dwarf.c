@@ -344,7 +344,7 @@ static ws_source_line place_of(ws_dwarf *d, Dwarf_Die *die, const unsigned kinds
     return place;
 }
 
-static ws_source_line declaration_of(ws_dwarf *d, Dwarf_Die *die)
+ws_source_line ws_dwarf_declaration(ws_dwarf *d, Dwarf_Die *die)
 {
     static const unsigned declared[] = {DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column};
     return place_of(d, die, declared);
@@ -359,7 +359,7 @@ static const scope *described(ws_dwarf *d, unit *u, uint32_t index)
         s->described = true;
         s->name = name_of(d, &die);
         s->call = place_of(d, &die, call);
-        s->declared = declaration_of(d, &die);
+        s->declared = ws_dwarf_declaration(d, &die);
     }
     return s;
 }
@@ -418,7 +418,7 @@ ws_source_frame ws_dwarf_function(ws_dwarf *dwarf, uint64_t address)
     Dwarf_Die die;
     if (!ws_dwarf_function_die(dwarf, address, &die))
         return (ws_source_frame){0};
-    return (ws_source_frame){name_of(dwarf, &die), declaration_of(dwarf, &die)};
+    return (ws_source_frame){name_of(dwarf, &die), ws_dwarf_declaration(dwarf, &die)};
 }
 
 /* `seen` has the unit's functions so far: one that is inlined often is listed once. */
@@ -428,7 +428,7 @@ static void list_function(ws_dwarf *d, const unit *u, uint8_t *entry, bool dropp
     Dwarf_Attribute attribute;
     ws_source_function function = {
         name_of(d, &die), dwarf_formstring(dwarf_attr_integrate(&die, DW_AT_name, &attribute)),
-        declaration_of(d, &die), dropped};
+        ws_dwarf_declaration(d, &die), dropped};
     uint64_t key[] = {(uintptr_t)function.name, (uintptr_t)function.declared.file,
                       function.declared.line, dropped};
     bool is_new;

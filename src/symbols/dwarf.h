@@ -29,6 +29,8 @@ void ws_dwarf_frames(ws_dwarf *dwarf, uint64_t address, ws_source_frames *frames
 ws_source_frame ws_dwarf_function(ws_dwarf *dwarf, uint64_t address);
 /* That function's entry. False if there is none. */
 bool ws_dwarf_function_die(ws_dwarf *dwarf, uint64_t address, Dwarf_Die *die);
+/* Where an entry is declared. */
+ws_source_line ws_dwarf_declaration(ws_dwarf *d, Dwarf_Die *die);
 
 /* Every function that has or had code, inlined ones too, once for each unit that has it. The first
  * call reads all units. */

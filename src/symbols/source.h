@@ -4,6 +4,8 @@
 #ifndef WS_SYMBOLS_SOURCE_H
 #define WS_SYMBOLS_SOURCE_H
 
+#include <stdbool.h>
+
 #include "base/vec.h"
 
 /* `file` is NULL where nothing is known. With a file, line 0 is code that belongs to no one line.

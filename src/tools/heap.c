@@ -2,8 +2,10 @@
 #include "analysis/heap/suppress.h"
 #include "format/ledger.h"
 #include "probes/heap/options.h"
+#include "probes/trace/pass.h"
 #include "recognize/custom.h"
 #include "report/report.h"
+#include "run/examine.h"
 
 extern const ws_analyzer ws_heap_analyzer;
 extern const ws_reporter ws_heap_reporter, ws_check_reporter;
@@ -22,6 +24,8 @@ static const ws_option heap_table[] = {
     ALLOCATOR_OPTION, JS_STACKS_OPTION("2500"), EVENTS_OPTION, {0}};
 
 static const ws_option check_table[] = {
+    {"deep", NULL, FIELD(deep),
+     "record, then also find uninitialised values and faults of variables"},
     {"halt", NULL, FIELD(halt), "stop the program at the first finding"},
     {"allow-unchecked", NULL, FIELD(allow_unchecked),
      "exit with 0, not 98, if no heap could be checked"},
@@ -53,6 +57,10 @@ static bool read_event_limit(ws_heap_options *options, ws_error *err)
 static bool load(void *fields, ws_arena *arena, ws_error *err)
 {
     ws_heap_options *options = fields;
+    if (options->deep && (options->quarantine.given || options->red_zone.given ||
+                          options->js_stacks.given || options->events))
+        return ws_fail_usage(
+            err, "--quarantine, --red-zone, --js-stacks and --events do not go with --deep");
     if (options->events && !read_event_limit(options, err))
         return false;
     WS_EACH (text, &options->allocators) {
@@ -76,15 +84,48 @@ static void shape_summary(const void *options, ws_read_options *summary)
     summary->allow_unchecked = own->allow_unchecked;
 }
 
+/* A plain trace: the options of `check` matter only once it has been recorded. */
+static bool run_deep_pass(ws_probe *probe, ws_error *err)
+{
+    static const ws_tracing_options plain;
+    const ws_probe_request *given = probe->request;
+    ws_probe_request request = *given;
+    request.options = &plain;
+    probe->request = &request;
+    bool ok = ws_trace_pass.run(probe, err);
+    probe->request = given;
+    return ok;
+}
+
+static const ws_tool deep_check = {
+    .name = "check",
+    .options = check_table,
+    .options_size = sizeof(ws_heap_options),
+    .load = load,
+    .pass = &(const ws_pass){.name = "trace", .run = run_deep_pass},
+    .takes_traces = true,
+    .examine = ws_examine_deeply,
+    .analyzer = &ws_heap_analyzer,
+    .reporter = &ws_check_reporter,
+    .shape_summary = shape_summary,
+};
+
+static const ws_tool *choose_check(const void *options)
+{
+    return ((const ws_heap_options *)options)->deep ? &deep_check : NULL;
+}
+
 const ws_tool ws_tool_check = {
     .name = "check",
     .summary = "find overflows, uses after free, bad frees, null accesses and leaks",
     .examples = "wasmscope check app.wasm input.txt\n"
                 "wasmscope check --halt --suppressions known.txt app.wasm\n"
-                "wasmscope check --leaks live -- npm test",
+                "wasmscope check --leaks live -- npm test\n"
+                "wasmscope check --deep app.wasm input.txt",
     .options = check_table,
     .options_size = sizeof(ws_heap_options),
     .load = load,
+    .variant = choose_check,
     .pass = &ws_check_pass,
     .analyzer = &ws_heap_analyzer,
     .reporter = &ws_check_reporter,

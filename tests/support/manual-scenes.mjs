@@ -109,6 +109,10 @@ export const scenes = {
     files: app,
     before: { 'wasmscope debug': 'wasmscope trace -o run.wscope app.wasm' },
   },
+  'docs/deep.md': {
+    files: Object.fromEntries(bug('login')),
+    statuses: { 'wasmscope check --deep': 99 },
+  },
   'docs/exports.md': { needs: ['callgrind_annotate'], files: app },
   'docs/formats/zk.md': {
     files: ledger,

@@ -53,6 +53,9 @@ export interface Finding {
   firstBad: number;
   block?: number;
   blockSize?: number;
+  /** These two come from `check --deep`. */
+  step?: number;
+  variable?: string;
   at?: Culprit;
   allocated?: Culprit;
   freed?: Culprit;

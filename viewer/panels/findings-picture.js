@@ -1,6 +1,6 @@
 // A bad access, drawn against the block that it missed.
 import { h } from '../widgets/dom.js';
-import { grouped, hex } from '../model/format.js';
+import { grouped, hex, printable } from '../model/format.js';
 
 /** @import {Finding} from '../model/tools.js' */
 /** @typedef {{from: number, to: number, label: string, style: string}} Stretch */
@@ -15,7 +15,9 @@ const inBytes = (count) => `${grouped(count)} ${count === 1 ? 'byte' : 'bytes'}`
  * @param {Finding} finding
  * @returns {{access: Stretch, block?: Stretch}}
  */
-function stretchesOf({ kind, action, address, bytes, firstBad, block, blockSize = 0, freed }) {
+function stretchesOf(finding) {
+  const { kind, action, address, bytes, firstBad, block, blockSize = 0, variable } = finding;
+  const freed = finding.freed || kind.startsWith('use-after-');
   // A frame is pushed downwards, from the stack pointer.
   const from = action === 'frame' ? firstBad - bytes : address;
   const label = action === 'free' ? 'free' : `${action} of ${inBytes(bytes)}`;
@@ -27,7 +29,7 @@ function stretchesOf({ kind, action, address, bytes, firstBad, block, blockSize 
   };
   if (block === undefined) return { access };
   const name = kind === 'stack-overflow' ? 'stack' : freed ? 'freed block' : 'block';
-  const size = `${name} of ${inBytes(blockSize)}`;
+  const size = `${variable ? printable(variable) : name} of ${inBytes(blockSize)}`;
   return {
     access,
     block: { from: block, to: block + blockSize, label: size, style: freed ? 'freed' : 'block' },

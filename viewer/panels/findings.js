@@ -45,10 +45,12 @@ function describe(app, finding) {
     h('span.dim', {}, ` (the first of ${grouped(finding.count)} at this place)`);
   return [
     h('p.verdict', {}, h('strong.worse', {}, finding.kind), ': ', printable(finding.text), repeats),
-    !leak && accessPicture(finding),
+    finding.step !== undefined &&
+      h('p.dim', {}, 'To go there: ', h('code', {}, `wasmscope debug --step ${finding.step}`)),
+    !leak && finding.kind !== 'uninitialised' && accessPicture(finding),
     !leak && section('Happened', finding.at),
     section('Freed', finding.freed),
-    section('Allocated', finding.allocated),
+    section(finding.kind === 'uninitialised' ? 'Origin' : 'Allocated', finding.allocated),
   ];
 }
 

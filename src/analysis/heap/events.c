@@ -228,11 +228,29 @@ static void on_start(const ws_replay *r, ws_replayed_heap *heap)
                         (r->to_mark == WS_NONE || heap->time < chunks[r->to_mark].head.time);
 }
 
+ws_finding ws_finding_of(const ws_replay *r, const ws_replayed_heap *heap,
+                         const ws_heap_finding *raw, uint32_t stack)
+{
+    return (ws_finding){.kind = raw->kind,
+                        .action = raw->action,
+                        .address = raw->address,
+                        .bytes = raw->bytes,
+                        .first_bad = raw->first_bad,
+                        .has_block = raw->block || raw->block_size,
+                        .block = raw->block,
+                        .block_size = raw->block_size,
+                        .stack = ws_replay_stack(r, heap, stack),
+                        .allocated = ws_replay_stack(r, heap, raw->allocated),
+                        .freed = ws_replay_stack(r, heap, raw->freed),
+                        .module = heap->module,
+                        .detail = {raw->detail[0], raw->detail[1], raw->detail[2]}};
+}
+
 static void on_finding(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *log)
 {
     ws_heap_finding raw;
     memcpy(&raw, log->payload, sizeof raw);
-    if (raw.kind >= WS_FINDING_KINDS || raw.action > WS_PUSHES ||
+    if (raw.kind >= WS_UNINITIALISED || raw.action > WS_PUSHES ||
         log->event.address >= WS_HEAP_MAX_FINDINGS)
         return;
     uint64_t count;
@@ -240,21 +258,8 @@ static void on_finding(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *
         ws_snapshot_read(r->analysis->recording, log->instance, WS_HEAP_REGION_COUNTS,
                          WS_HEAP_MAX_FINDINGS * sizeof count, &log->counts);
     memcpy(&count, log->counts.data + log->event.address * sizeof count, sizeof count);
-    WS_PUSH(&r->out->findings,
-            (ws_finding){.kind = raw.kind,
-                         .action = raw.action,
-                         .count = WS_MAX(count, 1),
-                         .address = raw.address,
-                         .bytes = raw.bytes,
-                         .first_bad = raw.first_bad,
-                         .has_block = raw.block || raw.block_size,
-                         .block = raw.block,
-                         .block_size = raw.block_size,
-                         .stack = ws_replay_stack(r, heap, log->event.head >> 8),
-                         .allocated = ws_replay_stack(r, heap, raw.allocated),
-                         .freed = ws_replay_stack(r, heap, raw.freed),
-                         .module = heap->module,
-                         .detail = {raw.detail[0], raw.detail[1], raw.detail[2]}});
+    WS_PUSH(&r->out->findings, ws_finding_of(r, heap, &raw, log->event.head >> 8));
+    WS_LAST(&r->out->findings).count = WS_MAX(count, 1);
     if (raw.kind <= WS_USE_AFTER_FREE && !(heap->plan.flags & WS_PLAN_ASSEMBLYSCRIPT) &&
         raw.detail[WS_DETAIL_NOTICED] <= WS_NOTICED_AT_END)
         WS_LAST(&r->out->findings).noticed = raw.detail[WS_DETAIL_NOTICED];

@@ -23,6 +23,11 @@ static const char *const names[WS_FINDING_KINDS] = {
     [WS_OVERLAPPING_COPY] = "overlapping-copy",
     [WS_WRITE_TO_CONSTANT] = "write-to-constant",
     [WS_STACK_LEAK] = "stack-leak",
+    [WS_UNINITIALISED] = "uninitialised",
+    [WS_STACK_BUFFER_OVERFLOW] = "stack-buffer-overflow",
+    [WS_GLOBAL_BUFFER_OVERFLOW] = "global-buffer-overflow",
+    [WS_USE_AFTER_RETURN] = "use-after-return",
+    [WS_USE_AFTER_SCOPE] = "use-after-scope",
 };
 
 const char *ws_finding_name(ws_finding_kind kind)
@@ -36,8 +41,28 @@ static void put_count(ws_buf *out, uint64_t count, const char *noun)
     ws_buf_printf(out, " %s%s", noun, count == 1 ? "" : "s");
 }
 
+static void put_variable(ws_buf *out, const ws_finding *f)
+{
+    static const char *const nameless[WS_STORAGES] = {[WS_IN_FRAME] = "a stack area",
+                                                      [WS_IN_ALLOCA] = "an alloca",
+                                                      [WS_IN_STATICS] = "a literal"};
+    if (f->variable)
+        ws_buf_printf(out, "`%s` (", f->variable);
+    else
+        ws_buf_printf(out, "%s (", nameless[f->storage]);
+    put_count(out, f->block_size, "byte");
+    if (f->declared.file)
+        ws_buf_printf(out, ", %s %s:%u", f->variable ? "declared at" : "from",
+                      ws_path_base(f->declared.file), f->declared.line);
+    ws_buf_put_u8(out, ')');
+}
+
 static void put_block(ws_buf *out, const ws_finding *f)
 {
+    if (f->storage != WS_IN_HEAP) {
+        put_variable(out, f);
+        return;
+    }
     ws_buf_put_text(out, f->freed != WS_NONE ? "a freed block of " : "a block of ");
     put_count(out, f->block_size, "byte");
     ws_buf_printf(out, " at 0x%llx", (unsigned long long)f->block);
@@ -157,11 +182,39 @@ static void describe_stack_leak(const ws_finding *f, ws_buf *out)
     ws_buf_put_text(out, "; restore it after a stack allocation, and after a call that throws");
 }
 
+static void describe_uninitialised(const ws_finding *f, ws_buf *out)
+{
+    static const char *const uses[WS_USES] = {[WS_USE_BRANCH] = "a branch depends on",
+                                              [WS_USE_ADDRESS] = "an address depends on",
+                                              [WS_USE_HOST] = "the host is given",
+                                              [WS_USE_RESULT] = "a call from the host returns",
+                                              [WS_USE_SIZE] = "a size depends on"};
+    if (f->callee)
+        ws_buf_printf(out, "%s is given", f->callee);
+    else
+        ws_buf_put_text(out, uses[f->detail[0]]);
+    if (f->bytes) {
+        ws_buf_put_u8(out, ' ');
+        put_count(out, f->bytes, "byte");
+        ws_buf_printf(out, " at 0x%llx, of which byte %llu is uninitialised and comes from ",
+                      (unsigned long long)f->address,
+                      (unsigned long long)(f->first_bad - f->address));
+    } else {
+        ws_buf_put_text(out, " an uninitialised value from ");
+    }
+    if (f->block_size)
+        put_block(out, f);
+    else
+        ws_buf_put_text(out, "a stack frame");
+}
+
 void ws_finding_describe(const ws_finding *f, ws_buf *out)
 {
     unsigned long long address = f->address;
     if (f->kind == WS_LEAK) {
         describe_leak(f, out);
+    } else if (f->kind == WS_UNINITIALISED) {
+        describe_uninitialised(f, out);
     } else if (f->noticed) {
         describe_script_write(f, out);
     } else if (f->kind == WS_STACK_LEAK) {
@@ -204,6 +257,9 @@ void ws_finding_describe(const ws_finding *f, ws_buf *out)
             ws_buf_put_text(out, ", through a null pointer");
         else if (f->kind == WS_WRITE_TO_CONSTANT)
             ws_buf_put_text(out, ", in a string literal or other constant data");
+        if (f->kind == WS_USE_AFTER_RETURN || f->kind == WS_USE_AFTER_SCOPE)
+            ws_buf_put_text(out, f->kind == WS_USE_AFTER_SCOPE ? ", whose scope has ended"
+                                                               : ", whose function has returned");
     }
 }
 
@@ -249,7 +305,7 @@ static void put_frame(ws_buf *key, const ws_stack_frame *frame, bool exact)
  * Without lines, it is a function and the call to it. A leak's is its whole stack. */
 static void put_key(ws_profile *profile, const ws_finding *f, ws_buf *key, ws_stack_frames *frames)
 {
-    ws_buf_printf(key, "%u\n", f->kind);
+    ws_buf_printf(key, "%u %s\n", f->kind, f->variable ? f->variable : "");
     frames->len = 0;
     ws_finding_frames(profile, f, frames);
     /* A leak is the module's fault, whichever JavaScript called it. */
@@ -318,7 +374,8 @@ void ws_merge_findings(ws_profile *profile, ws_finding_vec *findings)
 
 const char *ws_check_verdict(const ws_heap *heap)
 {
-    return heap->whole     ? "No findings"
-           : heap->watched ? "Nothing was found, but part of the heap was not checked"
-                           : "The heap was not checked";
+    return heap->whole                   ? "No findings"
+           : heap->deep && heap->watched ? "Nothing was found, but not all was checked"
+           : heap->watched               ? "Nothing was found, but part of the heap was not checked"
+                                         : "The heap was not checked";
 }

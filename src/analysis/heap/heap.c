@@ -94,6 +94,9 @@ static void fill_profile(ws_replay *r)
 static bool settle_findings(ws_replay *r, ws_error *err)
 {
     ws_analysis *analysis = r->analysis;
+    WS_EACH (heap, &r->heaps)
+        if (heap->deep)
+            ws_add_deep_findings(r, heap);
     ws_find_leaks(r);
     ws_list_checked(r);
     ws_buf rules = {0};
@@ -115,6 +118,7 @@ bool ws_heap_replay(ws_analysis *analysis, ws_heap_visitor *visit, void *context
 {
     ws_heap *out = analysis->results = ws_alloc(1, sizeof *out);
     out->failed_stack = WS_NONE;
+    out->deep = analysis->recording->has_trace;
     analysis->profile.has_stacks = true;
     for (size_t i = 0; i < WS_HEAP_METRICS; i++)
         ws_profile_metric(&analysis->profile, metrics[i].name, metrics[i].unit);

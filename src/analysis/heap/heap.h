@@ -7,7 +7,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/heap/gc.h"
-#include "format/heap.h"
+#include "plans/deep.h"
 
 /* The profile's metrics, in order. */
 typedef enum ws_heap_metric {
@@ -71,6 +71,15 @@ typedef struct ws_finding {
     ws_noticed noticed;
     bool is_live;           /* a leak only by --leaks=live */
     const char *class_name; /* NULL unless `detail` has an AssemblyScript header */
+
+    /* `check --deep` only. The block of an uninitialised value is its origin. */
+    bool has_step;
+    uint64_t step;
+    uint32_t instance;
+    ws_storage storage;
+    const char *variable; /* may be NULL, like the next two */
+    ws_source_line declared;
+    const char *callee; /* the import that was given an uninitialised value */
 } ws_finding;
 
 typedef WS_VEC(ws_finding) ws_finding_vec;
@@ -91,11 +100,13 @@ typedef struct ws_handle_site {
 } ws_handle_site;
 
 typedef struct ws_heap {
-    bool watched;        /* an allocator was found; without one, only findings and growth hold */
-    bool whole;          /* in every heap, and all of it */
-    bool some_unwatched; /* some heap has no known allocator */
-    bool frees_seen;     /* if not, "live" means "allocated" */
-    bool red_zones;      /* every block of every watched heap had one, under `check` */
+    bool watched;         /* an allocator was found; without one, only findings and growth hold */
+    bool whole;           /* in every heap, and all of it */
+    bool some_unwatched;  /* some heap has no known allocator */
+    bool deep;            /* it is of `check --deep` */
+    bool some_unexamined; /* and has a trace that was not checked */
+    bool frees_seen;      /* if not, "live" means "allocated" */
+    bool red_zones;       /* every block of every watched heap had one, under `check` */
     WS_VEC(ws_heap_entry) entries;
     ws_text_vec allocators;                      /* descriptions */
     uint64_t allocations, frees, resizes, moves; /* a move is a resize that changed the address */
@@ -158,6 +169,12 @@ void ws_finding_describe(const ws_finding *finding, ws_buf *out);
 static inline uint32_t ws_finding_stack(const ws_finding *finding)
 {
     return finding->kind == WS_LEAK || finding->noticed ? finding->allocated : finding->stack;
+}
+
+/* What its `allocated` stack is. */
+static inline const char *ws_origin_title(const ws_finding *finding)
+{
+    return finding->storage == WS_IN_FRAME ? "in the frame of" : "allocated at";
 }
 
 /* Appends the frames of that stack. Returns the position of the module's innermost that is the

@@ -68,7 +68,8 @@ static void judge_heap(ws_replay *r, const ws_replayed_heap *heap)
     if (!heap->loss_count)
         return;
     const ws_loss *first = r->losses.items + heap->first_loss, *end = first + heap->loss_count;
-    uint64_t room = held_by_locals(r->analysis, heap->exit_stack), doubtful = 0;
+    /* A deep check has seen the locals. */
+    uint64_t room = heap->deep ? 0 : held_by_locals(r->analysis, heap->exit_stack), doubtful = 0;
     bool any_held = false;
     for (const ws_loss *loss = first; loss < end; loss++)
         any_held |= loss->direct && loss->direct <= room;

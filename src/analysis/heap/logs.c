@@ -50,6 +50,8 @@ static void close_heap(ws_replayed_heap *heap)
         close_log(log);
     WS_FREE(&heap->logs);
     WS_FREE(&heap->turns);
+    if (heap->deep)
+        WS_FREE(&heap->deep->findings);
     ws_ledger_free(heap);
 }
 
@@ -60,27 +62,36 @@ static void add_instance(ws_replay *r, ws_map *by_id, uint32_t index)
     if (instance->module >= recording->modules.len)
         return;
     ws_heap_plan plan;
-    if (!ws_heap_plan_read(
-            &plan,
-            ws_recording_payload(recording, recording->modules.items[instance->module].plan))) {
+    ws_deep_results *deep = r->out->deep ? ws_read_deep_results(r, index) : NULL;
+    if (r->out->deep && !deep)
+        return;
+    if (deep) {
+        plan = deep->plan;
+    } else if (!ws_heap_plan_read(
+                   &plan, ws_recording_payload(recording,
+                                               recording->modules.items[instance->module].plan))) {
         ws_recording_damaged(recording, "the plan of %s is missing or damaged",
                              ws_modules_name(r->analysis->modules, instance->module));
         return;
     }
     ws_heap_log log = {.instance = index, .module = instance->module, .resources = plan.resources};
-    ws_stream_open(&log.stream, recording, index, WS_HEAP_REGION_EVENTS);
+    ws_stream_open(&log.stream, recording, index,
+                   deep ? WS_DEEP_REGION_EVENTS : WS_HEAP_REGION_EVENTS);
     advance(&log);
     if (log.ended || (log.event.head & 0xff) != WS_EVENT_START) {
         close_log(&log);
+        if (deep)
+            WS_FREE(&deep->findings);
         return;
     }
     bool added;
     /* An id is odd. Without one, the instance has its heap to itself. */
-    uint32_t id = log.event.address ? log.event.address : index << 1;
+    uint32_t id = log.event.address && !deep ? log.event.address : index << 1;
     uint64_t *at = ws_map_at(by_id, ws_pair(instance->origin.process, id), &added);
     if (added) {
         *at = r->heaps.len;
         WS_PUSH(&r->heaps, (ws_replayed_heap){.index = (uint32_t)*at,
+                                              .deep = deep,
                                               .process = instance->origin.process,
                                               .time = instance->start_time,
                                               .exit_stack = WS_NONE});

@@ -46,11 +46,12 @@ typedef WS_VEC(ws_map_entry) ws_turns;
 typedef struct ws_replayed_heap {
     uint32_t index, process;
     WS_VEC(ws_heap_log) logs;
-    ws_turns turns;    /* of the logs that have not ended */
-    ws_heap_cut *cut;  /* or NULL */
-    ws_heap_plan plan; /* of the module with the allocator, or else the first */
-    uint32_t module;   /* that module */
-    bool between;      /* the two marks */
+    ws_turns turns;        /* of the logs that have not ended */
+    ws_heap_cut *cut;      /* or NULL */
+    ws_heap_plan plan;     /* of the module with the allocator, or else the first */
+    uint32_t module;       /* that module */
+    ws_deep_results *deep; /* or NULL */
+    bool between;          /* the two marks */
     bool distrusted, scanned;
     bool library; /* it was scanned as one */
     uint64_t held_blocks;
@@ -113,7 +114,15 @@ void ws_replay_open(ws_replay *r);
 void ws_replay_run(ws_replay *r);
 void ws_replay_free(ws_replay *r);
 
+/* deep.c */
+/* NULL if the instance has none. Free their `findings`. */
+ws_deep_results *ws_read_deep_results(ws_replay *r, uint32_t instance);
+void ws_add_deep_findings(ws_replay *r, const ws_replayed_heap *heap);
+void ws_list_deep_scope(const ws_replay *r, const ws_replayed_heap *heap);
+
 /* events.c */
+ws_finding ws_finding_of(const ws_replay *r, const ws_replayed_heap *heap,
+                         const ws_heap_finding *raw, uint32_t stack);
 void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log);
 void ws_replay_point(ws_replay *r, uint64_t time, bool always);
 
@@ -202,6 +211,16 @@ void ws_site_index_free(ws_site_index *index);
 uint32_t ws_replay_callers(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *log);
 /* Call it once every site is settled. It also decides which sites are growing. */
 void ws_replay_finish_callers(ws_replay *r);
+
+/* Many instances of one module give one entry. */
+static inline void ws_list_once(const ws_replay *r, ws_text_vec *list, ws_str text)
+{
+    WS_EACH (listed, list) {
+        if (ws_str_is(text, *listed))
+            return;
+    }
+    WS_PUSH(list, ws_arena_str(&r->analysis->arena, text));
+}
 
 /* scope.c: the first follows the replay, and the second the search for leaks. */
 void ws_describe_heaps(ws_replay *r);

@@ -34,7 +34,17 @@ static void warn_of_gaps(const ws_replay *r, const ws_replayed_heap *heap)
     const char *module = ws_modules_name(r->analysis->modules, heap->module);
     const char *verb = is_check(r) ? "checked" : "profiled";
     uint32_t flags = heap->plan.flags;
-    if (flags & WS_PLAN_ASSEMBLYSCRIPT)
+    if (heap->deep && heap->deep->scope & WS_DEEP_THREADS)
+        ws_recording_warn(recording,
+                          "the heap of %s was not checked: a trace does not have the order of its "
+                          "threads; use `check` without --deep",
+                          module);
+    else if (heap->deep && ws_str_is(heap->plan.allocator, "AssemblyScript"))
+        ws_recording_warn(
+            recording,
+            "the heap of %s was not checked: for AssemblyScript, use `check` without --deep",
+            module);
+    else if (flags & WS_PLAN_ASSEMBLYSCRIPT)
         ws_warn_of_assemblyscript(r, heap);
     else if (flags & WS_PLAN_TRACED)
         ws_warn_of_collected(r, heap);
@@ -56,10 +66,12 @@ static void warn_of_gaps(const ws_replay *r, const ws_replayed_heap *heap)
                           "the allocator of %s is only partly known: some frees are not seen, so "
                           "live figures are too high%s",
                           module,
-                          is_check(r) ? ", no red zones were added, and leaks and uses after free "
-                                        "were not checked"
-                                      : "");
-    else if (flags & WS_PLAN_INLINED && !(flags & WS_PLAN_RED_ZONES) && is_check(r))
+                          heap->deep ? ", and overflows, uses after free and leaks were not checked"
+                          : is_check(r)
+                              ? ", no red zones were added, and leaks and uses after free "
+                                "were not checked"
+                              : "");
+    else if (flags & WS_PLAN_INLINED && !(flags & WS_PLAN_RED_ZONES) && is_check(r) && !heap->deep)
         ws_recording_warn(
             recording,
             "part of the allocator of %s is inlined, so its blocks have no red zones, "
@@ -70,16 +82,6 @@ static void warn_of_gaps(const ws_replay *r, const ws_replayed_heap *heap)
                           "blocks of %s were allocated again without being freed, as after its "
                           "memory or a pool is reset, so live figures may be too high",
                           module);
-}
-
-/* Many instances of one module give one entry. */
-static void list_once(const ws_replay *r, ws_text_vec *list, ws_str text)
-{
-    WS_EACH (listed, list) {
-        if (ws_str_is(text, *listed))
-            return;
-    }
-    WS_PUSH(list, ws_arena_str(&r->analysis->arena, text));
 }
 
 static void list_entries(const ws_replay *r, const ws_replayed_heap *heap)
@@ -105,7 +107,8 @@ void ws_describe_heaps(ws_replay *r)
     bool idle = false;
     size_t in_use = 0;
     out->frees_seen = true;
-    out->whole = r->heaps.len > 0;
+    out->whole = r->heaps.len > 0 && !out->some_unexamined;
+    out->some_unwatched = out->some_unexamined;
     WS_EACH (heap, &r->heaps) {
         heap->distrusted |= heap->plan.flags & WS_PLAN_WALKED && !heap->scanned;
         warn_of_gaps(r, heap);
@@ -114,6 +117,7 @@ void ws_describe_heaps(ws_replay *r)
         out->whole &= is_watched(heap) && frees_seen &&
                       !(heap->notes & (1u << WS_NOTE_OUT_OF_MEMORY | 1u << WS_NOTE_HIGH_ADDRESS |
                                        1u << WS_NOTE_LOCK_LOST));
+        out->whole &= !heap->deep || !(heap->deep->scope & WS_DEEP_CUT_SHORT);
         out->some_unwatched |= !is_watched(heap);
         if (!is_watched(heap))
             continue;
@@ -127,7 +131,7 @@ void ws_describe_heaps(ws_replay *r)
         idle |= is_idle(heap);
         in_use += heap->called;
         out->frees_seen &= frees_seen;
-        list_once(r, &out->allocators, heap->plan.allocator);
+        ws_list_once(r, &out->allocators, heap->plan.allocator);
     }
     if (idle && !out->allocations && !r->stopped)
         ws_recording_warn(r->analysis->recording,
@@ -137,7 +141,7 @@ void ws_describe_heaps(ws_replay *r)
         ws_recording_warn(r->analysis->recording,
                           "the peak of several heaps together is an estimate once an event log is "
                           "cut; --events=all makes it exact");
-    if (!r->heaps.len)
+    if (!r->heaps.len && !out->some_unexamined)
         ws_recording_warn(r->analysis->recording,
                           "the heap was not %s: no module with a memory ran",
                           is_check(r) ? "checked" : "profiled");
@@ -148,7 +152,7 @@ static void list_heap(const ws_replay *r, ws_text_vec *list, const ws_replayed_h
 {
     char *text =
         ws_format("the heap of %s%s", ws_modules_name(r->analysis->modules, heap->module), detail);
-    list_once(r, list, ws_str_of(text));
+    ws_list_once(r, list, ws_str_of(text));
     free(text);
 }
 
@@ -160,7 +164,7 @@ static void list_faults(const ws_replay *r, const ws_replayed_heap *heap)
         list_heap(r, &out->unchecked, heap, ", for most overflows, uses after free and leaks");
         return;
     }
-    bool bare = !has_red_zones(heap) && !(heap->plan.flags & WS_PLAN_ASSEMBLYSCRIPT);
+    bool bare = !heap->deep && !has_red_zones(heap) && !(heap->plan.flags & WS_PLAN_ASSEMBLYSCRIPT);
     char *faults = ws_format(", for %soverflows, uses after free%s", bare ? "some " : "",
                              heap->leaks_checked ? ", bad frees and leaks" : " and bad frees");
     list_heap(r, &out->checked, heap, faults);
@@ -187,14 +191,15 @@ void ws_list_checked(const ws_replay *r)
         [WS_NOTE_LOCK_LOST] = ", after a thread was stopped inside the allocator",
     };
     WS_EACH (heap, &r->heaps) {
-        if (!is_watched(heap)) {
+        if (is_watched(heap))
+            list_faults(r, heap);
+        else
             list_heap(r, &r->out->unchecked, heap, "");
-            continue;
-        }
-        list_faults(r, heap);
-        for (size_t note = 0; note < WS_NOTE_COUNT; note++) {
+        for (size_t note = 0; note < WS_NOTE_COUNT && is_watched(heap); note++) {
             if (heap->notes >> note & 1 && parts[note])
                 list_heap(r, &r->out->unchecked, heap, parts[note]);
         }
+        if (heap->deep)
+            ws_list_deep_scope(r, heap);
     }
 }

@@ -1,11 +1,9 @@
-#include <string.h>
-
 #include "cli/reading/shared.h"
 #include "debug/server.h"
 
 static bool is_trace(const ws_analysis *analysis, ws_error *err)
 {
-    return strcmp(analysis->tool->name, "trace") == 0 ||
+    return analysis->recording->has_trace ||
            ws_fail(err, "%s was recorded by `%s`", analysis->recording->path,
                    analysis->tool->name) ||
            ws_advise(err, "to debug a run, record it with `wasmscope trace`");
@@ -25,6 +23,7 @@ static int run(const ws_command *command, const ws_args *args)
 }
 
 static const ws_option table[] = {
+    {"step", "N", WS_READ(step), "open at this step (default: the first finding, or a trap)"},
     {"instance", "N", WS_READ(instance), "debug this instance (default: the longest)"},
     {"thread", "THREAD", WS_READ(threads), "debug this thread: ID, PROCESS/ID or a name"},
     {0},

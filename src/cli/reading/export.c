@@ -38,7 +38,7 @@ static int list_formats(const char *typed)
 static bool write_format(const ws_export_format *format, ws_analysis *analysis, ws_out *out,
                          ws_error *err)
 {
-    if (format->tool && strcmp(format->tool, analysis->tool->name) != 0)
+    if (format->tool && !ws_is_recorded_by(analysis, ws_str_of(format->tool)))
         return ws_fail(err, "%s was recorded by `%s`", analysis->recording->path,
                        analysis->tool->name) ||
                ws_advise(err, "for the %s format, record with `wasmscope %s`", format->name,

@@ -12,10 +12,10 @@ static const ws_question *find_question(const char *name)
     return *question;
 }
 
-static bool can_answer(const ws_question *question, const char *tool)
+static bool can_answer(const ws_question *question, const ws_analysis *analysis)
 {
     for (ws_str rest = ws_str_of(question->tools), word; ws_str_split(&rest, ' ', &word);) {
-        if (ws_str_is(word, tool))
+        if (ws_is_recorded_by(analysis, word))
             return true;
     }
     return false;
@@ -53,7 +53,7 @@ static int list_questions(const char *typed)
 static ws_verdict ask(const ws_question *question, ws_analysis *analysis, char *const *operands,
                       ws_out *out, ws_error *err)
 {
-    if (can_answer(question, analysis->tool->name))
+    if (can_answer(question, analysis))
         return question->answer(analysis, operands, out, err);
     ws_fail(err, "%s was recorded by `%s`", analysis->recording->path, analysis->tool->name);
     ws_advise(err, "to ask for `%s`, record with `wasmscope %.*s`", question->name,

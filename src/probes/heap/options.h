@@ -11,7 +11,7 @@ typedef struct ws_heap_options {
     ws_number event_limit; /* what that says; WS_ALL_EVENTS for "all" */
 
     /* The rest are those of `check`. */
-    bool halt, gen_suppressions, allow_unchecked;
+    bool deep, halt, gen_suppressions, allow_unchecked;
     ws_choice leaks; /* a ws_leak_mode */
     ws_number quarantine, red_zone;
     ws_text_vec suppressions; /* files */

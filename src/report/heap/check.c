@@ -36,7 +36,13 @@ static void print_finding(const ws_report *report, const ws_finding *finding, si
     print_stack(report, finding->noticed ? "noticed at" : NULL, finding->stack, frames);
     ws_print_block_header(report->out, finding);
     print_stack(report, "freed at", finding->freed, frames);
-    print_stack(report, "allocated at", finding->allocated, frames);
+    print_stack(report, ws_origin_title(finding), finding->allocated, frames);
+    if (finding->has_step) {
+        ws_print(report->out, WS_DIM, "  at step %llu", (unsigned long long)finding->step);
+        if (report->analysis->recording->instances.len > 1)
+            ws_print(report->out, WS_DIM, " of instance %u", finding->instance);
+        ws_buf_put_u8(&report->out->buf, '\n');
+    }
     free(label);
     ws_buf_free(&text);
     ws_out_drain(report->out);
@@ -154,6 +160,30 @@ static void sections(const ws_report *report)
         ws_print_heap_sites(report, WS_METRIC_LIVE, "Live at the end", LIVE_ROWS);
 }
 
+static void json_deep(const ws_finding *finding, ws_json *json)
+{
+    static const char *const uses[WS_USES] = {"branch", "address", "host", "result", "size"};
+    static const char *const storages[WS_STORAGES] = {"heap", "stack", "alloca", "static"};
+    if (!finding->has_step)
+        return;
+    ws_json_u64(json, "step", finding->step);
+    ws_json_u64(json, "instance", finding->instance);
+    if (finding->kind == WS_UNINITIALISED)
+        ws_json_text(json, "use", uses[finding->detail[0]]);
+    if (finding->storage == WS_IN_HEAP || (!finding->variable && !finding->declared.file))
+        return;
+    ws_json_object(json, "variable");
+    if (finding->variable)
+        ws_json_text(json, "name", finding->variable);
+    ws_json_u64(json, "bytes", finding->block_size);
+    ws_json_text(json, "storage", storages[finding->storage]);
+    if (finding->declared.file) {
+        ws_json_text(json, "file", finding->declared.file);
+        ws_json_u64(json, "line", finding->declared.line);
+    }
+    ws_json_object_end(json);
+}
+
 static void json_finding(ws_profile *profile, const ws_finding *finding, ws_json *json)
 {
     static const char *const actions[] = {"read", "write", "free", "push"};
@@ -166,9 +196,11 @@ static void json_finding(ws_profile *profile, const ws_finding *finding, ws_json
     ws_json_u64(json, "address", finding->address);
     ws_json_u64(json, "bytes", finding->bytes);
     ws_json_text(json, "message", ws_buf_text(&text));
-    if (finding->kind < WS_LEAK || finding->kind > WS_BLOCK_OVERLAP)
+    if (finding->kind < WS_LEAK ||
+        (finding->kind > WS_BLOCK_OVERLAP && finding->kind != WS_UNINITIALISED))
         ws_json_text(json, "access", actions[finding->action]);
-    if (finding->has_block && finding->action != WS_PUSHES) {
+    json_deep(finding, json);
+    if (finding->has_block && finding->action != WS_PUSHES && finding->block) {
         ws_json_object(json, "block");
         ws_json_u64(json, "address", finding->block);
         ws_json_u64(json, "bytes", finding->block_size);

@@ -123,9 +123,15 @@ static void write_result(ws_json *json, ws_analysis *analysis, const ws_finding 
     ws_json_array(json, "stacks");
     write_stack(json, analysis, "happened at", finding->stack);
     write_stack(json, analysis, "freed at", finding->freed);
-    write_stack(json, analysis, "allocated at", finding->allocated);
+    write_stack(json, analysis, ws_origin_title(finding), finding->allocated);
     ws_json_array_end(json);
     write_fingerprint(json, &analysis->profile, finding, seen);
+    if (finding->has_step) {
+        ws_json_object(json, "properties");
+        ws_json_u64(json, "step", finding->step);
+        ws_json_u64(json, "instance", finding->instance);
+        ws_json_object_end(json);
+    }
     ws_json_object_end(json);
     ws_buf_free(&text);
     WS_FREE(&frames);

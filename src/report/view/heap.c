@@ -129,7 +129,8 @@ static void put_finding(ws_view *view, const ws_finding *finding)
     ws_finding_describe(finding, &text);
     ws_json_object(view->json, NULL);
     ws_json_text(view->json, "kind", ws_finding_name(finding->kind));
-    bool accesses = finding->kind < WS_DUPLICATE_ALLOC && finding->action < WS_COUNT_OF(actions);
+    bool accesses = (finding->kind < WS_DUPLICATE_ALLOC || finding->kind > WS_UNINITIALISED) &&
+                    finding->action < WS_COUNT_OF(actions);
     ws_json_text(view->json, "action", accesses ? actions[finding->action] : "chunk");
     ws_json_text(view->json, "text", ws_buf_text(&text));
     ws_json_u64(view->json, "count", finding->count);
@@ -140,6 +141,10 @@ static void put_finding(ws_view *view, const ws_finding *finding)
         ws_json_u64(view->json, "block", finding->block);
         ws_json_u64(view->json, "blockSize", finding->block_size);
     }
+    if (finding->has_step)
+        ws_json_u64(view->json, "step", finding->step);
+    if (finding->storage != WS_IN_HEAP)
+        ws_json_text(view->json, "variable", finding->variable ? finding->variable : "variable");
     put_stack(view, "at", finding->stack);
     put_stack(view, "allocated", finding->allocated);
     put_stack(view, "freed", finding->freed);

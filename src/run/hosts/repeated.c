@@ -6,6 +6,7 @@
 
 #include "analysis/trace/instances.h"
 #include "analysis/trace/tool.h"
+#include "plans/deep.h"
 #include "report/progress.h"
 #include "run/host.h"
 #include "run/hosts/embedded_load.h"
@@ -47,12 +48,16 @@ static bool check_request(const ws_run *run, const ws_recording *recording, ws_e
 {
     const ws_run_options *options = run->options;
     const char *path = recording->path;
-    if (strcmp(recording->tool, "trace") != 0)
+    if (!recording->has_trace)
         return ws_fail(err,
                        "%s is a recording, not a module, and of recordings only a trace can be run "
                        "again",
                        path) ||
                ws_advise(err, "read it with `wasmscope report`");
+    if (!run->tool->takes_traces && run->tool->variant)
+        return ws_fail_usage(err, "%s is a trace, and %s cannot run on one", path,
+                             run->tool->name) ||
+               ws_advise(err, "add --deep, or run %s on the program itself", run->tool->name);
     if (!run->tool->takes_traces)
         return ws_fail_usage(err, "%s is a trace, and %s cannot run on one", path,
                              run->tool->name) ||
@@ -155,13 +160,13 @@ static void describe(repetition *r)
         r->run->observer->described(r->run->observer, ws_buf_bytes(&r->load.chunks));
 }
 
-static bool record(repetition *r, ws_error *err)
+static bool record(repetition *r, const char *engine, ws_error *err)
 {
     ws_text_vec command = {0};
     WS_EACH (word, &r->trace->recording->command)
         WS_PUSH(&command, *word);
     WS_PUSH(&command, NULL);
-    bool ok = ws_run_record(r->run, "wasmtime", (char *const *)command.items, err);
+    bool ok = ws_run_record(r->run, engine, (char *const *)command.items, err);
     WS_FREE(&command);
     return ok;
 }
@@ -169,7 +174,7 @@ static bool record(repetition *r, ws_error *err)
 static bool repeat(repetition *r, uint32_t instance, ws_error *err)
 {
     ws_run *run = r->run;
-    if (!compile(r, instance, err) || (!run->writer && !record(r, err)))
+    if (!compile(r, instance, err) || (!run->writer && !record(r, "wasmtime", err)))
         return false;
     describe(r);
     r->repeated++;
@@ -230,6 +235,41 @@ static bool repeat_all(repetition *r, ws_error *err)
     return true;
 }
 
+static bool is_copied(const repetition *r, const ws_chunk *chunk)
+{
+    const ws_recording *recording = r->trace->recording;
+    uint32_t module = ws_recording_module(recording, chunk->head.origin.module);
+    bool is_instance = has_type(chunk, WS_CHUNK_INSTANCE, WS_CHUNK_INSTANCE_END) ||
+                       chunk->head.type == WS_CHUNK_DATA;
+    if (is_instance && module != WS_NONE && !is_wanted(r, &recording->modules.items[module]))
+        return false;
+    return !has_type(chunk, WS_CHUNK_RUN, WS_CHUNK_END) &&
+           !(chunk->head.type == WS_CHUNK_DATA && chunk->head.region >= WS_DEEP_REGION_EVENTS);
+}
+
+/* A tool that examines a trace needs only its own copy of it, without any earlier results. */
+static bool copy_trace(repetition *r, ws_error *err)
+{
+    const ws_recording *recording = r->trace->recording;
+    if (!record(r, recording->engine, err))
+        return false;
+    ws_buf bytes = {0};
+    WS_EACH (chunk, &recording->chunks) {
+        if (!is_copied(r, chunk))
+            continue;
+        bytes.len = 0;
+        ws_put_stored_chunk(&bytes, chunk);
+        ws_writer_put_chunks(r->run->writer, ws_buf_bytes(&bytes));
+    }
+    ws_buf_free(&bytes);
+    if (recording->damaged)
+        WS_EACH (warning, &recording->warnings)
+            ws_writer_warn(r->run->writer, "%s", *warning);
+    r->run->reason = recording->ended ? recording->reason : "exit";
+    r->run->result->status = recording->ended ? recording->status : 0;
+    return true;
+}
+
 static bool execute(ws_run *run, ws_error *err)
 {
     /* It is static because an abandoned guest goes on using it. */
@@ -238,7 +278,8 @@ static bool execute(ws_run *run, ws_error *err)
     const ws_tool_options *options = run->request->options;
     if (run->tool->forget_time)
         run->tool->forget_time(options->own);
-    bool ok = open_trace(&r, err) && ws_tool_options_load(options, err) && repeat_all(&r, err);
+    bool ok = open_trace(&r, err) && ws_tool_options_load(options, err) &&
+              (run->tool->examine ? copy_trace : repeat_all)(&r, err);
     if (!run->result->abandoned) {
         ws_analysis_close(r.trace);
         ws_map_free(&r.described);

@@ -215,6 +215,8 @@ ws_object ws_locate(const ws_whereabouts *where, const ws_data_type *type,
 static bool choose(ws_whereabouts *unit, ws_bytes expression, uint64_t low, uint64_t high,
                    uint64_t address)
 {
+    if (unit->wanted)
+        return unit->wanted(expression, unit->context);
     if (address < low || address >= high)
         return false;
     unit->expression = expression;

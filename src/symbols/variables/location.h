@@ -11,6 +11,9 @@ typedef struct ws_whereabouts {
     ws_bytes addresses; /* the unit's part of .debug_addr */
     uint8_t address_size;
     uint32_t age; /* for how many bytes of code the expression has held; 0 if that is not known */
+    /* Unless NULL, a list's entry is chosen by this test of its expression, at any address. */
+    bool (*wanted)(ws_bytes expression, void *context);
+    void *context;
 } ws_whereabouts;
 
 /* What cannot be worked out is left as optimised away. */

@@ -2,6 +2,8 @@
 
 #include "symbols/variables/entries.h"
 #include "symbols/variables/location.h"
+#include "symbols/variables/storage.h"
+#include "symbols/variables/stored.h"
 
 /* A variable that lasts for the whole run. */
 typedef struct static_variable {
@@ -15,8 +17,9 @@ struct ws_variables {
     ws_bytes old_lists, lists, addresses;
     ws_type_reader types;
     WS_VEC(static_variable) statics;
-    ws_ranges places;   /* of the statics */
-    size_t visits_left; /* damaged entries may share their children */
+    WS_VEC(Dwarf_Die) literals; /* statics without a name */
+    ws_ranges places;           /* of the statics */
+    size_t visits_left;         /* damaged entries may share their children */
 };
 
 /* libdw would check these offsets against sections that it has not been given. */
@@ -47,10 +50,10 @@ static ws_bytes block_of(Dwarf_Attribute *attribute)
                                                    : (ws_bytes){0};
 }
 
-static ws_whereabouts whereabouts(const ws_variables *v, Dwarf_Attribute *location,
-                                  uint64_t address)
+static ws_whereabouts search(const ws_variables *v, Dwarf_Attribute *location, uint64_t address,
+                             ws_whereabouts where)
 {
-    ws_whereabouts where = {block_of(location)};
+    where.expression = block_of(location);
     Dwarf_Die unit;
     Dwarf_Half version;
     if (!dwarf_cu_die(location->cu, &unit, &version, NULL, &where.address_size, NULL, NULL, NULL))
@@ -71,6 +74,12 @@ static ws_whereabouts whereabouts(const ws_variables *v, Dwarf_Attribute *locati
     dwarf_lowpc(&unit, &base);
     ws_location_in_list(&where, list, version, base, address);
     return where;
+}
+
+static ws_whereabouts whereabouts(const ws_variables *v, Dwarf_Attribute *location,
+                                  uint64_t address)
+{
+    return search(v, location, address, (ws_whereabouts){0});
 }
 
 static ws_object object_of(const ws_scope *scope, Dwarf_Die *die, ws_bytes frame_base)
@@ -131,6 +140,8 @@ static void index_entries(ws_variables *v, Dwarf_Die *parent, const char *scopes
         const char *name = ws_entry_name(&die) ? ws_types_declare(&v->types, &die, scopes) : NULL;
         if (is_data && name)
             WS_PUSH(&v->statics, (static_variable){die, name, in_function});
+        else if (is_data)
+            WS_PUSH(&v->literals, die);
         if ((is_code || is_scope) && dwarf_haschildren(&die) > 0) {
             char *inner = name ? ws_format("%s::", name) : ws_strdup(scopes);
             index_entries(v, &die, inner, in_function || is_code, depth + 1);
@@ -185,6 +196,7 @@ void ws_variables_free(ws_variables *variables)
         return;
     ws_types_free(&variables->types);
     WS_FREE(&variables->statics);
+    WS_FREE(&variables->literals);
     WS_FREE(&variables->places);
     free(variables);
 }
@@ -199,6 +211,38 @@ bool ws_variables_put_name(ws_variables *variables, ws_buf *out, uint64_t addres
     ws_buf_put_text(out, found->name);
     ws_put_path(out, object.type, address - object.address, size);
     return true;
+}
+
+static void list_static(ws_variables *v, Dwarf_Die *die, ws_stored_vec *out)
+{
+    Dwarf_Attribute attribute;
+    if (!dwarf_attr(die, DW_AT_location, &attribute))
+        return;
+    ws_whereabouts where = whereabouts(v, &attribute, UINT64_MAX);
+    ws_object object = ws_locate(&where, &(ws_data_type){0}, &(ws_program_state){0});
+    ws_stored stored;
+    if (object.in_memory && object.address && ws_describe_stored(v->dwarf, die, &stored)) {
+        stored.address = object.address;
+        WS_PUSH(out, stored);
+    }
+}
+
+void ws_list_statics(ws_variables *variables, ws_stored_vec *out)
+{
+    WS_EACH (each, &variables->statics)
+        list_static(variables, &each->die, out);
+    WS_EACH (die, &variables->literals)
+        list_static(variables, die, out);
+}
+
+static void search_list(const ws_variables *v, Dwarf_Attribute *location, ws_whereabouts test)
+{
+    search(v, location, 0, test);
+}
+
+void ws_list_frame(const ws_scope *scope, ws_frame_storage *out)
+{
+    ws_read_frame(scope->variables->dwarf, scope, search_list, out);
 }
 
 /* ---- Frames. ---- */
