@@ -64,7 +64,7 @@ static void describe_to_getopt(parser *p)
     }
     WS_PUSH(&p->longs, (struct option){0});
     optind = 0; /* starts afresh, at the word after the name */
-    getopt(1, p->words, "+");
+    (void)getopt(1, p->words, "+");
 }
 
 static bool unknown_option(const parser *p, const char *word, ws_str name, ws_error *err)

@@ -139,9 +139,9 @@ static bool is_import(const ws_module *module, const ws_import *import, const ch
                                                          : '?'))
             return false;
     }
-    return *type++ == ':' &&
+    return type[0] == ':' &&
            ws_types_equal(def->results,
-                          !*type ? WS_NO_TYPES : WS_TYPES(*type == 'i' ? WS_I32 : WS_I64));
+                          !type[1] ? WS_NO_TYPES : WS_TYPES(type[1] == 'i' ? WS_I32 : WS_I64));
 }
 
 #define MONOTONIC "wasi:clocks/monotonic-clock@0.2.*"

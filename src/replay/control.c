@@ -113,8 +113,11 @@ static void resume_caller(ws_machine *m)
 
 void ws_machine_leave(ws_machine *m)
 {
-    move_values(m, WS_LAST(&m->frames).base, ws_machine_running(m)->results);
+    uint32_t base = WS_LAST(&m->frames).base;
+    move_values(m, base, ws_machine_running(m)->results);
     resume_caller(m);
+    if (m->phase == WS_WAITING)
+        m->left_result = m->slots.items[base].bits;
 }
 
 static bool has_type(const ws_machine *m, uint32_t func, uint32_t type)

@@ -28,6 +28,8 @@ void ws_trace_close(ws_trace *trace)
 {
     if (!trace)
         return;
+    if (trace->blocks)
+        trace->blocks->close(trace->blocks);
     ws_machine_close(&trace->m);
     ws_index_close(trace->index);
     WS_FREE(&trace->row.inputs);

@@ -4,13 +4,19 @@
 
 #include "replay/index.h"
 
+/* The start of something that lasts as long as a trace is open. */
+typedef struct ws_trace_extra {
+    void (*close)(struct ws_trace_extra *extra);
+} ws_trace_extra;
+
 struct ws_trace {
     ws_machine m;
     ws_trace_source source;
     ws_index *index; /* NULL until a move is far enough to need it */
     ws_row row;
-    uint32_t position;    /* of its instruction, in the body */
-    ws_str *global_names; /* read on first use */
+    uint32_t position;      /* of its instruction, in the body */
+    ws_str *global_names;   /* read on first use */
+    ws_trace_extra *blocks; /* for blocks.c; made on first use */
 };
 
 /* Whether it is worth looking in the cache. */

@@ -108,7 +108,8 @@ typedef struct ws_machine {
     ws_error failure;
     bool confirmed;
     const char *trap;
-    uint64_t trap_step; /* the count of steps when it happened */
+    uint64_t trap_step;   /* the count of steps when it happened */
+    uint64_t left_result; /* the first result of the function that last returned to the host */
 
     /* While a row is being made. Its effects' bytes lie one after another in `row_bytes`. */
     ws_row *row;

@@ -8,6 +8,24 @@
 
 #include "replay/machine.h"
 
+struct ws_scripting {
+    const ws_machine *m;
+    ws_script *script;
+    ws_buf held;         /* the action that last gave the module control */
+    uint64_t held_step;  /* and when */
+    bool held_enters;    /* it is an entry while no call was under way */
+    ws_interner numbers; /* of the actions */
+    ws_map stand_ins;    /* from a table and an entry to the type of the host's function there */
+
+    /* The last write, which one that follows it in the memory may extend. */
+    size_t write_head, write_end;
+    uint32_t write_memory;
+
+    bool trapped;
+    uint64_t trap_step;
+    const char *refusal;
+};
+
 /* The values are in the slots from `first` on. */
 void ws_script_enter(ws_scripting *s, uint32_t func, uint32_t first);
 void ws_script_return(ws_scripting *s, ws_types results, uint32_t first);
@@ -24,5 +42,8 @@ void ws_script_host_entry(ws_scripting *s, uint32_t table, uint64_t entry, uint3
 /* Before the machine's phase changes. */
 void ws_script_trap(ws_scripting *s);
 void ws_script_refuse(ws_scripting *s, const char *why);
+/* Ends the script, with or without the action that last gave the module control. `s` is not NULL.
+ */
+void ws_script_end(ws_scripting *s, bool drops_held, bool hashed, uint64_t hash);
 
 #endif

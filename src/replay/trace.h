@@ -12,6 +12,7 @@
 #ifndef WS_REPLAY_TRACE_H
 #define WS_REPLAY_TRACE_H
 
+#include "format/heap.h"
 #include "recording/recording.h"
 #include "repeat/script.h"
 #include "symbols/loaded_module.h"
@@ -87,12 +88,24 @@ typedef struct ws_trace_options {
 
 /* ---- Opening. An instance is an index into ws_recording.instances. ---- */
 
+/* A function of the module's allocator, as in recognize/entry.h. */
+typedef struct ws_allocator_call {
+    uint32_t func;
+    ws_entry_role role;
+    char params[9];
+    bool sees_all; /* no inlined code allocates beside it */
+} ws_allocator_call;
+
+typedef WS_VEC(ws_allocator_call) ws_allocator_calls;
+
 typedef struct ws_trace_source {
     ws_recording *recording;
     const ws_loaded_module *loaded; /* the instance's module, with its plan */
     uint32_t instance;
     /* May be NULL. Told how much of a long move is done, from 0 to 1, and -1 once it is over. */
     void (*progress)(const char *work, double done);
+    /* May be NULL, and then replay/blocks.h knows no block. */
+    void (*find_allocator)(const ws_loaded_module *loaded, ws_allocator_calls *calls);
 } ws_trace_source;
 
 /* Function entries and loop iterations, known without decoding: a rough measure of length. */

@@ -2,7 +2,13 @@
 import assert from 'node:assert/strict';
 import { callTotals } from './calls.mjs';
 
-/** Runs an exported module in V8. It traps unless its memory ends as in the recorded run. */
+/** @import {Sandbox} from './index.mjs' */
+
+/**
+ * Runs an exported module in V8. It traps unless its memory ends as in the recorded run.
+ * @param {Sandbox} box
+ * @param {string} file
+ */
 export function hashOnV8(box, file) {
   const script = `
     const module = new WebAssembly.Module(require('fs').readFileSync(process.argv[1]));
@@ -15,7 +21,10 @@ export function hashOnV8(box, file) {
   return BigInt(stdout);
 }
 
-/** The trace's decoder and the probes of `count` find the same steps, and both engines agree. */
+/**
+ * The trace's decoder and the probes of `count` find the same steps, and both engines agree.
+ * @param {Sandbox} box
+ */
 export function assertRepeats(box, trace = 'wasmscope.wscope') {
   box.ok(['count', '-q', '-o', 'again.wscope', trace]);
   assert.equal(box.report('again.wscope').total, box.report(trace).total);
@@ -24,14 +33,24 @@ export function assertRepeats(box, trace = 'wasmscope.wscope') {
   return hashOnV8(box, 'again.wasm');
 }
 
-/** What a tool finds that neither time nor JavaScript's frames bear on. */
+/** @param {{total: number, functions: {name: string, self: number}[]}} report */
+const counts = ({ total, functions }) => [total, functions.map(({ name, self }) => [name, self])];
+
+/**
+ * What a tool finds that neither time nor JavaScript's frames bear on.
+ * @type {[string[], (report: any) => unknown][]}
+ */
 const FIGURES = [
-  [['count'], ({ total, functions }) => [total, functions.map(({ name, self }) => [name, self])]],
+  [['count'], counts],
   [['calls', '--all', '--no-time'], callTotals],
   [['heap', '--js-stacks=0'], ({ heap }) => [heap?.allocations, heap?.frees, heap?.peak_bytes]],
 ];
 
-/** Tools find the same in the last recording, a trace, as in a new run of a deterministic command. */
+/**
+ * Tools find the same in the last recording, a trace, as in a new run of a deterministic command.
+ * @param {Sandbox} box
+ * @param {string[]} command
+ */
 export function assertRepeatsLikeLive(box, command) {
   assertRepeats(box);
   for (const [args, figures] of FIGURES) {

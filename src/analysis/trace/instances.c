@@ -1,10 +1,12 @@
 #include "analysis/trace/instances.h"
 
-#include "repeat/standalone.h"
-
+#include <assert.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "analysis/model/selection.h"
+#include "recognize/recognize.h"
+#include "repeat/standalone.h"
 
 /* The longest of one thread's instances, or with NULL of all. */
 static uint32_t longest_instance(ws_recording *recording, const char *thread)
@@ -57,6 +59,28 @@ uint32_t ws_trace_choose_instance(ws_analysis *analysis, ws_error *err)
     return WS_NONE;
 }
 
+/* Reading a recording runs none of its code, so no allocator is tried: names and shapes count. */
+static void find_allocator(const ws_loaded_module *loaded, ws_allocator_calls *calls)
+{
+    if (!loaded->module->memories.len)
+        return;
+    ws_recognition found;
+    ws_error ignored;
+    ws_recognize_request request = {loaded->module, loaded->symbols, NULL, &(ws_text_vec){0}};
+    bool ok = ws_recognize(&found, &request, &ignored);
+    for (size_t i = 0; ok && i < WS_MAX_FAMILIES; i++) {
+        const ws_family *family = &found.families[i];
+        WS_EACH (entry, &family->entries) {
+            ws_allocator_call call = {entry->func, entry->role,
+                                      .sees_all = family->treatment.flags & WS_FAMILY_ALLOCS_SEEN};
+            static_assert(sizeof call.params == sizeof entry->params, "they are copied");
+            memcpy(call.params, entry->params, sizeof call.params);
+            WS_PUSH(calls, call);
+        }
+    }
+    ws_recognition_free(&found);
+}
+
 ws_trace *ws_open_instance_trace(ws_analysis *analysis, uint32_t instance, ws_error *err)
 {
     ws_recording *recording = analysis->recording;
@@ -65,8 +89,9 @@ ws_trace *ws_open_instance_trace(ws_analysis *analysis, uint32_t instance, ws_er
             ? ws_modules_get(analysis->modules, recording->instances.items[instance].module)
             : NULL;
     if (loaded && loaded->plan.data)
-        return ws_trace_open(&(ws_trace_source){recording, loaded, instance, analysis->progress},
-                             err);
+        return ws_trace_open(
+            &(ws_trace_source){recording, loaded, instance, analysis->progress, find_allocator},
+            err);
     ws_fail(err, "%s: the traced module is missing from the recording", recording->path);
     ws_advise(err, "record it again");
     return NULL;

@@ -59,9 +59,9 @@ static ws_str outermost_name(const ws_stack_frames *frames, size_t entered)
 {
     ws_str name = ws_str_of(frames->items[entered].source.function);
     bool unnamed = ws_str_starts(name, "func[");
-    for (size_t i = entered; unnamed && i-- > 0 && !frames->items[i].host;)
-        if (frames->items[i].inferred)
-            return ws_str_of(frames->items[i].source.function);
+    for (size_t i = entered; unnamed && i > 0 && !frames->items[i - 1].host; i--)
+        if (frames->items[i - 1].inferred)
+            return ws_str_of(frames->items[i - 1].source.function);
     return name;
 }
 

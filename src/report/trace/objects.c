@@ -1,4 +1,5 @@
 #include "report/trace/objects.h"
+#include "report/trace/block_names.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -68,7 +69,8 @@ static void put_pointer(printer *p, const ws_data_type *type, uint64_t address)
         put_object(p, &target);
     } else {
         if (ws_variables_put_name(ws_symbols_variables(ws_trace_module(p->trace)->symbols), &name,
-                                  address, WS_MAX(type->target->size, 1))) {
+                                  address, WS_MAX(type->target->size, 1)) ||
+            ws_put_block_name(&name, p->trace, address)) {
             ws_buf_put_text(p->out, " <");
             ws_buf_put_printable(p->out, ws_str_of(ws_buf_text(&name)));
             ws_buf_put_u8(p->out, '>');
@@ -110,7 +112,7 @@ static void put_wide_float(ws_buf *out, unsigned __int128 bits)
 {
     int exponent = (int)(bits >> 112) & 0x7fff;
     double fraction = ldexp((double)(bits << 16 >> 16), -112);
-    double size = exponent == 0x7fff ? (fraction ? NAN : INFINITY)
+    double size = exponent == 0x7fff ? (fraction != 0 ? NAN : INFINITY)
                                      : ldexp(fraction + (exponent != 0), exponent - 0x3fff);
     ws_buf_printf(out, "%.16g", bits >> 127 ? -size : size);
 }
@@ -247,7 +249,9 @@ void ws_label_effect(ws_buf *out, ws_trace *trace, const ws_live_stack *stack,
                      const ws_effect *effect)
 {
     ws_buf name = {0};
-    if (ws_put_effect_variable(&name, trace, stack, effect))
+    if (ws_put_effect_variable(&name, trace, stack, effect) ||
+        (stack && effect->size && !effect->index &&
+         ws_put_block_name(&name, trace, effect->address)))
         ws_buf_printf(out, "  (%s)", ws_buf_text(&name));
     ws_buf_free(&name);
 }

@@ -1,3 +1,4 @@
+#include "report/trace/block_names.h"
 #include "report/trace/rows.h"
 
 static void put_block_type(ws_json *json, ws_block_type type)
@@ -125,6 +126,8 @@ static void put_effects(ws_json *json, const char *key, const ws_row *row, ws_tr
         ws_buf name = {0};
         if (ws_put_effect_variable(&name, trace, stack, effect))
             ws_json_text(json, "variable", ws_buf_text(&name));
+        else if (stack && effect->size && !effect->index)
+            ws_json_block(json, trace, effect->address);
         ws_buf_free(&name);
         if (effect->host)
             ws_json_bool(json, "host", true);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "report/trace/block_names.h"
 #include "report/trace/storage.h"
 
 enum { DEFAULT_DUMP = 64, MAX_FRAMES_PRINTED = 32, LINE_ROOM = 120, VALUE_ROOM = 2000 };
@@ -156,6 +157,8 @@ static void put_state(view *v, const memory_ranges *ranges)
         ws_json_u64(json, "memory", range->memory);
         ws_json_u64(json, "address", range->address);
         ws_json_hex(json, "bytes", bytes_of(v, range));
+        if (!range->memory)
+            ws_json_block(json, v->trace, range->address);
         ws_json_object_end(json);
     }
     ws_json_array_end(json);
@@ -181,6 +184,13 @@ static void print_state(view *v, const memory_ranges *ranges)
         ws_print_heading(
             v->out, "Memory %u, of %s", range->memory,
             ws_amount(ws_trace_memory(v->trace, range->memory).len, WS_UNIT_BYTES).text);
+        ws_buf name = {0};
+        if (!range->memory &&
+            (ws_variables_put_name(ws_symbols_variables(ws_trace_module(v->trace)->symbols), &name,
+                                   range->address, 1) ||
+             ws_put_block_name(&name, v->trace, range->address)))
+            ws_print(v->out, WS_DIM, "  0x%" PRIx64 " is %s\n", range->address, ws_buf_text(&name));
+        ws_buf_free(&name);
         ws_print_dump(v->out, range->address, bytes_of(v, range));
         if (!bytes_of(v, range).len && range->size)
             ws_print(v->out, WS_PLAIN, "  0x%" PRIx64 " is past its end\n", range->address);

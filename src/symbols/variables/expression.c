@@ -74,8 +74,8 @@ static ws_str take_name(parser *p)
     sees(p, "");
     const char *start = p->at;
     while (isalnum((unsigned char)*p->at) || *p->at == '_' || *p->at == '$' || *p->at & 0x80 ||
-           (p->at[0] == ':' && p->at[1] == ':' && p->at++))
-        p->at++;
+           (p->at[0] == ':' && p->at[1] == ':'))
+        p->at += *p->at == ':' ? 2 : 1;
     return (ws_str){start, (size_t)(p->at - start)};
 }
 
