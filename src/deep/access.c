@@ -112,7 +112,8 @@ static bool check_pointer(ws_checker *c, const ws_deep_access *access)
     uint32_t id = ws_provenance(access->pointer);
     if (access->flags & WS_SITE_PAST_FRAME)
         return ws_judge_past_frame(c, access) != WS_FAULTY;
-    if (!id || c->bounds.items[id].size == UINT32_MAX)
+    if (!id ||
+        (c->bounds.items[id].size == UINT32_MAX && c->objects.items[id].kind != WS_OBJECT_BLOCK))
         return check_address(c, access);
     if (access->address <= UINT32_MAX &&
         ws_bounds_hold(c->bounds.items[id], access->address, access->size))

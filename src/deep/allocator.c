@@ -177,7 +177,8 @@ static void examine(ws_checker *c, ws_heap_call *call, ws_shadow shadow)
     bool is_variable = from && object->kind != WS_OBJECT_BLOCK && object->state != WS_FORGIVEN;
     if (at && all_seen && there->state != WS_FORGIVEN)
         report_bad_free(c, call, at);
-    else if (all_seen && !at && (!(flags & WS_FAMILY_PRIMED) || (around && !call->family)))
+    else if (all_seen && !at &&
+             (!(flags & WS_FAMILY_PRIMED || c->rewound) || (around && !call->family)))
         report_bad_free(c, call, around ? around : is_variable ? from : 0);
     else
         ws_deep_note_heap(c, WS_NOTE_UNKNOWN_FREE);
@@ -202,8 +203,9 @@ void ws_deep_inlined_free(ws_checker *c, const ws_cell *pointer, uint32_t offset
     ws_heap_call call = {.family = family, .stack = ws_deep_stack(c), .pointer = address};
     /* If it is no block at all, the code is not what it seemed, and other frees may go unseen. */
     uint32_t from = ws_provenance(pointer->first);
-    if (!ws_block_at(c, family, address) && c->objects.items[from].start != address) {
-        ws_distrust_heap(c, WS_NOTE_WRONG_GUESS);
+    if (!c->rewound && !ws_block_at(c, family, address) &&
+        c->objects.items[from].start != address) {
+        ws_forget_blocks(c, WS_NOTE_WRONG_GUESS);
         return;
     }
     examine(c, &call, pointer->first);
@@ -301,9 +303,23 @@ static bool behaves(ws_checker *c, const ws_heap_call *call, uint64_t address)
         c->confirmed = !(address % WS_GRANULE) && address >= WS_GRANULE && address <= c->size &&
                        (ws_guest_word(c, address - 4) & ~7u) - 4 - call->size < MOST_GUESSED_SLACK;
         if (!c->confirmed)
-            ws_distrust_heap(c, WS_NOTE_WRONG_GUESS);
+            ws_forget_blocks(c, WS_NOTE_WRONG_GUESS);
     }
     return !c->distrusted;
+}
+
+/* A bad free and a write to a header do take place. All that followed would be a finding. */
+static void notice_corruption(ws_checker *c, const ws_heap_call *call, uint64_t address)
+{
+    if (!c->results.findings.len || call->family || !call->size ||
+        !(ws_family_flags(c, 0) & WS_FAMILY_FREES_SEEN))
+        return;
+    const uint64_t ends[] = {address, address + call->size - 1};
+    for (size_t i = 0; i < WS_COUNT_OF(ends) && !c->distrusted; i++) {
+        const ws_deep_object *other = &c->objects.items[ws_block_around(c, ends[i])];
+        if (!other->family && ends[i] - other->start < other->size)
+            ws_forget_blocks(c, WS_NOTE_CORRUPTED);
+    }
 }
 
 /* The first `kept` bytes have their shadows already. */
@@ -312,6 +328,7 @@ static uint32_t track(ws_checker *c, const ws_heap_call *call, uint64_t address,
     uint64_t room = room_for(c, call);
     if (!ws_range_fits(address, room, c->size))
         room = call->size;
+    notice_corruption(c, call, address);
     if (!behaves(c, call, address) || !ws_range_fits(address, room, c->size))
         return WS_PLAIN_VALUE;
     const ws_heap_call *via = &c->via;

@@ -145,15 +145,23 @@ static uint32_t live_block_at(const ws_checker *c, uint64_t address)
     return id && c->objects.items[id].state == WS_LIVE ? id : 0;
 }
 
-/* An inlined realloc may leave a block in its chunk, or copy all of that. */
+/* An inlined realloc may leave a block in its chunk, or copy all of that. Of an allocator that we
+ * do not know, we cannot tell where that ends. */
 bool ws_header_was_read(ws_checker *c, uint64_t header, bool for_size)
 {
-    uint32_t id = live_block_at(c, header + HEADER);
-    if (id && for_size) {
-        c->last_header = (uint32_t)header;
-        ws_block_grow(c, id, ws_chunk_room(c, 0, header + HEADER));
-    }
-    return id != 0;
+    const ws_family *family = &c->found->families[0];
+    uint64_t address =
+        header + (family->headers || !family->size_word ? HEADER : family->size_word);
+    uint32_t id = live_block_at(c, address);
+    if (!id || !for_size)
+        return id != 0;
+    c->last_header = (uint32_t)header;
+    c->objects.items[id].exact = c->objects.items[id].passed_on = false;
+    if (family->headers)
+        ws_block_grow(c, id, ws_chunk_room(c, 0, address));
+    else
+        c->bounds.items[id] = WS_ANYWHERE;
+    return true;
 }
 
 /* An inlined realloc has resized a block, or an inlined memalign has cut one from the last. */
@@ -178,16 +186,17 @@ void ws_header_was_written(ws_checker *c, uint64_t header)
     reshape(c, id, (uint32_t)address, room);
 }
 
-void ws_distrust_heap(ws_checker *c, ws_heap_note why)
+void ws_forget_blocks(ws_checker *c, ws_heap_note why)
 {
-    if (c->distrusted)
-        return;
-    c->distrusted = true;
+    c->distrusted |= why != WS_NOTE_REWOUND;
+    c->rewound |= why == WS_NOTE_REWOUND;
+    c->last_block = 0;
     ws_deep_note_heap(c, why);
     for (uint32_t id = WS_FIRST_OBJECT; id < c->objects.len; id++) {
-        if (c->objects.items[id].kind != WS_OBJECT_BLOCK)
+        ws_deep_object *block = &c->objects.items[id];
+        if (block->kind != WS_OBJECT_BLOCK || block->state == WS_FORGIVEN)
             continue;
-        c->objects.items[id].exposed = true;
+        block->exposed = true;
         ws_object_end(c, id, WS_FORGIVEN);
     }
 }

@@ -190,7 +190,7 @@ typedef struct ws_checker {
     ws_map listed; /* from ws_pair(family, address) to a block that `owners` may not show */
     uint32_t last_block, last_header;
     ws_map notes;
-    bool confirmed, distrusted, unaligned;
+    bool confirmed, distrusted, rewound, unaligned;
 
     /* The host. */
     const struct ws_wasi_func **wasi; /* for each import; NULL if it is not WASI's */
@@ -355,8 +355,8 @@ uint32_t ws_chunk_room(const ws_checker *c, uint32_t family, uint64_t address);
 /* Inlined code has read the word at an address. Returns whether that is a live block's header. */
 bool ws_header_was_read(ws_checker *c, uint64_t header, bool for_size);
 void ws_header_was_written(ws_checker *c, uint64_t header);
-/* Stops checking the heap. */
-void ws_distrust_heap(ws_checker *c, ws_heap_note why);
+/* Stops checking the blocks so far, and unless the memory was rewound all later ones too. */
+void ws_forget_blocks(ws_checker *c, ws_heap_note why);
 
 /* ---- exposure.c ---- */
 

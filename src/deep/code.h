@@ -29,6 +29,9 @@ enum {
     WS_CODE_GLOBAL_GET, /* b: the global, which is narrow */
     WS_CODE_GLOBAL_SET,
     WS_CODE_STACK_SET,
+    WS_CODE_VECTOR, /* SIMD with two operands at most. imm: a detail */
+    WS_CODE_VECTOR_LOAD,
+    WS_CODE_VECTOR_STORE,
     WS_CODE_JUMP,
     WS_CODE_TABLE, /* b: the last label. A jump for each label follows */
     WS_CODE_TICK,
@@ -58,7 +61,8 @@ enum {
 enum {
     WS_SITE_UNCHECKED = 1 << WS_SITE_DISTANCE_SHIFT,
     WS_SITE_WRITES_HEADER = WS_SITE_UNCHECKED << 1, /* inlined code may mark a chunk as in use */
-    WS_SITE_PAST_FRAME = WS_SITE_UNCHECKED << 2,    /* a fixed distance past the function's frame */
+    WS_SITE_READS_SIZE = WS_SITE_UNCHECKED << 2,    /* and may read the size of one */
+    WS_SITE_PAST_FRAME = WS_SITE_UNCHECKED << 3,    /* a fixed distance past the function's frame */
 };
 
 typedef enum ws_lowering_kind {
@@ -81,6 +85,8 @@ typedef struct ws_deep_op {
 typedef struct ws_deep_detail {
     ws_insn insn;
     ws_types inputs, outputs;
+    uint8_t a_size, b_size, to_size; /* of the cells of WS_CODE_VECTOR, or 0 */
+    bool may_give_nan;
 } ws_deep_detail;
 
 /* Where an exception lands. */
@@ -104,6 +110,7 @@ typedef WS_VEC(ws_place) ws_place_vec;
 typedef struct ws_deep_func {
     uint32_t index, type;
     uint32_t param_bytes, local_bytes, cell_bytes; /* the last two include the ones before */
+    ws_u32_vec locals;                             /* the cell of each */
     WS_VEC(ws_deep_op) ops;
     WS_VEC(ws_deep_detail) details;
     WS_VEC(ws_landing) landings;

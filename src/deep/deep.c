@@ -138,7 +138,7 @@ static void finish(ws_checker *c)
     ws_deep_end_calls(c);
     ws_host_finished(c);
     if ((c->results.plan.flags & all_seen) == all_seen && c->request->leaks == WS_LEAKS_LOST &&
-        !c->distrusted && (!(c->trapped || c->m.fatal_trap) || c->ran_out))
+        !c->distrusted && !c->rewound && (!(c->trapped || c->m.fatal_trap) || c->ran_out))
         ws_deep_find_leaks(c);
 }
 
@@ -150,6 +150,13 @@ static void write_results(ws_checker *c)
     if (c->m.ending == WS_TRACE_FAILED)
         ws_writer_warn(c->request->writer, "%s was checked only in part: %s", source->loaded->name,
                        c->m.failure.message);
+    if (c->found->unwatched)
+        ws_writer_warn(c->request->writer,
+                       "%s has a heap of its own, which was not watched: there is room for two, "
+                       "and --allocator takes the second",
+                       c->found->unwatched);
+    if (c->m.module->memories.len > 1)
+        ws_writer_warn(c->request->writer, "only the first of the module's memories was checked");
     c->results.steps = c->m.r.step;
     ws_deep_flush(c);
     ws_buf bytes = {0};

@@ -120,6 +120,16 @@ static bool host_may_have_set(ws_checker *c, uint32_t origin)
     return block->exposed;
 }
 
+/* Once a value has been reported, all that the function goes on to do with it would be too. */
+static void define_locals(const ws_checker *c, const ws_call *call, uint32_t origin)
+{
+    WS_EACH (offset, &call->func->locals) {
+        ws_cell *cell = ws_cell_at(ws_cells_of(c, call), *offset);
+        if (ws_undefined(cell->first) && (uint32_t)cell->first == origin)
+            cell->first = 0;
+    }
+}
+
 void ws_deep_undefined(ws_checker *c, ws_shadow shadow, ws_use use, ws_deep_finding *finding)
 {
     const ws_call *call = ws_top_call(c);
@@ -133,4 +143,6 @@ void ws_deep_undefined(ws_checker *c, ws_shadow shadow, ws_use use, ws_deep_find
     finding->basic.detail[0] = use;
     ws_deep_describe(c, finding, (uint32_t)shadow);
     ws_deep_report(c, finding);
+    if (call->func)
+        define_locals(c, call, (uint32_t)shadow);
 }

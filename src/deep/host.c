@@ -96,6 +96,9 @@ void ws_host_entered(ws_checker *c)
     c->host_runs++;
     if (c->calls.len == 1)
         c->in_library_call = !is_main(c, call);
+    /* Emscripten's glue puts main's arguments on the stack, and leaves them there. */
+    if (!c->in_library_call)
+        c->lowerings.len = 0;
 }
 
 void ws_host_resumed(ws_checker *c)
@@ -193,7 +196,7 @@ void ws_host_wrote(ws_machine *m, uint32_t memory, uint64_t address, uint64_t si
         ws_expose_written(c, block);
     else if (!by_wasi && c->last_block && c->found->facts.memory_base == WS_NONE &&
              ws_set_has(&c->found->private_statics, (uint32_t)address & ~3u))
-        ws_distrust_heap(c, WS_NOTE_REWOUND);
+        ws_forget_blocks(c, WS_NOTE_REWOUND);
 }
 
 void ws_host_finished(ws_checker *c)

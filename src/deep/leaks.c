@@ -194,8 +194,8 @@ void ws_deep_root_locals(ws_checker *c)
     c->local_roots.len = 0;
     WS_EACH (call, &c->calls) {
         bool keeps = call->func && call->func->optimised;
-        for (uint32_t at = 0; keeps && at < call->func->local_bytes; at += WS_NARROW_CELL) {
-            const ws_cell *cell = ws_cell_at(ws_cells_of(c, call), at);
+        for (size_t i = 0; keeps && i < call->func->locals.len; i++) {
+            const ws_cell *cell = ws_cell_at(ws_cells_of(c, call), call->func->locals.items[i]);
             if (cell->bits <= UINT32_MAX && ws_block_around(c, cell->bits))
                 WS_PUSH(&c->local_roots, (uint32_t)cell->bits);
         }
@@ -237,7 +237,7 @@ void ws_deep_find_leaks(ws_checker *c)
     s.mark = HELD;
     WS_EACH (id, &blocks) {
         const ws_deep_object *block = &c->objects.items[*id];
-        if ((block->held || is_library) && !block->unseen)
+        if ((block->held || block->exposed || is_library) && !block->unseen)
             reach_block(&s, *id);
     }
     follow(&s);

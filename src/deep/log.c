@@ -100,7 +100,10 @@ void ws_deep_report(ws_checker *c, ws_deep_finding *finding)
         c->results.findings.items[*known].count++;
         return;
     }
-    if (c->results.findings.len == WS_HEAP_MAX_FINDINGS) {
+    /* A collector that scans the stack must not crowd out the other kinds. */
+    size_t room = finding->basic.kind == WS_UNINITIALISED ? WS_HEAP_MAX_FINDINGS / 4 * 3
+                                                          : WS_HEAP_MAX_FINDINGS;
+    if (c->results.findings.len >= room) {
         ws_deep_note_heap(c, WS_NOTE_FINDINGS_FULL);
         return;
     }

@@ -125,7 +125,11 @@ bool ws_deep_fit_memory(ws_checker *c)
     if (size > before)
         memset(c->m.memories[0].blocks + (before >> WS_BLOCK_SHIFT), WS_BLOCK_CHANGED,
                (size - before) >> WS_BLOCK_SHIFT);
-    bool by_module = c->m.phase == WS_RUNNING && c->calls.len;
+    bool by_module = c->m.phase == WS_RUNNING && c->calls.len && ws_top_call(c)->func;
+    if (by_module && !c->asked.entry && ws_family_flags(c, 0) & WS_FAMILY_FREES_SEEN &&
+        ws_top_call(c)->pc->op == WS_OP_MEMORY_GROW && !ws_checks(c, WS_DEEP_THREADS) &&
+        !ws_is(c->found, ws_top_call(c)->func->index, WS_PART_INTERNAL))
+        ws_deep_note_heap(c, WS_NOTE_GREW_ITSELF);
     ws_deep_event(c, WS_EVENT_MEMORY, by_module ? ws_deep_stack(c) : 0,
                   (uint32_t)(before / WS_PAGE), (uint32_t)(size / WS_PAGE));
     return true;

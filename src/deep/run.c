@@ -247,6 +247,60 @@ QUICK void copy_cell(ws_cell *to, const volatile ws_cell *from, bool is_wide)
     to->first = first;
 }
 
+QUICK ws_shadow all_shadows(const ws_cell *cell, unsigned size)
+{
+    return cell->first | (size >= WS_WIDE_CELL ? cell->second : 0) |
+           (size == WS_VECTOR_CELL ? cell->third | cell->fourth : 0);
+}
+
+/* False, with nothing changed, unless the operands are plain and the result has no NaN. */
+static bool compute_vector(const ws_deep_detail *detail, const ws_cell *a, const ws_cell *b,
+                           ws_cell *to)
+{
+    if (all_shadows(a, detail->a_size) | all_shadows(b, detail->b_size))
+        return false;
+    ws_slot slots[] = {{a->bits, a->high}, {b->bits, b->high}};
+    ws_vector_compute(&detail->insn, slots);
+    if (detail->may_give_nan && ws_vector_has_nan(slots, ws_trace_nan_type(detail->insn.op)))
+        return false;
+    to->bits = slots->bits;
+    to->first = 0;
+    if (detail->to_size >= WS_WIDE_CELL)
+        to->second = 0;
+    if (detail->to_size == WS_VECTOR_CELL) {
+        to->high = slots->high;
+        to->third = to->fourth = 0;
+    }
+    return true;
+}
+
+QUICK bool is_sound_vector(const ws_checker *c, const ws_deep_op *pc, ws_shadow pointer,
+                           u64 address)
+{
+    return address + sizeof(ws_slot) <= c->size &&
+           (pc->b & WS_SITE_UNCHECKED || is_sound(c, pointer, address, sizeof(ws_slot)));
+}
+
+static void load_vector(const ws_checker *c, u64 address, ws_cell *to)
+{
+    memcpy(&to->bits, c->bytes + address, 8);
+    memcpy(&to->high, c->bytes + address + 8, 8);
+    to->first = ws_shadow_load(c->words, address, 4);
+    to->second = ws_shadow_load(c->words, address + 4, 4);
+    to->third = ws_shadow_load(c->words, address + 8, 4);
+    to->fourth = ws_shadow_load(c->words, address + 12, 4);
+}
+
+static void store_vector(const ws_checker *c, u64 address, const ws_cell *from)
+{
+    memcpy(c->bytes + address, &from->bits, 8);
+    memcpy(c->bytes + address + 8, &from->high, 8);
+    ws_shadow_store(c->words, address, 4, from->first);
+    ws_shadow_store(c->words, address + 4, 4, from->second);
+    ws_shadow_store(c->words, address + 8, 4, from->third);
+    ws_shadow_store(c->words, address + 12, 4, from->fourth);
+}
+
 COLD void derive(ws_checker *c, const ws_deep_op *pc, uint8_t *cells)
 {
     u32 base = (u32)CELL(a)->bits;
@@ -295,6 +349,7 @@ void ws_deep_run(ws_checker *c)
         CODE(COPY, copy), CODE(WIDE_COPY, wide_copy), CODE(VECTOR_COPY, vector_copy),
         CODE(SELECT, select), CODE(WIDE_SELECT, wide_select),
         CODE(GLOBAL_GET, global_get), CODE(GLOBAL_SET, global_set), CODE(STACK_SET, stack_set),
+        CODE(VECTOR, vector), CODE(VECTOR_LOAD, vector_load), CODE(VECTOR_STORE, vector_store),
         CODE(JUMP, jump), CODE(TABLE, table), CODE(TICK, tick),
         CODE(CALL, call), CODE(INDIRECT, indirect), CODE(RETURN, leave),
         CODE(STATIC, static_pointer), CODE(DERIVE, derive), CODE(SCOPE, scope), CODE(FRAME, frame),
@@ -327,7 +382,7 @@ constant:
     NEXT();
 copy: copy_cell(CELL(to), CELL(a), false); NEXT();
 wide_copy: copy_cell(CELL(to), CELL(a), true); NEXT();
-vector_copy: memmove(CELL(to), CELL(a), WS_VECTOR_CELL); NEXT();
+vector_copy: *CELL(to) = *CELL(a); NEXT();
 select:
     if (UNLIKELY(ws_undefined(CELL(imm)->first)))
         ws_deep_select(CELL(a), CELL(b), CELL(imm), WS_NARROW_CELL, CELL(to));
@@ -357,6 +412,25 @@ stack_set:
         ws_frame_release(c, (u32)CELL(a)->bits);
     }
     NEXT();
+vector:
+    if (UNLIKELY(!compute_vector(&ws_top_call(c)->func->details.items[pc->imm], CELL(a), CELL(b), CELL(to))))
+        goto slow;
+    NEXT();
+vector_load: {
+    u64 address = CELL(a)->bits + pc->imm;
+    if (UNLIKELY(pc->site == c->m.news_site || !is_sound_vector(c, pc, CELL(a)->first, address)))
+        goto slow;
+    load_vector(c, address, CELL(to));
+    NEXT();
+}
+vector_store: {
+    u64 address = CELL(a)->bits + pc->imm;
+    if (UNLIKELY(!is_sound_vector(c, pc, CELL(a)->first, address) ||
+                 (u32)address - c->constants.start < c->constants.size))
+        goto slow;
+    store_vector(c, address, CELL(to));
+    NEXT();
+}
 table:
     if (UNLIKELY(ws_undefined(CELL(a)->first)))
         check_table(c, pc, CELL(a));

@@ -145,6 +145,8 @@ static ws_cell run_access(ws_checker *c, const ws_insn *insn, uint32_t flags, ws
         take_news(c, slots, insn->pops);
     if (m->phase == WS_OVER || !ws_deep_fit_memory(c))
         return (ws_cell){0};
+    if (flags & WS_SITE_READS_SIZE)
+        ws_header_was_read(c, access.address, true);
     bool is_sound = insn->index || ws_deep_check_access(c, &access);
     if (!fits || (info->feature == WS_FEATURE_THREADS && access.address % access.size)) {
         ws_deep_trap(c, fits ? "unaligned atomic" : "out of bounds memory access");
@@ -169,12 +171,14 @@ static ws_cell run_access(ws_checker *c, const ws_insn *insn, uint32_t flags, ws
 }
 
 /* For one that the inner loop has its own op for. */
-static void run_scalar_access(ws_checker *c, const ws_deep_op *op)
+static void run_plain_access(ws_checker *c, const ws_deep_op *op)
 {
     const ws_op_info *info = &ws_ops[op->op];
     bool reads = info->access == WS_ACCESS_READ;
     char type = info->signature[reads ? 2 : 1];
-    uint32_t size = type == 'l' || type == 'd' ? WS_WIDE_CELL : WS_NARROW_CELL;
+    uint32_t size = type == 'v'                  ? WS_VECTOR_CELL
+                    : type == 'l' || type == 'd' ? WS_WIDE_CELL
+                                                 : WS_NARROW_CELL;
     ws_cell operands[MOST_OPERANDS] = {{cell(c, op->a)->bits, cell(c, op->a)->first}};
     if (!reads)
         memcpy(&operands[1], cell(c, op->to), size);
@@ -183,7 +187,8 @@ static void run_scalar_access(ws_checker *c, const ws_deep_op *op)
     uint64_t offset = op->imm;
     if (op->b & WS_SITE_UNCHECKED && op->site == c->m.news_site) {
         size_t at = WS_COUNT_WHILE(each, code->ops.items, code->ops.len, each->offset < op->site);
-        offset = code->ops.items[at].b;
+        const ws_code_op *own = &code->ops.items[at];
+        offset = type == 'v' ? code->details.items[own->a].insn.value : own->b;
         operands->bits += op->imm - offset;
     }
     ws_insn insn = {op->op, .value = offset, .pops = reads ? 1 : 2};
@@ -249,7 +254,7 @@ static void take_nan(ws_checker *c, ws_cell *result, ws_type type)
         result->high = c->m.slots.items[c->m.r.top - 1].high;
 }
 
-static void run_vector(ws_checker *c, const ws_deep_op *op, const ws_cell *in)
+static void run_vector(ws_checker *c, const ws_deep_op *op, const ws_cell *in, uint32_t to)
 {
     const ws_deep_detail *detail = detail_of(c, op);
     ws_slot slots[MOST_OPERANDS];
@@ -265,7 +270,15 @@ static void run_vector(ws_checker *c, const ws_deep_op *op, const ws_cell *in)
         take_nan(c, &result, WS_V128);
     if (any)
         ws_vector_propagate(detail, in, &result);
-    memcpy(cell(c, op->a), &result, ws_cells_size(detail->outputs));
+    memcpy(cell(c, to), &result, ws_cells_size(detail->outputs));
+}
+
+static void run_plain_vector(ws_checker *c, const ws_deep_op *op)
+{
+    ws_cell in[MOST_OPERANDS] = {0};
+    memcpy(&in[0], cell(c, op->a), detail_of(c, op)->a_size);
+    memcpy(&in[1], cell(c, op->b), detail_of(c, op)->b_size);
+    run_vector(c, op, in, op->to);
 }
 
 /* A global that the host has changed is defined. */
@@ -307,7 +320,7 @@ static void run_detailed(ws_checker *c, const ws_deep_op *op)
         if (insn->op == WS_OP_GLOBAL_SET)
             write_global(c, insn->index, in);
         else if (info->feature == WS_FEATURE_SIMD)
-            run_vector(c, op, in);
+            run_vector(c, op, in, op->a);
         else if (insn->op == WS_OP_MEMORY_COPY || insn->op == WS_OP_MEMORY_FILL ||
                  insn->op == WS_OP_MEMORY_INIT)
             run_bulk(c, op, insn, in);
@@ -377,6 +390,9 @@ static void run_op(ws_checker *c, const ws_deep_op *op)
         value = read_global(c, op->b);
         memcpy(cell(c, op->to), &value, WS_NARROW_CELL);
         break;
+    case WS_CODE_VECTOR:
+        run_plain_vector(c, op);
+        break;
     case WS_CODE_ROUNDS:
         c->unrounded = op->b ? (uint32_t)cell(c, op->a)->bits : 0;
         break;
@@ -403,7 +419,7 @@ static void run_op(ws_checker *c, const ws_deep_op *op)
         ws_machine_handle(&c->m, WS_PAUSE_OTHER);
         break;
     default:
-        run_scalar_access(c, op);
+        run_plain_access(c, op);
     }
 }
 

@@ -73,7 +73,7 @@ static void find_lowering(survey *s, const ws_insn *insn, ws_deep_note *note)
     if (lowers && by.kind == WS_OPERAND_CONSTANT) {
         uint64_t bytes = is_subtraction(insn) ? by.addend : -by.addend;
         bool is_own = s->frame_at == WS_NONE && !from.addend && s->v.position < PROLOGUE &&
-                      !s->v.region && bytes < FRAME_MOST;
+                      s->v.region == s->body->insns.len && bytes < FRAME_MOST;
         *note = (ws_deep_note){is_own ? WS_IS_FRAME : WS_IS_LOWERING, WS_LOWERS_BY_CONSTANT};
         if (is_own) {
             s->frame_at = s->v.position;
@@ -113,6 +113,28 @@ static void find_frames(survey *s)
     }
 }
 
+static bool sets_local(const ws_insn *insn)
+{
+    return insn->op == WS_OP_LOCAL_SET || insn->op == WS_OP_LOCAL_TEE;
+}
+
+/* Binaryen renumbers locals and leaves DWARF's as they were, so the code comes first. But a
+ * function with allocas keeps the base in a copy. */
+static void find_base_local(const survey *s)
+{
+    if (s->frame_at == WS_NONE)
+        return;
+    const ws_insn *first = &s->body->insns.items[s->frame_at + 1];
+    uint32_t *local = &s->func->storage.base_local;
+    for (const ws_insn *copy = first + 1;
+         s->func->has_allocas && copy < first + ALIGNS_WITHIN && copy < &WS_LAST(&s->body->insns);
+         copy++)
+        if (sets_local(copy) && copy->index == *local)
+            return;
+    if (sets_local(first))
+        *local = first->index;
+}
+
 /* ---- Accesses. ---- */
 
 static bool is_base(const survey *s, uint32_t operand)
@@ -145,7 +167,11 @@ static uint32_t site_flags(const survey *s, const ws_insn *insn, ws_operand base
         flags |= WS_SITE_SCANS;
     flags |= ws_header_read(families, &s->v, inlined);
     /* Rust reads the size only to compare it with the one that it is told. */
-    return families & WS_FAMILY_VALIDATES && !site.step ? flags & ~(uint32_t)WS_SITE_SIZE : flags;
+    if (families & WS_FAMILY_VALIDATES && !site.step)
+        return flags & ~(uint32_t)WS_SITE_SIZE;
+    return flags |
+           (flags & WS_SITE_SIZE && (inlined || ws_accesses_header(&s->v)) ? WS_SITE_READS_SIZE
+                                                                           : 0u);
 }
 
 static bool is_safe(const survey *s, const ws_insn *insn, ws_operand base, uint32_t flags)
@@ -240,8 +266,7 @@ static void note_pointers(survey *s, const ws_insn *insn, ws_deep_note *note)
         ws_deep_note *made = &s->notes[at];
         if (!keeps_pointer(s, insn, i) || made->is_base || made->object)
             continue;
-        bool stores_base =
-            at == s->frame_at && (insn->op == WS_OP_LOCAL_SET || insn->op == WS_OP_LOCAL_TEE);
+        bool stores_base = at == s->frame_at && sets_local(insn);
         if (is_base(s, i) && !stores_base) {
             made->is_base = true;
             made->anchor = ws_anchor_in_frame(s->c, s->func, source->offset, 0, is_passed(s, at));
@@ -334,10 +359,7 @@ void ws_deep_survey(ws_checker *c, const ws_body *body, ws_deep_func *func, ws_d
     restart(&s);
     func->optimised = is_optimised(&s);
     find_frames(&s);
-    const ws_insn *kept = s.frame_at == WS_NONE ? NULL : &body->insns.items[s.frame_at + 1];
-    if (kept && func->storage.base_local == WS_NONE &&
-        (kept->op == WS_OP_LOCAL_SET || kept->op == WS_OP_LOCAL_TEE))
-        func->storage.base_local = kept->index;
+    find_base_local(&s);
     ws_list_frame_places(func);
     if (s.parts & WS_PART_INLINES && !(s.parts & WS_PART_INTERNAL) &&
         c->results.plan.flags & WS_PLAN_WATCHED)

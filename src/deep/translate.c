@@ -29,8 +29,7 @@ typedef struct translation {
     ws_deep_func *func;
     ws_deep_notes notes;
     uint32_t position, step, machine_op;
-    uint32_t *locals; /* the cell of each */
-    uint32_t zero;    /* a cell that always holds 0 */
+    uint32_t zero; /* a cell that always holds 0 */
     WS_VEC(operand) stack;
     condition pending; /* a comparison that the next branch makes itself */
     label *labels;     /* by position */
@@ -132,8 +131,8 @@ static uint32_t destination(translation *t)
     if ((next->op != WS_OP_LOCAL_SET && next->op != WS_OP_LOCAL_TEE) ||
         t->notes.items[t->position + 1].inlined.step)
         return push(t, size)->cell;
-    settle_copies_of(t, t->locals[next->index]);
-    return push(t, size)->cell = t->locals[next->index];
+    settle_copies_of(t, t->func->locals.items[next->index]);
+    return push(t, size)->cell = t->func->locals.items[next->index];
 }
 
 static ws_types keep(translation *t, ws_types types)
@@ -359,7 +358,7 @@ static void emit_call(translation *t, const ws_insn *insn)
 
 /* ---- Data. ---- */
 
-static void emit_scalar_access(translation *t, const ws_insn *insn, const ws_deep_note *note)
+static void emit_access(translation *t, const ws_insn *insn, const ws_deep_note *note)
 {
     uint32_t value = insn->pushes ? 0 : pop_cell(t);
     operand address = WS_POP(&t->stack);
@@ -373,8 +372,10 @@ static void emit_scalar_access(translation *t, const ws_insn *insn, const ws_dee
         address.cell = address.home;
     }
     uint32_t from = cell_of(t, &address);
-    emit(t, insn->op + (is_safe ? WS_FORM_SAFE : 0u), insn->pushes ? destination(t) : value, from,
-         note->flags, offset);
+    unsigned code = insn->op == WS_OP_V128_LOAD    ? WS_CODE_VECTOR_LOAD
+                    : insn->op == WS_OP_V128_STORE ? WS_CODE_VECTOR_STORE
+                                                   : insn->op + (is_safe ? WS_FORM_SAFE : 0u);
+    emit(t, code, insn->pushes ? destination(t) : value, from, note->flags, offset);
 }
 
 static bool commutes(ws_op op)
@@ -435,7 +436,7 @@ static void emit_binary(translation *t, const ws_insn *insn, const ws_deep_note 
 
 static void emit_local(translation *t, const ws_insn *insn, const ws_deep_note *note)
 {
-    uint32_t cell = t->locals[insn->index];
+    uint32_t cell = t->func->locals.items[insn->index];
     if (insn->op != WS_OP_LOCAL_GET) {
         operand value = WS_POP(&t->stack);
         if (value.cell != cell)
@@ -485,17 +486,33 @@ static bool is_scalar(ws_op op)
     return listed[op];
 }
 
+static void emit_vector(translation *t, const ws_insn *insn)
+{
+    uint32_t index = add_detail(t);
+    ws_deep_detail *detail = &t->func->details.items[index];
+    detail->a_size = (uint8_t)(insn->pops ? ws_cell_size(detail->inputs.items[0]) : 0);
+    detail->b_size = (uint8_t)(insn->pops > 1 ? ws_cell_size(detail->inputs.items[1]) : 0);
+    detail->to_size = (uint8_t)ws_cells_size(detail->outputs);
+    detail->may_give_nan = ws_trace_nan_type(insn->op) != 0;
+    uint32_t b = insn->pops > 1 ? pop_cell(t) : t->zero, a = insn->pops ? pop_cell(t) : t->zero;
+    emit(t, WS_CODE_VECTOR, destination(t), a, b, index);
+}
+
 static void emit_computation(translation *t, const ws_insn *insn, const ws_deep_note *note)
 {
-    const uint32_t special = WS_SITE_ALLOCATOR | WS_SITE_PAST_FRAME;
+    const uint32_t special = WS_SITE_ALLOCATOR | WS_SITE_READS_SIZE | WS_SITE_PAST_FRAME;
     bool is_trusted =
         ws_is(t->c->found, t->func->index, WS_PART_INTERNAL | WS_PART_COPIES | WS_PART_FILLS);
     bool accesses = ws_insn_info(insn)->access != WS_ACCESS_NONE;
-    if (!is_scalar(insn->op) || (accesses && (insn->index || t->c->wide || note->flags & special)))
+    bool has_op =
+        is_scalar(insn->op) || insn->op == WS_OP_V128_LOAD || insn->op == WS_OP_V128_STORE;
+    if (ws_insn_info(insn)->feature == WS_FEATURE_SIMD && !accesses && insn->pops <= 2)
+        emit_vector(t, insn);
+    else if (!has_op || (accesses && (insn->index || t->c->wide || note->flags & special)))
         emit_in_place(t, WS_CODE_DETAILED, note->flags | (is_trusted ? WS_SITE_UNCHECKED : 0u))
             ->to = note->object;
     else if (accesses)
-        emit_scalar_access(t, insn, note);
+        emit_access(t, insn, note);
     else if (insn->pops == 1)
         emit_unary(t, insn);
     else
@@ -557,7 +574,7 @@ static void emit_step(translation *t, const ws_insn *insn, const ws_deep_note *n
 static void emit_before(translation *t, const ws_insn *insn, const ws_deep_note *note)
 {
     if (note->inlined.step == WS_STEP_FREE)
-        emit(t, WS_CODE_FREE, 0, t->locals[note->inlined.local], note->inlined.header,
+        emit(t, WS_CODE_FREE, 0, t->func->locals.items[note->inlined.local], note->inlined.header,
              note->operand);
     bool may_use = ws_op_has(insn->op, WS_FLAG_CALLS | WS_FLAG_BULK) ||
                    (ws_insn_info(insn)->access && !(note->flags & WS_SITE_UNCHECKED));
@@ -617,7 +634,7 @@ static void lay_out_locals(translation *t)
 {
     ws_deep_func *func = t->func;
     for (size_t i = 0; i < t->body->locals.len; i++) {
-        t->locals[i] = func->local_bytes;
+        WS_PUSH(&func->locals, func->local_bytes);
         func->local_bytes += ws_cell_size(t->body->locals.items[i]);
     }
     func->param_bytes = ws_cells_size(ws_func_type(t->body->module, func->index)->params);
@@ -644,7 +661,6 @@ ws_deep_func *ws_deep_translate(ws_checker *c, uint32_t index)
                      code,
                      func,
                      .machine_op = 1,
-                     .locals = ws_alloc(body->locals.len + 1, sizeof *t.locals),
                      .labels = ws_alloc(body->insns.len, sizeof *t.labels)};
     lay_out_locals(&t);
     ws_deep_survey(c, body, func, &t.notes);
@@ -654,7 +670,6 @@ ws_deep_func *ws_deep_translate(ws_checker *c, uint32_t index)
     for (; t.position < body->insns.len; t.position++)
         translate_insn(&t, insn_at(&t, t.position), &t.notes.items[t.position]);
     link(&t);
-    free(t.locals);
     free(t.labels);
     WS_FREE(&t.notes);
     WS_FREE(&t.stack);
@@ -667,6 +682,7 @@ void ws_deep_func_free(ws_deep_func *func)
 {
     if (!func)
         return;
+    WS_FREE(&func->locals);
     WS_FREE(&func->ops);
     WS_FREE(&func->details);
     WS_FREE(&func->landings);

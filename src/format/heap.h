@@ -111,6 +111,7 @@ typedef enum ws_heap_note {
     WS_NOTE_GREW_ITSELF,
     WS_NOTE_ZONES_SPENT,
     WS_NOTE_LOCK_LOST,
+    WS_NOTE_CORRUPTED,
     WS_NOTE_COUNT
 } ws_heap_note;
 

@@ -4,7 +4,7 @@ import { readFileSync, truncateSync } from 'node:fs';
 import test from 'node:test';
 import { Debugger } from '../support/debugger.mjs';
 import { checkFault, faults, flagsFor } from '../support/deep-faults.mjs';
-import { compile, duktape, needs, sandbox, stb } from '../support/index.mjs';
+import { compile, compileText, duktape, needs, sandbox, stb } from '../support/index.mjs';
 import { stripped } from '../support/symbols.mjs';
 
 const slow = Boolean(process.env.WASMSCOPE_SLOW);
@@ -182,4 +182,32 @@ test('what JavaScript cannot reach stays uninitialised, and can be lost', (t) =>
   const leaked = findings.filter(({ kind }) => kind === 'leak').map(({ bytes }) => bytes);
   assert.deepEqual(leaked, [40]);
   assert.match(findings[0].message, /^show is given an uninitialised value/);
+});
+
+test('exceptions, tail calls and references take as many steps as in the trace', (t) => {
+  const box = sandbox(t);
+  for (const options of [[], ['--all-values']]) {
+    box.ok(['trace', ...options, '-o', 'run.wscope', '--invoke=run', compile('deep/control.wat')]);
+    box.ok(['check', '--deep', '--allow-unchecked', 'run.wscope']);
+    const { steps_checked: steps, warnings } = box.report();
+    assert.equal(steps, box.report('run.wscope').total);
+    assert.doesNotMatch(warnings.join('\n'), /only in part/);
+  }
+});
+
+test('a vtable is no array, and an exception ends the calls that it leaves', needs('emcc'), (t) => {
+  const source = `#include <cstdio>
+    #include <functional>
+    static int *volatile kept;
+    void fail() { int local = 1; kept = &local; throw 2; }
+    int main() {
+      std::function<void()> call = fail;
+      try { call(); } catch (int) { return *kept == 7; }
+    }`;
+  for (const kind of slow ? ['-fexceptions', '-fwasm-exceptions'] : ['-fexceptions']) {
+    const box = sandbox(t);
+    const script = compileText('throws.cpp', source, { target: 'emscripten', flags: ['-g', kind] });
+    box.run(['check', '--deep', '--leaks=none', '--', process.execPath, script]);
+    assert.deepEqual(kindsOf(box), ['use-after-return']);
+  }
 });

@@ -9,7 +9,7 @@
 //            async ({recording, module, engine, file, line}) => void. It throws to fail
 //   twin     the args of another pass, whose recording of the same instance `check` gets as `twin`
 import { callsLikeCount } from './calls.mjs';
-import { decodes, decodesLikeCount } from './trace.mjs';
+import { checksDeeply, decodes, decodesLikeCount } from './trace.mjs';
 
 // prettier-ignore
 export default [
@@ -21,6 +21,7 @@ export default [
   { args: ['heap'], quick: [] },
   { args: ['trace', '--foreign-writes'], twin: ['count'], check: decodesLikeCount },
   { args: ['trace', '--foreign-writes', '--all-values'], check: decodes, quick: ['node'] },
+  { args: ['trace', '--foreign-writes', '--max-size=4G'], check: checksDeeply, quick: [] },
   { args: ['calls', '--all'], twin: ['count'], check: callsLikeCount, quick: [] },
   { args: ['calls', '--all', '--no-time'], quick: ['wasmtime', 'node'] },
   { args: ['calls', '--all', '--depth=2'], quick: [] },

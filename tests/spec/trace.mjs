@@ -27,6 +27,18 @@ export async function decodes({ recording, file }) {
   return report;
 }
 
+/** The machine of `check --deep` does too, in as many steps. It leaves out a module with no memory. */
+export async function checksDeeply({ recording, file }) {
+  const { total } = await decodes({ recording, file });
+  const checked = `${recording}.deep`;
+  await promisify(execFile)(wasmscopeBin, ['check', '--deep', '-o', checked, recording]).catch(
+    (error) => assert.ok([98, 99, 134].includes(error.code), error.stderr),
+  );
+  const { warnings, steps_checked, unchecked } = await json('report', checked);
+  assert.doesNotMatch(warnings.join('\n'), /checked only in part/);
+  if (unchecked.length) assert.equal(steps_checked, total);
+}
+
 /** It also has as many steps as `count` counts, and its memory records verify. */
 export async function decodesLikeCount({ recording, twin, file }) {
   const { total } = await decodes({ recording, file });

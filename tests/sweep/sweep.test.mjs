@@ -9,7 +9,15 @@ import { needs, runOk, sandbox, tool } from '../support/index.mjs';
 import { assertRepeatsLikeLive } from '../support/repeat.mjs';
 import { packages } from './packages/drive.mjs';
 
-const tools = [['check'], ['heap'], ['count'], ['profile'], ['calls'], ['trace']];
+const tools = [
+  ['check'],
+  ['heap'],
+  ['count'],
+  ['profile'],
+  ['calls'],
+  ['trace'],
+  ['check', '--deep'],
+];
 const few = ['yoga-layout', 'quickjs-0.20', 'sql-1.0', 'oxc', 'zig_fmt'];
 const choice = process.env.WASMSCOPE_SWEEP;
 const all = Object.values(packages).flatMap(Object.keys);
@@ -27,6 +35,16 @@ const realFaults = {
   pglite: ['leak'],
 };
 
+/** What `check --deep` adds. Each was traced too. */
+const realDeepFaults = {
+  // JS_GetPropertyValue compares an index with an array's length before it knows that it has an array.
+  'quickjs-0.20': ['uninitialised'],
+  // Its sparse sets read memory that they never set, by design.
+  're2-wasm': ['uninitialised'],
+  // PostgreSQL takes the checksum of records that have padding, and writes them to its log.
+  pglite: ['uninitialised'],
+};
+
 /** Its old dlmalloc has a function for each step, and its realloc is inlined. */
 const withoutRedZones = ['source-map'];
 
@@ -40,7 +58,11 @@ function runsUnchanged(t, args, name) {
   if (!plainOutputs.has(name)) plainOutputs.set(name, runOk(process.execPath, command).stdout);
   const box = sandbox(t);
   const { status, stdout, stderr } = box.run([...args, '--', process.execPath, ...command]);
-  const faults = (args[0] === 'check' && realFaults[name]) || [];
+  const deep = args.includes('--deep');
+  const faults = [
+    ...((deep && realDeepFaults[name]) || []),
+    ...((args[0] === 'check' && realFaults[name]) || []),
+  ];
   assert.deepEqual([status, stdout], [faults.length ? 99 : 0, plainOutputs.get(name)], stderr);
   if (args[0] === 'trace' && deterministic.includes(name))
     assertRepeatsLikeLive(box, [process.execPath, ...command]);
@@ -49,12 +71,12 @@ function runsUnchanged(t, args, name) {
   assert.ok(report.heap.allocations > 0 && report.heap.frees > 0);
   if (args[0] !== 'check') return;
   assert.deepEqual([...new Set(report.findings.map(({ kind }) => kind))], faults);
-  assert.equal(report.red_zones, !withoutRedZones.includes(name));
+  assert.equal(report.red_zones, !deep && !withoutRedZones.includes(name));
 }
 
 for (const name of chosen) {
   for (const args of tools) {
-    test(`${args[0]}: ${name}`, needs('sweep'), (t) => runsUnchanged(t, args, name));
+    test(`${args.join(' ')}: ${name}`, needs('sweep'), (t) => runsUnchanged(t, args, name));
   }
 }
 

@@ -49,6 +49,7 @@ static const char *text_of(const ws_replay *r, ws_str text)
 
 void ws_add_deep_findings(ws_replay *r, const ws_replayed_heap *heap)
 {
+    r->out->steps += heap->deep->steps;
     WS_EACH (deep, &heap->deep->findings) {
         ws_finding finding = ws_finding_of(r, heap, &deep->basic, deep->stack);
         finding.count = WS_MAX(deep->count, 1);

@@ -23,6 +23,8 @@ static const char *const notes[WS_NOTE_COUNT] = {
         "memory; raise the memory's maximum, or give --red-zone to pad them all",
     [WS_NOTE_LOCK_LOST] = "a thread was stopped in the middle of an allocation, so the rest of the "
                           "run was not checked",
+    [WS_NOTE_CORRUPTED] = "a fault damaged the allocator, which then gave out memory that was in "
+                          "use; the heap was not checked after that",
     [WS_NOTE_GREW_ITSELF] =
         "the program also took memory without the allocator; if it has a second "
         "one, its blocks were not seen: name it with --allocator",

@@ -140,6 +140,7 @@ typedef struct ws_heap {
     ws_finding_vec unmerged; /* the same, before those with one place became one */
     uint64_t suppressed;
     ws_text_vec checked, unchecked; /* "the heap of app.wasm, for leaks" */
+    uint64_t steps;                 /* that --deep has checked */
     bool leaks_checked;
     uint64_t lost_blocks, lost_bytes; /* the other live ones are reachable, or may be */
 } ws_heap;

@@ -121,6 +121,8 @@ static const char *unsearched(ws_profile *profile, const ws_replayed_heap *heap)
         return was_unwound(profile, heap->exit_stack)
                    ? "was kept alive after main, so its host may still hold pointers to its blocks"
                    : NULL;
+    if (heap->deep && heap->notes & (1u << WS_NOTE_REWOUND | 1u << WS_NOTE_CORRUPTED))
+        return "has blocks that were no longer followed";
     if (!(heap->plan.flags & WS_PLAN_PROGRAM))
         return "is a library, whose blocks its host may hold; --leaks=live makes a finding of each "
                "that is live at the end";

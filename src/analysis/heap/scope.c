@@ -188,6 +188,7 @@ void ws_list_checked(const ws_replay *r)
         [WS_NOTE_REWOUND] = ", in blocks from before the host restored the memory",
         [WS_NOTE_GREW_ITSELF] = ", in memory that the allocator did not give out",
         [WS_NOTE_ZONES_SPENT] = ", for most overflows of the blocks that got no red zone",
+        [WS_NOTE_CORRUPTED] = ", after a fault had damaged the allocator",
         [WS_NOTE_LOCK_LOST] = ", after a thread was stopped inside the allocator",
     };
     WS_EACH (heap, &r->heaps) {

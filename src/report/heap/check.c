@@ -229,6 +229,8 @@ static void write_json(const ws_report *report, ws_json *json)
     ws_json_bool(json, "heap_checked", heap->whole);
     ws_json_bool(json, "red_zones", heap->red_zones);
     ws_json_bool(json, "leaks_checked", heap->leaks_checked);
+    if (heap->deep)
+        ws_json_u64(json, "steps_checked", heap->steps);
     ws_json_texts(json, "checked", &heap->checked);
     ws_json_texts(json, "unchecked", &heap->unchecked);
     ws_json_held(report, json);

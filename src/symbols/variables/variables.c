@@ -216,7 +216,9 @@ bool ws_variables_put_name(ws_variables *variables, ws_buf *out, uint64_t addres
 static void list_static(ws_variables *v, Dwarf_Die *die, ws_stored_vec *out)
 {
     Dwarf_Attribute attribute;
-    if (!dwarf_attr(die, DW_AT_location, &attribute))
+    /* Clang describes a vtable as one pointer. */
+    if (dwarf_hasattr_integrate(die, DW_AT_artificial) ||
+        !dwarf_attr(die, DW_AT_location, &attribute))
         return;
     ws_whereabouts where = whereabouts(v, &attribute, UINT64_MAX);
     ws_object object = ws_locate(&where, &(ws_data_type){0}, &(ws_program_state){0});
