@@ -56,7 +56,12 @@ export default [
     command: wasmscope('calls', '--all', '--no-time'),
     figures: ourFigures,
   },
-  { name: 'calls --all', command: wasmscope('calls', '--all'), figures: ourFigures },
+  {
+    name: 'calls --all',
+    target: '40 ns a call',
+    command: wasmscope('calls', '--all'),
+    figures: ourFigures,
+  },
   { name: 'calls', command: wasmscope('calls') },
   {
     name: 'Binaryen --trace-calls',

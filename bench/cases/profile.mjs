@@ -4,7 +4,7 @@ const perf = ['perf', 'record', '--quiet', '--no-buildid-cache', '-e', 'cpu-cloc
 
 /** @type {import('../lib/commands.mjs').Case[]} */
 export default [
-  { name: 'profile', target: '1.03x', command: wasmscope('profile') },
+  { name: 'profile', target: 'no more than perf', command: wasmscope('profile') },
   { name: 'perf record -g', peer: true, command: under([...perf, '-g', '--'], plain) },
   {
     name: 'node --cpu-prof',

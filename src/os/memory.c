@@ -7,21 +7,13 @@
 
 #include "base/mem.h"
 
-void ws_expect_allocations(size_t bytes)
+/* Huge pages would save more faults. But a virtual machine may hand free ones back to its host, and
+ * they then cost several times what they save. */
+void ws_keep_freed_memory(void)
 {
-    enum { HUGE_PAGE = 2 << 20, MOST = 1 << 30 };
-    if (bytes < HUGE_PAGE)
-        return;
-    /* Every block then comes from one heap, whose top keeps the advice. */
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, -1);
-    size_t size = WS_MIN(bytes, MOST) + 2 * HUGE_PAGE;
-    char *top = malloc(size);
-    size_t skipped = -(uintptr_t)top % HUGE_PAGE;
-    if (top)
-        madvise(top + skipped, size - skipped, MADV_HUGEPAGE);
-    free(top);
 }
 
 void ws_release_file_pages(const void *data, size_t len)

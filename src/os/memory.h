@@ -4,10 +4,9 @@
 
 #include <stddef.h>
 
-/* Has the next `bytes` of the heap backed by huge pages, where the system allows it, which saves
- * most page faults. Freed memory is then never given back, so this is for a process that soon ends.
- */
-void ws_expect_allocations(size_t bytes);
+/* Has every block come from one heap that never shrinks, so that freed pages serve again without a
+ * fault. This is for a process that soon ends. */
+void ws_keep_freed_memory(void);
 
 /* Lets the kernel take back the pages that hold this part of a mapped file, so that reading
  * gigabytes does not count as that much resident memory. They are read again if they are used

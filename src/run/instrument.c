@@ -260,8 +260,7 @@ void ws_instrument_result_free(ws_instrument_result *result)
 
 bool ws_instrument_whole(const ws_instrument_job *job, ws_buf *out, ws_error *err)
 {
-    /* The output, its pieces and the decoded form of the largest function. */
-    ws_expect_allocations(12 * job->module->bytes.len);
+    ws_keep_freed_memory();
     ws_instrument_result result;
     bool ok = ws_instrument_cached(job, &result, err);
     *out = result.module;
