@@ -10,6 +10,7 @@ static uint32_t first_data_at, first_data_bytes;
 static bool is_library, searched;
 static span *spans; /* the live blocks, by address */
 static uint32_t span_count, *pending, pending_count;
+static uint32_t lowest, width; /* of the pointers that may reach one */
 
 WS_GUEST_EXPORT void heap_root(uint32_t pointer);
 WS_GUEST_EXPORT void heap_private(uint32_t address);
@@ -129,14 +130,34 @@ static void reach(uint32_t pointer, const span *leader)
         s->mark = leader ? INDIRECT : REACHED;
 }
 
-static void scan(uint64_t from, uint64_t to, const span *leader)
+/* Skips what holds no pointer to a span. A library's few new blocks are sought in all its memory. */
+static inline uint64_t skip_far_words(uint64_t at, uint64_t to)
 {
-    for (uint64_t at = (from + 3) & ~UINT64_C(3); at + 4 <= to; at += 4) {
+    for (uint32_t low = lowest, most = width; at + 16 <= to; at += 16) {
+        uint64_t a = guest_load64(at), b = guest_load64(at + 8);
+        if (a | b && ((uint32_t)a - low <= most || (uint32_t)(a >> 32) - low <= most ||
+                      (uint32_t)b - low <= most || (uint32_t)(b >> 32) - low <= most))
+            break;
+    }
+    return at;
+}
+
+static void scan_words(uint64_t from, uint64_t to, const span *leader)
+{
+    for (uint64_t at = from; at + 4 <= to; at += 4) {
         uint32_t word = guest_load32(at);
         bool unchanged =
             at - first_data_at < first_data_bytes && first_data[(at - first_data_at) / 4] == word;
         if (word && !unchanged && !is_poisoned((uint32_t)at))
             reach(word, leader);
+    }
+}
+
+static void scan(uint64_t from, uint64_t to, const span *leader)
+{
+    for (uint64_t at = (from + 3) & ~UINT64_C(3); at < to; at += 16) {
+        at = skip_far_words(at, to);
+        scan_words(at, at + 16 < to ? at + 16 : to, leader);
     }
 }
 
@@ -173,6 +194,11 @@ void mark_reached(const thread *t, span *list, uint32_t count, uint32_t *scratch
     span_count = count;
     pending = scratch;
     sort_spans();
+    lowest = spans[0].address;
+    width = 0;
+    for (const span *s = spans; s < spans + count; s++)
+        if (s->address + s->size - lowest > width)
+            width = s->address + s->size - lowest;
     for (uint32_t i = 0; i < word_count; i++)
         reach(words[i], NULL);
     for (uint32_t i = 0; end && i < root_count && i < MAX_ROOTS; i++)
