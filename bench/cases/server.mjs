@@ -20,7 +20,7 @@ export const tables = [
         embedded: [compile('check/server.c')],
         Node: ['--', process.execPath, 'app.cjs'],
       };
-      const counts = quick ? [20_000, 200_000] : [20_000, 200_000, 2_000_000];
+      const counts = quick ? [10_000, 100_000] : [10_000, 100_000, 1_000_000];
       const rows = [['tool', 'host', ...counts.map((count) => count.toLocaleString('en'))]];
       for (const tool of ['heap', 'check']) {
         for (const [host, command] of Object.entries(hosts)) {
