@@ -161,6 +161,13 @@ test('a loop that writes constants is reported', (t) => {
   );
 });
 
+test('a bad access in a block does not hide the same one after it', (t) => {
+  const touch = `(drop (i32.load8_u offset=10 ${get('p')}))`;
+  const func = `(param $p i32) (block ${touch} (br_if 0 ${get('p')})) ${touch}`;
+  const cases = [{ func, args: `(call $malloc ${int(10)})`, bad: 2 }];
+  assertCounts(sandbox(t), moduleOf(cases), cases);
+});
+
 const SIZE = 36;
 
 /**

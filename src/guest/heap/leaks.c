@@ -130,7 +130,8 @@ static void reach(uint32_t pointer, const span *leader)
         s->mark = leader ? INDIRECT : REACHED;
 }
 
-/* Skips what holds no pointer to a span. A library's few new blocks are sought in all its memory. */
+/* Skips what holds no pointer to a span. A library's few new blocks are sought in all its memory.
+ */
 static inline uint64_t skip_far_words(uint64_t at, uint64_t to)
 {
     for (uint32_t low = lowest, most = width; at + 16 <= to; at += 16) {

@@ -11,9 +11,10 @@ typedef struct open_group {
     uint32_t index, last, members;
 } open_group;
 
-/* An access that has been checked on every path here, with no call since. */
+/* An access that has been checked on every path here, in a block that is still open, with no call
+ * since. */
 typedef struct fact {
-    uint32_t id, region, bytes;
+    uint32_t id, position, region, bytes;
     uint64_t at;
     bool writes;
 } fact;
@@ -109,7 +110,11 @@ static void select_access(selector *s, const ws_insn *insn, ws_check *check)
 {
     ws_operand base = ws_operands_at(s->v, 0);
     check->flags = site_flags(s, base, insn);
-    fact access = {base.id, s->v->region, check->flags & WS_SITE_BYTES, base.addend + insn->value,
+    fact access = {base.id,
+                   s->v->position,
+                   s->v->region,
+                   check->flags & WS_SITE_BYTES,
+                   base.addend + insn->value,
                    (check->flags & WS_SITE_WRITES) != 0};
     if (is_safe(s, base, insn, check->flags) || is_covered(s, &access))
         return;
@@ -197,6 +202,9 @@ static void pass_over(selector *s, const ws_insn *insn)
         s->fact_count = s->group_count = 0;
     if (info->flags & (WS_FLAG_FREE | WS_FLAG_OPENS | WS_FLAG_BRANCHES | WS_FLAG_STOPS))
         s->group_count = 0;
+    for (uint32_t i = 0; insn->op == WS_OP_END && i < WS_MIN(s->fact_count, MAX_FACTS); i++)
+        if (s->facts[i].position > insn->target)
+            s->facts[i].bytes = 0;
     follow_changes(s, insn);
     ws_operands_step(s->v);
 }
