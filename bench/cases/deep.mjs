@@ -1,5 +1,5 @@
 // `check --deep` beside the native tools: what each finds, and what it costs.
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import { checkFault, faults, flagsFor } from '../../tests/support/deep-faults.mjs';
 import { compile, tool, wasmscopeBin } from '../../tests/support/index.mjs';
 import { timed } from '../lib/process.mjs';
@@ -44,7 +44,8 @@ function native(source, level, sanitizer) {
 /** @type {Record<string, (source: string, level: number) => string[]>} */
 const peers = {
   ASan: (source, level) => [native(source, level, 'address')],
-  MSan: (source, level) => [native(source, level, 'memory')],
+  // For Rust it needs a standard library that is built with it, so it is not run.
+  MSan: (source, level) => (source.endsWith('.rs') ? ['true'] : [native(source, level, 'memory')]),
   Valgrind: (source, level) => [...memcheck(), '--leak-check=full', native(source, level)],
 };
 
@@ -80,7 +81,17 @@ function findAll(box, level) {
 }
 
 const ROUNDS = 3;
-const LAPS = 3;
+const LAPS = 2;
+const peak = ['/usr/bin/time', '-q', '-f%M', '-opeak'];
+
+/**
+ * In MB: the peak of the last command, and the size of its guest's memory.
+ * @param {Sandbox} box
+ */
+const memoryOf = (box) =>
+  [Number(box.read('peak')) / 1024, box.report().heap.memory_bytes / 2 ** 20].map((size) =>
+    size.toFixed(0),
+  );
 
 /** @type {Table[]} */
 export const tables = [
@@ -112,7 +123,6 @@ export const tables = [
       for (const { name, build, module, args } of programs) {
         if (!build) continue;
         const built = build({ target: 'native', flags: ['-gdwarf-4', '-O2'] });
-        const peak = ['/usr/bin/time', '-q', '-f%M', '-opeak'];
         const commands = [
           [...peak, wasmscopeBin, 'check', '--deep', module()],
           [...memcheck(), built],
@@ -125,14 +135,21 @@ export const tables = [
           }
         }
         const [ours, theirs] = times.map(median);
-        const sizes = [Number(box.read('peak')) / 1024, box.report().heap.memory_bytes / 2 ** 20];
         rows.push([
           name,
           ...[ours, theirs, ours / theirs].map((n) => n.toFixed(2)),
-          ...sizes.map((n) => n.toFixed(0)),
+          ...memoryOf(box),
         ]);
       }
       return rows;
+    },
+  },
+  {
+    name: 'deep: peak memory with 8 million live blocks',
+    async measure({ box }) {
+      const module = compile(join(import.meta.dirname, '../workloads/blocks.c'));
+      await timed(box, [...peak, wasmscopeBin, 'check', '--deep', module]);
+      return [['peak (MB)', 'guest (MB)'], memoryOf(box)];
     },
   },
 ];

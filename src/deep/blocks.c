@@ -64,6 +64,7 @@ static void claim(ws_checker *c, uint32_t id)
 {
     ws_deep_object *block = &c->objects.items[id];
     uint64_t start = block->start, end = start + block->size;
+    c->heap_end = WS_MAX(c->heap_end, end);
     c->unaligned |= !block->family && start % WS_GRANULE;
     block->listed = block->family || c->unaligned || !block->size;
     if (block->listed)

@@ -208,7 +208,7 @@ typedef struct ws_checker {
     /* Leaks. */
     ws_u32_vec roots, local_roots, newborn;
     uint8_t *first_data; /* the static data before the run */
-    uint64_t bytes_scanned;
+    uint64_t heap_end, bytes_scanned;
     ws_map survivals; /* by stack: how often its newborn blocks had to be sought */
 
     /* The log. */
@@ -403,8 +403,8 @@ ws_shadow ws_frame_lower(ws_checker *c, uint32_t from, uint32_t bytes, ws_loweri
 /* Makes the anchor's object. */
 uint32_t ws_frame_derive(ws_checker *c, uint32_t index);
 void ws_frame_rescope(ws_checker *c, uint64_t out_of_scope);
-/* The stack pointer has been set, in a call that has allocas. */
-void ws_frame_release(ws_checker *c, uint32_t pointer);
+/* The stack pointer has been set, in a call that has allocas or to a value with provenance. */
+void ws_frame_set_pointer(ws_checker *c, const ws_cell *pointer);
 /* Ends the objects of the calls from that position up. */
 void ws_frames_end(ws_checker *c, size_t call, ws_object_state state);
 

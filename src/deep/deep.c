@@ -114,25 +114,32 @@ static bool start(ws_checker *c)
     return true;
 }
 
-/* A toolchain's libraries may have DWARF where the program has none. */
-static bool describes_program(ws_checker *c)
+/* A toolchain's libraries may have DWARF where the program has none. And Asyncify leaves the DWARF
+ * but hides each frame's base. */
+static void narrow_scope(ws_checker *c)
 {
+    size_t described = 0, framed = 0, found = 0;
     for (uint32_t i = 0; i < c->m.module->funcs.len; i++) {
         const ws_deep_func *func = c->funcs[i];
         const char *file =
             func && func->storage.has_variables ? ws_symbols_declaration(c->symbols, i).file : NULL;
-        if (file && !ws_is_library_path(file))
-            return true;
+        if (!file || ws_is_library_path(file))
+            continue;
+        described++;
+        framed += func->storage.variables.len != 0;
+        found += func->places.len != 0;
     }
-    return false;
+    if (!described && !c->wide)
+        c->results.scope &= ~(uint32_t)(WS_DEEP_HAS_DWARF | WS_DEEP_FRAMES | WS_DEEP_STATICS);
+    if (2 * found < framed)
+        c->results.scope &= ~(uint32_t)WS_DEEP_FRAMES;
 }
 
 /* A program that dies has had no chance to free anything, unless memory is what it died of. */
 static void finish(ws_checker *c)
 {
     const uint32_t all_seen = WS_PLAN_WATCHED | WS_PLAN_FREES_SEEN;
-    if (!describes_program(c))
-        c->results.scope &= ~(uint32_t)(WS_DEEP_HAS_DWARF | WS_DEEP_FRAMES | WS_DEEP_STATICS);
+    narrow_scope(c);
     if (c->m.ending != WS_TRACE_FINISHED)
         return;
     ws_deep_end_calls(c);

@@ -91,6 +91,37 @@ static void own(ws_checker *c, ws_owned owned)
     ws_top_call(c)->flags |= WS_CALL_OWNS;
 }
 
+static size_t first_owned(const ws_checker *c)
+{
+    size_t first = c->owned.len;
+    while (first && c->owned.items[first - 1].call == c->calls.len - 1)
+        first--;
+    return first;
+}
+
+/* The epilogue gives back the allocas too, and their function then returns. */
+static void release(ws_checker *c, uint32_t pointer)
+{
+    ws_call *call = ws_top_call(c);
+    bool is_epilogue = call->frame && pointer > call->frame;
+    if (!(call->flags & WS_CALL_ALLOCAS) || pointer <= call->low || is_epilogue)
+        return;
+    size_t first = first_owned(c), kept = first;
+    for (size_t i = first; i < c->owned.len; i++) {
+        ws_owned owned = c->owned.items[i];
+        const ws_deep_object *object = &c->objects.items[owned.object];
+        if (object->kind == WS_OBJECT_ALLOCA && object->start < pointer)
+            ws_object_end(c, owned.object,
+                          object->state == WS_FORGIVEN         ? WS_FORGIVEN
+                          : call->pc[1].code == WS_CODE_RETURN ? WS_DEAD
+                                                               : WS_ENDED);
+        else
+            c->owned.items[kept++] = owned;
+    }
+    c->owned.len = kept;
+    call->low = pointer;
+}
+
 ws_shadow ws_frame_lower(ws_checker *c, uint32_t from, uint32_t bytes, ws_lowering_kind kind)
 {
     ws_call *call = ws_top_call(c);
@@ -110,7 +141,7 @@ ws_shadow ws_frame_lower(ws_checker *c, uint32_t from, uint32_t bytes, ws_loweri
             call->low = from - bytes;
         return WS_PLAIN_VALUE;
     }
-    ws_frame_release(c, from);
+    release(c, from);
     call->low = from - bytes;
     uint32_t id =
         ws_object_add(c,
@@ -142,14 +173,6 @@ uint32_t ws_frame_derive(ws_checker *c, uint32_t index)
     return id;
 }
 
-static size_t first_owned(const ws_checker *c)
-{
-    size_t first = c->owned.len;
-    while (first && c->owned.items[first - 1].call == c->calls.len - 1)
-        first--;
-    return first;
-}
-
 void ws_frame_rescope(ws_checker *c, uint64_t out_of_scope)
 {
     ws_top_call(c)->out_of_scope = out_of_scope;
@@ -160,24 +183,18 @@ void ws_frame_rescope(ws_checker *c, uint64_t out_of_scope)
     }
 }
 
-/* The epilogue gives back the allocas too, and their function then returns. */
-void ws_frame_release(ws_checker *c, uint32_t pointer)
+/* An alloca that was not recognised has the provenance of what lay above it. */
+void ws_frame_set_pointer(ws_checker *c, const ws_cell *pointer)
 {
     ws_call *call = ws_top_call(c);
-    bool is_epilogue = call->frame && pointer > call->frame;
-    if (pointer <= call->low || is_epilogue)
+    uint32_t id = ws_provenance(pointer->first);
+    if (pointer->bits >= call->low) {
+        release(c, (uint32_t)pointer->bits);
         return;
-    size_t first = first_owned(c), kept = first;
-    for (size_t i = first; i < c->owned.len; i++) {
-        ws_owned owned = c->owned.items[i];
-        const ws_deep_object *object = &c->objects.items[owned.object];
-        if (object->kind == WS_OBJECT_ALLOCA && object->start < pointer)
-            ws_object_end(c, owned.object, call->pc[1].code == WS_CODE_RETURN ? WS_DEAD : WS_ENDED);
-        else
-            c->owned.items[kept++] = owned;
     }
-    c->owned.len = kept;
-    call->low = pointer;
+    if (c->objects.items[id].kind == WS_OBJECT_ALLOCA)
+        ws_object_end(c, id, WS_FORGIVEN);
+    call->func->has_allocas |= c->objects.items[id].kind == WS_OBJECT_VARIABLE;
 }
 
 void ws_frames_end(ws_checker *c, size_t call, ws_object_state state)
@@ -185,7 +202,7 @@ void ws_frames_end(ws_checker *c, size_t call, ws_object_state state)
     while (c->owned.len && WS_LAST(&c->owned).call >= call) {
         ws_owned owned = WS_POP(&c->owned);
         const ws_deep_object *object = &c->objects.items[owned.object];
-        bool is_dropped = false;
+        bool is_dropped = object->state == WS_FORGIVEN;
         if (object->kind == WS_OBJECT_VARIABLE) {
             ws_anchor *anchor = &c->anchors.items[object->anchor];
             anchor->holder = owned.holder;

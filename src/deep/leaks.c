@@ -5,6 +5,7 @@
 /* Marks. A block that is not being sought has none. */
 enum { UNREACHED = 1, DIRECT, INDIRECT, REACHED, HELD };
 enum { FREE_SCANS = 1 << 26, SCAN_BUDGET = 1 << 30 }; /* in bytes */
+#define LOSES UINT64_MAX                              /* in ws_checker.survivals */
 
 typedef struct search {
     ws_checker *c;
@@ -147,18 +148,20 @@ static void end(search *s, ws_u32_vec *blocks)
     WS_FREE(&s->listed);
 }
 
-/* Reading the memory takes time, so a stack whose blocks prove reachable is tried ever less often.
- */
-static bool is_worth_a_scan(ws_checker *c)
+/* How much of the memory to read; 0 for none. That takes time, so a stack whose blocks prove
+ * reachable is tried ever less often. What lies above the heap is large and seldom used, and is
+ * read only until a stack is known to lose blocks. */
+static uint64_t extent_of_scan(ws_checker *c)
 {
-    bool worth = false;
+    uint64_t end = 0;
     WS_EACH (id, &c->newborn) {
-        if (c->objects.items[*id].mark != UNREACHED)
-            continue;
-        uint64_t times = ++*ws_map_at(&c->survivals, c->objects.items[*id].allocated, NULL);
-        worth |= !(times & (times - 1)) || c->bytes_scanned < FREE_SCANS;
+        uint64_t *times = ws_map_at(&c->survivals, c->objects.items[*id].allocated, NULL);
+        if (*times == LOSES)
+            end = WS_MAX(end, c->heap_end);
+        else if (__builtin_popcountll(++*times) == 1 || c->bytes_scanned < FREE_SCANS)
+            end = c->size;
     }
-    return worth && c->bytes_scanned + c->size <= SCAN_BUDGET;
+    return c->bytes_scanned + end <= SCAN_BUDGET ? end : 0;
 }
 
 /* The host learns of a block from a result, from an import's arguments, or by reading memory while
@@ -173,16 +176,17 @@ void ws_deep_sort_newborn(ws_checker *c)
     }
     c->newborn.len = kept;
     search s = begin(c, &c->newborn);
-    if (kept && is_worth_a_scan(c)) {
-        c->bytes_scanned += c->size;
+    uint64_t extent = extent_of_scan(c);
+    if (extent) {
+        c->bytes_scanned += extent;
         reach_globals(&s);
-        scan_the_rest(&s, c->size);
+        scan_the_rest(&s, extent);
         follow(&s);
         WS_EACH (id, &c->newborn) {
             ws_deep_object *block = &c->objects.items[*id];
             block->unseen = block->mark == UNREACHED;
             if (block->unseen)
-                *ws_map_at(&c->survivals, block->allocated, NULL) = 0;
+                *ws_map_at(&c->survivals, block->allocated, NULL) = LOSES;
         }
     }
     end(&s, &c->newborn);

@@ -407,9 +407,9 @@ global_set:
     NEXT();
 stack_set:
     c->m.globals[pc->b].bits = CELL(a)->bits;
-    if (UNLIKELY(ws_top_call(c)->flags & WS_CALL_ALLOCAS)) {
+    if (UNLIKELY(ws_top_call(c)->flags & WS_CALL_ALLOCAS || CELL(a)->first)) {
         ws_top_call(c)->pc = pc;
-        ws_frame_release(c, (u32)CELL(a)->bits);
+        ws_frame_set_pointer(c, CELL(a));
     }
     NEXT();
 vector:

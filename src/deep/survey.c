@@ -14,9 +14,9 @@ typedef struct survey {
     ws_deep_note *notes;
     ws_operands v;
     ws_u32_vec producers; /* for each operand, the position of what pushed it */
-    ws_map roundings;     /* from the id of a rounded size to the position that rounds it */
+    ws_map roundings;     /* from the id of a rounded size to where it is rounded up, or WS_NONE */
     uint32_t parts, frame_at;
-    bool shifts_words, has_statics;
+    bool reads_words, has_statics;
 } survey;
 
 static const ws_insn *current(const survey *s)
@@ -58,7 +58,7 @@ static bool is_subtraction(const ws_insn *insn)
 static void mark_rounding(survey *s, ws_operand size)
 {
     const uint64_t *at = ws_map_find(&s->roundings, size.id);
-    if (!at)
+    if (!at || *at == WS_NONE)
         return;
     ws_source_line a = ws_symbols_line(s->c->symbols, s->body->insns.items[*at].offset);
     ws_source_line b = ws_symbols_line(s->c->symbols, current(s)->offset);
@@ -81,7 +81,7 @@ static void find_lowering(survey *s, const ws_insn *insn, ws_deep_note *note)
         } else if (insn[1].op == WS_OP_LOCAL_TEE || is_subtraction(insn)) {
             s->func->has_allocas = true;
         }
-    } else if (lowers || (is_subtraction(insn) && by.kind == WS_OPERAND_ROUNDED &&
+    } else if (lowers || (is_subtraction(insn) && !by.addend &&
                           s->c->found->facts.funcs[s->body->func].has_frame &&
                           ws_map_find(&s->roundings, by.id))) {
         *note = (ws_deep_note){WS_IS_LOWERING, lowers ? WS_LOWERS_FOR_ALLOCA : WS_MAY_LOWER};
@@ -95,10 +95,11 @@ static void find_frames(survey *s)
     restart(s);
     WS_EACH (insn, &s->body->insns) {
         uint32_t at = s->v.position;
-        bool masks = !insn->dead && insn->op == WS_OP_I32_AND &&
-                     ws_operands_at(&s->v, 1).kind == WS_OPERAND_CONSTANT;
-        ws_operand value = masks ? ws_operands_at(&s->v, 0) : (ws_operand){0};
-        int64_t mask = masks ? (int64_t)ws_operands_at(&s->v, 1).addend : 0;
+        bool ands = !insn->dead && insn->op == WS_OP_I32_AND;
+        uint32_t which = ands && ws_operands_at(&s->v, 1).kind == WS_OPERAND_CONSTANT;
+        bool masks = ands && ws_operands_at(&s->v, which).kind == WS_OPERAND_CONSTANT;
+        ws_operand value = masks ? ws_operands_at(&s->v, !which) : (ws_operand){0};
+        int64_t mask = masks ? (int64_t)ws_operands_at(&s->v, which).addend : 0;
         if (!insn->dead && (is_subtraction(insn) || insn->op == WS_OP_I32_ADD))
             find_lowering(s, insn, &s->notes[at]);
         if (value.kind == WS_OPERAND_STACK && mask < -STACK_ALIGN && s->frame_at != WS_NONE &&
@@ -107,9 +108,9 @@ static void find_frames(survey *s)
             s->notes[s->frame_at = at].role = WS_IS_FRAME;
         }
         ws_operands_step(&s->v);
-        if (mask == -STACK_ALIGN && value.kind != WS_OPERAND_STACK &&
-            (int64_t)value.addend >= STACK_ALIGN - 1)
-            *ws_map_at(&s->roundings, s->v.stack.items[insn->height - insn->pops].id, NULL) = at;
+        if (mask == -STACK_ALIGN && value.kind != WS_OPERAND_STACK)
+            *ws_map_at(&s->roundings, s->v.stack.items[insn->height - insn->pops].id, NULL) =
+                which && (int64_t)value.addend >= STACK_ALIGN - 1 ? at : WS_NONE;
     }
 }
 
@@ -137,6 +138,15 @@ static void find_base_local(const survey *s)
 
 /* ---- Accesses. ---- */
 
+/* It joins the words of a copy, or looks for a zero byte in each. Unoptimised, that test may be far
+ * from its load. */
+static bool reads_whole_words(const ws_checker *c, const ws_body *body)
+{
+    return ws_shifts_words(c->found, body) ||
+           ws_constant_follows(body, 0, (uint32_t)body->insns.len, (int32_t)0x80808080,
+                               WS_OP_COUNT);
+}
+
 static bool is_base(const survey *s, uint32_t operand)
 {
     uint32_t at = producer_of(s, operand);
@@ -162,7 +172,7 @@ static uint32_t site_flags(const survey *s, const ws_insn *insn, ws_operand base
                      (site.step == WS_STEP_SIZE ? WS_SITE_HEADER | WS_SITE_SIZE : 0u);
     if (info->access != WS_ACCESS_READ)
         return flags | WS_SITE_WRITES;
-    if ((s->shifts_words && insn->op == WS_OP_I32_LOAD) ||
+    if ((s->reads_words && insn->op == WS_OP_I32_LOAD) ||
         ws_scans_string(c->found, s->body, s->v.position))
         flags |= WS_SITE_SCANS;
     flags |= ws_header_read(families, &s->v, inlined);
@@ -350,7 +360,7 @@ void ws_deep_survey(ws_checker *c, const ws_body *body, ws_deep_func *func, ws_d
                 notes->items,
                 .parts = c->found->parts[body->func],
                 .frame_at = WS_NONE,
-                .shifts_words = ws_shifts_words(c->found, body)};
+                .reads_words = reads_whole_words(c, body)};
     if (ws_checks(c, WS_DEEP_FRAMES | WS_DEEP_STATICS) && !(s.parts & WS_PART_INTERNAL)) {
         ws_scope scope = ws_symbols_scope(c->symbols, body->insns.items[0].offset);
         ws_list_frame(&scope, &func->storage);

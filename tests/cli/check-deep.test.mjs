@@ -121,6 +121,24 @@ test('a trace is only analysed, also one that has every value', (t) => {
   assert.match(box.run(['check', 'run.wscope']).stderr, /add --deep/);
 });
 
+test('runs merge, but not with those of plain check', (t) => {
+  const box = sandbox(t);
+  for (const name of ['unset_bit', 'scope_block']) {
+    box.run(['check', '--deep', '-o', `${name}.wscope`, faulty(), name]);
+  }
+  box.ok(['merge', 'unset_bit.wscope', 'scope_block.wscope', '-o', 'wasmscope.wscope']);
+  assert.deepEqual(kindsOf(box), ['uninitialised', 'use-after-scope']);
+  box.run(['check', faulty(), 'leak']);
+  const { stderr } = box.run([
+    'merge',
+    'wasmscope.wscope',
+    'unset_bit.wscope',
+    '-o',
+    'both.wscope',
+  ]);
+  assert.match(stderr, /only one of .* was recorded with --deep/);
+});
+
 test('the verdict says what was not checked', (t) => {
   const box = sandbox(t);
   const bare = box.write('bare.wasm', stripped(readFileSync(faulty())));

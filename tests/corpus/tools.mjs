@@ -28,6 +28,17 @@ function findsAllocator({ program, report, result }) {
   else if (program !== 'sha256') assert.ok(report.heap.allocations > 100 && report.heap.frees > 0);
 }
 
+/** Ruby's collector takes every word on the stack for a pointer, whether it was set or not. */
+function findsOnlyRealFaults({ program, report }) {
+  const inCollector = ({ kind, stack }) =>
+    kind === 'uninitialised' && stack.some((frame) => frame.function.includes('gc_'));
+  assert.deepEqual(
+    report.findings.filter((finding) => program !== 'ruby' || !inCollector(finding)),
+    [],
+  );
+  assert.doesNotMatch(report.warnings.join('\n'), /only in part/);
+}
+
 /**
  * Totals of two runs can be compared only where neither threads, the clock nor chance steer the
  * program. sql.js picks a random file name, and resvg frees objects when the collector finds them.
@@ -60,6 +71,7 @@ export default [
   { args: ['profile'], quick: ['sqlite'], check: samplesWasm },
   { args: ['count'], quick: ['sqlite', 'vips', 'sha256', 'ruby'], check: findsHotFunctions },
   { args: ['check'], status: [0, 98], quick: ['sqlite', 'resvg'], check: findsAllocator },
+  { args: ['check', '--deep'], status: [0, 98, 99], quick: [], check: findsOnlyRealFaults },
   { args: ['heap'], quick: ['webp'], check: findsAllocator },
   { args: ['count', '--stacks'], quick: ['webp'], check: findsHotFunctions },
   { args: ['calls', '--all', '--no-time'], quick: ['sha256', 'webp'], check: callsLikeCount },

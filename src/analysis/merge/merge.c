@@ -7,6 +7,7 @@
 
 #include "analysis/model/sums.h"
 #include "base/json.h"
+#include "recording/writer.h"
 
 enum { FLUSH_BYTES = 1 << 20 };
 
@@ -14,6 +15,7 @@ typedef struct merger {
     const ws_merge_job *job;
     const ws_tool *tool;
     const char *first; /* the path of the first input */
+    bool is_deep;      /* its runs are of `check --deep` */
     ws_buf out;
 
     ws_map written;   /* the hash of a module's chunk type and id, to the hash of its contents */
@@ -48,10 +50,16 @@ static void put_json_chunk(merger *m, uint32_t type, ws_json *json)
     ws_buf_free(json->out);
 }
 
+static bool is_deep(const ws_analysis *run)
+{
+    return run->recording->has_trace && strcmp(run->tool->name, "trace") != 0;
+}
+
 static void begin(merger *m, const ws_analysis *first, const char *path)
 {
     m->tool = first->tool;
     m->first = path;
+    m->is_deep = is_deep(first);
     ws_put_file_header(&m->out);
     ws_json json = {.out = &(ws_buf){0}};
     ws_json_object(&json, NULL);
@@ -64,6 +72,9 @@ static void begin(merger *m, const ws_analysis *first, const char *path)
     ws_json_text(&json, NULL, label);
     ws_json_array_end(&json);
     free(label);
+    ws_argument deep = {"deep", ""};
+    if (m->is_deep)
+        ws_json_arguments(&json, &(ws_arguments){&deep, 1});
     put_json_chunk(m, WS_CHUNK_RUN, &json);
 }
 
@@ -137,6 +148,10 @@ static bool add_run(merger *m, ws_analysis *run, ws_error *err)
         return ws_fail(err, "%s was recorded by `%s` and %s by `%s`", m->first, m->tool->name,
                        recording->path, run->tool->name) ||
                ws_advise(err, "keep each tool's recordings apart");
+    if (is_deep(run) != m->is_deep)
+        return ws_fail(err, "only one of %s and %s was recorded with --deep", m->first,
+                       recording->path) ||
+               ws_advise(err, "keep the two kinds apart");
     if (m->tool->analyzer->is_summed && !ws_analysis_build(run, err))
         return false;
     if ((m->tool->analyzer->is_summed && !ws_sums_add(&m->sums, &run->profile, recording, err)) ||

@@ -32,6 +32,18 @@ CASE(strings_in_unset_buffers)
     }
 }
 
+CASE(own_word_wide_strlen)
+{
+    static _Alignas(4) char text[6] = "hello";
+    const char *at = text;
+    for (;; at += 4) {
+        uint32_t word = *(const volatile uint32_t *)at;
+        sink = N(1) + N(2) + N(3) + N(4) + N(5);
+        if ((word - 0x01010101) & ~word & 0x80808080)
+            break;
+    }
+}
+
 struct padded {
     char tag;
     double value;
