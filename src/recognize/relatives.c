@@ -437,6 +437,8 @@ static void classify(search *s)
         if (may_read_size(s, func))
             WS_PUSH(&rest, func);
     ws_set_tidy(&rest);
+    /* What lies just before the state of dlmalloc or emmalloc is a variable of the program's. */
+    uint32_t span = family->headers ? 1 : FIRST_FIELDS;
     WS_EACH (func, &rest) {
         if (ws_family_has(family, *func) || ws_set_has(&family->helpers, *func))
             continue;
@@ -444,7 +446,7 @@ static void classify(search *s)
             WS_PUSH(&family->chores, *func);
         else if (changes_state(s, *func) || names_state(s, *func) || may_read_size(s, *func))
             WS_PUSH(&family->inliners, *func);
-        else if (is_method(s, *func, FIRST_FIELDS) && facts_of(s, *func)->uses_pointers &&
+        else if (is_method(s, *func, span) && facts_of(s, *func)->uses_pointers &&
                  purity_of(s, *func))
             family->partial = true;
     }

@@ -139,6 +139,23 @@ for (const flags of [['-g'], ['-g', '-O']]) {
   });
 }
 
+test("a function of the static that lies before malloc's state is the program's", (t) => {
+  const box = sandbox(t);
+  const source = `#include <stdlib.h>
+    struct stats { int hits, misses; } stats;
+    __attribute__((noinline)) void bump(volatile struct stats *s) { s->hits++; }
+    int main(void) {
+      bump(&stats);
+      volatile char *volatile text = malloc(3);
+      text[3] = 1;
+      free((void *)text);
+    }`;
+  for (const level of ['-O0', '-O2']) {
+    const built = compileText('stats.c', source, { flags: ['-g', level] });
+    assert.deepEqual(outcome(box, built), [99, 'heap-overflow']);
+  }
+});
+
 test('a program that takes memory for itself is warned of', (t) => {
   const box = sandbox(t);
   const module = compileText(
