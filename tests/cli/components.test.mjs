@@ -71,6 +71,15 @@ test("a trap has its source line, and its offset in the component's file", jco, 
   }
 });
 
+test("a finding's offsets are those of the component's file", jco, (t) => {
+  const box = sandbox(t);
+  const component = adapted(files());
+  box.run(['check', '--leaks=live', component]);
+  const { allocated } = box.report().findings[0];
+  const opcodes = allocated.map(({ offset }) => readFileSync(component)[offset]);
+  assert.deepEqual([...new Set(opcodes)], [0x10], 'call');
+});
+
 test('profile shows the program, and neither adapter nor shim around it', jco, (t) => {
   const box = sandbox(t);
   box.ok(['profile', adapted(files()), 'spin']);

@@ -159,6 +159,7 @@ void ws_profile_stack_frames(ws_profile *profile, uint32_t stack, ws_stack_frame
         const ws_location *location = ws_stack_location(profile, stack);
         const ws_function *function = &profile->functions.items[location->function];
         bool has_offset = function->module != WS_NONE && location->address < UINT32_MAX;
+        const ws_loaded_module *loaded = ws_function_module(profile, location->function);
         for (size_t i = 0; i < count; i++) {
             ws_stack_frame frame = {
                 .source = {ws_function_name(profile, found[i].function),
@@ -167,6 +168,7 @@ void ws_profile_stack_frames(ws_profile *profile, uint32_t stack, ws_stack_frame
                 .func = function->index,
                 .offset = has_offset ? (uint32_t)location->address : WS_NONE,
                 .inlined = i + 1 < count,
+                .file_offset = loaded ? loaded->file_offset : 0,
                 .host = function->kind == WS_FUNCTION_JS,
                 .inferred = ws_function_is_inferred(profile, found[i].function),
             };
