@@ -181,6 +181,23 @@ test('report --coverage lists missed lines, and --fail-under gates', needs('clan
   assert.match(box.run(['report', '--coverage']).stderr, /record with `wasmscope count`/);
 });
 
+test('--module gives the coverage of that module alone', needs('clang'), (t) => {
+  const box = sandbox(t);
+  for (const name of ['one', 'two']) {
+    box.write(
+      `${name}.c`,
+      `int ${name}(void) {\n  return 0;\n}\nint main(void) { return ${name}(); }`,
+    );
+    build(box, `${name}.c`, `${name}.wasm`);
+    box.ok(['count', '-o', 'runs/', `${name}.wasm`]);
+  }
+  box.ok(['count', 'two.wasm']);
+  assert.deepEqual(
+    box.report('runs', '--module=two.wasm', '--fail-under=100').coverage,
+    box.report('--coverage').coverage,
+  );
+});
+
 test('Cobertura is well-formed, and has the lines of lcov', needs('clang', 'python3'), (t) => {
   const name = 'a&b/<"app">.c';
   const box = counted(t, name);

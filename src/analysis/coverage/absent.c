@@ -145,7 +145,7 @@ static const ws_source_functions *functions_of(const finder *f, uint32_t module)
     static const ws_source_functions none;
     const ws_loaded_module *loaded =
         ws_modules_get(f->collector->selection->analysis->modules, module);
-    return ws_has_coverage(loaded) ? ws_symbols_functions(loaded->symbols) : &none;
+    return ws_has_coverage(f->collector, loaded) ? ws_symbols_functions(loaded->symbols) : &none;
 }
 
 void ws_collect_absent(ws_collector *c)

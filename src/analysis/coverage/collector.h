@@ -36,10 +36,12 @@ void ws_collect_module(ws_collector *c, const ws_loaded_module *loaded);
 /* Adds, as never run, the functions of which no module has code. Call it last. */
 void ws_collect_absent(ws_collector *c);
 
-/* Whether `count` instrumented the module, and it has lines. Zeros for any other would be false. */
-static inline bool ws_has_coverage(const ws_loaded_module *loaded)
+/* Whether the module is selected, `count` instrumented it, and it has lines. Zeros for any other
+ * would be false. */
+static inline bool ws_has_coverage(const ws_collector *c, const ws_loaded_module *loaded)
 {
-    return loaded && loaded->plan.data && ws_symbols_has_lines(loaded->symbols);
+    return loaded && ws_module_is_selected(c->selection->analysis, loaded->index) &&
+           loaded->plan.data && ws_symbols_has_lines(loaded->symbols);
 }
 
 #endif

@@ -64,7 +64,7 @@ bool ws_coverage_of(const ws_selection *selection, ws_coverage *coverage, ws_err
         return false;
     for (uint32_t module = 0; module < selection->analysis->recording->modules.len; module++) {
         const ws_loaded_module *loaded = ws_modules_get(selection->analysis->modules, module);
-        if (ws_has_coverage(loaded))
+        if (ws_has_coverage(&c, loaded))
             ws_collect_module(&c, loaded);
     }
     ws_collect_absent(&c);

@@ -185,6 +185,7 @@ static void drop_other_modules(ws_analysis *analysis)
             function->module < analysis->recording->modules.len && selected[function->module];
         if (!functions[i])
             function->calls = function->insns.len = function->branches.len = 0;
+        function->own_calls = function->calls;
     }
     bool *stacks = ws_alloc(profile->stacks.len + 1, sizeof(bool));
     for (uint32_t i = 0; i < profile->stacks.len; i++) {
