@@ -59,6 +59,6 @@ void ws_writer_trap_across(ws_writer *writer, ws_origin origin, const char *mess
                            const uint32_t *offsets, const uint64_t *modules, size_t count,
                            bool fatal);
 /* The last chunk. `reason` is "exit", "trap", "signal" or "halt". */
-void ws_writer_end(ws_writer *writer, int status, const char *reason);
+void ws_writer_end(ws_writer *writer, int status, const char *reason, bool complete);
 
 #endif

@@ -112,11 +112,13 @@ void ws_writer_trap_across(ws_writer *writer, ws_origin origin, const char *mess
     put_object(writer, WS_CHUNK_TRAP, origin, &json);
 }
 
-void ws_writer_end(ws_writer *writer, int status, const char *reason)
+void ws_writer_end(ws_writer *writer, int status, const char *reason, bool complete)
 {
     ws_json json = {.out = &(ws_buf){0}};
     ws_json_object(&json, NULL);
     ws_json_i64(&json, "status", status);
     ws_json_text(&json, "reason", reason);
+    if (!complete)
+        ws_json_bool(&json, "complete", false);
     put_object(writer, WS_CHUNK_END, (ws_origin){0}, &json);
 }

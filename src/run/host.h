@@ -22,6 +22,9 @@ typedef struct ws_run {
     /* How the guest ended, for the host to set. */
     ws_run_result *result;
     const char *reason; /* as for ws_writer_end */
+    /* For a run that is repeated from a trace. */
+    int original_status; /* recorded, but not passed on as ours */
+    bool incomplete;     /* only a part of the original was repeated */
 } ws_run;
 
 typedef struct ws_host_driver {

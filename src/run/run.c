@@ -67,7 +67,8 @@ static bool finish(ws_run *run, ws_error *err)
 {
     /* A closed stderr must not change the exit status. */
     signal(SIGPIPE, SIG_IGN);
-    ws_writer_end(run->writer, run->result->status, run->reason);
+    int status = run->result->status ? run->result->status : run->original_status;
+    ws_writer_end(run->writer, status, run->reason, !run->incomplete);
     char *path = ws_strdup(ws_writer_path(run->writer));
     bool ok = ws_writer_close(run->writer, err) &&
               (!run->tool->examine || access(path, F_OK) != 0 ||

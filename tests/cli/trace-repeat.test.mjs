@@ -55,6 +55,7 @@ for (const ending of ['0', '3', 'trap']) {
       const [live, repeated] = ['live', 'again'].map((name) => box.report(`${name}.wscope`));
       assert.deepEqual(FIGURES[tool](repeated), FIGURES[tool](live), tool);
       assert.deepEqual(repeated.warnings, live.warnings);
+      assert.deepEqual([repeated.status, repeated.complete], [status, true]);
     }
     if (ending !== 'trap') assertRepeats(box, 'run.wscope');
   });
@@ -164,6 +165,19 @@ test('a trace that is cut short is repeated as far as it goes, and says so', (t)
     (name) => box.report(`${name}.wscope`).total,
   );
   assert.ok(recorded > 1000 && Math.abs(recorded - repeated) < 10, `${recorded}, ${repeated}`);
+
+  box.ok(['count', '-o', 'whole.wscope', '--', process.execPath, 'app.cjs']);
+  const gate = box.run(['diff', '--fail-above=2%', 'whole.wscope', 'again.wscope']);
+  assert.equal(gate.status, 1);
+  assert.match(gate.stderr, /again.wscope is incomplete/);
+});
+
+test('--module on a trace matches from any slash of a path', (t) => {
+  const module = wat(TICKER);
+  const { box } = traceScript(t, module, 'load({ tick: () => 1 }).run(2);');
+  const tail = module.split('/').slice(-2).join('/');
+  box.ok(['count', '--module', tail, '-o', 'again.wscope', 'wasmscope.wscope']);
+  assert.equal(box.report('again.wscope').total, box.report().total);
 });
 
 test('a trap that the host caught ends the repeat, which says so', (t) => {

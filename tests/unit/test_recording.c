@@ -165,7 +165,7 @@ static int status_in(const char *path)
 static void finish(ws_writer *writer, int status)
 {
     ws_error err;
-    ws_writer_end(writer, status, "exit");
+    ws_writer_end(writer, status, "exit", true);
     assert_true(ws_writer_close(writer, &err));
 }
 

@@ -92,9 +92,13 @@ static bool open_trace(repetition *r, ws_error *err)
 static bool is_wanted(const repetition *r, const ws_recorded_module *module)
 {
     bool wanted = !r->run->options->modules.len;
-    WS_EACH (glob, &r->run->options->modules)
+    WS_EACH (glob, &r->run->options->modules) {
+        ws_str path = ws_str_of(module->path ? module->path : module->name);
+        char *after_slash = ws_format("*/%s", *glob);
         wanted |= ws_str_glob(ws_str_of(*glob), ws_str_of(module->name)) ||
-                  (module->path && ws_str_glob(ws_str_of(*glob), ws_str_of(module->path)));
+                  ws_str_glob(ws_str_of(*glob), path) || ws_str_glob(ws_str_of(after_slash), path);
+        free(after_slash);
+    }
     return wanted;
 }
 
@@ -178,6 +182,7 @@ static bool repeat(repetition *r, uint32_t instance, ws_error *err)
         return false;
     describe(r);
     r->repeated++;
+    run->incomplete |= !r->script.whole;
     const ws_outcome *outcome = ws_engine_run(r->engine, run->writer, err);
     if (!outcome)
         return false;
@@ -215,7 +220,9 @@ static bool repeat_all(repetition *r, ws_error *err)
 {
     ws_run *run = r->run;
     ws_recording *recording = r->trace->recording;
-    run->reason = "exit";
+    run->reason = recording->ended ? recording->reason : "exit";
+    run->original_status = recording->ended ? recording->status : 0;
+    run->incomplete = !recording->complete;
     for (uint32_t i = 0; i < recording->instances.len && !run->result->abandoned; i++) {
         if (!is_wanted(r, &recording->modules.items[recording->instances.items[i].module]))
             continue;

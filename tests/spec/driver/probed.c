@@ -176,7 +176,8 @@ void probed_finish(probed *module)
     if (module->writer) {
         ws_error err;
         bool trapped = module->ending == WS_ENDING_TRAP;
-        ws_writer_end(module->writer, trapped ? WS_EXIT_TRAPPED : 0, trapped ? "trap" : "exit");
+        ws_writer_end(module->writer, trapped ? WS_EXIT_TRAPPED : 0, trapped ? "trap" : "exit",
+                      true);
         if (!ws_writer_close(module->writer, &err))
             spec_die(&err);
     }
