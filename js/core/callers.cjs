@@ -160,8 +160,8 @@ class Callers {
     if (!written)
       this.#written.set(state, (written = { numbers: new Map(), count: 0, position: 0 }));
     const depth =
-      owner.crossings && owner.base === state.base && owner.memory === state.memory
-        ? (word - (owner.emptyWord ?? word)) / FRAME_BYTES
+      owner.crossings && owner.calls === state.calls
+        ? (word - (owner.calls.emptyWord ?? word)) / FRAME_BYTES
         : 0;
     const key = outer || depth ? JSON.stringify([outer, depth, frames]) : frames;
     let number = written.numbers.get(key);

@@ -13,13 +13,17 @@ const { wrapConstructor, wrapFunction } = require('./patch.cjs');
  * @typedef {object} Owner An instance whose functions are guarded.
  * @property {boolean} passesFunctions Whether function references are among its arguments or results.
  * @property {(word: number, stack: number) => number} [stack] Its export "wasmscope.stack".
- * @property {{before?: number, after: number}} [abandoned] Its words around a call that threw.
+ * @property {CallStack} calls
  * @property {Crossings} [crossings]
  * @property {() => number | undefined} [called] Tells the tool who is calling, unless it is nobody new.
  * @property {(token: number) => void} [returned] Takes what `called` gave.
  * @property {WebAssembly.Memory} [memory] Its probe memory.
- * @property {number} [base]
- * @property {number} [emptyWord] That of its stack outside any call.
+ *
+ * @typedef {object} CallStack That of an instance, or of several that are dynamically linked.
+ * @property {number} base Of the first of them.
+ * @property {WebAssembly.Global} [word] The import of that name.
+ * @property {number} [emptyWord] Its word outside any call.
+ * @property {{before?: number, after: number}} [abandoned] Its words around a call that threw.
  *
  * @typedef {object} Crossings The exports of src/wasm/layout.h with these names.
  * @property {() => void} enter
@@ -46,8 +50,8 @@ const { bind } = Function.prototype;
  */
 function enter(owner, stack) {
   const word = stack(0, 0);
-  const { abandoned } = owner;
-  owner.abandoned = undefined;
+  const { abandoned } = owner.calls;
+  owner.calls.abandoned = undefined;
   if (!abandoned?.before || word !== abandoned.after) return word;
   stack(abandoned.before, 0);
   return abandoned.before;
@@ -214,7 +218,7 @@ class Guards {
         how = this.#opaque;
         return result;
       } catch (error) {
-        if (owner.stack) owner.abandoned = { before: word, after: owner.stack(0, 0) };
+        if (owner.stack) owner.calls.abandoned = { before: word, after: owner.stack(0, 0) };
         thrown(error);
         throw error; // node-do-not-add-exception-line
       } finally {

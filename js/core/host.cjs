@@ -11,7 +11,7 @@ const { Suspensions } = require('./suspensions.cjs');
 
 /** @import {Frame} from './callers.cjs' */
 /** @import {Codec, Put} from './chunks.cjs' */
-/** @import {Owner} from './guards.cjs' */
+/** @import {CallStack, Owner} from './guards.cjs' */
 /** @import {Limits} from './instrumented.cjs' */
 /** @import {State} from './lifetimes.cjs' */
 /** @import {Saver, Source} from './regions.cjs' */
@@ -39,7 +39,7 @@ const WASM_PAGE = 65536;
 /** So many instances of a module are told apart; where the tool allows it, later ones add up. */
 const POOL_AFTER = 32;
 
-const { Memory } = WebAssembly;
+const { Global, Memory } = WebAssembly;
 const exportsGetter = Object.getOwnPropertyDescriptor(
   WebAssembly.Instance.prototype,
   'exports',
@@ -94,6 +94,8 @@ class Host {
   #instances = new WeakMap();
   /** @type {WeakMap<WebAssembly.Memory, WebAssembly.Memory>} By guest memory. */
   #probeMemories = new WeakMap();
+  /** @type {WeakMap<WebAssembly.Memory, CallStack>} By probe memory. */
+  #linkedStacks = new WeakMap();
   /** @type {Map<bigint, {made: number, pool?: State}>} */
   #populations = new Map();
   /** @type {Set<string>} */
@@ -151,10 +153,12 @@ class Host {
     let guest;
     /** @type {State | undefined} */
     let state;
+    /** @type {CallStack | undefined} */
+    let linked;
     /** @type {Owner | undefined} */
     const owner =
       (info.layout.guarded || info.layout.js_stacks) && this.guards.enabled
-        ? { passesFunctions: info.layout.passes_functions }
+        ? { passesFunctions: info.layout.passes_functions, calls: { base: 0 } }
         : undefined;
     // Our imports follow the application's, so the guest's memory is known when this first runs.
     const getState = () => (state ??= this.#open(this.#stateFor(info, guest), info, guest));
@@ -176,6 +180,8 @@ class Host {
     };
     const ours = reader((name) => {
       const limits = info.layout.guest_memories.find(({ index }) => name === `guest${index}`);
+      if (name === 'word') return (linked ??= this.#linkedStack(getState())).word;
+      if (name === 'first_base') return (linked ??= this.#linkedStack(getState())).base;
       if (!limits) return this.#hostImport(getState(), name);
       const memory = createMemory(limits, GuestMemory);
       if (limits.index === 0) guest = memory;
@@ -192,10 +198,12 @@ class Host {
         const exports = info.originalExports(exportsGetter?.call(instance), imported);
         registrations.guest.memory = guest ?? Object.values(exports).find(isMemory);
         const stack = service(instance, 'stack');
-        if (stack) {
+        const calls = (getState().calls = linked ?? { base: getState().base });
+        if (stack && calls.emptyWord === undefined) {
           this.suspensions.follow(stack, info.layout.stack_frames ? state?.memory : undefined);
         }
         if (owner) {
+          owner.calls = calls;
           this.#connect(owner, instance, getState());
           for (const [name, value] of Object.entries(exports)) {
             this.guards.adopt(value, owner);
@@ -205,7 +213,7 @@ class Host {
         this.#instances.set(instance, { state: getState(), info, exports: Object.freeze(exports) });
         this.lifetimes.add(getState(), instance, info.needsInstance);
         service(instance, 'start')?.();
-        if (owner) owner.emptyWord = owner.stack?.(0, 0);
+        calls.emptyWord ??= stack?.(0, 0);
         return instance;
       },
       fail: (/** @type {any} */ error) => {
@@ -228,7 +236,6 @@ class Host {
     if (enter && leave) {
       owner.crossings = { enter, leave, result };
       owner.memory = state.memory;
-      owner.base = state.base;
     }
     if (!called) return;
     owner.returned = returned;
@@ -363,6 +370,20 @@ class Host {
     const missing = limits.min - memory.buffer.byteLength / WASM_PAGE;
     if (missing > 0) memory.grow(missing);
     return { memory, base: memory.grow(pages) * WASM_PAGE };
+  }
+
+  /**
+   * The stack of calls of all the dynamically linked instances that have this one's probe memory.
+   * @param {State} state
+   */
+  #linkedStack({ memory, base }) {
+    const key = /** @type {WebAssembly.Memory} */ (memory);
+    const calls = this.#linkedStacks.get(key) ?? {
+      base,
+      word: new Global({ value: 'i32', mutable: true }),
+    };
+    this.#linkedStacks.set(key, calls);
+    return calls;
   }
 
   /**

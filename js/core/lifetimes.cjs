@@ -5,6 +5,7 @@
 'use strict';
 
 /** @import {Origin} from './chunks.cjs' */
+/** @import {CallStack} from './guards.cjs' */
 /** @import {Platform} from './host.cjs' */
 /** @import {Layout} from './instrumented.cjs' */
 /** @import {Saver} from './regions.cjs' */
@@ -16,6 +17,7 @@
  * @property {boolean} pooled
  * @property {WebAssembly.Memory} [memory]
  * @property {number} base
+ * @property {CallStack} [calls] Of its latest instance.
  * @property {boolean} [threaded] Whether instances on other threads may have the same `memory`.
  * @property {Saver} [saver] Set once it is in the recording.
  * @property {BigInt64Array} [counters] Where `put` stores, during a dump.

@@ -48,6 +48,10 @@ typedef enum ws_heap_event_kind {
 /* In place of a call's offset, a WS_EVENT_STACK may have this bit and a number from the host's
  * `callers` (wasm/layout.h). It is then its parent, as called from that JavaScript. */
 #define WS_SITE_CALLERS UINT32_C(0x80000000)
+/* Or it has this bit alone of the two, and the low bits of a module's tag. It is then its parent,
+ * and its children are calls in that module, whichever instance logs them. */
+#define WS_SITE_MODULE UINT32_C(0x40000000)
+#define WS_SITE_TAG (WS_SITE_MODULE - 1)
 
 typedef enum ws_collector_step {
     WS_COLLECTOR_STARTS,

@@ -23,10 +23,17 @@ enum {
 };
 
 /* A function that calls stores the call's offset in its frame as one u64, which also clears
- * `stack`: the run-time's cache of the id of the stack that ends here. */
+ * `stack`: the run-time's cache of the id of the stack that ends here.
+ *
+ * Dynamically linked modules share their frames. They store WS_FRAME_TAGGED and their tag in
+ * `stack`. Those without a main function add WS_FRAME_LIBRARY to `site`, so that it is never taken
+ * for a place in another module's. */
 typedef struct ws_heap_frame {
     uint32_t site, stack;
 } ws_heap_frame;
+
+#define WS_FRAME_TAGGED UINT32_C(0x80000000)
+#define WS_FRAME_LIBRARY UINT32_C(0x40000000)
 
 /* An allocator's entry point, as one u32: its ws_entry_role, and these. */
 enum {

@@ -4,6 +4,9 @@
  *   memory            the probe memory (ws_layout.memory), created by the host
  *   guestN            the guest's own memory N, created by the host (ws_layout.guest_memories)
  *   base              an immutable i32 global: the address of this instance's block (see sharing)
+ *   word, first_base  only from a JavaScript host, for instances that share one stack of calls. All
+ *                     those of a thread that have one probe memory get the same two globals: a
+ *                     mutable i32 that starts at 0, and the `base` of the first of them
  *   drain(i32 entry)  saves the stream whose directory entry is at that address: the host writes
  *                     [begin, end) at `position`, adds its length to `position`, sets end = begin
  *   now() -> f64      the recording's clock, in nanoseconds

@@ -191,8 +191,11 @@ test('faults in a side module are found on blocks of either module', needs('emcc
   const main = build('check/plugin-host.c', [...lean, '-sMAIN_MODULE=2', side]);
   for (const built of [side, main]) cpSync(dirname(built), box.dir, { recursive: true });
 
-  const markOf = ([{ file, line }]) =>
-    /@(\w+)/.exec(readFileSync(file, 'utf8').split('\n')[line - 1])?.[1];
+  const markOf = (frames) =>
+    frames
+      .filter(({ file }) => /plugin(-host)?\.c$/.test(file))
+      .map(({ file, line }) => /@(\w+)/.exec(readFileSync(file, 'utf8').split('\n')[line - 1])?.[1])
+      .join('<');
   const found = (fault) => {
     box.run(['check', '--', process.execPath, 'plugin-host.js', fault]);
     const { findings, heap_checked, leaks_checked, warnings } = box.report();
@@ -203,12 +206,11 @@ test('faults in a side module are found on blocks of either module', needs('emcc
     );
   };
   assert.deepEqual(found('none'), []);
-  assert.deepEqual(found('overflow'), ['heap-overflow fill ours']);
-  assert.deepEqual(found('stale'), ['use-after-free fill ours']);
-  // The stack of an allocation or a free has the frames of the allocator's module.
-  assert.deepEqual(found('twice'), ['double-free twice ours']);
-  assert.deepEqual(found('past'), ['heap-overflow past theirs']);
-  assert.deepEqual(found('lost'), ['leak theirs']);
+  assert.deepEqual(found('overflow'), ['heap-overflow fill<first ours']);
+  assert.deepEqual(found('stale'), ['use-after-free fill<again ours']);
+  assert.deepEqual(found('twice'), ['double-free drop<twice ours']);
+  assert.deepEqual(found('past'), ['heap-overflow past make<theirs']);
+  assert.deepEqual(found('lost'), ['leak make<theirs']);
 });
 
 test('threads share one heap', needs('emcc'), (t) => {

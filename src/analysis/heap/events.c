@@ -270,17 +270,32 @@ static void on_finding(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *
             ws_replay_class_name(r, heap, raw.detail[WS_DETAIL_CLASS]);
 }
 
+/* The module of a tag may be missing from a damaged recording. */
+static uint32_t tagged_module(const ws_replayed_heap *heap, uint32_t tag)
+{
+    WS_EACH (log, &heap->logs)
+        if (!((log->module_tag ^ tag) & WS_SITE_TAG))
+            return log->module;
+    return WS_NONE;
+}
+
 static void on_stack(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *log)
 {
     ws_profile *profile = &r->analysis->profile;
-    bool has_callers = log->event.size & WS_SITE_CALLERS && !(heap->plan.flags & WS_PLAN_TRACED);
-    uint32_t stack = has_callers
-                         ? ws_replay_callers(r, heap, log)
-                         : ws_profile_stack(profile, ws_replay_stack(r, heap, log->event.address),
-                                            ws_profile_wasm_location(
-                                                profile, log->module,
-                                                ws_replay_call_offset(r, heap, log->event.size)));
-    *ws_map_at(&r->stacks, ws_pair(heap->index, log->event.head >> 8), NULL) = ws_pair(stack, 0);
+    uint32_t site = log->event.size, marks = heap->plan.flags & WS_PLAN_TRACED ? 0 : site;
+    uint64_t id = ws_pair(heap->index, log->event.head >> 8);
+    uint32_t stack = ws_replay_stack(r, heap, log->event.address);
+    const uint64_t *other = ws_map_find(&r->modules, ws_pair(heap->index, log->event.address));
+    uint32_t module = other ? (uint32_t)*other : log->module;
+    if (marks & WS_SITE_CALLERS)
+        stack = ws_replay_callers(r, heap, log);
+    else if (marks & WS_SITE_MODULE)
+        *ws_map_at(&r->modules, id, NULL) = tagged_module(heap, site);
+    else if (module != WS_NONE)
+        stack = ws_profile_stack(
+            profile, stack,
+            ws_profile_wasm_location(profile, module, ws_replay_call_offset(r, heap, site)));
+    *ws_map_at(&r->stacks, id, NULL) = ws_pair(stack, 0);
 }
 
 static void on_failure(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *log)

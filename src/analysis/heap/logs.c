@@ -74,7 +74,10 @@ static void add_instance(ws_replay *r, ws_map *by_id, uint32_t index)
                              ws_modules_name(r->analysis->modules, instance->module));
         return;
     }
-    ws_heap_log log = {.instance = index, .module = instance->module, .resources = plan.resources};
+    ws_heap_log log = {.instance = index,
+                       .module = instance->module,
+                       .module_tag = plan.module_tag,
+                       .resources = plan.resources};
     ws_stream_open(&log.stream, recording, index,
                    deep ? WS_DEEP_REGION_EVENTS : WS_HEAP_REGION_EVENTS);
     advance(&log);
@@ -209,6 +212,7 @@ void ws_replay_free(ws_replay *r)
     WS_FREE(&r->heaps);
     WS_FREE(&r->losses);
     ws_map_free(&r->stacks);
+    ws_map_free(&r->modules);
     ws_map_free(&r->blocks);
     ws_site_index_free(&r->sites);
     ws_map_free(&r->trims);

@@ -15,7 +15,7 @@ enum { WS_MAX_PAYLOAD = 256 };
 typedef struct ws_heap_log {
     ws_stream stream;
     ws_bytes piece;
-    uint32_t instance, module;
+    uint32_t instance, module, module_tag;
     bool ended;
     ws_heap_event event; /* the next, unless `ended` */
     uint8_t payload[WS_MAX_PAYLOAD];
@@ -89,8 +89,9 @@ typedef struct ws_replay {
     ws_analysis *analysis;
     ws_heap *out;
     WS_VEC(ws_replayed_heap) heaps;
-    ws_map stacks; /* (heap, id) to (the profile's stack, site + 1) */
-    ws_map blocks; /* (heap, address) to ((site + 1) << 1 | between, size) */
+    ws_map stacks;  /* (heap, id) to (the profile's stack, site + 1) */
+    ws_map blocks;  /* (heap, address) to ((site + 1) << 1 | between, size) */
+    ws_map modules; /* (heap, id) of a stack with WS_SITE_MODULE to that module */
     ws_site_index sites;
     ws_map bare_stacks; /* a stack with JavaScript to (the one without, 1 if it is not sampled) */
     ws_map trims;       /* (heap, stack id) at which an inlined memalign has trimmed its block */

@@ -3,7 +3,8 @@
 
 enum { RETURN_AREA = 8, RETURN_AREA_BYTES = 24 };
 
-WS_GUEST_EXPORT void heap_start(thread *t, ws_guest_region *events, uint32_t statics_end);
+WS_GUEST_EXPORT void heap_start(thread *t, ws_guest_region *events, frame *frames,
+                                uint32_t statics_end);
 WS_GUEST_EXPORT void heap_grew(thread *t, frame *top, uint32_t site);
 WS_GUEST_EXPORT void heap_mark(thread *t, uint32_t number);
 WS_GUEST_EXPORT void heap_enter(thread *t);
@@ -11,8 +12,9 @@ WS_GUEST_EXPORT void heap_leave(thread *t, frame *top, uint32_t how);
 WS_GUEST_EXPORT void heap_finish(thread *t, frame *top, uint32_t trapped);
 
 /* `statics_end` is 0 unless the module is position-independent. */
-void heap_start(thread *t, ws_guest_region *events, uint32_t statics_end)
+void heap_start(thread *t, ws_guest_region *events, frame *frames, uint32_t statics_end)
 {
+    t->frames = frames;
     t->base = (uint8_t *)t - WS_AT_THREAD;
     t->events = events;
     t->time_stride = 1;

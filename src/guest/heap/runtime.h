@@ -45,6 +45,7 @@ typedef struct span {
 typedef struct thread {
     ws_heap_config config;
     uint8_t *base;
+    frame *frames;
     ws_guest_region *events;
     ledger_writer ledger;
     uint32_t root;
@@ -159,7 +160,7 @@ static inline void tick(thread *t)
 
 static inline frame *first_frame(const thread *t)
 {
-    return (frame *)(t->base + WS_AT_FRAMES);
+    return t->frames;
 }
 
 /* An exception that leaves the allocator leaves `busy` set, but the mark soon goes. */

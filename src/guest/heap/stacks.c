@@ -49,7 +49,9 @@ bool stacks_start(thread *t)
     if (!grow(t))
         return false;
     t->last_asked = new_node(t, 0, 0);
-    t->root = first_frame(t)[-1].stack = t->last_asked->id;
+    t->root = t->last_asked->id;
+    if (!first_frame(t)[-1].stack)
+        first_frame(t)[-1].stack = t->root;
     return true;
 }
 
@@ -84,14 +86,31 @@ HOT uint32_t stack_child(thread *t, uint32_t parent, uint32_t site)
     return node->id;
 }
 
+COLD static uint32_t linked_child(thread *t, uint32_t parent, const frame *f)
+{
+    uint32_t tag = f->stack & WS_SITE_TAG;
+    if (tag != (t->config.module_tag & WS_SITE_TAG)) {
+        uint32_t in_module = stack_child(t, parent, WS_SITE_MODULE | tag);
+        if (in_module == parent || last_id >= WS_HEAP_MAX_STACKS)
+            return parent;
+        parent = in_module;
+    }
+    return stack_child(t, parent, f->site & ~WS_FRAME_LIBRARY);
+}
+
 /* Only the frames that have made a call since the last time are looked up. */
 HOT uint32_t stack_below(thread *t, frame *top)
 {
     frame *known = top - 1;
-    while (!known->stack)
+    while ((int32_t)known->stack <= 0)
         known--;
     uint32_t id = known->stack;
-    while (++known < top)
-        known->stack = id = known->site > ALLOCATOR_MARK ? stack_child(t, id, known->site) : id;
+    while (++known < top) {
+        if (known->stack)
+            id = linked_child(t, id, known);
+        else if (known->site > ALLOCATOR_MARK)
+            id = stack_child(t, id, known->site);
+        known->stack = id;
+    }
     return id;
 }

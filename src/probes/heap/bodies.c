@@ -71,9 +71,9 @@ static void emit_enter(ws_heap_func *f)
     f->frame = ws_emit_local(f->e, WS_I32);
     ws_emit_index(f->e, WS_OP_GLOBAL_GET, f->pass->top);
     ws_emit_tee(f->e, f->frame);
-    ws_emit_instance(f->pass, f->e, WS_FRAMES_LIMIT);
+    ws_emit_frames(f->pass, f->e, WS_FRAMES_LIMIT);
     ws_emit_get(f->e, f->frame);
-    ws_emit_instance(f->pass, f->e, WS_FRAMES_LIMIT);
+    ws_emit_frames(f->pass, f->e, WS_FRAMES_LIMIT);
     ws_emit(f->e, WS_OP_I32_LT_U);
     ws_emit(f->e, WS_OP_SELECT);
     ws_emit_set(f->e, f->frame);
@@ -96,6 +96,17 @@ static bool main_never_returns(const ws_heap_func *f, const ws_insn *call)
            (start == config->mains[0][0] || start == config->mains[1][0]);
 }
 
+/* A ws_heap_frame, as a number. */
+static uint64_t frame_of(const ws_heap_job *pass, const ws_insn *call)
+{
+    if (pass->first_base == WS_NONE)
+        return call->offset;
+    return ws_pair(
+        WS_FRAME_TAGGED | pass->config.module_tag,
+        call->offset |
+            (pass->found.mains.len || pass->found.possible_mains.len ? 0 : WS_FRAME_LIBRARY));
+}
+
 static void emit_push(const ws_heap_func *f, const ws_insn *call)
 {
     if (f->parts & WS_PART_TRANSPARENT || ws_op_has(call->op, WS_FLAG_STOPS) ||
@@ -104,7 +115,7 @@ static void emit_push(const ws_heap_func *f, const ws_insn *call)
         return;
     }
     ws_emit_get(f->e, f->frame);
-    ws_emit_i64(f->e, call->offset);
+    ws_emit_i64(f->e, frame_of(f->pass, call));
     ws_emit_mem(f->e, WS_OP_I64_STORE, f->pass->probe->memory, 0);
     ws_emit_get(f->e, f->frame);
     ws_emit_op_i32(f->e, WS_OP_I32_ADD, sizeof(ws_heap_frame));

@@ -10,6 +10,16 @@ void ws_emit_instance(const ws_heap_job *pass, ws_emitter *e, uint32_t at)
     ws_emit_op_i32(e, WS_OP_I32_ADD, at);
 }
 
+void ws_emit_frames(const ws_heap_job *pass, ws_emitter *e, uint32_t at)
+{
+    if (pass->first_base == WS_NONE) {
+        ws_emit_instance(pass, e, at);
+        return;
+    }
+    ws_emit_index(e, WS_OP_GLOBAL_GET, pass->first_base);
+    ws_emit_op_i32(e, WS_OP_I32_ADD, at);
+}
+
 void ws_emit_widen(const ws_heap_job *pass, ws_emitter *e)
 {
     if (!pass->found.facts.wide)

@@ -70,6 +70,7 @@ typedef struct ws_heap_job {
 
     uint32_t base_global; /* holds the instance's base; WS_NONE if that is `base` */
     uint32_t base;
+    uint32_t first_base; /* global: the base of the instance that has the frames; or WS_NONE */
     uint32_t top; /* global: the address of the frame that the next function called may use */
     uint32_t stack_low, stack_size; /* globals: the guest's stack in use; WS_NONE if unchecked */
     uint32_t call_entry;
@@ -99,6 +100,8 @@ typedef struct ws_heap_func {
 
 /* Pushes an address in the instance's block. */
 void ws_emit_instance(const ws_heap_job *pass, ws_emitter *e, uint32_t at);
+/* The same in the block that has its frames. */
+void ws_emit_frames(const ws_heap_job *pass, ws_emitter *e, uint32_t at);
 /* Pushes the end of the frames of the function's callers. */
 void ws_emit_top(const ws_heap_func *f);
 /* Turn a guest address on the stack into an i64, and into an i32. */

@@ -31,7 +31,11 @@ static void write_start(ws_heap_job *pass)
     ws_emitter *e = ws_begin_procedure(pass, WS_NO_TYPES, "wasmscope.heap_start", &func);
     ws_emit_instance(pass, e, WS_AT_C_STACK_TOP);
     ws_emit_index(e, WS_OP_GLOBAL_SET, pass->runtime.stack_pointer);
-    ws_emit_instance(pass, e, WS_AT_FRAMES);
+    /* A side module may be loaded during a call. */
+    ws_emit_index(e, WS_OP_GLOBAL_GET, pass->top);
+    ws_emit_frames(pass, e, WS_AT_FRAMES);
+    ws_emit_index(e, WS_OP_GLOBAL_GET, pass->top);
+    ws_emit(e, WS_OP_SELECT);
     ws_emit_index(e, WS_OP_GLOBAL_SET, pass->top);
     uint32_t words[sizeof pass->config / sizeof(uint32_t)];
     memcpy(words, &pass->config, sizeof words);
@@ -42,6 +46,7 @@ static void write_start(ws_heap_job *pass)
     }
     ws_emit_instance(pass, e, WS_AT_THREAD);
     ws_emit_instance(pass, e, events - base);
+    ws_emit_frames(pass, e, WS_AT_FRAMES);
     emit_static(pass, e,
                 pass->found.facts.memory_base == WS_NONE ? 0 : pass->found.map.relocatable_size);
     ws_emit_runtime(pass, e, "heap_start");
@@ -91,6 +96,12 @@ static bool link_runtime(ws_heap_job *pass, ws_error *err)
     ws_probe *probe = pass->probe;
     bool shared = ws_probe_has_siblings(probe);
     pass->base_global = shared ? ws_probe_share(probe, WS_INSTANCE_BYTES / WS_PAGE) : WS_NONE;
+    bool shares_frames =
+        probe->request->host == WS_HOST_JS && ws_module_custom(probe->module, "dylink.0");
+    if (shares_frames) {
+        pass->first_base = ws_import_global(probe->rw, WS_HOST_MODULE, "first_base", WS_I32, false);
+        pass->top = ws_import_global(probe->rw, WS_HOST_MODULE, "word", WS_I32, true);
+    }
     if (!ws_link(&pass->runtime, probe, "heap", ws_heap_resolve, pass, err))
         return false;
     if (pass->check) {
@@ -101,7 +112,8 @@ static bool link_runtime(ws_heap_job *pass, ws_error *err)
     if (probe->request->host == WS_HOST_JS)
         pass->config.spare = ws_probe_reserve(probe, WS_SPARE_BYTES);
     pass->base = shared ? 0 : ws_probe_reserve(probe, WS_INSTANCE_BYTES);
-    pass->top = ws_add_global(probe->rw, WS_I32, 0);
+    if (!shares_frames)
+        pass->top = ws_add_global(probe->rw, WS_I32, 0);
     ws_offer_stack(probe, pass->top, true);
     return true;
 }
@@ -160,7 +172,7 @@ static bool run(ws_probe *probe, bool check, ws_error *err)
     ws_heap_job *pass = ws_alloc(1, sizeof *pass);
     pass->probe = probe;
     pass->check = check;
-    pass->stack_low = WS_NONE;
+    pass->stack_low = pass->first_base = WS_NONE;
     pass->needs = ws_alloc(probe->module->funcs.len + 1, sizeof *pass->needs);
     bool ok = probe->module->memories.len ? instrument(pass, &plan, err)
                                           : ws_rewriter_bodies(probe->rw, NULL, NULL, err);

@@ -11,10 +11,10 @@ int main(int argc, char **argv)
 {
     const char *fault = argc > 1 ? argv[1] : "";
     char *ours = malloc(10); /* @ours */
-    plugin_fill(ours, strcmp(fault, "overflow") ? 10 : 11);
+    plugin_fill(ours, strcmp(fault, "overflow") ? 10 : 11); /* @first */
     plugin_drop(ours);
     if (!strcmp(fault, "stale"))
-        plugin_fill(ours, 1);
+        plugin_fill(ours, 1); /* @again */
     if (!strcmp(fault, "twice"))
         plugin_drop(ours); /* @twice */
 

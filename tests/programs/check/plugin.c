@@ -12,7 +12,7 @@ void plugin_fill(char *block, int bytes)
 
 char *plugin_make(int bytes)
 {
-    seen = malloc(bytes);
+    seen = malloc(bytes); /* @make */
     char *block = seen;
     seen = NULL;
     return block;
@@ -20,7 +20,7 @@ char *plugin_make(int bytes)
 
 void plugin_drop(char *block)
 {
-    free(block);
+    free(block); /* @drop */
     seen = NULL;
 }
 
