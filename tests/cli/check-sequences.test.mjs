@@ -54,6 +54,12 @@ for (const [name, build] of Object.entries(cBuilds)) {
   });
 }
 
+test('an inlined realloc may copy a chunk that emmalloc has just grown', needs('emcc'), (t) => {
+  const box = sandbox(t);
+  box.ok(['check', ...emscripten('emmalloc', '-O3'), '34']);
+  assert.deepEqual(kindsOf(box.report()), []);
+});
+
 const rustFaults = ['heap-overflow', 'mismatched-free', 'use-after-free'];
 const rustBuilds = {
   'for debugging': (crate) => rustOn(crate, 'dev'),

@@ -38,11 +38,27 @@ static bool low_memory_is_used(const thread *t, const ws_heap_finding *finding, 
     return used_from < end;
 }
 
+/* emmalloc aligns a new chunk by growing the one before it. That may be the chunk which an inlined
+ * realloc has measured, and is about to copy whole. */
+static bool copies_grown_chunk(const thread *t, const block *b, const ws_heap_finding *finding)
+{
+    uint32_t flags = t->config.families[b->family].flags;
+    return flags & WS_FAMILY_FOOTERS && b->state == BLOCK_LIVE && !b->exact && !b->red_zone &&
+           finding->action == WS_READS && finding->address >= b->address &&
+           (uint64_t)finding->address + finding->bytes - b->address <=
+               chunk_room(flags, b->address);
+}
+
 static bool attribute_to_block(thread *t, ws_heap_finding *finding)
 {
     if (!lock(t))
         return false;
-    const block *b = attribute(finding);
+    block *b = attribute(finding);
+    if (b && copies_grown_chunk(t, b, finding)) {
+        open_chunk(t, b);
+        unlock(t);
+        return false;
+    }
     bool freed = b && b->state == BLOCK_FREED && finding->first_bad - b->address < b->size;
     finding->kind = freed ? WS_USE_AFTER_FREE : WS_HEAP_OVERFLOW;
     if (!freed && finding->action == WS_WRITES)
