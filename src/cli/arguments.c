@@ -63,8 +63,8 @@ static void describe_to_getopt(parser *p)
             ws_buf_printf(&p->letters, "%c%s", option->letter, option->value ? ":" : "");
     }
     WS_PUSH(&p->longs, (struct option){0});
-    optind = 0; /* starts afresh, at the word after the name */
-    (void)getopt(1, p->words, "+");
+    optind = 0;               /* starts afresh, at the word after the name */
+    getopt(1, p->words, "+"); /* NOLINT(bugprone-unused-return-value): it is given no word */
 }
 
 static bool unknown_option(const parser *p, const char *word, ws_str name, ws_error *err)

@@ -126,6 +126,29 @@ for (const level of ['-O0', '-O2']) {
   });
 }
 
+test('a finding at a static variable names it', (t) => {
+  const box = sandbox(t);
+  const source = `#include <stdlib.h>
+    static const int limits[4] = {1, 2, 3, 4};
+    static char spare[32];
+    int main(void) {
+      free(malloc(1));
+      ((volatile int *)limits)[2] = 0;
+      char *volatile pointer = spare + 16;
+      free(pointer);
+    }`;
+  box.run(['check', compileText('statics.c', source, { flags: ['-g', '-O0'] })]);
+  const { findings } = box.report();
+  assert.deepEqual(
+    findings.map(({ kind, variable: { name, bytes, line } }) => [kind, name, bytes, line]),
+    [
+      ['write-to-constant', 'limits', 16, 2],
+      ['invalid-free', 'spare', 32, 3],
+    ],
+  );
+  assert.match(findings[0].message, /in `limits` \(16 bytes, declared at statics\.c:2\)/);
+});
+
 test('an optimiser that merges the forms of delete causes no mismatch', needs('emcc'), (t) => {
   const program = emscripten('check/misuse.cpp', '-Os', '--profiling-funcs', '-std=c++17');
   assert.deepEqual(outcome(sandbox(t), ...node(program)), [0]);

@@ -69,7 +69,10 @@ test('a long trace keeps its blocks in the cache', (t) => {
 test("blocks that JavaScript allocates in a stripped module are the host's", (t) => {
   const box = sandbox(t);
   const library = compileText('library.c', 'void mark(char *block) { block[3] = 1; }', {
-    link: ['-mexec-model=reactor', '-Wl,--export=calloc,--export=malloc,--export=free,--export=mark'],
+    link: [
+      '-mexec-model=reactor',
+      '-Wl,--export=calloc,--export=malloc,--export=free,--export=mark',
+    ],
   });
   box.write('library.wasm', stripped(readFileSync(library)));
   const script = `const module = new WebAssembly.Module(fs.readFileSync('library.wasm'));

@@ -371,7 +371,7 @@ static void start_profile(builder *b)
     ws_profile_metric(b->profile, "calls", "calls");
     b->profile->has_stacks = b->profile->has_calls = true;
     uint64_t span = b->recording->end_time - b->recording->start_time;
-    b->slice = span ? span / SLICES + 1 : UINT64_MAX;
+    b->slice = span ? WS_MAX(span / SLICES + 1, 1) : UINT64_MAX;
 }
 
 static bool build(ws_analysis *analysis, ws_error *err)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/heap/replay.h"
+#include "symbols/variables/storage.h"
 
 enum { MAX_POINTS = 4096 };
 
@@ -248,6 +249,24 @@ ws_finding ws_finding_of(const ws_replay *r, const ws_replayed_heap *heap,
                         .detail = {raw->detail[0], raw->detail[1], raw->detail[2]}};
 }
 
+static void name_static(const ws_replay *r, uint32_t module, ws_finding *finding)
+{
+    const ws_loaded_module *loaded = ws_modules_get(r->analysis->modules, module);
+    ws_variables *variables = loaded ? ws_symbols_variables(loaded->symbols) : NULL;
+    ws_stored_vec statics = {0};
+    if (variables)
+        ws_list_statics(variables, &statics);
+    WS_EACH (each, &statics) {
+        if (!each->name || finding->address - each->address >= each->size)
+            continue;
+        finding->storage = WS_IN_STATICS;
+        finding->variable = each->name;
+        finding->declared = each->declared;
+        finding->block_size = each->size;
+    }
+    WS_FREE(&statics);
+}
+
 static void on_finding(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *log)
 {
     ws_heap_finding raw;
@@ -262,6 +281,8 @@ static void on_finding(ws_replay *r, const ws_replayed_heap *heap, ws_heap_log *
     memcpy(&count, log->counts.data + log->event.address * sizeof count, sizeof count);
     WS_PUSH(&r->out->findings, ws_finding_of(r, heap, &raw, log->event.head >> 8));
     WS_LAST(&r->out->findings).count = WS_MAX(count, 1);
+    if ((raw.kind == WS_WRITE_TO_CONSTANT || raw.kind == WS_INVALID_FREE) && !raw.block)
+        name_static(r, log->module, &WS_LAST(&r->out->findings));
     if (raw.kind <= WS_USE_AFTER_FREE && !(heap->plan.flags & WS_PLAN_ASSEMBLYSCRIPT) &&
         raw.detail[WS_DETAIL_NOTICED] <= WS_NOTICED_AT_END)
         WS_LAST(&r->out->findings).noticed = raw.detail[WS_DETAIL_NOTICED];

@@ -57,6 +57,16 @@ static void put_variable(ws_buf *out, const ws_finding *f)
     ws_buf_put_u8(out, ')');
 }
 
+/* For an address that is in no block. */
+static void put_region(ws_buf *out, const ws_finding *f, const char *remark)
+{
+    if (f->variable) {
+        ws_buf_put_text(out, ", in ");
+        put_variable(out, f);
+    }
+    ws_buf_put_text(out, remark);
+}
+
 static void put_block(ws_buf *out, const ws_finding *f)
 {
     if (f->storage != WS_IN_HEAP) {
@@ -246,7 +256,7 @@ void ws_finding_describe(const ws_finding *f, ws_buf *out)
         if (f->has_block)
             put_position(out, f);
         else
-            ws_buf_put_text(out, ", which the allocator did not give out");
+            put_region(out, f, ", which the allocator did not give out");
     } else {
         ws_buf_put_text(out, f->action == WS_WRITES ? "write of " : "read of ");
         put_count(out, f->bytes, "byte");
@@ -256,7 +266,9 @@ void ws_finding_describe(const ws_finding *f, ws_buf *out)
         else if (f->kind == WS_NULL_ACCESS)
             ws_buf_put_text(out, ", through a null pointer");
         else if (f->kind == WS_WRITE_TO_CONSTANT)
-            ws_buf_put_text(out, ", in a string literal or other constant data");
+            put_region(out, f,
+                       f->variable ? ", which is constant"
+                                   : ", in a string literal or other constant data");
         if (f->kind == WS_USE_AFTER_RETURN || f->kind == WS_USE_AFTER_SCOPE)
             ws_buf_put_text(out, f->kind == WS_USE_AFTER_SCOPE ? ", whose scope has ended"
                                                                : ", whose function has returned");

@@ -105,7 +105,8 @@ static size_t stack_count(const ws_replay *r, const ws_replayed_heap *heap)
 
 static const ws_ledger_stack *stack_at(const ws_replayed_heap *heap, uint32_t id)
 {
-    return (const ws_ledger_stack *)(const void *)heap->cut->stacks.data + id;
+    const ws_ledger_stack *stacks = (const void *)heap->cut->stacks.data;
+    return stacks + id;
 }
 
 /* `sign` is 1, or -1 as an unsigned number. */

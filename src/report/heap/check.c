@@ -163,13 +163,17 @@ static void sections(const ws_report *report)
 static void json_deep(const ws_finding *finding, ws_json *json)
 {
     static const char *const uses[WS_USES] = {"branch", "address", "host", "result", "size"};
-    static const char *const storages[WS_STORAGES] = {"heap", "stack", "alloca", "static"};
     if (!finding->has_step)
         return;
     ws_json_u64(json, "step", finding->step);
     ws_json_u64(json, "instance", finding->instance);
     if (finding->kind == WS_UNINITIALISED)
         ws_json_text(json, "use", uses[finding->detail[0]]);
+}
+
+static void json_variable(const ws_finding *finding, ws_json *json)
+{
+    static const char *const storages[WS_STORAGES] = {"heap", "stack", "alloca", "static"};
     if (finding->storage == WS_IN_HEAP || (!finding->variable && !finding->declared.file))
         return;
     ws_json_object(json, "variable");
@@ -200,6 +204,7 @@ static void json_finding(ws_profile *profile, const ws_finding *finding, ws_json
         (finding->kind > WS_BLOCK_OVERLAP && finding->kind != WS_UNINITIALISED))
         ws_json_text(json, "access", actions[finding->action]);
     json_deep(finding, json);
+    json_variable(finding, json);
     if (finding->has_block && finding->action != WS_PUSHES && finding->block) {
         ws_json_object(json, "block");
         ws_json_u64(json, "address", finding->block);
