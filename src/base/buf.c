@@ -135,7 +135,7 @@ void ws_buf_put_char(ws_buf *buf, uint32_t code)
 {
     static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
     int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    ws_buf_put_u8(buf, code > 0x10ffff ? 0xff : (uint8_t)(leads[more] | code >> 6 * more));
+    ws_buf_put_u8(buf, (uint8_t)(code > 0x10ffff ? 0xff : leads[more] | code >> 6 * more));
     while (more--)
         ws_buf_put_u8(buf, (uint8_t)(0x80 | (code >> 6 * more & 0x3f)));
 }
