@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include <stdlib.h>
 #include <sanitizer/common_interface_defs.h>
 #include <stdio.h>
 #include <string.h>
