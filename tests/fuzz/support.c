@@ -1,8 +1,8 @@
 #include "support.h"
 
-#include <stdlib.h>
 #include <sanitizer/common_interface_defs.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
