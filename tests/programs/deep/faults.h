@@ -11,11 +11,11 @@ static void *volatile escaped;
 
 // These keep a number from being folded, and an object from being optimised away.
 #define N(number) ((number) * one)
-#define KEEP(pointer)                               \
-    ({                                              \
-        escaped = (void *)(pointer);                \
-        __asm__ volatile("" : : : "memory");        \
-    })
+#define KEEP(pointer) (escaped = (void *)(pointer), unknown())
+
+// Inline assembly would do, but ASan then finds no use after return in that function.
+static void nothing(void) {}
+static void (*volatile unknown)(void) = nothing;
 
 static struct {
     const char *name_of;
