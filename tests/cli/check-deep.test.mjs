@@ -14,7 +14,7 @@ const kindsOf = (box) => box.report().findings.map(({ kind }) => kind);
 /** The module has no trace of these: docs/deep.md says why. */
 const beyondReach = {
   0: ['pointer_to_temporary'],
-  2: ['pointer_to_temporary', 'stack_wide_store', 'scope_loop', 'unset_local'],
+  2: ['pointer_to_temporary', 'stack_wide_store', 'unset_local'],
 };
 
 for (const level of [0, 2]) {
