@@ -64,7 +64,7 @@ void heap_leave(thread *t, frame *top, uint32_t how)
     if (t->config.mode & WS_MODE_CHECK) {
         t->calls_under_way = how & WS_LEAVE_NESTED ? t->calls_under_way - 1 : 0;
         if (!(how & WS_LEAVE_NESTED))
-            watch_stack_pointer(t, top);
+            watch_stack_pointer(t, top, how & WS_LEAVE_THREW);
         if (how)
             heap_expose();
         else

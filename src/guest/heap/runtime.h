@@ -320,7 +320,7 @@ bool is_in_frame(const thread *t, uint32_t address);
 /* ---- stack_leaks.c ---- */
 
 /* After a call from JavaScript that was not nested in another. */
-void watch_stack_pointer(thread *t, frame *top);
+void watch_stack_pointer(thread *t, frame *top, bool threw);
 void report_stack_leak_at_end(thread *t);
 
 /* ---- leaks.c ---- */

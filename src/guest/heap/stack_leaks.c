@@ -9,11 +9,13 @@ enum { MOST_RUNS = 1024, CALLS_AT_END = 8, CALLS_AT_HALF = 32, CALLS_NEAR_LIMIT 
 /* Calls that followed each other, from one place. */
 typedef struct run {
     uint32_t from, bytes, calls, stack;
+    uint32_t excused; /* of the calls */
     bool has_callers;
 } run;
 
 struct lowerings {
     uint32_t count, calls;
+    uint32_t in_a_row; /* the latest calls that each returned with the pointer lower */
     bool reported;
     run runs[MOST_RUNS];
 };
@@ -29,6 +31,7 @@ static void forget_up_to(struct lowerings *all, uint32_t pointer)
             uint32_t calls = 1 + (uint32_t)((uint64_t)(left - 1) * last->calls / last->bytes);
             all->calls -= last->calls - calls;
             last->calls = calls;
+            last->excused = last->excused < calls ? last->excused : calls;
             last->bytes = left;
             return;
         }
@@ -67,7 +70,7 @@ COLD static void report_leak(thread *t)
     report_once(t, 0, culprit(all), &finding);
 }
 
-COLD static void remember(thread *t, frame *top, uint32_t from, uint32_t pointer)
+COLD static void remember(thread *t, frame *top, uint32_t from, uint32_t pointer, bool threw)
 {
     if (!t->lowerings && !(t->lowerings = take_memory(t, sizeof *t->lowerings)))
         return;
@@ -84,24 +87,40 @@ COLD static void remember(thread *t, frame *top, uint32_t from, uint32_t pointer
     run *last = all->count ? &all->runs[all->count - 1] : NULL;
     if (!last || (last->stack != stack && all->count < MOST_RUNS)) {
         last = &all->runs[all->count++];
-        *last = (run){from, 0, 0, stack, stack != bare && t->callers >= WS_CALLERS_FIRST};
+        *last = (run){from, 0, 0, stack, 0, stack != bare && t->callers >= WS_CALLERS_FIRST};
     }
     last->bytes = last->from - pointer;
     last->calls++;
     all->calls++;
+    all->in_a_row += !threw;
     uint32_t size = t->room.top - t->room.low, lost = all->runs[0].from - pointer;
     if (size && ((all->calls >= CALLS_AT_HALF && lost >= size / 2) ||
                  (all->calls >= CALLS_NEAR_LIMIT && lost >= size - size / 8)))
         report_leak(t);
 }
 
-HOT void watch_stack_pointer(thread *t, frame *top)
+/* What a row of calls took was for the arguments of the next, as when Emscripten's glue calls main.
+ * So at the end they count as one. */
+COLD static void end_row(struct lowerings *all)
+{
+    uint32_t left = all->in_a_row - 1;
+    for (run *r = all->runs + all->count; left && r-- > all->runs;) {
+        uint32_t more = r->calls - r->excused < left ? r->calls - r->excused : left;
+        r->excused += more;
+        left -= more;
+    }
+    all->in_a_row = 0;
+}
+
+HOT void watch_stack_pointer(thread *t, frame *top, bool threw)
 {
     uint32_t from = t->entry_pointer, pointer = guest_stack_pointer();
+    if (t->lowerings && t->lowerings->in_a_row && (threw || pointer >= from))
+        end_row(t->lowerings);
     /* A coroutine's stack is another one, wherever it lies. */
     bool same_stack = !t->room.top || (from <= t->room.top && pointer >= t->room.low);
     if (pointer < from && same_stack)
-        remember(t, top, from, pointer);
+        remember(t, top, from, pointer, threw);
     else if (t->lowerings && t->lowerings->count)
         forget_up_to(t->lowerings, pointer);
 }
@@ -110,7 +129,13 @@ void report_stack_leak_at_end(thread *t)
 {
     if (!t->lowerings || t->lowerings->reported)
         return;
-    forget_up_to(t->lowerings, guest_stack_pointer());
-    if (t->lowerings->calls >= CALLS_AT_END)
+    struct lowerings *all = t->lowerings;
+    if (t->calls_under_way && all->in_a_row)
+        end_row(all);
+    forget_up_to(all, guest_stack_pointer());
+    uint32_t calls = all->calls;
+    for (const run *r = all->runs; r < all->runs + all->count; r++)
+        calls -= r->excused;
+    if (calls >= CALLS_AT_END)
         report_leak(t);
 }
