@@ -183,6 +183,8 @@ static void put_traps(ws_analysis *analysis, ws_json *json)
     ws_stack_frames frames = {0};
     ws_json_array(json, "traps");
     WS_EACH (trap, &analysis->recording->traps) {
+        if (!ws_trap_is_selected(analysis, trap))
+            continue;
         frames.len = 0;
         ws_modules_trap_frames(analysis->modules, trap, &frames);
         ws_json_object(json, NULL);

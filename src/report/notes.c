@@ -75,12 +75,19 @@ void ws_print_headline(const ws_report *report)
     ws_buf_free(&facts);
 }
 
+bool ws_trap_is_selected(ws_analysis *analysis, const ws_recorded_trap *trap)
+{
+    return trap->instance == WS_NONE || trap->fatal ||
+           ws_module_is_selected(analysis,
+                                 analysis->recording->instances.items[trap->instance].module);
+}
+
 bool ws_print_traps(ws_out *out, ws_analysis *analysis, bool fatal_only)
 {
     size_t shown = 0;
     size_t left_out = 0;
     WS_EACH (trap, &analysis->recording->traps) {
-        if (fatal_only && !trap->fatal)
+        if ((fatal_only && !trap->fatal) || !ws_trap_is_selected(analysis, trap))
             continue;
         if (shown >= MAX_TRAPS_SHOWN && !trap->fatal) {
             left_out++;

@@ -8,6 +8,8 @@
 size_t ws_top_rows(const ws_read_options *options);
 
 void ws_print_headline(const ws_report *report);
+/* The trap that ended the run belongs to every module's part. */
+bool ws_trap_is_selected(ws_analysis *analysis, const ws_recorded_trap *trap);
 /* With `fatal_only`, just the trap that ended the run. Returns whether there was one to print. */
 bool ws_print_traps(ws_out *out, ws_analysis *analysis, bool fatal_only);
 /* The table, without a heading. */

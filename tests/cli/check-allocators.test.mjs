@@ -184,6 +184,7 @@ test('a block that an unseen call allocated again is no double free', (t) => {
       (call $give (call $inner) (i32.const 8))))`);
   assert.deepEqual(outcome(box, '--invoke', 'run', module), [0]);
   assert.match(warnings(box), /only partly known/);
+  assert.match(box.ok(['check', '--quiet', '--invoke', 'run', module]).stderr, /Not checked: /);
 });
 
 test('an allocator that is never called gives no clean bill', (t) => {

@@ -106,3 +106,17 @@ test('runs that do not add up are refused, and nothing is written', (t) => {
     [],
   );
 });
+
+test('the peak and the memory of runs that follow each other do not add up', (t) => {
+  const box = sandbox(t);
+  const figures = (file) => {
+    const { heap, total } = box.report(file, '--metric=peak');
+    return [heap.peak_bytes, total, heap.memory_bytes, heap.live_bytes];
+  };
+  for (let run = 0; run < 3; run++)
+    box.ok(['heap', '-o', 'runs/', compile('check/growth.c'), 'live']);
+  box.ok(['heap', compile('check/growth.c'), 'live']);
+  const [peak, ofSites, memory, live] = figures('wasmscope.wscope');
+  assert.ok(live > 1e6);
+  assert.deepEqual(figures('runs'), [peak, ofSites, memory, 3 * live]);
+});

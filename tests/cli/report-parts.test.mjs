@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { compileText, sandbox } from '../support/index.mjs';
+import { compileText, sandbox, wat } from '../support/index.mjs';
 
 test('a line has the weight of what was inlined at it', (t) => {
   const box = sandbox(t);
@@ -24,6 +24,17 @@ test('a line has the weight of what was inlined at it', (t) => {
   assert.ok(share > 0.9 && share <= 1, `${share}`);
   assert.equal(Math.round(heavy.with_inlined / light.with_inlined), 3);
   assert.match(box.ok(['report']).stdout, /with inlined/);
+});
+
+test("--module leaves out another module's caught traps", (t) => {
+  const box = sandbox(t);
+  for (const [name, body] of Object.entries({ calm: 'nop', wild: 'unreachable' }))
+    box.write(`${name}.wasm`, readFileSync(wat(`(module (func (export "f") ${body}))`)));
+  const script = `for (const name of ['calm.wasm', 'wild.wasm'])
+    try { new WebAssembly.Instance(new WebAssembly.Module(fs.readFileSync(name))).exports.f(); } catch {}`;
+  box.ok(['count', '--', process.execPath, '-e', script]);
+  const traps = (name) => box.report(`--module=${name}.wasm`).traps.length;
+  assert.deepEqual([traps('calm'), traps('wild')], [0, 1]);
 });
 
 test('--module selects one module, and says how it was recognised', (t) => {

@@ -27,7 +27,7 @@ ws_heap_site *ws_replay_site_of(ws_replay *r, const ws_replayed_heap *heap, uint
 void ws_replay_settle(const ws_replay *r, ws_heap_site *site)
 {
     if (site->peak_epoch != r->peak_epoch)
-        site->weights[WS_METRIC_PEAK] = site->weights[WS_METRIC_LIVE];
+        site->weights[WS_METRIC_PEAK] = site->weights[WS_METRIC_LIVE] - site->ended_bytes;
     site->peak_epoch = r->peak_epoch;
 }
 
@@ -47,16 +47,31 @@ static void count_live(ws_replay *r, ws_replayed_heap *heap, uint64_t info, uint
         site->between_bytes += bytes;
         site->between_blocks += sign;
     }
+    if (r->heaps.len > 1)
+        *ws_map_at(&heap->by_site, (uint64_t)(site - r->out->sites.items), NULL) += bytes;
     heap->live_bytes += bytes;
     r->out->live_bytes += bytes;
     r->out->live_blocks += sign;
 }
 
+void ws_replay_end_heap(ws_replay *r, ws_replayed_heap *heap)
+{
+    WS_EACH (share, &heap->by_site.entries) {
+        ws_heap_site *site = &r->out->sites.items[share->key];
+        ws_replay_settle(r, site);
+        site->ended_bytes += share->value;
+    }
+    r->ending_bytes = WS_MAX(r->ending_bytes, r->out->live_bytes - r->ended_bytes);
+    r->ended_bytes += heap->live_bytes;
+    r->memory_bytes -= heap->pages * WS_PAGE;
+    r->first_memory_bytes -= heap->first_pages * WS_PAGE;
+}
+
 void ws_replay_raise_peak(ws_replay *r, uint64_t time)
 {
     ws_heap *out = r->out;
-    if (out->live_bytes > out->peak_bytes) {
-        out->peak_bytes = out->live_bytes;
+    if (out->live_bytes - r->ended_bytes > out->peak_bytes) {
+        out->peak_bytes = out->live_bytes - r->ended_bytes;
         out->peak_time = time;
         r->peak_epoch++;
     }

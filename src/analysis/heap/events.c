@@ -149,7 +149,7 @@ void ws_replay_point(ws_replay *r, uint64_t time, bool always)
         r->point_gap = (time - points[0].time) / (MAX_POINTS / 2);
     }
     WS_PUSH(&out->timeline,
-            (ws_heap_point){time, ws_replay_live_bytes(r), out->memory_bytes, r->most_bytes});
+            (ws_heap_point){time, ws_replay_live_bytes(r), r->memory_bytes, r->most_bytes});
     r->most_bytes = ws_replay_live_bytes(r);
 }
 
@@ -160,9 +160,10 @@ static void on_memory(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *l
     if (to <= from)
         return;
     heap->pages = log->event.size;
-    out->memory_bytes += to - from;
+    r->memory_bytes += to - from;
     if (log->event.address == 0 && log->event.head >> 8 == 0) {
-        out->first_memory_bytes += to - from;
+        heap->first_pages += (to - from) / WS_PAGE;
+        r->first_memory_bytes += to - from;
     } else if (heap->plan.flags & WS_PLAN_TRACED) {
         r->collected_growth += to - from;
         WS_PUSH(&out->growths,
@@ -175,6 +176,10 @@ static void on_memory(ws_replay *r, ws_replayed_heap *heap, const ws_heap_log *l
         WS_PUSH(&out->growths, (ws_heap_growth){heap->time, from, to, ws_replay_live_bytes(r),
                                                 log->event.head >> 8 ? site->stack : WS_NONE});
         show(r, heap, log, (ws_heap_row){"grow", .address = from, .bytes = to - from});
+    }
+    if (r->memory_bytes > out->memory_bytes) {
+        out->memory_bytes = r->memory_bytes;
+        out->first_memory_bytes = r->first_memory_bytes;
     }
     ws_replay_point(r, heap->time, true);
 }

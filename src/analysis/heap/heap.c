@@ -49,16 +49,16 @@ static bool choose_marks(ws_replay *r, ws_error *err)
 }
 
 /* The largest of three shares of what the memory grew by. */
-static ws_growth_cause find_cause(const ws_heap *heap)
+static ws_growth_cause find_cause(const ws_heap *heap, uint64_t live)
 {
     uint64_t grown = heap->memory_bytes - heap->first_memory_bytes;
     if (!grown || !heap->watched || heap->walked || heap->allocations_only)
         return WS_GROWTH_NONE;
-    uint64_t passed = heap->peak_bytes - heap->live_bytes;
+    uint64_t passed = heap->peak_bytes - live;
     uint64_t waste = grown > heap->peak_bytes ? grown - heap->peak_bytes : 0;
-    if (waste > heap->live_bytes && waste > passed)
+    if (waste > live && waste > passed)
         return WS_GROWTH_WASTE;
-    return heap->live_bytes >= passed ? WS_GROWTH_LIVE : WS_GROWTH_PEAK;
+    return live >= passed ? WS_GROWTH_LIVE : WS_GROWTH_PEAK;
 }
 
 static void mark_unmeasured(const ws_replay *r)
@@ -88,7 +88,8 @@ static void fill_profile(ws_replay *r)
         end = WS_MAX(end, heap->time);
     if (r->heaps.len)
         ws_replay_point(r, end, true);
-    r->out->cause = find_cause(r->out);
+    r->out->cause =
+        find_cause(r->out, WS_MAX(r->ending_bytes, r->out->live_bytes - r->ended_bytes));
 }
 
 static bool settle_findings(ws_replay *r, ws_error *err)
@@ -109,6 +110,8 @@ static bool settle_findings(ws_replay *r, ws_error *err)
         WS_PUSH(&r->out->unmerged, *finding);
     ws_merge_findings(&analysis->profile, &r->out->findings);
     analysis->unchecked = !r->out->watched;
+    WS_EACH (heap, &r->heaps)
+        analysis->unchecked |= heap->deep && heap->deep->scope & WS_DEEP_CUT_SHORT;
     analysis->findings = r->out->findings.len;
     ws_buf_free(&rules);
     return ok;

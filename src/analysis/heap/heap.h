@@ -1,7 +1,8 @@
 /* What `heap` and `check` found out about the heap: ws_analysis.results for both tools.
  *
  * Stacks are the profile's, or WS_NONE. Bytes are those requested. Times are on the recording's
- * clock. With several heaps (processes, or modules with a memory each) the figures are sums. */
+ * clock. With several heaps (processes, or modules with a memory each) the figures are sums. The
+ * peak and the size of the memory are the greatest sums over the heaps that existed at one time. */
 #ifndef WS_ANALYSIS_HEAP_HEAP_H
 #define WS_ANALYSIS_HEAP_HEAP_H
 
@@ -30,6 +31,7 @@ typedef struct ws_heap_site {
     uint32_t bare;                          /* private: `stack` without its JavaScript */
     bool unsampled;                         /* private: its JavaScript was not taken */
     uint64_t most_blocks, rose_first, rose_last; /* private; the last two count allocations */
+    uint64_t ended_bytes;                        /* private: live in heaps that have ended */
     uint64_t peak_epoch;                         /* private */
     bool collected;                              /* private: in a heap of Go, TinyGo or wasm GC */
 } ws_heap_site;

@@ -50,6 +50,7 @@ static void close_heap(ws_replayed_heap *heap)
         close_log(log);
     WS_FREE(&heap->logs);
     WS_FREE(&heap->turns);
+    ws_map_free(&heap->by_site);
     if (heap->deep)
         WS_FREE(&heap->deep->findings);
     ws_ledger_free(heap);
@@ -104,6 +105,7 @@ static void add_instance(ws_replay *r, ws_map *by_id, uint32_t index)
         heap->plan = plan;
         heap->module = instance->module;
     }
+    heap->end_time = WS_MAX(heap->end_time, instance->ended ? instance->end_time : UINT64_MAX);
     WS_PUSH(&heap->logs, log);
 }
 
@@ -197,10 +199,17 @@ void ws_replay_run(ws_replay *r)
         WS_PUSH(&turns, (ws_map_entry){heap->time, heap->index});
     }
     WS_SORT(&turns, compare_turns);
-    while (turns.len && !r->stopped) {
+    /* After its last event, a heap has one more turn, in which it ends. */
+    for (size_t running = turns.len; running && !r->stopped;) {
         ws_replayed_heap *heap = &r->heaps.items[turns.items[0].value];
+        if (!heap->turns.len) {
+            ws_replay_end_heap(r, heap);
+            end_turn(&turns, true, 0);
+            continue;
+        }
         run_heap(r, heap);
-        end_turn(&turns, !heap->turns.len, heap->time);
+        running -= !heap->turns.len;
+        end_turn(&turns, false, heap->turns.len ? heap->time : WS_MAX(heap->time, heap->end_time));
     }
     WS_FREE(&turns);
 }

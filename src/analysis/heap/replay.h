@@ -60,7 +60,10 @@ typedef struct ws_replayed_heap {
     uint32_t notes; /* 1 << ws_heap_note */
     bool reissued;  /* a block that seemed live was allocated again */
     uint64_t time, pages;
-    uint64_t live_bytes;                  /* its part of ws_heap.live_bytes */
+    uint64_t first_pages;
+    uint64_t end_time;   /* of its last instance; UINT64_MAX if that is not known */
+    ws_map by_site;      /* its live bytes, if there are other heaps */
+    uint64_t live_bytes; /* its part of ws_heap.live_bytes */
     uint64_t clock, from_clock, to_clock; /* the ledger's: now, and at the two marks or 0 */
     size_t first_loss, loss_count;        /* in ws_replay.losses, once they are sorted */
     uint32_t newest;                      /* the block allocated last, or 0 */
@@ -99,7 +102,10 @@ typedef struct ws_replay {
     uint64_t collected_growth;   /* in bytes, yet to be shared among sites */
     uint32_t from_mark, to_mark; /* chunks, or WS_NONE */
     ws_map marks, marks_seen; /* (process, number) to an index into ws_recording.marks; by chunk */
-    uint64_t unplaced_bytes;  /* the sum of those of the heaps that are cut */
+    uint64_t ended_bytes;     /* that were live in the heaps that have ended */
+    uint64_t ending_bytes;    /* the most that were live as one ended */
+    uint64_t memory_bytes, first_memory_bytes; /* of the heaps that have not ended */
+    uint64_t unplaced_bytes;                   /* the sum of those of the heaps that are cut */
     WS_VEC(ws_loss) losses;
     ws_map loss_ids;
     ws_map handles, handle_sites; /* to (heap, an index into ws_heap.handles); to such an index */
@@ -140,6 +146,8 @@ void ws_ledger_free(ws_replayed_heap *heap);
 ws_heap_site *ws_replay_site_of(ws_replay *r, const ws_replayed_heap *heap, uint32_t id);
 /* Settles a site's share of the peak. */
 void ws_replay_settle(const ws_replay *r, ws_heap_site *site);
+/* Takes a heap out of the peak and the size of the memory. Its blocks stay live at the end. */
+void ws_replay_end_heap(ws_replay *r, ws_replayed_heap *heap);
 /* After the live bytes have risen. */
 void ws_replay_raise_peak(ws_replay *r, uint64_t time);
 void ws_replay_put_block(ws_replay *r, ws_replayed_heap *heap, uint32_t address, uint64_t info);
@@ -162,7 +170,7 @@ static inline ws_heap_site *ws_site_in(const ws_replay *r, uint64_t info)
 /* With those of the heaps that are cut, whose blocks are not known for now. */
 static inline uint64_t ws_replay_live_bytes(const ws_replay *r)
 {
-    return r->out->live_bytes + r->unplaced_bytes;
+    return r->out->live_bytes - r->ended_bytes + r->unplaced_bytes;
 }
 
 /* gc.c */

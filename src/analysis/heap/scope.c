@@ -142,9 +142,10 @@ void ws_describe_heaps(ws_replay *r)
                           "the peak of several heaps together is an estimate once an event log is "
                           "cut; --events=all makes it exact");
     if (!r->heaps.len && !out->some_unexamined)
-        ws_recording_warn(r->analysis->recording,
-                          "the heap was not %s: no module with a memory ran",
-                          is_check(r) ? "checked" : "profiled");
+        ws_recording_warn(
+            r->analysis->recording,
+            "the heap was not %s: no module with a memory ran, or --module matched none",
+            is_check(r) ? "checked" : "profiled");
 }
 
 static void list_heap(const ws_replay *r, ws_text_vec *list, const ws_replayed_heap *heap,

@@ -67,7 +67,8 @@ static void begin(merger *m, const ws_analysis *first, const char *path)
     ws_json_text(&json, "engine", first->recording->engine);
     ws_json_text(&json, "version", WS_VERSION);
     ws_json_u64(&json, "started", first->recording->started_ms);
-    char *label = ws_format("(%zu recordings)", m->job->inputs->paths.len);
+    char *label = ws_format("(%zu recording%s)", m->job->inputs->paths.len,
+                            m->job->inputs->paths.len == 1 ? "" : "s");
     ws_json_array(&json, "command");
     ws_json_text(&json, NULL, label);
     ws_json_array_end(&json);

@@ -138,7 +138,7 @@ static void summary(const ws_report *report)
 static void quiet_summary(const ws_report *report)
 {
     const ws_heap *heap = report->analysis->results;
-    bool skipped = !heap->watched || heap->some_unwatched;
+    bool skipped = !heap->whole || heap->some_unwatched;
     if (heap->findings.len || skipped)
         summary(report);
     if (skipped)
