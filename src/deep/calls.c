@@ -128,7 +128,7 @@ static void drop_calls(ws_checker *c, size_t keep)
     ws_frames_end(c, keep, WS_DEAD);
     for (; c->calls.len > keep; c->calls.len--)
         if (ws_top_call(c)->flags & WS_CALL_BY_HOST)
-            ws_host_left(c, c->calls.len - 1);
+            ws_host_left(c, c->calls.len - 1, false);
 }
 
 /* The new call takes the place of the old one, and answers to the same caller. */
@@ -195,7 +195,7 @@ void ws_deep_return(ws_checker *c)
         ws_frames_end(c, position,
                       call->low && ws_stack_pointer(c) <= call->low ? WS_FORGIVEN : WS_DEAD);
     if (call->flags & WS_CALL_BY_HOST)
-        ws_host_left(c, position);
+        ws_host_left(c, position, true);
     if (!(call->flags & WS_CALL_BY_MACHINE)) {
         c->calls.len = position;
         m->frames.len = WS_MIN(m->frames.len, position);

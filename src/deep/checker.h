@@ -141,6 +141,7 @@ typedef struct ws_heap_call {
 /* A call from the host that has left the stack pointer lower. */
 typedef struct ws_lowering {
     uint32_t from, func;
+    bool excused; /* it made one of the later arguments of a call */
 } ws_lowering;
 
 typedef struct ws_checker {
@@ -200,6 +201,7 @@ typedef struct ws_checker {
     ws_map exposed_statics;
     ws_map filled; /* the stacks of the blocks that the host was seen to write to */
     WS_VEC(ws_lowering) lowerings;
+    size_t lowered_in_a_row;
     bool stack_leaked;
     uint32_t main; /* a function that was called as main is, or WS_NONE */
     bool in_library_call, trapped, ran_out;
@@ -438,7 +440,7 @@ void ws_host_entered(ws_checker *c);
 /* The top call is about to return to the host, with its results in its first cells. */
 void ws_host_resumed(ws_checker *c);
 /* The call at that position, which the host made, has ended in any way. */
-void ws_host_left(ws_checker *c, size_t position);
+void ws_host_left(ws_checker *c, size_t position, bool returned);
 void ws_host_wrote(ws_machine *m, uint32_t memory, uint64_t address, uint64_t size);
 void ws_host_finished(ws_checker *c);
 

@@ -151,15 +151,26 @@ static void forget_lowerings(ws_checker *c, uint32_t pointer)
         c->lowerings.len--;
 }
 
-static void watch_stack_pointer(ws_checker *c, const ws_call *call)
+/* What a row of calls took was for the arguments of the next, so at the end they count as one. */
+static void end_row(ws_checker *c)
+{
+    for (size_t i = 1; i < WS_MIN(c->lowered_in_a_row, c->lowerings.len); i++)
+        c->lowerings.items[c->lowerings.len - i].excused = true;
+    c->lowered_in_a_row = 0;
+}
+
+static void watch_stack_pointer(ws_checker *c, const ws_call *call, bool returned)
 {
     uint32_t from = call->entry_pointer, pointer = ws_stack_pointer(c);
+    if (!returned || pointer >= from)
+        end_row(c);
     forget_lowerings(c, WS_MAX(from, pointer));
     bool same_stack =
         ws_bounds_hold(c->main_stack, from, 0) && ws_bounds_hold(c->main_stack, pointer, 0);
     if (pointer >= from || !same_stack || c->stack_leaked || c->lowerings.len == MOST_LOWERINGS)
         return;
     WS_PUSH(&c->lowerings, (ws_lowering){from, call->func->index});
+    c->lowered_in_a_row += returned;
     uint32_t size = c->main_stack.size, lost = c->lowerings.items[0].from - pointer;
     if ((c->lowerings.len >= CALLS_AT_HALF && lost >= size / 2) ||
         (c->lowerings.len >= CALLS_NEAR_LIMIT && lost >= size - size / 8))
@@ -167,7 +178,7 @@ static void watch_stack_pointer(ws_checker *c, const ws_call *call)
 }
 
 /* The host may take any part of the stack that no call is using, and write to it. */
-void ws_host_left(ws_checker *c, size_t position)
+void ws_host_left(ws_checker *c, size_t position, bool returned)
 {
     const ws_call *call = &c->calls.items[position];
     if (!ws_checks(c, WS_DEEP_FOREIGN))
@@ -181,7 +192,7 @@ void ws_host_left(ws_checker *c, size_t position)
         ws_shadow_define(c->words, pointer, top - pointer);
     }
     if (!position)
-        watch_stack_pointer(c, call);
+        watch_stack_pointer(c, call, returned);
 }
 
 void ws_host_wrote(ws_machine *m, uint32_t memory, uint64_t address, uint64_t size)
@@ -201,7 +212,12 @@ void ws_host_wrote(ws_machine *m, uint32_t memory, uint64_t address, uint64_t si
 
 void ws_host_finished(ws_checker *c)
 {
+    if (c->calls.len)
+        end_row(c);
     forget_lowerings(c, ws_stack_pointer(c));
-    if (c->lowerings.len >= CALLS_AT_END && !c->stack_leaked)
+    size_t calls = 0;
+    WS_EACH (each, &c->lowerings)
+        calls += !each->excused;
+    if (calls >= CALLS_AT_END && !c->stack_leaked)
         report_stack_leak(c);
 }

@@ -23,6 +23,7 @@ function chosenPrograms(tool) {
   const choice = process.env.WASMSCOPE_CORPUS;
   if (!choice) return tool.quick ?? [];
   if (choice !== 'all') return choice.split(',');
+  if (tool.most && !process.env.WASMSCOPE_SLOW) return tool.most;
   return readdirSync(corpus())
     .filter((file) => file.endsWith('.mjs'))
     .map((file) => parse(file).name);

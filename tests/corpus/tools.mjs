@@ -2,6 +2,7 @@
 //
 //   args    what follows `wasmscope`
 //   quick   the programs that `make test` runs; `make test-corpus CORPUS=all` runs every one
+//   most    for a tool that takes minutes, all that `CORPUS=all` runs without WASMSCOPE_SLOW
 //   status  the exit statuses that are right; only 0 by default
 //   check   further assertions: ({ program, report, result, box }) => void
 import assert from 'node:assert/strict';
@@ -71,7 +72,7 @@ export default [
   { args: ['profile'], quick: ['sqlite'], check: samplesWasm },
   { args: ['count'], quick: ['sqlite', 'vips', 'sha256', 'ruby'], check: findsHotFunctions },
   { args: ['check'], status: [0, 98], quick: ['sqlite', 'resvg'], check: findsAllocator },
-  { args: ['check', '--deep'], status: [0, 98, 99], quick: [], check: findsOnlyRealFaults },
+  { args: ['check', '--deep'], status: [0, 98, 99], quick: [], most: ['swc'], check: findsOnlyRealFaults },
   { args: ['heap'], quick: ['webp'], check: findsAllocator },
   { args: ['count', '--stacks'], quick: ['webp'], check: findsHotFunctions },
   { args: ['calls', '--all', '--no-time'], quick: ['sha256', 'webp'], check: callsLikeCount },

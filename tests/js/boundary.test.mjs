@@ -241,8 +241,10 @@ test('the arguments of one call are no stack-leak, and those of many are', EMCC,
   const calls = (count) => `for (let call = 0; call < ${count}; call++) {
     for (let argument = 0; argument < 12; argument++) lib.stackAlloc(16);
     lib._free(0); }`;
-  assert.deepEqual(kinds(run(t, ['check'], calls(2)).report), []);
-  assert.deepEqual(kinds(run(t, ['check'], calls(10)).report), ['stack-leak']);
+  for (const check of [['check'], ['check', '--deep']]) {
+    assert.deepEqual(kinds(run(t, check, calls(2)).report), []);
+    assert.deepEqual(kinds(run(t, check, calls(10)).report), ['stack-leak']);
+  }
 });
 
 test('exceptions through the module are a stack-leak; restored calls are none', EMCC, (t) => {
