@@ -62,7 +62,7 @@ static bool is_on_stack(const ws_checker *c, uint64_t address)
 }
 
 /* Under a minified name, main shows itself by its arguments, which are on the stack. It is called
- * once. */
+ * once. What argv points to is not in the trace until main reads it. */
 static bool is_main(ws_checker *c, const ws_call *call)
 {
     const ws_recognition *found = c->found;
@@ -78,9 +78,7 @@ static bool is_main(ws_checker *c, const ws_call *call)
     }
     uint64_t argc = ws_cell_at(ws_cells_of(c, call), 0)->bits;
     uint64_t argv = ws_cell_at(ws_cells_of(c, call), WS_NARROW_CELL)->bits, last = argv + 4 * argc;
-    bool has_arguments = argc - 1 < MOST_ARGUMENTS && is_on_stack(c, argv) &&
-                         is_on_stack(c, last) && is_on_stack(c, ws_guest_word(c, argv)) &&
-                         !ws_guest_word(c, last);
+    bool has_arguments = argc - 1 < MOST_ARGUMENTS && is_on_stack(c, argv) && is_on_stack(c, last);
     if (!has_arguments && (found->possible_mains.len > 1 || argc || argv))
         return false;
     c->main = call->func->index;

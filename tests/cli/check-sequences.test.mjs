@@ -60,6 +60,12 @@ test('an inlined realloc may copy a chunk that emmalloc has just grown', needs('
   assert.deepEqual(kindsOf(box.report()), []);
 });
 
+test('check --deep finds the leak of a minified main that has arguments', needs('emcc'), (t) => {
+  const box = sandbox(t);
+  box.run(['check', '--deep', ...emscripten('emmalloc', '-O3'), '1', 'leak']);
+  assert.deepEqual(kindsOf(box.report()), ['leak']);
+});
+
 const rustFaults = ['heap-overflow', 'mismatched-free', 'use-after-free'];
 const rustBuilds = {
   'for debugging': (crate) => rustOn(crate, 'dev'),
