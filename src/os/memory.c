@@ -12,7 +12,8 @@
 void ws_keep_freed_memory(void)
 {
     mallopt(M_ARENA_MAX, 1);
-    mallopt(M_MMAP_MAX, 0);
+    /* A larger block is mapped, so that it can grow without a copy. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, -1);
 }
 

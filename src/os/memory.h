@@ -4,8 +4,8 @@
 
 #include <stddef.h>
 
-/* Has every block come from one heap that never shrinks, so that freed pages serve again without a
- * fault. This is for a process that soon ends. */
+/* Has all but huge blocks come from one heap that never shrinks, so that freed pages serve again
+ * without a fault. This is for a process that soon ends. */
 void ws_keep_freed_memory(void);
 
 /* Lets the kernel take back the pages that hold this part of a mapped file, so that reading

@@ -105,7 +105,7 @@ test("so does each in --help's examples", () => {
 
 test('the manual has every command and option, and no option that is gone', () => {
   const ofOthers = `--debug --use --sourceMap --profiling-funcs --emit-symbol-map --perf-basic-prof
-    --permission --no-liftoff --volume`.split(/\s+/);
+    --permission --no-liftoff --volume --track-origins`.split(/\s+/);
   for (const script of [
     'bench/run.mjs',
     'tests/spec/run.mjs',
