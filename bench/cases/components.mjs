@@ -3,10 +3,13 @@
 import { adapted } from '../../tests/support/components.mjs';
 import { wasmscope } from '../lib/commands.mjs';
 
+/** Duktape and stb overwrite the adapter's state: see workloads/laps.h. */
+const ADAPTABLE = ['yosys', 'gemm', 'fib', 'churn'];
+
 /** @type {(words: string[], asComponent: boolean) => import('../lib/commands.mjs').Command} */
 const embedded = (words, asComponent) => (program, mode) => {
   const module = () => (asComponent ? adapted(program.module()) : program.module());
-  return program.engine === 'embedded'
+  return ADAPTABLE.includes(program.name)
     ? wasmscope(...words)({ ...program, module }, mode)
     : undefined;
 };
