@@ -54,6 +54,8 @@ function sitesAbove(guard, limit = USUAL_DEPTH) {
 
 class Callers {
   depth = 0;
+  /** Whether a module has asked for a stack since the outermost call began. */
+  asked = false;
   /** @type {Call[]} Outermost first. Those from `depth` on are kept for reuse. */
   #calls = [];
   /** @type {WeakSet<Function>} Guards that a trampoline calls. */
@@ -95,6 +97,7 @@ class Callers {
    */
   number(state, take) {
     if (this.depth === 0) return NONE;
+    this.asked = true;
     const fleeting = this.#calls[this.depth - 1].owner.memory === state.memory ? 0 : FLEETING;
     let number = NONE;
     for (let level = 0; level < this.depth; level++) {
@@ -160,7 +163,7 @@ class Callers {
     if (!written)
       this.#written.set(state, (written = { numbers: new Map(), count: 0, position: 0 }));
     const depth =
-      owner.crossings && owner.calls === state.calls
+      owner.memory && owner.calls === state.calls
         ? (word - (owner.calls.emptyWord ?? word)) / FRAME_BYTES
         : 0;
     const key = outer || depth ? JSON.stringify([outer, depth, frames]) : frames;

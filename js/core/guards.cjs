@@ -15,6 +15,7 @@ const { wrapConstructor, wrapFunction } = require('./patch.cjs');
  * @property {(word: number, stack: number) => number} [stack] Its export "wasmscope.stack".
  * @property {CallStack} calls
  * @property {Crossings} [crossings]
+ * @property {(how: number) => void} [crossed] Its export "wasmscope.crossed".
  * @property {() => number | undefined} [called] Tells the tool who is calling, unless it is nobody new.
  * @property {(token: number) => void} [returned] Takes what `called` gave.
  * @property {WebAssembly.Memory} [memory] Its probe memory.
@@ -59,13 +60,14 @@ function enter(owner, stack) {
 
 /**
  * Runs `call` with room for the needed frames in a trap's stack.
- * @param {() => unknown} call
+ * @param {Function} call
  * @param {number} limit The application's.
+ * @param {unknown[]} args
  */
-function withLongerStacks(call, limit) {
+function withLongerStacks(call, limit, ...args) {
   Reflect.set(Error, 'stackTraceLimit', NEEDED_FRAMES);
   try {
-    return call();
+    return call(...args);
   } finally {
     if (Error.stackTraceLimit === NEEDED_FRAMES) Reflect.set(Error, 'stackTraceLimit', limit);
   }
@@ -205,15 +207,18 @@ class Guards {
     const guard = (/** @type {any[]} */ ...args) => {
       const word = owner.stack && enter(owner, owner.stack);
       const limit = Error.stackTraceLimit;
-      const { crossings, called } = owner;
-      const depth = crossings || called ? callers.push(guard, owner, word ?? 0) : callers.depth;
+      const { crossings, crossed, called } = owner;
+      const followed = crossings || crossed || called;
+      const depth = followed ? callers.push(guard, owner, word ?? 0) : callers.depth;
       let how = THREW;
       let token;
       try {
         crossings?.enter();
+        if (callers.asked) crossed?.(NESTED);
         token = called?.();
+        // While `args` is only spread, the engine need not make the array.
         const result =
-          limit < NEEDED_FRAMES ? withLongerStacks(() => call(...args), limit) : call(...args);
+          limit < NEEDED_FRAMES ? withLongerStacks(call, limit, ...args) : call(...args);
         if (crossings?.result) showResult(crossings.result, result);
         how = this.#opaque;
         return result;
@@ -224,9 +229,11 @@ class Guards {
       } finally {
         try {
           crossings?.leave(depth > 0 ? how | NESTED : how);
+          if (callers.asked) crossed?.(depth > 0 ? NESTED : 0);
           if (token !== undefined) owner.returned?.(token);
         } finally {
           callers.depth = depth;
+          if (depth === 0) callers.asked = false;
         }
       }
     };

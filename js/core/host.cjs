@@ -228,15 +228,14 @@ class Host {
    * @type {(owner: Owner, instance: WebAssembly.Instance, state: State) => void}
    */
   #connect(owner, instance, state) {
-    const names = ['stack', 'enter', 'result', 'leave', 'called', 'returned'];
-    const [stack, enter, result, leave, called, returned] = names.map((name) =>
+    const names = ['stack', 'enter', 'result', 'leave', 'crossed', 'called', 'returned'];
+    const [stack, enter, result, leave, crossed, called, returned] = names.map((name) =>
       service(instance, name),
     );
     if (state.layout.guarded) owner.stack = stack;
-    if (enter && leave) {
-      owner.crossings = { enter, leave, result };
-      owner.memory = state.memory;
-    }
+    if (enter && leave) owner.crossings = { enter, leave, result };
+    owner.crossed = crossed;
+    if (leave || crossed) owner.memory = state.memory;
     if (!called) return;
     owner.returned = returned;
     owner.called = () => {

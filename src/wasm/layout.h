@@ -14,7 +14,7 @@
  *   halt()            ends the run, after saving; it does not return
  *   callers(i32 take) -> i32  only from a JavaScript host: the number of the JavaScript stack that
  *                     made the current call (format/callers.h). Unless `take`, it gives only one
- * that it has already. The host writes the stacks to the region WS_REGION_CALLERS
+ *                     that it has already. The host writes the stacks to WS_REGION_CALLERS
  *
  * It exports those of these that it needs, and a host hides them from the application:
  *   wasmscope.start   to call straight after instantiation, in place of a start function
@@ -23,15 +23,19 @@
  *   wasmscope.enter   to call before each call from JavaScript
  *   wasmscope.result  (i32) to call with each word of that call's results
  *   wasmscope.leave   (i32 WS_LEAVE_ bits) to call after that
+ *   wasmscope.crossed (i32 WS_LEAVE_ bits) in place of those three. To call as a call from
+ *                     JavaScript starts or ends, but only if `callers` has been called since the
+ *                     outermost one started
  *   wasmscope.called  (i32 number) -> i32 to call before each call from JavaScript, with the number
  *                     of that call's own frames, as `callers` would give it
  *   wasmscope.returned (i32) to call after that, with what `called` gave
  *   wasmscope.stack   (i32 word, i32 number) -> i32 gives the word that describes the tool's stack
  *                     of calls. Unless `word` is 0, it then goes on with the stack that this word
  *                     describes. A host calls it whenever the engine changes stacks (JSPI), with
- * the word that the stack last gave, or for a new one the word after instantiation. The thread's
- * own stack has number 0. With ws_layout.stack_frames, the bytes of probe memory from that first
- * word up to a stack's word are its frames, which the host keeps and puts back
+ *                     the word that the stack last gave, or for a new one the word after
+ *                     instantiation. The thread's own stack has number 0. With
+ *                     ws_layout.stack_frames, the bytes of probe memory from that first word up to
+ *                     a stack's word are its frames, which the host keeps and puts back
  *
  * Before instantiating, the host writes the directory at base + WS_DIRECTORY from
  * ws_layout.regions, adding base to each begin and end. The module may then change entries and add

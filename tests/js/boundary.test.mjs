@@ -58,6 +58,15 @@ test('past the budget, stacks are sampled and the totals stay exact', EMCC, (t) 
   assert.ok(none.sites.every(({ stack }) => stack.every(({ host }) => !host)));
 });
 
+test('a sampled stack serves no call but its own', EMCC, (t) => {
+  const script = `lib.notify = () => lib._free(lib._make_thing(300));
+    for (let i = 0; i < 20000; i++) { lib._free(lib._make_thing(40));
+      lib._free(lib._make_thing(7)), lib._notify_with_frame(); }`;
+  const { sites } = run(t, ['heap', '--js-stacks=10'], script).report;
+  const sizes = sites.map((site) => [lineOf(site.stack), site.bytes / site.allocations]);
+  assert.deepEqual(Object.fromEntries(sizes.filter(([line]) => line)), { 1: 300, 2: 40, 3: 7 });
+});
+
 test('a callback lies between the frames of wasm', EMCC, (t) => {
   const { report } = run(
     t,

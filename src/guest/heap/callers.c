@@ -15,8 +15,9 @@ typedef struct meter {
 static meter meters[METERS];
 static uint32_t crossings, dice;
 
-HOT void callers_changed(void)
+HOT void callers_changed(thread *t, bool all_over)
 {
+    t->callers_untaken |= all_over && t->callers;
     __atomic_store_n(&crossings, __atomic_load_n(&crossings, __ATOMIC_RELAXED) + 1,
                      __ATOMIC_RELAXED);
 }
@@ -50,6 +51,7 @@ static inline uint32_t ask(thread *t, bool take)
     t->callers_taken += take && callers && t->callers_taken < UINT32_MAX;
     t->callers = answer == callers ? callers : WS_CALLERS_NONE;
     t->callers_crossing = crossings;
+    t->callers_untaken = false;
     return callers;
 }
 
@@ -60,7 +62,10 @@ HOT uint32_t stack_sampled(thread *t, uint32_t stack, uint32_t bytes)
     if (is_current(t) && t->callers != WS_CALLERS_NOT_TAKEN)
         return called(t, stack, t->callers);
     bool take = t->callers_taken < t->config.js_stacks || is_due(stack, bytes);
-    return called(t, stack, !take && is_current(t) ? t->callers : ask(t, take));
+    if (take || !(is_current(t) || t->callers_untaken))
+        return called(t, stack, ask(t, take));
+    t->callers = WS_CALLERS_NOT_TAKEN;
+    return called(t, stack, WS_CALLERS_NOT_TAKEN);
 }
 
 uint32_t stack_in_full(thread *t, uint32_t stack)

@@ -7,6 +7,7 @@ WS_GUEST_EXPORT void heap_start(thread *t, ws_guest_region *events, frame *frame
                                 uint32_t statics_end);
 WS_GUEST_EXPORT void heap_grew(thread *t, frame *top, uint32_t site);
 WS_GUEST_EXPORT void heap_mark(thread *t, uint32_t number);
+WS_GUEST_EXPORT void heap_crossed(thread *t, uint32_t how);
 WS_GUEST_EXPORT void heap_enter(thread *t);
 WS_GUEST_EXPORT void heap_leave(thread *t, frame *top, uint32_t how);
 WS_GUEST_EXPORT void heap_finish(thread *t, frame *top, uint32_t trapped);
@@ -49,11 +50,14 @@ void heap_mark(thread *t, uint32_t number)
     log_event(t, WS_EVENT_MARK, 0, number, 0);
 }
 
+void heap_crossed(thread *t, uint32_t how)
+{
+    callers_changed(t, !(how & WS_LEAVE_NESTED));
+}
+
 void heap_enter(thread *t)
 {
-    callers_changed();
-    if (!(t->config.mode & WS_MODE_CHECK))
-        return;
+    callers_changed(t, false);
     heap_expose();
     if (!t->calls_under_way++)
         t->entry_pointer = guest_stack_pointer();
@@ -61,16 +65,14 @@ void heap_enter(thread *t)
 
 void heap_leave(thread *t, frame *top, uint32_t how)
 {
-    if (t->config.mode & WS_MODE_CHECK) {
-        t->calls_under_way = how & WS_LEAVE_NESTED ? t->calls_under_way - 1 : 0;
-        if (!(how & WS_LEAVE_NESTED))
-            watch_stack_pointer(t, top, how & WS_LEAVE_THREW);
-        if (how)
-            heap_expose();
-        else
-            unseen_settle(t);
-    }
-    callers_changed();
+    t->calls_under_way = how & WS_LEAVE_NESTED ? t->calls_under_way - 1 : 0;
+    if (!(how & WS_LEAVE_NESTED))
+        watch_stack_pointer(t, top, how & WS_LEAVE_THREW);
+    if (how)
+        heap_expose();
+    else
+        unseen_settle(t);
+    heap_crossed(t, how);
 }
 
 void heap_finish(thread *t, frame *top, uint32_t trapped)

@@ -66,6 +66,7 @@ typedef struct thread {
     uint32_t bare_stack, called_stack;
     uint32_t entry_pointer, calls_under_way; /* for stack_leaks.c */
     struct lowerings *lowerings;
+    bool callers_untaken; /* the host has no stack for the current call, so it is not asked */
     bool first, resizing;
 } thread;
 
@@ -180,8 +181,8 @@ uint32_t stack_child(thread *t, uint32_t parent, uint32_t site);
 
 /* ---- callers.c ---- */
 
-/* Control has passed between JavaScript and the module. */
-void callers_changed(void);
+/* Control has passed between JavaScript and the module. `all_over` if no call is left. */
+void callers_changed(thread *t, bool all_over);
 /* `stack` as called from the current JavaScript, which may be left out to save time. The more
  * `bytes` are at stake, the less likely that is. */
 uint32_t stack_sampled(thread *t, uint32_t stack, uint32_t bytes);

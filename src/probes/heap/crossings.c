@@ -31,10 +31,17 @@ static void emit_globals(const ws_heap_job *pass, ws_emitter *e)
     }
 }
 
-void ws_export_crossings(const ws_heap_job *pass)
+static void export_crossed(const ws_heap_job *pass)
 {
-    if (!(pass->config.mode & WS_MODE_JS) || (!pass->check && !pass->config.js_stacks))
-        return;
+    ws_emitter *e = begin_export(pass, WS_TYPES(WS_I32), "wasmscope.crossed");
+    ws_emit_instance(pass, e, WS_AT_THREAD);
+    ws_emit_get(e, 0);
+    ws_emit_runtime(pass, e, "heap_crossed");
+    ws_end_func(e);
+}
+
+static void export_enter_and_leave(const ws_heap_job *pass)
+{
     ws_emitter *e = begin_export(pass, WS_NO_TYPES, "wasmscope.enter");
     ws_emit_instance(pass, e, WS_AT_THREAD);
     ws_emit_runtime(pass, e, "heap_enter");
@@ -55,6 +62,16 @@ void ws_export_crossings(const ws_heap_job *pass)
     ws_emit_get(e, 0);
     ws_emit_runtime(pass, e, "heap_result");
     ws_end_func(e);
+}
+
+void ws_export_crossings(const ws_heap_job *pass)
+{
+    if (!(pass->config.mode & WS_MODE_JS))
+        return;
+    if (pass->check)
+        export_enter_and_leave(pass);
+    else if (pass->config.js_stacks)
+        export_crossed(pass);
 }
 
 /* WASI keeps no pointer. */
