@@ -177,7 +177,6 @@ static bool rewrite(rewriting *r, ws_instrument_result *out, ws_error *err)
         .single_memory = job->single_memory,
         .shared_memory = job->shared_memory || job->host == WS_HOST_EMBEDDED,
         .context = r,
-
         .write_prelude = write_prelude,
     };
     ws_instrumented made;
@@ -225,9 +224,7 @@ static bool rewrite_or_recall(rewriting *r, ws_instrument_result *out, ws_error 
 bool ws_instrument_cached(const ws_instrument_job *job, ws_instrument_result *out, ws_error *err)
 {
     *out = (ws_instrument_result){0};
-    rewriting r = {.job = job,
-
-                   .id = ws_module_id(job->module->bytes)};
+    rewriting r = {.job = job, .id = ws_module_id(job->module->bytes)};
     const ws_pass *pass = job->options->tool->pass;
     if (job->script)
         return rewrite(&r, out, err);
@@ -241,6 +238,9 @@ bool ws_instrument_cached(const ws_instrument_job *job, ws_instrument_result *ou
     bool ok =
         ws_module_debug_open(&r.debug, job->module, job->path, &job->options->run.symbols, err) ||
         job->one_of_many;
+    out->lacks_debug_file = r.debug.files.warnings.len;
+    if (job->seeks_on)
+        r.debug.files.warnings.len = 0;
     if (ok && pass && !left_alone)
         ok = rewrite_or_recall(&r, out, err);
     else if (ok)
@@ -248,7 +248,6 @@ bool ws_instrument_cached(const ws_instrument_job *job, ws_instrument_result *ou
     if (ok)
         put_surroundings(&r, &out->chunks);
     ws_module_debug_close(&r.debug);
-
     return ok;
 }
 
@@ -318,7 +317,6 @@ void ws_input_close(ws_input *input)
 bool ws_input_check_output(const ws_input *input, const char *path, const ws_text_vec *symbols,
                            const char *output, ws_error *err)
 {
-
     bool is_input = ws_is_same_file(path, output);
     WS_EACH (given, symbols)
         is_input |= ws_is_same_file(*given, output);

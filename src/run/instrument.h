@@ -22,11 +22,13 @@ typedef struct ws_instrument_job {
     ws_symbols *symbols;
     const char *name; /* for reports */
     const char *path; /* where its debug files are sought, or NULL */
+    bool seeks_on;    /* the caller looks elsewhere for those that are missing, and warns itself */
 } ws_instrument_job;
 
 typedef struct ws_instrument_result {
     ws_buf module; /* without WS_SECTION_CHUNKS; empty if it is to run as it is */
     ws_buf chunks; /* that section's payload */
+    bool lacks_debug_file;
 } ws_instrument_result;
 
 /* Big modules are cached by content: theirs, that of their debug files, and that of any file that

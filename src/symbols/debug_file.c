@@ -104,11 +104,11 @@ static void add_inline(ws_debug_files *files, ws_debug_kind kind, const char *mo
     WS_PUSH(&files->found, (ws_debug_file){kind, module, ws_buf_bytes(&data)});
 }
 
-/* The URL in a custom section, or an empty string. */
-static ws_str url_in(const ws_module *module, const char *section_name)
+ws_str ws_debug_link(const ws_module *module, ws_debug_kind kind)
 {
-    const ws_section *section = ws_module_custom(module, section_name);
-    if (!section)
+    const ws_section *section = ws_module_custom(
+        module, kind == WS_DEBUG_DWARF ? "external_debug_info" : "sourceMappingURL");
+    if (!section || ws_module_custom(module, ".debug_info"))
         return (ws_str){0};
     ws_cursor c = ws_module_cursor(module, section->payload);
     return ws_cursor_name(&c);
@@ -141,10 +141,10 @@ void ws_debug_files_find(ws_debug_files *files, const ws_module *module, const c
     if (ws_module_custom(module, ".debug_info"))
         return;
     size_t known = files->found.len;
-    add_named(files, WS_DEBUG_DWARF, local, url_in(module, "external_debug_info"));
+    add_named(files, WS_DEBUG_DWARF, local, ws_debug_link(module, WS_DEBUG_DWARF));
     if (files->found.len > known)
         return;
-    ws_str url = url_in(module, "sourceMappingURL");
+    ws_str url = ws_debug_link(module, WS_DEBUG_SOURCE_MAP);
     size_t warned = files->warnings.len;
     add_named(files, WS_DEBUG_SOURCE_MAP, local, url);
     if (files->found.len == known && *local &&

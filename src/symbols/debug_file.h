@@ -26,6 +26,9 @@ typedef struct ws_debug_files {
     ws_arena arena;
 } ws_debug_files;
 
+/* The URL that a module gives for its debug file or its source map. It is empty if there is none,
+ * or if the module has DWARF of its own. */
+ws_str ws_debug_link(const ws_module *module, ws_debug_kind kind);
 /* Adds the local files that `module` names, or a source map that lies beside it. `path` is the
  * module's own, or NULL if it has none. No URL is ever fetched. */
 void ws_debug_files_find(ws_debug_files *files, const ws_module *module, const char *path);

@@ -140,8 +140,12 @@ static bool read_row(ws_source_map *map, uint32_t row, ws_str rest, int64_t tota
     totals[0] = 0;
     for (ws_str segment; ws_str_split(&rest, ',', &segment);) {
         size_t count = read_segment(segment, totals);
-        if (!count || totals[0] < 0 || (count > 1 && (uint64_t)totals[1] >= map->files.len))
+        if (!count || totals[0] < 0)
             return ws_fail(err, "its mapping number %zu is malformed", map->mappings.len + 1);
+        if (count > 1 && (uint64_t)totals[1] >= map->files.len)
+            return ws_fail(err,
+                           "it is malformed: it maps code to more sources than the %zu it lists",
+                           map->files.len);
         mapping next = {row,
                         (uint32_t)totals[0],
                         count > 1 ? map->files.items[totals[1]] : WS_NONE,

@@ -1,9 +1,9 @@
 // What each tool finds in a page, and what a page cannot reach.
 import assert from 'node:assert/strict';
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { cpSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { compile, needs } from '../support/index.mjs';
+import { compile, needs, serve } from '../support/index.mjs';
 import { assertRepeats } from '../support/repeat.mjs';
 import { CHROMIUM, HEAP, addHeap, site, slow, watch } from './fixtures.mjs';
 
@@ -69,6 +69,32 @@ test("a bundle's lines go through its source map, inline or beside it", CHROMIUM
     [8, a, 4],
   ]);
 });
+
+for (const [flag, file] of [
+  ['-gsource-map', 'boundary.wasm.map'],
+  ['-gseparate-dwarf', 'boundary.wasm.debug.wasm'],
+]) {
+  test(`a served module has the lines of ${flag}`, needs('chromium', 'emcc'), async (t) => {
+    const box = site(
+      t,
+      `(await (await import('./out/boundary.js')).default())._make_thing(100); window.close();`,
+    );
+    const link = ['-sMODULARIZE', '-sEXPORT_ES6', '-sENVIRONMENT=web'];
+    const built = compile('js/boundary.c', { target: 'emscripten', flags: ['-O1', flag], link });
+    cpSync(dirname(built), box.path('out'), { recursive: true });
+    const url = `${await serve(t, box.dir)}index.html`;
+    await watch(box, ['heap'], url);
+    const { live_sites: sites, warnings } = box.report();
+    const frame = sites.find((site) => site.live_bytes === 100).stack.find(({ host }) => !host);
+    assert.deepEqual([basename(frame.file), frame.line, warnings], ['boundary.c', 13, []]);
+
+    box.write(`out/${file}`, '{}');
+    assert.match((await watch(box, ['heap'], url)).stderr, /its \w+ \w+ boundary\S+ was not used/);
+    rmSync(box.path(`out/${file}`));
+    await watch(box, ['heap'], url);
+    assert.match(box.report().warnings.join('\n'), /^boundary\.wasm: .* could not be loaded.*$/);
+  });
+}
 
 test("calls has a page's JavaScript frames if asked", CHROMIUM, async (t) => {
   const box = site(

@@ -117,6 +117,9 @@ static void find_files(entry *e, const char *path)
         e->files.found.len = e->files.warnings.len = 0;
         ws_debug_files_find(&e->files, e->module, NULL);
     }
+    /* A page's module has no files beside it, and the run has said what became of its server's. */
+    if (path && ws_str_starts(ws_str_of(path), "http") && ws_is_url(ws_str_of(path)))
+        e->files.warnings.len = 0;
 }
 
 static void load(ws_modules *modules, entry *e)

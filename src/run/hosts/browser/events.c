@@ -211,9 +211,9 @@ static void take_response(ws_watch *watch, ws_target *target, uint32_t number, w
 {
     if (number == watch->awaited && !watch->response)
         watch->response = parse(message);
-    if (ws_scripts_await(&watch->requests.scripts, number)) {
+    if (ws_requests_await(&watch->requests, number)) {
         json_t *response = parse(message);
-        ws_scripts_take(&watch->requests.scripts, &watch->agents, number, response);
+        ws_requests_take_response(&watch->requests, number, response);
         json_decref(response);
     }
     if (!target || number != target->isolate_request)

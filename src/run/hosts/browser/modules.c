@@ -30,8 +30,9 @@ static bool is_web_url(const char *url)
     return ws_str_starts(ws_str_of(url), "http://") || ws_str_starts(ws_str_of(url), "https://");
 }
 
-bool ws_page_module_add(ws_page_modules *modules, ws_bytes original, const char *name,
-                        const char *url, uint64_t *id, ws_error *err)
+bool ws_page_module_add(ws_page_modules *modules, ws_agents *agents, const ws_target *target,
+                        ws_bytes original, const char *name, const char *url, uint64_t *id,
+                        ws_error *err)
 {
     *id = ws_module_id(original);
     if (ws_map_find(&modules->kept, *id))
@@ -48,7 +49,8 @@ bool ws_page_module_add(ws_page_modules *modules, ws_bytes original, const char 
                              .name = name,
                              .path = file              ? file
                                      : is_web_url(url) ? url
-                                                       : NULL};
+                                                       : NULL,
+                             .seeks_on = !file && ws_may_have_served_debug(module, url)};
     ws_instrument_result result;
     bool ok = ws_instrument_cached(&job, &result, err), added = false;
     if (ok) {
@@ -57,6 +59,8 @@ bool ws_page_module_add(ws_page_modules *modules, ws_bytes original, const char 
     }
     if (added)
         ws_writer_put_chunks(modules->writer, ws_buf_bytes(&result.chunks));
+    if (added && job.seeks_on && result.lacks_debug_file)
+        ws_served_debug_seek(&modules->searches, agents, target, module, url);
     ws_instrument_result_free(&result);
     ws_module_free(module);
     free(file);
@@ -73,4 +77,5 @@ void ws_page_modules_free(ws_page_modules *modules)
 {
     forget_results(modules);
     ws_map_free(&modules->recorded);
+    ws_served_debug_close(&modules->searches, modules->writer);
 }

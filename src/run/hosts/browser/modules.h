@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "recording/writer.h"
+#include "run/hosts/browser/served_debug.h"
 #include "run/hosts/browser/server.h"
 #include "run/options.h"
 
@@ -15,6 +16,7 @@ typedef struct ws_page_modules {
     ws_writer *writer;
     const ws_server *server; /* whose files have their debug files beside them, or NULL */
     ws_map recorded;         /* by id */
+    ws_served_debug searches;
 
     /* Private: the latest results, since each thread and each reload asks again. */
     ws_map kept; /* by id: an index of `results` */
@@ -23,8 +25,9 @@ typedef struct ws_page_modules {
 } ws_page_modules;
 
 /* `name` and `url` are the page's word. Sets `*id` for ws_page_module_code. */
-bool ws_page_module_add(ws_page_modules *modules, ws_bytes original, const char *name,
-                        const char *url, uint64_t *id, ws_error *err);
+bool ws_page_module_add(ws_page_modules *modules, ws_agents *agents, const ws_target *target,
+                        ws_bytes original, const char *name, const char *url, uint64_t *id,
+                        ws_error *err);
 /* The instrumented form. It is empty if many others have been added since. */
 ws_bytes ws_page_module_code(const ws_page_modules *modules, uint64_t id);
 void ws_page_modules_free(ws_page_modules *modules);

@@ -103,7 +103,6 @@ static void on_put(const message *m)
         return;
     if (head.type == WS_CHUNK_INSTANCE) {
         start_recording(m);
-
         *ws_map_at(&m->agent->instances, head.origin.instance, NULL) = head.origin.module;
     } else if (head.type == WS_CHUNK_INSTANCE_END) {
         ws_map_remove(&m->agent->instances, head.origin.instance);
@@ -146,9 +145,9 @@ static void on_module(const message *m)
     on_piece(m);
     uint64_t id;
     ws_error err;
-    if (ws_page_module_add(&m->requests->modules, ws_buf_bytes(&m->agent->upload),
-                           ws_member_text(m->head, "name"), ws_member_text(m->head, "path"), &id,
-                           &err))
+    if (ws_page_module_add(&m->requests->modules, m->agents, m->agent->target,
+                           ws_buf_bytes(&m->agent->upload), ws_member_text(m->head, "name"),
+                           ws_member_text(m->head, "path"), &id, &err))
         reply_with_code(m, id, 0);
     else
         refuse(m, ws_explain(&err).text);
@@ -271,6 +270,25 @@ void ws_requests_take(ws_requests *requests, ws_target *target, uint64_t context
         handlers[i].take(&m);
     }
     json_decref(head);
+}
+
+bool ws_requests_await(const ws_requests *requests, uint32_t command)
+{
+    return ws_scripts_await(&requests->scripts, command) ||
+           ws_served_debug_awaits(&requests->modules.searches, command);
+}
+
+void ws_requests_take_response(ws_requests *requests, uint32_t command, const json_t *response)
+{
+    if (ws_scripts_await(&requests->scripts, command))
+        ws_scripts_take(&requests->scripts, requests->agents, command, response);
+    else
+        ws_served_debug_take(&requests->modules.searches, requests->agents, command, response);
+}
+
+bool ws_requests_are_loading(const ws_requests *requests)
+{
+    return ws_scripts_are_loading(&requests->scripts) || requests->modules.searches.len;
 }
 
 void ws_requests_free(ws_requests *requests)

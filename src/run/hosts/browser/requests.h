@@ -19,6 +19,10 @@ typedef struct ws_requests {
 } ws_requests;
 
 void ws_requests_take(ws_requests *requests, ws_target *target, uint64_t context, ws_str text);
+/* Some requests have the browser load a file. These two are for the responses. */
+bool ws_requests_await(const ws_requests *requests, uint32_t command);
+void ws_requests_take_response(ws_requests *requests, uint32_t command, const json_t *response);
+bool ws_requests_are_loading(const ws_requests *requests);
 void ws_requests_free(ws_requests *requests);
 
 #endif

@@ -1,7 +1,6 @@
 /* Looks up places in a page's scripts in their source maps, and records the answers.
  *
- * The browser loads a script and its map as its own developer tools do, so the page sees no
- * request. A map is taken only from the script itself, or from the script's origin. */
+ * A map is taken only from the script itself, or from the script's origin. */
 #ifndef WS_RUN_HOSTS_BROWSER_SCRIPTS_H
 #define WS_RUN_HOSTS_BROWSER_SCRIPTS_H
 

@@ -161,7 +161,6 @@ bool ws_watch_connect(ws_watch *watch, ws_error *err)
     /* A sampler of whole processes may be writing to the recording too, as process and thread 0. */
     ws_page_samples_begin(&watch->samples, (ws_origin){watch->agents.process}, watch->process.id);
     ws_watch_attach_children(watch, NULL);
-
     return true;
 }
 
@@ -215,7 +214,7 @@ void ws_watch_finish(ws_watch *watch, const char *id)
     }
     await_orders(watch, PATIENCE_NS);
     for (uint64_t start = ws_now(); ws_watch_is_connected(watch) && ws_now() - start < EXIT_NS &&
-                                    ws_scripts_are_loading(&watch->requests.scripts);)
+                                    ws_requests_are_loading(&watch->requests);)
         ws_watch_step(watch, -1);
 }
 
