@@ -129,7 +129,7 @@ export class Sidebar {
       h('h2', {}, node ? 'Selected node' : 'Selected function'),
       h('p.selected-name', {}, profile.names[func]),
       facts(
-        measured && (data.hasStacks || !!node) && weights[0],
+        measured && (data.hasTotals || !!node) && weights[0],
         measured && weights[1],
         !profile.measured(func) && ['Calls', 'not traced'],
         counted && [node ? 'All calls' : 'Calls', grouped(data.functions.calls[func])],

@@ -15,6 +15,13 @@ typedef struct ws_import_state {
     void (*around_wait)(bool entering);
 } ws_import_state;
 
+/* An instance's state, which changes as it runs. A signal handler on the guest's thread may read
+ * it. */
+typedef struct ws_innards {
+    const ws_bytes *memory;
+    ws_bytes record; /* somewhere in it are the globals, in order, each in 16 aligned bytes */
+} ws_innards;
+
 /* Any of these may be NULL. The engine's own threads block every signal; the guest's blocks none.
  */
 typedef struct ws_engine_hooks {
@@ -25,6 +32,8 @@ typedef struct ws_engine_hooks {
     /* On the guest's thread, around all its wasm. After a signal, `leave` is not called. */
     void (*enter)(void *context);
     void (*leave)(void *context);
+    /* Between those two, once a core module has its instance. Not if ws_innards_find fails. */
+    void (*instantiated)(void *context, ws_innards innards);
     /* On the caller's thread, however the run ended, if `compiled` succeeded. */
     void (*finish)(void *context);
     ws_stream_listener *stream;

@@ -1,5 +1,7 @@
 #include "engine/instance.h"
 
+#include "engine/innards.h"
+
 bool ws_engine_instance_connect(ws_engine_instance *instance, const ws_program *program,
                                 wasm_engine_t *engine, wasmtime_context_t *store, bool is_successor,
                                 ws_error *err)
@@ -14,6 +16,7 @@ bool ws_engine_instance_connect(ws_engine_instance *instance, const ws_program *
                                      .is_successor = is_successor,
                                      .times_code = program->options.times_code};
     ws_probe_host *probes = module->layout ? ws_probe_host_new(&options, err) : NULL;
+    instance->hooks = &program->options.hooks;
     instance->imports =
         (ws_imports){engine, store, module->module, probes, program->options.hooks.import_state};
     return (probes || !module->layout) && ws_imports_resolve(&instance->imports, err);
@@ -36,6 +39,9 @@ bool ws_engine_instance_call(const ws_engine_instance *instance, ws_entry *entry
                                                  imports->items.len, &made, &unwound->trap);
     if (ws_unwound_is_set(unwound))
         return false;
+    ws_innards innards;
+    if (instance->hooks->instantiated && ws_innards_find(&innards, store, &made, imports->module))
+        instance->hooks->instantiated(instance->hooks->context, innards);
     if (imports->probes && ws_probe_host_attach(imports->probes, &made, &func) &&
         !call_plain(store, &func, unwound))
         return true;

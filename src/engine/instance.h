@@ -9,6 +9,7 @@
 typedef struct ws_engine_instance {
     wasmtime_module_t *compiled;
     ws_imports imports;
+    const ws_engine_hooks *hooks;
 } ws_engine_instance;
 
 /* Resolves the imports, with a probe host if the module needs one, which the caller must free.

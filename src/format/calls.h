@@ -38,7 +38,18 @@ typedef enum ws_calls_note {
     WS_NOTE_SWITCH,  /* the number of the stack that runs from here on; time */
     WS_NOTE_CALLERS, /* the JavaScript stack that has called, as below; time */
     WS_NOTE_CLOCK,   /* 0; time, and the u64 position of the step that follows on from it */
+    /* For Go. A place is the bytes in use on the goroutine's stack when a call began. */
+    WS_NOTE_SUSPEND, /* place; time. The innermost call that is not yet suspended now is */
+    WS_NOTE_RESUME,  /* place; time. The next entry is from Go's loop */
+    WS_NOTE_GONE,    /* place, with a ws_calls_gone; time. Ends suspended calls from there on */
 } ws_calls_note;
+
+typedef enum ws_calls_gone {
+    WS_GONE_BY_RETURN, /* to the host */
+    WS_GONE_BY_PANIC,
+    WS_GONE_WITH_GOROUTINE,
+    WS_GONE_MASK
+} ws_calls_gone;
 
 /* The low bits of that operand are the stack's number, and the rest count the open calls from
  * JavaScript. */

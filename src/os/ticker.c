@@ -18,7 +18,7 @@ enum {
     WORD = sizeof(uint64_t),
     QUEUE_BYTES = 8 << 20,
     LARGEST_COPY = 512 << 10,
-    LARGEST_TICK = sizeof(ws_tick) + LARGEST_COPY,
+    LARGEST_TICK = sizeof(ws_tick) + LARGEST_COPY + WS_EXTRA_WORDS * sizeof(uint64_t),
     /* The pause after a tick is at least this many times its cost, however deep the stack. */
     PAUSE_PER_COST = 30,
     BILLION = 1000000000,
@@ -32,6 +32,8 @@ static struct {
     ws_bytes text;
     const _Atomic uint32_t *import;
     uint64_t period;
+    ws_tick_extra *_Atomic extra;
+    void *extra_context;
     timer_t timer;
     atomic_bool running, held;
     atomic_uint_fast64_t written, read; /* positions in the queue, counting up for ever */
@@ -69,7 +71,8 @@ static ws_tick *tick_at(uint64_t position)
 
 static uint64_t position_after(uint64_t position)
 {
-    uint64_t size = sizeof(ws_tick) + tick_at(position)->word_count * WORD;
+    const ws_tick *tick = tick_at(position);
+    uint64_t size = sizeof *tick + (tick->word_count + tick->extra_count) * WORD;
     return position + WS_MIN(size, QUEUE_BYTES - position % QUEUE_BYTES);
 }
 
@@ -148,6 +151,9 @@ static void enqueue(const ws_tick *head)
     /* The engine handles traps on a stack of its own. */
     if (sp >= ticker.stack_low && sp < ticker.stack_high && sp % WORD == 0)
         (tick->in_wasm ? walk_wasm : copy_stack)(tick);
+    ws_tick_extra *extra = ticker.extra;
+    if (extra)
+        tick->extra_count = extra(ticker.extra_context, tick->words + tick->word_count);
     ticker.written = position_after(position);
 }
 
@@ -225,6 +231,12 @@ void ws_ticker_open(ws_bytes text, const _Atomic uint32_t *import, uint64_t peri
     ticker.text = text;
     ticker.import = import;
     ticker.period = period;
+}
+
+void ws_ticker_add(ws_tick_extra *extra, void *context)
+{
+    ticker.extra_context = context;
+    ticker.extra = extra;
 }
 
 bool ws_ticker_start(ws_error *err)

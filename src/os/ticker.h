@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "os/cpu.h"
 
-enum { WS_INNER_FRAMES = 1024, WS_OUTER_FRAMES = 256 };
+enum { WS_INNER_FRAMES = 1024, WS_OUTER_FRAMES = 256, WS_EXTRA_WORDS = 20 << 10 };
 
 typedef struct ws_tick {
     uint64_t time;
@@ -19,6 +19,7 @@ typedef struct ws_tick {
     /* In wasm, the addresses of its frames from the innermost. Otherwise a copy of the stack, since
      * the host's code can only be unwound with tables that a signal handler must not touch. */
     size_t word_count;
+    size_t extra_count; /* the words that follow those, from the ws_tick_extra */
     uint64_t words[];
 } ws_tick;
 
@@ -29,6 +30,10 @@ typedef struct ws_ticker_totals {
 
 /* `text` is the compiled wasm, and `*import` is kept up to date by the thread. */
 void ws_ticker_open(ws_bytes text, const _Atomic uint32_t *import, uint64_t period);
+/* Runs in the signal handler. Writes up to WS_EXTRA_WORDS, and returns how many. */
+typedef size_t ws_tick_extra(void *context, uint64_t *words);
+/* For the sampled thread: adds that to each later tick. */
+void ws_ticker_add(ws_tick_extra *extra, void *context);
 /* These three are for the sampled thread. */
 bool ws_ticker_start(ws_error *err);
 void ws_ticker_stop(void);

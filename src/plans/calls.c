@@ -2,6 +2,7 @@
 
 /* A plan has the second version if it has WIT types, and the third if it keeps times apart. */
 enum { PLAIN_VERSION = 1, WIT_VERSION, TIMES_APART_VERSION };
+enum { TIMED = 1, GOROUTINES = 2 };
 
 void ws_calls_plan_init(ws_calls_plan *plan, const ws_module *module)
 {
@@ -18,7 +19,7 @@ void ws_calls_plan_write(const ws_calls_plan *plan, const ws_module *module, ws_
     ws_buf_put_uleb(out, has_wit             ? WIT_VERSION
                          : plan->times_apart ? TIMES_APART_VERSION
                                              : PLAIN_VERSION);
-    ws_buf_put_uleb(out, plan->timed);
+    ws_buf_put_uleb(out, (plan->timed ? TIMED : 0U) | (plan->goroutines ? GOROUTINES : 0U));
     ws_buf_put_uleb(out, plan->max_depth);
     for (size_t func = 0; func < module->funcs.len; func++) {
         if (!plan->traced[func])
@@ -40,7 +41,9 @@ bool ws_calls_plan_read(ws_calls_plan *plan, const ws_module *module, ws_bytes b
     if (version < PLAIN_VERSION || version > TIMES_APART_VERSION)
         return false;
     plan->times_apart = version == TIMES_APART_VERSION;
-    plan->timed = ws_cursor_uleb(&c) & 1;
+    uint64_t flags = ws_cursor_uleb(&c);
+    plan->timed = flags & TIMED;
+    plan->goroutines = flags & GOROUTINES;
     plan->max_depth = ws_cursor_uleb32(&c);
     while (ws_cursor_left(&c)) {
         uint32_t func = ws_cursor_uleb32(&c);

@@ -14,13 +14,14 @@ typedef enum ws_shown {
     WS_SHOWN_STRING = 's',
     WS_SHOWN_CHARS = 'c',  /* a string if it looks like one */
     WS_SHOWN_BUFFER = 'm', /* the next parameter is its length */
-    WS_SHOWN_SECRET = '?', /* it was recorded as 0 */
+    WS_SHOWN_SECRET = '?', /* it was recorded as 0, or is no value of the program */
 } ws_shown;
 
 /* The strings are borrowed. A zeroed one may be freed. */
 typedef struct ws_calls_plan {
     bool timed;
     bool times_apart;        /* see WS_CALLS_TIMES_REGION; never with WIT types */
+    bool goroutines;         /* each of its stacks is a goroutine */
     uint32_t max_depth;      /* 0 for no limit */
     bool *traced;            /* for each function */
     ws_str *shown;           /* for each function; may be shorter than its slots */

@@ -57,9 +57,10 @@ static ws_activation *push_frame(ws_machine *m, ws_activation_kind kind, uint32_
         frame.depth = below->depth + (below->kind == WS_IN_CODE);
         frame.context = below->context;
     }
+    bool from_loop = m->go && kind == WS_IN_CODE && ws_goroutine_enter(m, &frame);
     if (m->contexts) {
         ws_step_tree_charge(m);
-        if (func != WS_NONE)
+        if (func != WS_NONE && !from_loop)
             frame.context = ws_step_tree_enter(m->contexts, &frame, from.site);
     }
     WS_PUSH(&m->frames, frame);
@@ -114,6 +115,8 @@ static void resume_caller(ws_machine *m)
 void ws_machine_leave(ws_machine *m)
 {
     uint32_t base = WS_LAST(&m->frames).base;
+    if (m->go)
+        ws_goroutine_leave(m);
     move_values(m, base, ws_machine_running(m)->results);
     resume_caller(m);
     if (m->phase == WS_WAITING)

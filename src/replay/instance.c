@@ -110,6 +110,7 @@ bool ws_machine_open(ws_machine *m, ws_recording *recording, uint32_t instance,
     const ws_module *module = loaded->module;
     *m = (ws_machine){
         .module = module,
+        .go = loaded->symbols && ws_symbols_go(loaded->symbols) ? loaded->symbols : NULL,
         .code = ws_alloc(module->funcs.len, sizeof *m->code),
         .globals = ws_alloc(module->globals.len, sizeof *m->globals),
         .memories = ws_alloc(module->memories.len, sizeof *m->memories),

@@ -11,6 +11,7 @@
 #include "replay/code.h"
 #include "replay/log.h"
 #include "replay/trace.h"
+#include "symbols/go_stack.h"
 
 /* A local, an operand or a global. `high` is undefined but in a vector. */
 typedef struct ws_slot {
@@ -43,6 +44,8 @@ typedef struct ws_activation {
     uint32_t base; /* the slot of the first local or argument */
     uint32_t level, depth;
     uint32_t context; /* in ws_machine.contexts, or WS_NONE */
+    /* In Go: its goroutine, and the bytes in use on that one's stack when the call began. */
+    uint32_t goroutine, place;
 } ws_activation;
 
 typedef enum ws_phase {
@@ -64,6 +67,7 @@ typedef struct ws_step_tree {
     ws_context_tree tree;
     ws_u64_vec steps; /* of each context */
     ws_map edges;     /* from ws_pair(offset of a call, callee) to a count */
+    ws_map suspended; /* from a call of Go's to its context */
     uint64_t charged; /* the steps that contexts have been given */
 } ws_step_tree;
 
@@ -94,6 +98,7 @@ typedef struct ws_machine {
     bool *dropped; /* for each data segment, then each element segment */
 
     const ws_module *module;
+    ws_symbols *go; /* NULL unless the module is Go's */
     ws_trace_plan plan;
     ws_code **code; /* for each function; made on its first call */
     ws_body scratch;
@@ -269,6 +274,17 @@ void ws_step_tree_charge(ws_machine *m);
 /* The context of a new frame, which has its caller's so far. `site` is the call's offset, or
  * WS_NONE. */
 uint32_t ws_step_tree_enter(ws_step_tree *contexts, const ws_activation *frame, uint32_t site);
+
+/* ---- goroutines.c. All but the last are for a machine with `go`. ---- */
+
+/* For a frame of code that is about to be pushed. Returns whether Go's loop calls it, and has then
+ * given it its context. */
+bool ws_goroutine_enter(ws_machine *m, ws_activation *frame);
+/* Before the innermost frame returns. */
+void ws_goroutine_leave(ws_machine *m);
+/* Replaces `callers` with the `most` innermost of the calls that Go has taken off wasm's stack.
+ * They stand for the frames below the position that it returns, which is 0 if there are none. */
+size_t ws_goroutine_callers(ws_machine *m, size_t most, ws_go_calls *callers);
 
 static inline bool ws_range_fits(uint64_t at, uint64_t count, uint64_t size)
 {

@@ -39,9 +39,14 @@ void ws_trace_stack(ws_trace *trace, size_t most, ws_u32_vec *offsets)
     ws_machine *m = &trace->m;
     ws_machine_settle(m);
     offsets->len = 0;
-    for (size_t i = m->frames.len; offsets->len < most && i-- > 0;)
+    ws_go_calls callers = {0};
+    size_t first = ws_goroutine_callers(m, most, &callers);
+    for (size_t i = m->frames.len; offsets->len < most && i-- > first;)
         if (m->frames.items[i].kind == WS_IN_CODE)
             WS_PUSH(offsets, op_of(m, &m->frames.items[i])->offset);
+    for (size_t i = 0; offsets->len < most && i < callers.len; i++)
+        WS_PUSH(offsets, callers.items[i].offset);
+    WS_FREE(&callers);
 }
 
 void ws_trace_each_frame(ws_trace *trace, ws_trace_frame_visitor *visit, void *context)
@@ -51,7 +56,10 @@ void ws_trace_each_frame(ws_trace *trace, ws_trace_frame_visitor *visit, void *c
     ws_trace_frame frame = {0};
     ws_u32_vec types = {0};
     bool more = true;
-    for (size_t i = m->frames.len; more && i-- > 0;) {
+    ws_go_calls callers = {0};
+    size_t first = ws_goroutine_callers(m, SIZE_MAX, &callers);
+    uint32_t hidden = first ? m->frames.items[first].depth : 0;
+    for (size_t i = m->frames.len; more && i-- > first;) {
         const ws_activation *activation = &m->frames.items[i];
         if (activation->kind != WS_IN_CODE)
             continue;
@@ -60,7 +68,7 @@ void ws_trace_each_frame(ws_trace *trace, ws_trace_frame_visitor *visit, void *c
         size_t slot = activation->base, end = i + 1 < m->frames.len ? activation[1].base : m->r.top;
         frame.func = activation->func;
         frame.offset = op->offset;
-        frame.depth = activation->depth;
+        frame.depth = activation->depth - hidden + (uint32_t)callers.len;
         frame.call_id = activation->call_id;
         frame.began = activation->step;
         frame.body = body;
@@ -73,6 +81,15 @@ void ws_trace_each_frame(ws_trace *trace, ws_trace_frame_visitor *visit, void *c
             WS_PUSH(&frame.operands, ws_slot_value(m->slots.items[slot++], types.items[j]));
         more = visit(context, &frame);
     }
+    /* Wasm has no locals for these, and when they began is unknown. */
+    for (size_t i = 0; more && i < callers.len; i++) {
+        ws_go_call call = callers.items[i];
+        more =
+            (m->code[call.func] || ws_machine_code(m, call.func)) &&
+            visit(context, &(ws_trace_frame){call.func, call.offset, frame.depth - 1 - (uint32_t)i,
+                                             frame.call_id, .body = ws_machine_body(m, call.func)});
+    }
+    WS_FREE(&callers);
     WS_FREE(&types);
     WS_FREE(&frame.locals);
     WS_FREE(&frame.operands);

@@ -67,6 +67,7 @@ static void decode(ws_trace *trace, ws_buf *out)
     ws_context_tree_free(&tree.tree);
     WS_FREE(&tree.steps);
     ws_map_free(&tree.edges);
+    ws_map_free(&tree.suspended);
 }
 
 /* The file is a hash, then the tally. */

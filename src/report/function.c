@@ -57,14 +57,14 @@ static void print_neighbours(detail *d, bool callers)
 {
     ws_arcs arcs = neighbours(d, callers);
     ws_grid grid = {0};
-    if (d->profile->has_stacks)
+    if (ws_profile_has_totals(d->profile))
         ws_grid_weight_columns(&grid, "total");
     ws_grid_column(&grid, "calls", WS_COLUMN_NUMBER);
     ws_grid_column(&grid, "function", WS_COLUMN_TEXT);
     ws_grid_column(&grid, "mostly at", WS_COLUMN_PATH);
     for (size_t i = 0; i < WS_MIN(arcs.len, d->report->top); i++) {
         const ws_arc *arc = &arcs.items[i];
-        if (d->profile->has_stacks)
+        if (ws_profile_has_totals(d->profile))
             ws_grid_weight(&grid, d->selection, arc->total);
         ws_grid_cell(&grid, WS_PLAIN, "%s", arc->calls ? ws_amount(arc->calls, NULL).text : "");
         ws_grid_name(&grid, WS_PLAIN, "",
@@ -219,7 +219,7 @@ static void print_function(detail *d)
     ws_buf figures = {0};
     ws_buf_printf(&figures, "self %s (%s)", ws_quantity(d->total.self, unit).text,
                   ws_percent(d->total.self, d->selection->total).text);
-    if (d->profile->has_stacks)
+    if (ws_profile_has_totals(d->profile))
         ws_buf_printf(&figures, ", total %s (%s)", ws_amount(d->total.total, unit).text,
                       ws_percent(d->total.total, d->selection->total).text);
     if (d->profile->has_calls && !d->selection->filtered)
@@ -246,7 +246,7 @@ static void put_neighbours(detail *d, ws_json *json, bool callers)
         ws_json_function(json, d->profile, callers ? arc->caller : arc->callee);
         if (arc->calls)
             ws_json_u64(json, "calls", arc->calls);
-        if (d->profile->has_stacks)
+        if (ws_profile_has_totals(d->profile))
             ws_json_u64(json, "total", arc->total);
         ws_json_object_end(json);
     }

@@ -85,7 +85,7 @@ static void put_functions(const ws_report *report, ws_json *json)
         ws_json_object(json, NULL);
         ws_json_function(json, profile, total->function);
         ws_json_u64(json, "self", total->self);
-        if (profile->has_stacks)
+        if (ws_profile_has_totals(profile))
             ws_json_u64(json, "total", total->total);
         if (profile->has_calls && !report->selection->filtered)
             ws_json_u64(json, "calls", profile->functions.items[total->function].calls);

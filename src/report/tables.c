@@ -98,7 +98,7 @@ static void add_function_row(ws_grid *grid, const ws_report *report, const ws_fu
     const ws_function function = profile->functions.items[total->function];
     bool with_calls = profile->has_calls && !selection->filtered;
     ws_grid_weight(grid, selection, total->self);
-    if (profile->has_stacks)
+    if (ws_profile_has_totals(profile))
         ws_grid_weight(grid, selection, total->total);
     ws_grid_cell(grid, WS_PLAIN, "%s", with_calls ? ws_amount(function.calls, NULL).text : "");
     ws_grid_name(grid, WS_PLAIN, "", ws_function_name(profile, total->function),
@@ -126,7 +126,7 @@ void ws_print_functions(const ws_report *report, const ws_function_totals *total
     ws_profile *profile = report->selection->profile;
     ws_grid grid = {0};
     ws_grid_weight_columns(&grid, "self");
-    if (profile->has_stacks)
+    if (ws_profile_has_totals(profile))
         ws_grid_weight_columns(&grid, "total");
     ws_grid_column(&grid, "calls", WS_COLUMN_NUMBER);
     ws_grid_column(&grid, "function", WS_COLUMN_TEXT);

@@ -7,6 +7,7 @@
 #include "os/clock.h"
 #include "os/signals.h"
 #include "os/ticker.h"
+#include "sampler/goroutines.h"
 #include "sampler/unwind.h"
 
 enum { DRAIN_EVERY_NS = 20000000, SAVE_EVERY_NS = 500000000, BILLION = 1000000000 };
@@ -14,11 +15,14 @@ enum { DRAIN_EVERY_NS = 20000000, SAVE_EVERY_NS = 500000000, BILLION = 100000000
 enum { LONGEST_UNMAPPED = 1024 }; /* bytes of machine code */
 
 #define LABEL_ENGINE "[engine]"
+#define LABEL_SWITCH "[goroutine switch]"
 
 struct ws_guest_sampler {
     ws_guest_options options;
     pthread_t thread;
     sem_t stop;
+    const ws_go_table *go;                /* NULL unless the module is Go's */
+    ws_goroutine_source goroutine_source; /* the signal handler's */
 
     /* The thread's. */
     ws_sample_log log;
@@ -31,6 +35,8 @@ struct ws_guest_sampler {
     ws_files host_files;
     ws_space host;
     ws_u64_vec addresses;
+    ws_goroutines goroutines;
+    ws_go_calls live;
     uint64_t truncated;
 };
 
@@ -139,6 +145,48 @@ static uint32_t under_callee(ws_guest_sampler *s, uint32_t stack, uint64_t calle
     return stack;
 }
 
+static uint32_t under_calls(ws_guest_sampler *s, uint32_t stack, const ws_go_calls *calls)
+{
+    for (size_t i = calls->len; i-- > 0;) {
+        ws_go_call call = calls->items[i];
+        stack = ws_log_stack(&s->log, stack,
+                             ws_log_place(&s->log, s->images.items[0], call.offset, call.func));
+    }
+    return stack;
+}
+
+/* If Go's loop has resumed one of the frames, gives the stack of that one's callers, and lowers
+ * `*count` to the frames that follow them. Otherwise it changes nothing. */
+static uint32_t goroutine_stack(ws_guest_sampler *s, const ws_tick *tick, const uint64_t *frames,
+                                size_t *count, bool *cut)
+{
+    size_t usable = *cut ? WS_MIN(*count, (size_t)WS_INNER_FRAMES) : *count, end = 0;
+    for (s->live.len = 0; end < usable; end++) {
+        uint32_t place = place_of(s, frames[end]);
+        ws_place at = place == WS_NONE ? (ws_place){.image = WS_NONE} : s->log.places.items[place];
+        if (at.image != s->images.items[0])
+            continue;
+        if (ws_go_role_of(s->go, at.detail) == WS_GO_LOOP)
+            break;
+        WS_PUSH(&s->live, (ws_go_call){at.detail, (uint32_t)at.address});
+    }
+    if (end == *count && !*cut) /* Go is starting, or has not left an export */
+        return WS_NONE;
+    ws_goroutines *g = &s->goroutines;
+    ws_goroutine_copy copy =
+        ws_goroutine_copy_read(tick->words + tick->word_count, tick->extra_count);
+    bool found = ws_goroutines_find_callers(g, &copy, &s->live, end == usable);
+    uint32_t stack =
+        found ? under_calls(s, WS_NONE, &g->outer) : under_label(s, WS_NONE, LABEL_SWITCH);
+    *count = end ? end : 1;
+    *cut = false;
+    if (g->cut || end == usable) {
+        s->truncated++;
+        stack = under_label(s, stack, WS_LABEL_TRUNCATED);
+    }
+    return under_calls(s, stack, &g->inner);
+}
+
 static uint32_t stack_of(ws_guest_sampler *s, const ws_tick *tick)
 {
     const uint64_t *frames = tick->words;
@@ -149,16 +197,19 @@ static uint32_t stack_of(ws_guest_sampler *s, const ws_tick *tick)
         unwind_host(s, tick);
         frames = s->addresses.items;
         count = s->addresses.len;
-        if (tick->cut)
-            stack = under_label(s, stack, WS_LABEL_TRUNCATED);
     }
-    s->truncated += tick->cut;
+    bool cut = tick->cut;
+    if (tick->extra_count)
+        stack = goroutine_stack(s, tick, frames, &count, &cut);
+    if (cut && !tick->in_wasm)
+        stack = under_label(s, stack, WS_LABEL_TRUNCATED);
+    s->truncated += cut;
     for (size_t i = count; i-- > 0;) {
         if ((place = place_of(s, frames[i])) != WS_NONE) {
             stack = ws_log_stack(&s->log, stack, place);
             caller = frames[i];
         }
-        if (i == WS_INNER_FRAMES && tick->in_wasm && tick->cut)
+        if (i == WS_INNER_FRAMES && tick->in_wasm && cut)
             stack = under_label(s, stack, WS_LABEL_TRUNCATED);
     }
     if (tick->import != WS_NONE)
@@ -212,6 +263,8 @@ static void free_sampler(ws_guest_sampler *s)
     ws_log_free(&s->host_log);
     ws_space_free(&s->host);
     WS_FREE(&s->addresses);
+    ws_goroutines_free(&s->goroutines);
+    WS_FREE(&s->live);
     free(s);
 }
 
@@ -224,6 +277,10 @@ ws_guest_sampler *ws_guest_sampler_open(const ws_guest_options *options, ws_erro
         const ws_sampled_module *module = &options->compiled.modules[i];
         ws_image image = {WS_IMAGE_WASM, options->origin.process, module->id, "", -1};
         WS_PUSH(&s->images, module->glue ? WS_NONE : ws_log_image(&s->log, image));
+    }
+    if (options->module) {
+        s->goroutines = (ws_goroutines){options->module, ws_symbols_new(options->module)};
+        s->go = ws_symbols_go(s->goroutines.symbols);
     }
     sem_init(&s->stop, 0, 0);
     ws_ticker_open(options->compiled.text, options->import, options->period);
@@ -239,6 +296,13 @@ void ws_guest_sampler_enter(ws_guest_sampler *sampler)
     ws_error err;
     if (!ws_ticker_start(&err))
         ws_writer_warn(sampler->options.writer, "nothing was sampled: %s", ws_explain(&err).text);
+}
+
+void ws_guest_sampler_attach(ws_guest_sampler *sampler, const ws_bytes *memory, ws_bytes record)
+{
+    sampler->goroutine_source = (ws_goroutine_source){memory, record};
+    if (sampler->go)
+        ws_ticker_add(ws_goroutine_copy_write, &sampler->goroutine_source);
 }
 
 void ws_guest_sampler_leave(void)

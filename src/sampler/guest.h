@@ -4,11 +4,13 @@
 
 #include "recording/writer.h"
 #include "sampler/wasm_code.h"
+#include "wasm/module.h"
 
 typedef struct ws_guest_sampler ws_guest_sampler;
 
 typedef struct ws_guest_options {
     ws_compiled_module compiled;
+    const ws_module *module;        /* NULL for a component */
     const _Atomic uint32_t *import; /* that the guest is in, or WS_NONE */
     uint64_t period;                /* nanoseconds of CPU time */
     ws_writer *writer;
@@ -22,6 +24,8 @@ ws_guest_sampler *ws_guest_sampler_open(const ws_guest_options *options, ws_erro
 void ws_guest_sampler_enter(ws_guest_sampler *sampler);
 void ws_guest_sampler_leave(void);
 void ws_guest_sampler_around_wait(bool entering);
+/* There too: where the instance's state is, as in ws_innards. Go's stacks are read from it. */
+void ws_guest_sampler_attach(ws_guest_sampler *sampler, const ws_bytes *memory, ws_bytes record);
 
 /* Records the last samples, whether or not the guest has left, and frees the sampler. */
 void ws_guest_sampler_close(ws_guest_sampler *sampler);

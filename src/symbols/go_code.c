@@ -1,5 +1,6 @@
 #include "symbols/go_code.h"
 
+#include "base/cursor.h"
 #include "wasm/body.h"
 
 typedef struct reader {
@@ -40,8 +41,7 @@ static void read_calls(reader *r, uint32_t end, uint32_t last_pc)
             returns_to = (uint16_t)insn->value;
         if (!ws_op_has(insn->op, WS_FLAG_CALLS))
             continue;
-        if (insn->op == WS_OP_CALL &&
-            ws_str_starts(ws_go_name(r->table, insn->index), "runtime.morestack")) {
+        if (insn->op == WS_OP_CALL && ws_go_role_of(r->table, insn->index) == WS_GO_GROWS) {
             r->code->stack_growth = insn->offset;
             settle(r, i + 1, r->pc);
         } else if (returns_to > r->pc && returns_to - 1 <= last_pc) {
@@ -130,10 +130,32 @@ uint32_t ws_go_pc_at(const ws_go_code *code, uint32_t offset)
     return count ? code->stretches.items[count - 1].pc : 0;
 }
 
-uint32_t ws_go_offset_of(const ws_go_code *code, uint32_t pc)
+uint32_t ws_go_call_before(const ws_go_code *code, uint32_t return_pc)
 {
+    uint32_t pc = return_pc - (return_pc > 0);
     size_t before = WS_COUNT_WHILE(each, code->stretches.items, code->stretches.len, each->pc < pc);
     if (before == code->stretches.len || (before && code->stretches.items[before].pc > pc))
         before--;
     return before < code->stretches.len ? code->stretches.items[before].offset : WS_NONE;
+}
+
+bool ws_go_is_jump(const ws_module *module, uint32_t func, uint32_t offset)
+{
+    ws_span body = module->funcs.items[func].body;
+    ws_cursor c = ws_cursor_of(ws_module_span(module, body), 0);
+    ws_cursor_bytes(&c, offset - body.offset);
+    uint8_t call = ws_cursor_u8(&c);
+    ws_cursor_uleb32(&c);
+    if (call == ws_ops[WS_OP_CALL_INDIRECT].code)
+        ws_cursor_uleb32(&c);
+    else if (call != ws_ops[WS_OP_CALL].code)
+        return false;
+    /* After each call, Go fetches the stack pointer anew. */
+    if (ws_cursor_peek(&c) == ws_ops[WS_OP_GLOBAL_GET].code) {
+        ws_cursor_bytes(&c, 2);
+        if (ws_cursor_u8(&c) != ws_ops[WS_OP_LOCAL_SET].code)
+            return false;
+        ws_cursor_uleb32(&c);
+    }
+    return ws_cursor_left(&c) == 1 || ws_cursor_peek(&c) == ws_ops[WS_OP_RETURN].code;
 }

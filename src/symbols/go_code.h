@@ -28,7 +28,11 @@ ws_go_code ws_go_code_read(const ws_go_table *table, const ws_module *module, ui
 void ws_go_code_free(ws_go_code *code);
 
 uint32_t ws_go_pc_at(const ws_go_code *code, uint32_t offset);
-/* The offset of an instruction that has the pc, or else the nearest pc before it. */
-uint32_t ws_go_offset_of(const ws_go_code *code, uint32_t pc);
+/* The offset of an instruction on the line of the call that returns to a pc, or WS_NONE. */
+uint32_t ws_go_call_before(const ws_go_code *code, uint32_t return_pc);
+
+/* Whether the call at an offset is Go's jump to another function, which takes the place of `func`
+ * on the goroutine's stack. */
+bool ws_go_is_jump(const ws_module *module, uint32_t func, uint32_t offset);
 
 #endif

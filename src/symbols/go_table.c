@@ -5,7 +5,7 @@
 
 #include "base/cursor.h"
 
-enum { WORD = 8, MAX_DATA = 1 << 30, MAX_INLINE_DEPTH = 256, MAX_NAME = 1 << 16 };
+enum { WORD = WS_GO_WORD, MAX_DATA = 1 << 30, MAX_INLINE_DEPTH = 256, MAX_NAME = 1 << 16 };
 /* Words of the header. */
 enum { FUNC_COUNT = 1, NAMES = 4, UNITS, FILES, VALUES, FUNCS };
 /* Offsets in a function's record. */
@@ -34,14 +34,20 @@ static const layout layouts[] = {
     {0xfffffff1, 44, 37, 40, 16, 4, 8, 12},
 };
 
+typedef struct function {
+    uint64_t record; /* an address, or 0 */
+    uint32_t number, frame_size;
+    ws_go_role role;
+} function;
+
 struct ws_go_table {
     const ws_module *module;
     const layout *layout;
     uint8_t *memory;
     uint64_t size;
     uint64_t header, moduledata; /* addresses */
-    uint32_t *numbers;           /* for each function of the module */
-    uint64_t *records;           /* likewise: an address, or 0 */
+    const ws_elem *slots;
+    function *funcs; /* for each function of the module */
     ws_interner strings;
     ws_map string_at;
     bool has_functions;
@@ -147,72 +153,6 @@ static bool find_header(ws_go_table *t)
     return false;
 }
 
-static void index_functions(ws_go_table *t, const ws_elem *slots)
-{
-    t->numbers = ws_alloc(t->module->funcs.len + 1, sizeof *t->numbers);
-    t->records = ws_alloc(t->module->funcs.len + 1, sizeof *t->records);
-    uint64_t index = part(t, FUNCS), count = WS_MIN(word(t, t->header, FUNC_COUNT), slots->count);
-    /* Older releases give an entry as a return address would have it. */
-    uint32_t first = load32(t, index);
-    unsigned shift = (load32(t, index + WORD) - first) >> 16 ? 16 : 0;
-    for (uint64_t i = 0; i < count; i++) {
-        uint32_t number = (load32(t, index + i * WORD) - first) >> shift;
-        uint32_t func = number < slots->count ? slots->funcs[number] : WS_NONE;
-        if (func < t->module->funcs.len && func >= t->module->imported[WS_FUNC]) {
-            t->numbers[func] = number;
-            t->records[func] = index + load32(t, index + i * WORD + sizeof(uint32_t));
-        }
-    }
-}
-
-ws_go_table *ws_go_table_new(const ws_module *module)
-{
-    const ws_elem *slots = function_table(module);
-    if (!slots || module->globals.len <= WS_GO_G ||
-        module->globals.items[WS_GO_SP].type != WS_I32 ||
-        module->globals.items[WS_GO_G].type != WS_I64 || !module->memories.len ||
-        module->memories.items[0].is64)
-        return NULL;
-    ws_go_table *t = ws_alloc(1, sizeof *t);
-    t->module = module;
-    load_memory(t);
-    if (!find_header(t)) {
-        ws_go_table_free(t);
-        return NULL;
-    }
-    index_functions(t, slots);
-    return t;
-}
-
-void ws_go_table_free(ws_go_table *t)
-{
-    if (!t)
-        return;
-    free(t->memory);
-    free(t->numbers);
-    free(t->records);
-    ws_interner_free(&t->strings);
-    ws_map_free(&t->string_at);
-    WS_FREE(&t->functions);
-    free(t);
-}
-
-static uint64_t record_of(const ws_go_table *t, uint32_t func)
-{
-    return func < t->module->funcs.len ? t->records[func] : 0;
-}
-
-uint32_t ws_go_number(const ws_go_table *t, uint32_t func)
-{
-    return record_of(t, func) ? t->numbers[func] : WS_NONE;
-}
-
-ws_str ws_go_name(const ws_go_table *t, uint32_t func)
-{
-    uint64_t record = record_of(t, func);
-    return record ? text_at(t, part(t, NAMES) + load32(t, record + NAME)) : (ws_str){0};
-}
-
 /* A table from pc to a value: pairs of a change in the value, and how many pcs then have it. */
 typedef struct run {
     ws_cursor c;
@@ -246,14 +186,123 @@ static uint32_t value_at(const ws_go_table *t, uint64_t field, uint32_t pc)
     return WS_NONE;
 }
 
-uint32_t ws_go_frame_size(const ws_go_table *t, uint32_t func)
+static uint32_t largest_frame(const ws_go_table *t, uint64_t record)
 {
     int32_t size = 0;
-    if (!record_of(t, func))
-        return 0;
-    for (run r = first_run(t, record_of(t, func) + PC_SP); next_run(&r);)
+    for (run r = first_run(t, record + PC_SP); next_run(&r);)
         size = WS_MAX(size, (int32_t)r.value);
     return (uint32_t)size;
+}
+
+static ws_go_role find_role(const ws_go_table *t, uint32_t func)
+{
+    static const struct {
+        const char *glob;
+        ws_go_role role;
+    } named[] = {
+        {WS_GO_LOOP_NAME "*", WS_GO_LOOP},  {"_rt0_wasm_*", WS_GO_ENTRY},
+        {"wasm_export_run", WS_GO_ENTRY},   {"wasm_export_resume", WS_GO_ENTRY},
+        {"runtime.goexit", WS_GO_BOTTOM},   {"runtime.mstart", WS_GO_BOTTOM},
+        {"runtime.mcall", WS_GO_SWITCHES},  {"runtime.systemstack", WS_GO_SWITCHES},
+        {"runtime.morestack", WS_GO_GROWS}, {"runtime.morestack_noctxt", WS_GO_GROWS},
+        {"runtime.goexit0", WS_GO_ENDS},    {"runtime.gdestroy", WS_GO_ENDS},
+    };
+    ws_str name = ws_go_name(t, func);
+    for (size_t i = 0; i < WS_COUNT_OF(named); i++) {
+        if (ws_str_glob(ws_str_of(named[i].glob), name))
+            return named[i].role;
+    }
+    if (t->module->funcs.items[func].exported)
+        return WS_GO_EXPORT;
+    /* Go's functions take the pc to start at, and give 1 to unwind. */
+    const ws_type_def *type = ws_func_type(t->module, func);
+    return ws_types_equal(type->params, WS_TYPES(WS_I32)) &&
+                   ws_types_equal(type->results, WS_TYPES(WS_I32))
+               ? WS_GO_PLAIN
+               : WS_GO_FOREIGN;
+}
+
+static void index_functions(ws_go_table *t, const ws_elem *slots)
+{
+    t->slots = slots;
+    t->funcs = ws_alloc(t->module->funcs.len + 1, sizeof *t->funcs);
+    uint64_t index = part(t, FUNCS), count = WS_MIN(word(t, t->header, FUNC_COUNT), slots->count);
+    /* Older releases give an entry as a return address would have it. */
+    uint32_t first = load32(t, index);
+    unsigned shift = (load32(t, index + WORD) - first) >> 16 ? 16 : 0;
+    for (uint64_t i = 0; i < count; i++) {
+        uint32_t number = (load32(t, index + i * WORD) - first) >> shift;
+        uint32_t func = number < slots->count ? slots->funcs[number] : WS_NONE;
+        if (func < t->module->funcs.len && func >= t->module->imported[WS_FUNC]) {
+            uint64_t record = index + load32(t, index + i * WORD + sizeof(uint32_t));
+            t->funcs[func] = (function){record, number, largest_frame(t, record)};
+            t->funcs[func].role = find_role(t, func);
+        }
+    }
+}
+
+ws_go_table *ws_go_table_new(const ws_module *module)
+{
+    const ws_elem *slots = function_table(module);
+    if (!slots || module->globals.len <= WS_GO_G ||
+        module->globals.items[WS_GO_SP].type != WS_I32 ||
+        module->globals.items[WS_GO_G].type != WS_I64 || !module->memories.len ||
+        module->memories.items[0].is64)
+        return NULL;
+    ws_go_table *t = ws_alloc(1, sizeof *t);
+    t->module = module;
+    load_memory(t);
+    if (!find_header(t)) {
+        ws_go_table_free(t);
+        return NULL;
+    }
+    index_functions(t, slots);
+    return t;
+}
+
+void ws_go_table_free(ws_go_table *t)
+{
+    if (!t)
+        return;
+    free(t->memory);
+    free(t->funcs);
+    ws_interner_free(&t->strings);
+    ws_map_free(&t->string_at);
+    WS_FREE(&t->functions);
+    free(t);
+}
+
+static uint64_t record_of(const ws_go_table *t, uint32_t func)
+{
+    return func < t->module->funcs.len ? t->funcs[func].record : 0;
+}
+
+uint32_t ws_go_number(const ws_go_table *t, uint32_t func)
+{
+    return record_of(t, func) ? t->funcs[func].number : WS_NONE;
+}
+
+uint32_t ws_go_func_at(const ws_go_table *t, uint64_t return_address)
+{
+    uint64_t number = (return_address >> 16) - WS_GO_FIRST_SLOT;
+    uint32_t func = number < t->slots->count ? t->slots->funcs[number] : WS_NONE;
+    return record_of(t, func) ? func : WS_NONE;
+}
+
+ws_go_role ws_go_role_of(const ws_go_table *t, uint32_t func)
+{
+    return record_of(t, func) ? t->funcs[func].role : WS_GO_FOREIGN;
+}
+
+uint32_t ws_go_frame_size(const ws_go_table *t, uint32_t func)
+{
+    return record_of(t, func) ? t->funcs[func].frame_size : 0;
+}
+
+ws_str ws_go_name(const ws_go_table *t, uint32_t func)
+{
+    uint64_t record = record_of(t, func);
+    return record ? text_at(t, part(t, NAMES) + load32(t, record + NAME)) : (ws_str){0};
 }
 
 static ws_source_line line_at(ws_go_table *t, uint64_t record, uint32_t pc)
@@ -338,7 +387,7 @@ const ws_source_functions *ws_go_functions(ws_go_table *t)
     ws_map seen = {0};
     ws_source_frames frames = {0};
     for (uint32_t func = 0; !t->has_functions && func < t->module->funcs.len; func++) {
-        uint64_t record = t->records[func];
+        uint64_t record = t->funcs[func].record;
         if (!record)
             continue;
         list_function(t, keep_text(t, part(t, NAMES) + load32(t, record + NAME)),

@@ -14,6 +14,29 @@ enum { WS_GO_FIRST_SLOT = 0x1000 };
 /* Globals: the stack pointer, an i32, and the running goroutine, an i64. */
 enum { WS_GO_SP = 0, WS_GO_G = 2 };
 
+/* Offsets in a goroutine: the bounds of its stack, its thread, and the stack pointer that it saved.
+ * A thread starts with the goroutine that has its system stack. */
+enum { WS_GO_STACK_LOW = 0, WS_GO_STACK_TOP = 8, WS_GO_THREAD = 48, WS_GO_SAVED_SP = 56 };
+enum { WS_GO_WORD = 8 };
+
+#define WS_GO_LOOP_NAME "wasm_pc_f_loop"
+
+/* What a function has to do with goroutines. To switch them, every function on the wasm stack
+ * returns 1. Later a loop calls each again, one at a time, where it left off. */
+typedef enum ws_go_role {
+    WS_GO_FOREIGN, /* an import, or assembly that takes no return address on the goroutine's stack
+                    */
+    WS_GO_EXPORT,  /* the host calls it, and it returns on the same goroutine */
+    WS_GO_ENTRY,   /* the host calls it, and it runs every goroutine */
+    WS_GO_LOOP,
+    /* The rest follow Go's convention. */
+    WS_GO_PLAIN,
+    WS_GO_BOTTOM,   /* no real caller, but what a goroutine's first function returns to */
+    WS_GO_SWITCHES, /* goes on to the system stack */
+    WS_GO_GROWS,    /* the same, from a function that has no frame yet and will start again */
+    WS_GO_ENDS,     /* on the system stack, disposes of the goroutine that ran */
+} ws_go_role;
+
 typedef struct ws_go_table ws_go_table;
 
 /* NULL if the module is not Go's. Borrows `module`. */
@@ -23,7 +46,10 @@ void ws_go_table_free(ws_go_table *table);
 
 /* Go's number for a function of the module, or WS_NONE. */
 uint32_t ws_go_number(const ws_go_table *table, uint32_t func);
+/* The function of the module that a return address lies in, or WS_NONE. */
+uint32_t ws_go_func_at(const ws_go_table *table, uint64_t return_address);
 /* These take a function of the module, and give nothing or 0 if it has no number. */
+ws_go_role ws_go_role_of(const ws_go_table *table, uint32_t func);
 ws_str ws_go_name(const ws_go_table *table, uint32_t func);
 ws_source_line ws_go_declaration(ws_go_table *table, uint32_t func);
 /* Its bytes on the goroutine's stack, without the return address. */
@@ -40,12 +66,6 @@ ws_str ws_go_type_name(const ws_go_table *table, uint64_t address);
 /* The address of the four words that bound the variables with pointers: the start and end of the
  * initialised ones, and then of the others. */
 uint64_t ws_go_variables(const ws_go_table *table);
-/* Whether it is the type of Go's functions: they take the pc to start at, and give 1 to unwind. */
-static inline bool ws_is_go_signature(const ws_type_def *type)
-{
-    return type->params.len == 1 && type->params.items[0] == WS_I32 && type->results.len == 1 &&
-           type->results.items[0] == WS_I32;
-}
 
 /* The N of the release 1.N that built the module, or 0. */
 uint32_t ws_go_release(const ws_module *module);

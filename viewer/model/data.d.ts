@@ -22,6 +22,7 @@ export interface Recording {
   traps: { message: string; fatal: boolean; stack: number }[];
 
   hasStacks: boolean;
+  hasTotals: boolean;
   hasCalls: boolean;
   hasCounts: boolean;
   hasTimes: boolean;

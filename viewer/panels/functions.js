@@ -29,8 +29,8 @@ export function functionsPanel(app) {
       return row(
         amountCell('self', self, unit),
         shareCell(self, self, whole),
-        data.hasStacks && amountCell('total', total, unit),
-        data.hasStacks && shareCell(total, self, whole),
+        data.hasTotals && amountCell('total', total, unit),
+        data.hasTotals && shareCell(total, self, whole),
         showsCalls() && amountCell('calls', data.functions.calls[func], 'calls'),
         cell('.name', ...functionName(app, func)),
         cell('.number.dim', profile.origin(func)),
@@ -67,8 +67,8 @@ export function functionsPanel(app) {
     table.setColumns([
       sortable('Self', 'self', width),
       share,
-      data.hasStacks && sortable('Total', 'total', width),
-      data.hasStacks && share,
+      data.hasTotals && sortable('Total', 'total', width),
+      data.hasTotals && share,
       showsCalls() && sortable('Calls', 'calls', figureWidth(1e9)),
       { title: 'Function', width: 'minmax(200px, 1fr)' },
       { title: 'Where', width: 'minmax(0, min(180px, 17%))', number: true },

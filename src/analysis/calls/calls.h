@@ -41,10 +41,11 @@ typedef struct ws_call_values {
 
 typedef struct ws_call {
     const ws_calls_module *module;
-    uint32_t func;     /* ws_profile_wasm_function(profile, module->loaded->index, func) */
-    uint32_t site;     /* the original offset of the instruction that called; 0 for the host */
-    uint32_t instance; /* in ws_recording.instances, which gives its thread */
-    uint32_t depth;    /* the recorded calls of its instance that it lies inside */
+    uint32_t func;      /* ws_profile_wasm_function(profile, module->loaded->index, func) */
+    uint32_t site;      /* the original offset of the instruction that called; 0 for the host */
+    uint32_t instance;  /* in ws_recording.instances, which gives its thread */
+    uint32_t depth;     /* the recorded calls of its instance that it lies inside */
+    uint32_t goroutine; /* its address, which a later one may have too; or 0 */
     ws_call_outcome outcome;
     uint64_t start, end;    /* on the recording's clock; both 0 without module->plan.timed */
     uint64_t first, next;   /* the calls of its instance that began before its start, and its end */

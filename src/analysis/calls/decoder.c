@@ -9,6 +9,8 @@
 enum { MAX_FRAMES = 1 << 24, MAX_TEXTS = 64 << 20 };
 
 #define KEEP_ALL SIZE_MAX
+/* The level of a call that Go has suspended, which is above all others. */
+#define SUSPENDED UINT32_MAX
 
 typedef struct record {
     uint32_t form, note;
@@ -177,7 +179,10 @@ static void foresee(ws_calls_decoder *d)
 
 static size_t frames_up_to(const ws_calls_decoder *d, uint32_t level)
 {
-    return WS_COUNT_WHILE(at, d->frames.items, d->frames.len, at->level <= level);
+    size_t count = d->frames.len;
+    while (count && d->frames.items[count - 1].level > level)
+        count--;
+    return count;
 }
 
 static void cut(ws_calls_decoder *d, size_t keep, ws_call_outcome cause)
@@ -292,6 +297,23 @@ static inline void enter(ws_calls_decoder *d, const record *r, ws_call_event *ev
     set_event(d, event, true);
 }
 
+/* An entry from Go's loop goes on with a suspended call, or is a goroutine's first. Returns whether
+ * that made an event. */
+static bool enter_from_loop(ws_calls_decoder *d, record *r, ws_call_event *event)
+{
+    ws_call_frame *top = d->frames.len ? &WS_LAST(&d->frames) : NULL;
+    d->resumes = false;
+    if (!top || top->level != SUSPENDED || top->func != r->func || top->place != d->place) {
+        r->site = 0;
+        enter(d, r, event);
+        return true;
+    }
+    d->at = r->payload + r->size;
+    take_time(d, r);
+    top->level = d->level++;
+    return false;
+}
+
 /* Whether that made an event. */
 static inline bool leave(ws_calls_decoder *d, const record *r, uint32_t note, uint32_t level,
                          ws_call_event *event)
@@ -359,6 +381,48 @@ static void switch_stack(ws_calls_decoder *d, const record *r)
     *known = 0;
 }
 
+/* Levels count the calls on wasm's stack, which all goroutines share. */
+static void switch_goroutine(ws_calls_decoder *d, const record *r)
+{
+    uint32_t level = d->level;
+    d->level = 0;
+    switch_stack(d, r);
+    d->level = level;
+}
+
+static void suspend(ws_calls_decoder *d, const record *r)
+{
+    take_time(d, r);
+    if (d->unwinding >= d->frames.len)
+        return;
+    ws_call_frame *frame = &d->frames.items[d->frames.len - ++d->unwinding];
+    d->level--;
+    frame->level = SUSPENDED;
+    frame->place = r->operand;
+}
+
+static void drop_gone(ws_calls_decoder *d, const record *r)
+{
+    uint32_t how = r->operand & WS_GONE_MASK;
+    size_t keep = d->frames.len;
+    take_time(d, r);
+    while (keep && d->frames.items[keep - 1].level == SUSPENDED &&
+           d->frames.items[keep - 1].place >= r->operand - how)
+        keep--;
+    cut(d, keep,
+        how == WS_GONE_BY_RETURN  ? WS_CALL_RETURN
+        : how == WS_GONE_BY_PANIC ? WS_CALL_EXCEPTION
+                                  : WS_CALL_EXIT);
+    d->unwinding = 0;
+    d->resumes = false;
+}
+
+static void expect_resumption(ws_calls_decoder *d, const record *r)
+{
+    d->resumes = true;
+    d->place = r->operand;
+}
+
 /* At the end of the stream: closes the calls of one stack that was never resumed. */
 static bool abandon_stack(ws_calls_decoder *d)
 {
@@ -378,7 +442,13 @@ static void take_note(ws_calls_decoder *d, const record *r)
     else if (r->note == WS_NOTE_EXITING)
         d->exiting = true;
     else if (r->note == WS_NOTE_SWITCH)
-        switch_stack(d, r);
+        (d->module->plan.goroutines ? switch_goroutine : switch_stack)(d, r);
+    else if (r->note == WS_NOTE_SUSPEND)
+        suspend(d, r);
+    else if (r->note == WS_NOTE_RESUME)
+        expect_resumption(d, r);
+    else if (r->note == WS_NOTE_GONE)
+        drop_gone(d, r);
     else if (r->note == WS_NOTE_CALLERS)
         d->callers = r->operand;
     else if (r->note == WS_NOTE_CLOCK)
@@ -465,6 +535,9 @@ __attribute__((noinline)) static bool next_event(ws_calls_decoder *d, ws_call_ev
         } else if (r.form == WS_CALLS_RETURN) {
             if (leave(d, &r, WS_NOTE_RETURN, d->level - 1, event))
                 return true;
+        } else if (r.form != WS_CALLS_NOTE && d->resumes) {
+            if (enter_from_loop(d, &r, event))
+                return true;
         } else if (r.form != WS_CALLS_NOTE) {
             enter(d, &r, event);
             return true;
@@ -481,7 +554,7 @@ __attribute__((noinline)) static bool next_event(ws_calls_decoder *d, ws_call_ev
 __attribute__((flatten)) static inline bool usual_event(ws_calls_decoder *d, ws_call_event *event)
 {
     record r = {0};
-    if (d->keep != KEEP_ALL || d->at == d->end || d->frames.len == d->frames.cap ||
+    if (d->keep != KEEP_ALL || d->at == d->end || d->frames.len == d->frames.cap || d->resumes ||
         !parse(d->module, d->at, d->end, &r) || r.form == WS_CALLS_NOTE)
         return false;
     if (r.form != WS_CALLS_RETURN) {

@@ -27,11 +27,12 @@ typedef struct ws_call_frame {
     uint64_t start;
     uint64_t bytes;   /* as `mark` */
     uint32_t callers; /* the operand of the WS_NOTE_CALLERS that held at the entry */
+    uint32_t place;   /* while Go has it suspended: that of the WS_NOTE_SUSPEND */
 } ws_call_frame;
 
 typedef WS_VEC(ws_call_frame) ws_call_frames;
 
-/* A stack of calls that JSPI has suspended. */
+/* A stack of calls that JSPI or Go has suspended. */
 typedef struct ws_calls_stack {
     ws_call_frames frames;
     uint32_t level;
@@ -77,6 +78,9 @@ typedef struct ws_calls_decoder {
     size_t keep;           /* the frames above it are to be closed first, */
     ws_call_outcome cause; /* with this outcome */
     bool exiting;
+    bool resumes;       /* the next entry is from Go's loop, */
+    uint32_t place;     /* with this place */
+    uint32_t unwinding; /* how many frames Go has just suspended, from the innermost */
     ws_buf texts;
 
     uint64_t arrivals;

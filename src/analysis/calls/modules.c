@@ -32,7 +32,12 @@ static void open_module(ws_analysis *analysis, ws_calls_module *module, uint32_t
         module->args_sizes[func] = ws_calls_values_size(ws_func_type(wasm, func)->params);
         module->results_sizes[func] = ws_calls_values_size(ws_func_type(wasm, func)->results);
     }
-    if (ws_warn_of_unwinding(analysis->recording, loaded))
+    /* Go never suspends an import, but a recording may be from before it was followed. */
+    bool traces_own = false;
+    for (uint32_t func = wasm->imported[WS_FUNC]; func < wasm->funcs.len; func++)
+        traces_own |= module->plan.traced[func];
+    bool is_followed = module->plan.goroutines || (!traces_own && ws_symbols_go(loaded->symbols));
+    if (!is_followed && ws_warn_of_unwinding(analysis->recording, loaded))
         ws_recording_warn(analysis->recording,
                           "%s: the results of a suspended call and the arguments of a resumed call "
                           "are placeholders, not the program's values",
@@ -93,6 +98,7 @@ ws_call ws_call_of_entry(const ws_calls_decoder *d, const ws_call_event *entry)
                      .site = entry->frame->site,
                      .instance = d->instance,
                      .depth = entry->depth,
+                     .goroutine = d->module->plan.goroutines ? d->stack : 0,
                      .start = entry->time,
                      .end = entry->time,
                      .first = entry->frame->number,

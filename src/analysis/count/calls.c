@@ -131,6 +131,9 @@ static void add_edge(ws_profile *profile, const ws_count_model *model, const ws_
 void ws_count_add_edges(ws_profile *profile, ws_count_module *module, uint32_t func)
 {
     const ws_count_model *model = module->models[func];
+    const ws_go_table *go = ws_symbols_go(module->loaded->symbols);
+    if (go && ws_go_role_of(go, func) == WS_GO_LOOP) /* it resumes functions, and calls none */
+        return;
     for (uint32_t i = 0; i < model->steps.len; i++) {
         const ws_count_step *step = &model->steps.items[i];
         if (!step->count || !ws_op_has(step->op, WS_FLAG_CALLS))

@@ -13,7 +13,7 @@ uint32_t ws_replay_call_offset(const ws_replay *r, const ws_replayed_heap *heap,
         return logged;
     /* The log has the pc of the return, added to the offset of the function. */
     uint32_t pc = logged - loaded->module->funcs.items[func].body.offset;
-    uint32_t offset = ws_go_offset_of(code, pc - (pc > 0));
+    uint32_t offset = ws_go_call_before(code, pc);
     return offset == WS_NONE ? logged : offset;
 }
 

@@ -108,9 +108,10 @@ typedef void ws_resolver(void *context, uint32_t function, uint64_t address,
 
 typedef struct ws_profile {
     /* The producer sets these. */
-    bool has_stacks; /* if not, each stack is one frame deep, and totals are unknown */
-    bool has_calls;  /* ws_function.calls is exact, for the functions that the profile has */
-    bool has_counts; /* `insns` and `branches` are exact: a function without them never ran */
+    bool has_stacks;    /* if not, each stack is one frame deep, and totals are unknown */
+    bool lacks_callers; /* stacks have gaps, so totals are too low to show */
+    bool has_calls;     /* ws_function.calls is exact, for the functions that the profile has */
+    bool has_counts;    /* `insns` and `branches` are exact: a function without them never ran */
     ws_resolver *resolve;
     void *resolve_context;
     WS_VEC(ws_call_edge) edges;
@@ -207,6 +208,11 @@ static inline const char *ws_profile_file(const ws_profile *profile, uint32_t fi
 static inline uint32_t ws_primary(const ws_profile *profile, uint32_t function)
 {
     return profile->functions.items[function].primary;
+}
+
+static inline bool ws_profile_has_totals(const ws_profile *profile)
+{
+    return profile->has_stacks && !profile->lacks_callers;
 }
 
 /* False for a function that `calls` did not trace, and knows only as a caller. */

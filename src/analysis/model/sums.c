@@ -6,12 +6,12 @@
 #include "base/cursor.h"
 #include "wasm/opcode.h"
 
-enum { VERSION = 1, HAS_STACKS = 1, HAS_CALLS = 2, HAS_COUNTS = 4 };
+enum { VERSION = 1, HAS_STACKS = 1, HAS_CALLS = 2, HAS_COUNTS = 4, LACKS_CALLERS = 8 };
 
 static unsigned flags_of(const ws_profile *profile)
 {
     return (profile->has_stacks ? HAS_STACKS : 0U) | (profile->has_calls ? HAS_CALLS : 0U) |
-           (profile->has_counts ? HAS_COUNTS : 0U);
+           (profile->has_counts ? HAS_COUNTS : 0U) | (profile->lacks_callers ? LACKS_CALLERS : 0U);
 }
 
 /* ---- Writing ---- */
@@ -179,7 +179,9 @@ static bool read_metrics(reader *r)
         profile->has_calls = flags & HAS_CALLS;
         profile->has_counts = flags & HAS_COUNTS;
     }
-    bool same = fresh || (flags == flags_of(profile) && count == profile->metric_count);
+    profile->lacks_callers |= (flags & LACKS_CALLERS) != 0;
+    bool same = fresh || ((flags | LACKS_CALLERS) == (flags_of(profile) | LACKS_CALLERS) &&
+                          count == profile->metric_count);
     for (uint32_t i = 0; same && more(r, i, count); i++) {
         const char *name = read_text(r), *unit = read_text(r);
         if (fresh)

@@ -8,6 +8,8 @@
 
 enum { OPCODE_CALL = 0x10 };
 
+#define LABEL_NO_CALLERS "[callers unknown]"
+
 typedef struct builder {
     ws_analysis *analysis;
     ws_profile *profile;
@@ -163,6 +165,33 @@ static uint32_t called_import(builder *b, ws_table_stack stack)
     return whole_function(b, ws_profile_wasm_function(b->profile, module, callee));
 }
 
+/* Whether it is the loop in which Go resumes a function, without that function's callers. */
+static bool is_go_loop(builder *b, uint32_t location)
+{
+    uint32_t function = b->profile->locations.items[location].function;
+    const ws_function *info = &b->profile->functions.items[function];
+    if (info->kind != WS_FUNCTION_WASM)
+        return false;
+    if (info->module == WS_NONE)
+        return ws_str_starts(ws_str_of(info->name), WS_GO_LOOP_NAME);
+    const ws_loaded_module *loaded = ws_modules_get(b->analysis->modules, info->module);
+    const ws_go_table *go = loaded ? ws_symbols_go(loaded->symbols) : NULL;
+    return go && ws_go_role_of(go, info->index) == WS_GO_LOOP;
+}
+
+static uint32_t under_unknown_callers(builder *b, uint32_t stack)
+{
+    if (!b->profile->lacks_callers)
+        ws_recording_warn(
+            b->analysis->recording,
+            "totals are not shown: Go resumes a function without its callers, and "
+            "this host hides the goroutine's stack. Self times are right. For totals, "
+            "run `wasmscope count --stacks`, or profile a module for GOOS=wasip1");
+    b->profile->lacks_callers = true;
+    return ws_profile_stack(b->profile, stack,
+                            labelled(b, WS_FUNCTION_HOST, LABEL_NO_CALLERS, NULL));
+}
+
 typedef enum ownership {
     THEIRS,
     WRAPPER, /* a frame of our preload that passes a call of the application's on */
@@ -225,6 +254,8 @@ static void add_tables(ws_analysis *analysis, ws_sample_tables *tables, const ws
         stacks[i] = root ? WS_NONE : stacks[stack.parent];
         if (owners[i] != THEIRS)
             continue;
+        if (stacks[i] != WS_NONE && is_go_loop(&b, b.profile->stacks.items[stacks[i]].location))
+            stacks[i] = under_unknown_callers(&b, stacks[i]);
         uint32_t import = called_import(&b, stack);
         stacks[i] = ws_profile_stack(b.profile, stacks[i],
                                      import != WS_NONE ? import : locations[stack.place]);
@@ -241,25 +272,6 @@ static void add_tables(ws_analysis *analysis, ws_sample_tables *tables, const ws
     ws_map_free(&b.v8_modules);
     ws_buf_free(&b.name);
     ws_buf_free(&b.library);
-}
-
-static void warn_of_switched_stacks(ws_analysis *analysis)
-{
-    ws_map seen = {0};
-    WS_EACH (function, &analysis->profile.functions) {
-        bool added = false;
-        if (function->kind == WS_FUNCTION_WASM)
-            ws_map_at(&seen, function->module, &added);
-        const ws_loaded_module *loaded =
-            added ? ws_modules_get(analysis->modules, function->module) : NULL;
-        const char *switcher = loaded ? ws_stack_switcher(loaded->module) : NULL;
-        if (switcher && strcmp(switcher, "Go") == 0) /* Asyncify rebuilds the whole stack */
-            ws_recording_warn(analysis->recording,
-                              "%s: Go resumes a suspended function without its callers, so their "
-                              "totals are too low; self times are right",
-                              loaded->name);
-    }
-    ws_map_free(&seen);
 }
 
 static bool build(ws_analysis *analysis, ws_error *err)
@@ -295,7 +307,6 @@ static bool build(ws_analysis *analysis, ws_error *err)
     WS_FREE(&browsers);
     WS_FREE(&writers);
     ws_map_free(&writer_of);
-    warn_of_switched_stacks(analysis);
     if (!analysis->profile.samples.len)
         ws_recording_warn(recording, "the run has no samples, so it may have been too short; try "
                                      "a higher --rate, or `wasmscope count`, which is exact");

@@ -92,7 +92,8 @@ static void add_instance(ws_trace *trace, ws_profile *profile, ws_trace_sequence
     ws_buf tally = {0};
     ws_trace_tally(trace, &tally);
     ws_trace_warn(trace);
-    ws_warn_of_unwinding(trace->source.recording, trace->source.loaded);
+    if (!ws_symbols_go(trace->source.loaded->symbols))
+        ws_warn_of_unwinding(trace->source.recording, trace->source.loaded);
     WS_PUSH(&r.stacks, WS_NONE);
     for (ws_cursor c = ws_cursor_of(ws_buf_bytes(&tally), 0); ws_cursor_left(&c);) {
         ws_tally_kind kind = (ws_tally_kind)ws_cursor_uleb(&c);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "probes/kit/goroutines.h"
 #include "probes/kit/wit_walk.h"
 #include "symbols/pattern.h"
 #include "wasm/limits.h"
@@ -131,6 +132,9 @@ static char *default_slots(const chooser *c, uint32_t func)
         slots[i] = by_kind[params ? params[i].kind : WS_PARAM_PLAIN];
     if (ws_calls_gives_secrets(c->module, func))
         memset(slots + type->params.len, WS_SHOWN_SECRET, type->results.len);
+    /* Go's own values are on the goroutine's stack. */
+    if (ws_probe_go_role(c->probe, func) >= WS_GO_PLAIN)
+        memset(slots, WS_SHOWN_SECRET, count);
     return slots;
 }
 
@@ -166,6 +170,9 @@ static bool complete_plan(const chooser *c)
     bool any = false;
     for (uint32_t func = 0; func < c->module->funcs.len; func++) {
         const ws_type_def *type = ws_func_type(c->module, func);
+        /* These lie around all goroutines, and on none. */
+        ws_go_role role = ws_probe_go_role(c->probe, func);
+        c->plan->traced[func] &= role != WS_GO_ENTRY && role != WS_GO_LOOP;
         /* Its writers would have one more parameter than engines allow. */
         if (c->plan->traced[func] &&
             (type->params.len >= WS_MAX_PARAMS || type->results.len >= WS_MAX_PARAMS)) {

@@ -12,6 +12,8 @@ typedef struct frame {
     bool catches;
     ws_catch_all handler;
     ws_label body;
+    bool resumes; /* it is traced, and Go may suspend it */
+    ws_go_place place;
 } frame;
 
 static void set_site(const ws_calls_tracer *t, ws_emitter *e, uint32_t offset)
@@ -78,6 +80,8 @@ static void close_frame(const frame *f)
         leave(f, WS_NOTE_THROW);
         ws_catch_all_close(f->e, f->handler);
     }
+    if (f->resumes)
+        ws_calls_go_suspend(f->t, f->e, f->place, f->level);
     leave(f, WS_NOTE_RETURN);
 }
 
@@ -229,8 +233,15 @@ static void write_call(const frame *f, const ws_insn *insn)
     bool tail = ws_op_has(insn->op, WS_FLAG_STOPS);
     bool marked = direct ? t->plan.traced[insn->index] || watches_for_host(t, insn->index)
                          : t->marks_indirect;
-    if (tail)
+    bool jumps = t->go.table && f->level != WS_NONE &&
+                 ws_go_role_of(t->go.table, f->func) >= WS_GO_PLAIN &&
+                 ws_go_is_jump(t->probe->module, f->func, insn->offset);
+    if (tail || jumps)
         leave(f, WS_NOTE_TAIL);
+    if (jumps) { /* for the handler of exceptions, which is still around the call */
+        ws_emit_i32(f->e, WS_CALLS_SKIPPED);
+        ws_emit_set(f->e, f->level);
+    }
     if (marked)
         set_site(t, f->e, insn->offset);
     bool imported = direct && insn->index < t->probe->module->imported[WS_FUNC];
@@ -240,6 +251,8 @@ static void write_call(const frame *f, const ws_insn *insn)
         ws_emit_original(f->e, insn);
     if (marked && !direct && !tail) /* the callee may not have taken it */
         set_site(t, f->e, 0);
+    if (jumps)
+        ws_emit(f->e, WS_OP_RETURN);
 }
 
 static bool may_throw(const ws_body *body)
@@ -260,6 +273,14 @@ bool ws_calls_rewrite(void *context, ws_emitter *e, const ws_body *body, size_t 
     frame f = {t, e, body->func, WS_NONE, WS_NONE};
     bool traced = t->plan.traced[body->func];
     ws_emit_at(e, body->module->funcs.items[body->func].body.offset);
+    if (t->go.table && ws_go_role_of(t->go.table, body->func) == WS_GO_LOOP) {
+        ws_calls_go_loop(t, e, body);
+        return true;
+    }
+    if (t->go.table) {
+        f.place = ws_calls_go_begin(t, e, body->func);
+        f.resumes = f.place.goroutine != WS_NONE;
+    }
     if (traced) {
         enter(&f);
         if (t->catches && may_throw(body))

@@ -18,6 +18,7 @@ static bool read_options(ws_calls_tracer *t, ws_error *err)
         return false;
     for (uint32_t func = module->imported[WS_FUNC]; func < module->funcs.len; func++)
         t->traces_own |= t->plan.traced[func];
+    t->plan.goroutines = t->traces_own && ws_probe_go(t->probe);
     bool dense = t->traces_own && !t->live && !t->limits.depth;
     /* It needs a host that keeps each stream's position. */
     t->plan.times_apart = dense && t->plan.timed && ws_host_serves_imports(t->probe->request->host);
@@ -96,6 +97,7 @@ static bool instrument(ws_calls_tracer *t, ws_error *err)
     for (size_t i = 0; i < WS_COUNT_OF(globals); i++)
         *globals[i] = ws_add_global(probe->rw, WS_I32, 0);
     ws_calls_add_writers(t);
+    ws_calls_follow_goroutines(t);
     ws_calls_add_wrappers(t);
     const ws_calls_options *options = probe->request->options;
     ws_follow_callers(probe, (ws_caller_hooks){options->js_stacks.value, t->callers, t,

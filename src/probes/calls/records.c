@@ -192,11 +192,12 @@ static uint32_t add_enter(const ws_calls_tracer *t, ws_types params, bool open)
 /* Opens a block that runs if the call with that level was recorded. */
 static void if_recorded(const ws_calls_tracer *t, ws_emitter *e, uint32_t level)
 {
-    if (t->limits.depth) {
+    bool may_skip = t->limits.depth || t->plan.goroutines;
+    if (may_skip) {
         ws_emit_get(e, level);
         ws_emit_op_i32(e, WS_OP_I32_NE, WS_CALLS_SKIPPED);
     }
-    ws_emit_block(e, t->limits.depth ? WS_OP_IF : WS_OP_BLOCK, WS_BLOCK_VOID);
+    ws_emit_block(e, may_skip ? WS_OP_IF : WS_OP_BLOCK, WS_BLOCK_VOID);
 }
 
 /* Pushes whether calls inside the one at `level` never ended. */

@@ -14,6 +14,7 @@
 #include "format/calls.h"
 #include "plans/calls.h"
 #include "probes/kit/catch_all.h"
+#include "probes/kit/goroutines.h"
 #include "probes/link.h"
 
 typedef struct ws_calls_limits {
@@ -27,6 +28,13 @@ typedef struct ws_calls_writers {
     uint32_t enter;  /* (arguments, first word) -> level */
     uint32_t leave;  /* (results, level) -> results */
 } ws_calls_writers;
+
+typedef struct ws_calls_go {
+    const ws_go_table *table; /* NULL unless plan.goroutines */
+    uint32_t running;         /* a global: the goroutine of the last WS_NOTE_SWITCH */
+    uint32_t ended;           /* a global: whether that one has */
+    uint32_t settle;          /* (what to add to the depth, for WS_NOTE_GONE) */
+} ws_calls_go;
 
 typedef struct ws_calls_tracer {
     ws_probe *probe;
@@ -55,9 +63,10 @@ typedef struct ws_calls_tracer {
     uint32_t arrive;           /* (): the host has called */
     uint32_t flush;            /* (), for --live */
     ws_linked runtime;         /* `module` is NULL if nothing is captured */
+    ws_calls_go go;
 } ws_calls_tracer;
 
-/* With --depth, the level of a call that is not recorded. */
+/* The level of a call that is not recorded, with --depth; or no longer, after a jump of Go's. */
 #define WS_CALLS_SKIPPED UINT32_MAX
 
 /* Whether `func` can be reached otherwise than by a direct call. */
@@ -91,6 +100,17 @@ void ws_calls_capture_results(const ws_calls_tracer *t, ws_emitter *e, uint32_t 
 /* For a function with plan.wit. `result` is as for ws_walk_wit_result. */
 void ws_calls_capture_wit(const ws_calls_tracer *t, ws_emitter *e, uint32_t func, uint32_t result,
                           bool returning);
+
+/* ---- goroutines.c. All but the first are for a module with plan.goroutines. ---- */
+
+void ws_calls_follow_goroutines(ws_calls_tracer *t);
+/* At the start of every function. Its `goroutine` is WS_NONE unless it is traced and may resume. */
+ws_go_place ws_calls_go_begin(const ws_calls_tracer *t, ws_emitter *e, uint32_t func);
+/* With the result of such a function on the stack: returns from it if it is being suspended. */
+void ws_calls_go_suspend(const ws_calls_tracer *t, ws_emitter *e, ws_go_place place,
+                         uint32_t level);
+/* Copies the body of a function whose role is WS_GO_LOOP. */
+void ws_calls_go_loop(const ws_calls_tracer *t, ws_emitter *e, const ws_body *body);
 
 /* ---- frames.c ---- */
 

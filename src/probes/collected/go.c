@@ -7,6 +7,7 @@
 
 #include "format/collected.h"
 #include "probes/collected/job.h"
+#include "probes/kit/goroutines.h"
 
 typedef struct hook {
     const char *function, *at_start, *at_return;
@@ -30,17 +31,12 @@ typedef struct job {
     calls *funcs;
 } job;
 
-static ws_go_table *table_of(const ws_probe *probe)
-{
-    return probe->request->symbols ? ws_symbols_go(probe->request->symbols) : NULL;
-}
-
 static const hook *hook_for(const ws_probe *probe, uint32_t func)
 {
-    ws_str name = ws_go_name(table_of(probe), func);
+    ws_str name = ws_go_name(ws_probe_go(probe), func);
     for (size_t i = 0; i < WS_COUNT_OF(hooks); i++) {
         if (ws_str_is(name, hooks[i].function) &&
-            ws_is_go_signature(ws_func_type(probe->module, func)))
+            ws_go_role_of(ws_probe_go(probe), func) == WS_GO_PLAIN)
             return &hooks[i];
     }
     /* The compiler may call a copy of mallocgc for one size class, whose name ends in its number.
@@ -53,7 +49,7 @@ static const hook *hook_for(const ws_probe *probe, uint32_t func)
 bool ws_can_watch_go(const ws_probe *probe)
 {
     unsigned found = 0;
-    for (uint32_t func = 0; table_of(probe) && func < probe->module->funcs.len; func++) {
+    for (uint32_t func = 0; ws_probe_go(probe) && func < probe->module->funcs.len; func++) {
         const hook *each = hook_for(probe, func);
         if (each)
             found |= 1U << (each - hooks);
@@ -67,10 +63,8 @@ static void call_hook(const ws_probe *probe, ws_emitter *e, uint32_t func)
     size_t params = ws_rewriter_func_type(probe->rw, func)->params.len;
     if (params > 0)
         ws_emit_index(e, WS_OP_GLOBAL_GET, WS_GO_SP);
-    if (params > 1) {
-        ws_emit_index(e, WS_OP_GLOBAL_GET, WS_GO_G);
-        ws_emit(e, WS_OP_I32_WRAP_I64);
-    }
+    if (params > 1)
+        ws_emit_goroutine(e);
     ws_emit_call(e, func);
 }
 
@@ -110,14 +104,14 @@ static bool rewrite(void *context, ws_emitter *e, const ws_body *body, size_t wo
 
 static ws_go_function describe(const ws_probe *probe, uint32_t func)
 {
-    ws_str name = ws_go_name(table_of(probe), func);
+    ws_str name = ws_go_name(ws_probe_go(probe), func);
     uint32_t flags = 0;
     if (ws_str_starts(name, "runtime.") || ws_str_starts(name, "internal/runtime/"))
         flags |= WS_GO_IN_RUNTIME;
-    if (ws_str_is(name, "runtime.goexit") || ws_str_is(name, "runtime.mstart"))
+    if (ws_go_role_of(ws_probe_go(probe), func) == WS_GO_BOTTOM)
         flags |= WS_GO_OUTERMOST;
     return (ws_go_function){probe->module->funcs.items[func].body.offset,
-                            ws_go_frame_size(table_of(probe), func) | flags};
+                            ws_go_frame_size(ws_probe_go(probe), func) | flags};
 }
 
 static void configure(ws_probe *probe, const ws_linked *runtime)
@@ -125,7 +119,7 @@ static void configure(ws_probe *probe, const ws_linked *runtime)
     enum { COMPACT_SPANS = 22 }; /* the release that shortened a span's fields, and added headers */
     WS_VEC(ws_go_function) functions = {0};
     for (uint32_t func = 0; func < probe->module->funcs.len; func++) {
-        uint32_t number = ws_go_number(table_of(probe), func);
+        uint32_t number = ws_go_number(ws_probe_go(probe), func);
         if (number == WS_NONE)
             continue;
         WS_RESIZE(&functions, WS_MAX(functions.len, (size_t)number + 1));
@@ -135,7 +129,7 @@ static void configure(ws_probe *probe, const ws_linked *runtime)
     bool is_old = release && release < COMPACT_SPANS;
     ws_bytes table = {(const uint8_t *)functions.items, functions.len * sizeof *functions.items};
     ws_go_config config = {ws_probe_reserve(probe, table.len), (uint32_t)functions.len,
-                           (uint32_t)ws_go_variables(table_of(probe)), is_old ? 72 : 64,
+                           (uint32_t)ws_go_variables(ws_probe_go(probe)), is_old ? 72 : 64,
                            is_old ? 0 : 8};
     ws_add_data(probe->rw, probe->memory, config.functions, table);
     ws_add_data(probe->rw, probe->memory, ws_linked_address(runtime, "go_config"),

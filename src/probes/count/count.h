@@ -8,6 +8,7 @@
 #include "os/parallel.h"
 #include "plans/count.h"
 #include "probes/kit/catch_all.h"
+#include "probes/kit/goroutines.h"
 #include "wasm/flow.h"
 
 /* What a first look at a function finds. */
@@ -40,11 +41,6 @@ typedef struct ws_count_worker {
     ws_arena arena; /* holds ws_count_func.edges */
 } ws_count_worker;
 
-typedef struct ws_count_go_frame {
-    bool can_resume, is_loop;
-    uint32_t size;
-} ws_count_go_frame;
-
 typedef struct ws_count {
     ws_probe *probe;
     ws_count_plan plan;
@@ -55,9 +51,9 @@ typedef struct ws_count {
     uint32_t bump;            /* function (base, offset): adds 1 to a counter, for huge bodies */
     uint32_t retarget, enter; /* functions of the run-time */
     uint32_t site, root;      /* with --stacks: a global, and its first value */
-    ws_count_go_frame *go_frames; /* for each function; NULL unless it is Go with --stacks */
-    uint32_t suspend, resume;     /* functions of the run-time */
-    uint32_t loop_site;           /* the value of `site` when Go's loop calls a function */
+    const ws_go_table *go;    /* NULL unless it is Go with --stacks */
+    uint32_t suspend, resume; /* functions of the run-time */
+    uint32_t loop_site;       /* the value of `site` when Go's loop calls a function */
     ws_count_worker workers[WS_MAX_WORKERS];
 } ws_count;
 
@@ -81,7 +77,7 @@ typedef struct ws_count_frame {
     uint32_t context; /* local */
     uint32_t entry;   /* local: the site that it was called from; WS_NONE if not needed */
     uint32_t func, sites, next_site;
-    uint32_t goroutine, depth; /* locals; WS_NONE unless Go may resume the function */
+    ws_go_place place; /* its `goroutine` is WS_NONE unless Go may resume the function */
     bool restores, catches;
     ws_catch_all handler;
 } ws_count_frame;
@@ -92,8 +88,7 @@ void ws_count_frame_before(ws_count_frame *frame, const ws_count *count, ws_emit
                            const ws_insn *insn);
 void ws_count_frame_close(const ws_count_frame *frame, const ws_count *count, ws_emitter *e);
 
-/* goroutines.c. The last two emit code for a function's entry, and for its result on the stack. */
-void ws_count_find_goroutines(ws_count *count);
+/* goroutines.c. They emit code for a function's entry, and for its result on the stack. */
 void ws_count_resume(ws_count_frame *frame, const ws_count *count, ws_emitter *e);
 void ws_count_suspend(const ws_count_frame *frame, const ws_count *count, ws_emitter *e);
 

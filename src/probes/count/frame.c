@@ -39,7 +39,7 @@ void ws_count_frame_open(ws_count_frame *frame, const ws_count *count, ws_emitte
     *frame = (ws_count_frame){.context = ws_emit_local(e, WS_I32),
                               .entry = WS_NONE,
                               .func = body->func,
-                              .goroutine = WS_NONE};
+                              .place = {WS_NONE}};
     WS_EACH (insn, &body->insns)
         frame->sites += ws_count_is_site(insn);
     frame->restores =
@@ -63,8 +63,8 @@ void ws_count_frame_before(ws_count_frame *frame, const ws_count *count, ws_emit
 {
     if (insn->op == WS_OP_RETURN && frame->restores)
         ws_count_suspend(frame, count, e);
-    if (insn->op == WS_OP_CALL_INDIRECT && count->go_frames &&
-        count->go_frames[frame->func].is_loop) {
+    if (insn->op == WS_OP_CALL_INDIRECT && count->go &&
+        ws_go_role_of(count->go, frame->func) == WS_GO_LOOP) {
         frame->next_site++;
         ws_emit_i32(e, count->loop_site);
         ws_emit_index(e, WS_OP_GLOBAL_SET, count->site);

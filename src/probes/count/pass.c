@@ -187,7 +187,7 @@ static bool instrument(ws_count *count, ws_error *err)
     if (!ws_count_survey_module(count, err))
         return false;
     number_counters(count);
-    ws_count_find_goroutines(count);
+    count->go = count->plan.stacks ? ws_probe_go(probe) : NULL;
     probe->layout.guarded = true;
     if (probe->memory == WS_NONE)
         use_globals(count);
@@ -219,7 +219,6 @@ static bool run(ws_probe *probe, ws_error *err)
     }
     ws_count_plan_free(&count->plan);
     free(count->code.funcs);
-    free(count->go_frames);
     free(count->surveys);
     free(count);
     return ok;

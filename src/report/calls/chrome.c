@@ -42,6 +42,21 @@ static void put_name(ws_json *json, const char *kind, const ws_recorded_thread *
     end_event(json);
 }
 
+/* The calls on one track must nest, so each goroutine has its own. */
+static uint32_t track_of(ws_json *json, ws_map *named, ws_origin origin, uint32_t goroutine)
+{
+    bool is_new = false;
+    if (goroutine)
+        ws_map_at(named, ws_pair(origin.process, goroutine), &is_new);
+    if (is_new) {
+        char *name = ws_format("goroutine 0x%" PRIx32, goroutine);
+        put_name(json, "thread_name",
+                 &(ws_recorded_thread){.process = origin.process, .thread = goroutine}, name);
+        free(name);
+    }
+    return goroutine ? goroutine : origin.thread;
+}
+
 static void put_text(ws_json *json, const char *key, ws_buf *text)
 {
     if (text->len)
@@ -78,11 +93,13 @@ static bool write_events(ws_analysis *analysis, ws_out *out, ws_error *err)
     }
     ws_calls *calls = ws_calls_open(analysis);
     ws_buf text = {0};
+    ws_map goroutines = {0};
     uint64_t earlier = 0,
              latest = 0; /* without times: the calls of earlier instances, and of all */
     for (const ws_call *call; ws_out_drain(out) && (call = ws_calls_next(calls));) {
         ws_origin origin = recording->instances.items[call->instance].origin;
-        begin_event(&json, ws_call_name(call), "X", origin.process, origin.thread);
+        uint32_t track = track_of(&json, &goroutines, origin, call->goroutine);
+        begin_event(&json, ws_call_name(call), "X", origin.process, track);
         uint64_t start = call->start - WS_MIN(call->start, recording->start_time);
         uint64_t length = call->end - call->start;
         if (!call->module->plan.timed) {
@@ -103,6 +120,7 @@ static bool write_events(ws_analysis *analysis, ws_out *out, ws_error *err)
     ws_json_object_end(&json);
     ws_json_newline(&json);
     ws_buf_free(&text);
+    ws_map_free(&goroutines);
     ws_calls_close(calls);
     return true;
 }

@@ -13,6 +13,7 @@ typedef struct stream {
     ws_origin origin;
     ws_calls_decoder decoder; /* `module` is NULL if there is nothing to decode with */
     uint64_t position;
+    uint32_t goroutine; /* of its last line */
 } stream;
 
 struct ws_live {
@@ -87,7 +88,7 @@ static stream *stream_of(ws_live *live, ws_origin origin)
     return s;
 }
 
-static void begin_line(ws_live *live, const stream *s, const ws_call *call)
+static void begin_line(ws_live *live, stream *s, const ws_call *call)
 {
     release(live);
     ws_out_drain(&live->out);
@@ -95,6 +96,7 @@ static void begin_line(ws_live *live, const stream *s, const ws_call *call)
                  live->last->origin.process == s->origin.process;
     if (live->last && live->last != s && !joins)
         ws_call_print_origin(&live->out, call, s->origin);
+    ws_call_print_goroutine(&live->out, call, &s->goroutine);
     live->last = s;
     ws_call_print_indent(&live->out, call->depth);
 }
@@ -112,7 +114,7 @@ static void print_event(ws_live *live, stream *s, const ws_call_event *event)
     call.outcome = event->outcome;
     call.out = event->values;
     call.in = (ws_call_values){0};
-    if (!live->held || live->last != s) {
+    if (!live->held || live->last != s || call.goroutine != s->goroutine) {
         begin_line(live, s, &call);
         ws_print(&live->out, WS_DIM, "... ");
         ws_put_styled(&live->out, WS_PLAIN, ws_call_short_name(&call, call.func));

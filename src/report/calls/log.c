@@ -61,8 +61,11 @@ void ws_call_print_ending(ws_out *out, const ws_call *call)
     print_outcome(out, call);
     uint32_t caller = ws_call_caller(call);
     const ws_stack_frame *script = call->from_script ? call->shown : NULL;
-    ws_put_styled(out, WS_DIM,
-                  ws_str_of(caller == WS_NONE && !script ? "  from the host" : "  from "));
+    bool starts_goroutine = call->goroutine && !call->depth &&
+                            !call->module->loaded->module->funcs.items[call->func].exported;
+    ws_put_styled(out, WS_DIM, ws_str_of("  from "));
+    if (caller == WS_NONE && !script)
+        ws_put_styled(out, WS_DIM, ws_str_of(starts_goroutine ? "the scheduler" : "the host"));
     if (caller != WS_NONE && call->module->is_adapter) {
         ws_put_styled(out, WS_DIM, ws_str_of(WS_ADAPTER_NAME));
     } else if (caller != WS_NONE) {
@@ -84,6 +87,13 @@ void ws_call_print_origin(ws_out *out, const ws_call *call, ws_origin origin)
              call->module->loaded->name, origin.instance, origin.process, origin.thread);
 }
 
+void ws_call_print_goroutine(ws_out *out, const ws_call *call, uint32_t *last)
+{
+    if (call->goroutine && call->goroutine != *last)
+        ws_print(out, WS_DIM, "--- goroutine 0x%" PRIx32 "\n", call->goroutine);
+    *last = call->goroutine;
+}
+
 void ws_call_json(ws_json *json, const ws_recording *recording, const ws_call *call)
 {
     ws_origin origin = recording->instances.items[call->instance].origin;
@@ -92,6 +102,8 @@ void ws_call_json(ws_json *json, const ws_recording *recording, const ws_call *c
     ws_call_json_values(json, call);
     ws_json_u64(json, "depth", call->depth);
     ws_json_u64(json, "thread", origin.thread);
+    if (call->goroutine)
+        ws_json_u64(json, "goroutine", call->goroutine);
     ws_json_text(json, "outcome", ws_call_outcome_name(call->outcome));
     if (call->module->plan.timed) {
         ws_json_u64(json, "start_ns", call->start - WS_MIN(call->start, recording->start_time));

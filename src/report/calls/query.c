@@ -92,7 +92,7 @@ static uint64_t print_log(filter *f, uint64_t skip, uint32_t margin, ws_out *out
     bool nested = !f->failed && !f->patterns.len;
     ws_calls *calls = ws_calls_open(f->analysis);
     ws_json json = {.out = &out->buf};
-    uint32_t instance = recording->instances.len > 1 ? WS_NONE : 0, thread = 0;
+    uint32_t instance = recording->instances.len > 1 ? WS_NONE : 0, thread = 0, goroutine = 0;
     bool in_component = false;
     open_calls open = {0};
     uint64_t count = 0;
@@ -109,6 +109,7 @@ static uint64_t print_log(filter *f, uint64_t skip, uint32_t margin, ws_out *out
         }
         if (call->instance != instance && !((joins || in_component) && its->thread == thread))
             ws_call_print_origin(out, call, its->origin);
+        ws_call_print_goroutine(out, call, &goroutine);
         instance = call->instance;
         thread = its->thread;
         in_component |= joins;

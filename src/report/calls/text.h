@@ -26,6 +26,8 @@ void ws_call_print_entry(ws_out *out, const ws_call *call);
 void ws_call_print_ending(ws_out *out, const ws_call *call);
 /* The line that says whose calls follow. */
 void ws_call_print_origin(ws_out *out, const ws_call *call, ws_origin origin);
+/* A line like that, if the call's goroutine is not `*last`, which it then becomes. */
+void ws_call_print_goroutine(ws_out *out, const ws_call *call, uint32_t *last);
 /* One object, as `query calls --json` has it. */
 void ws_call_json(ws_json *json, const ws_recording *recording, const ws_call *call);
 

@@ -100,6 +100,7 @@ static void put_counted(ws_view *view)
 void ws_view_samples(ws_view *view)
 {
     ws_json_bool(view->json, "hasStacks", view->profile->has_stacks);
+    ws_json_bool(view->json, "hasTotals", ws_profile_has_totals(view->profile));
     ws_json_bool(view->json, "hasCalls", view->profile->has_calls);
     ws_json_bool(view->json, "hasCounts", view->profile->has_counts);
     ws_json_bool(view->json, "hasTimes", view->profile->has_times);

@@ -45,6 +45,7 @@ static bool on_compiled(void *context, ws_bytes image, ws_writer *writer, ws_ori
         .compiled = {e->map.text, ws_image_section(image, ".symtab"),
                      ws_image_section(image, ".strtab"), e->modules.items, e->modules.len,
                      offset_of, e->engine->component ? import_called_at : NULL, e},
+        .module = e->engine->component ? NULL : e->engine->modules->module,
         .import = &e->import.func,
         .period = e->period,
         .writer = writer,
@@ -56,6 +57,11 @@ static bool on_compiled(void *context, ws_bytes image, ws_writer *writer, ws_ori
 static void on_enter(void *context)
 {
     ws_guest_sampler_enter(((embedded *)context)->sampler);
+}
+
+static void on_instantiated(void *context, ws_innards innards)
+{
+    ws_guest_sampler_attach(((embedded *)context)->sampler, innards.memory, innards.record);
 }
 
 static void on_leave(void *context)
@@ -80,6 +86,7 @@ ws_engine_hooks ws_sampling_hooks(const ws_engine_options *engine, uint64_t peri
                              .compiled = on_compiled,
                              .enter = on_enter,
                              .leave = on_leave,
+                             .instantiated = on_instantiated,
                              .finish = on_finish,
                              .import_state = &e.import};
 }
