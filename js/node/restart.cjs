@@ -11,6 +11,8 @@ const { optionsFromFiles } = require('./option-files.cjs');
 
 const O_CLOEXEC = 0o2000000;
 const OWN_FILE = /^anon_inode:|^\/dev\/null$|\/perf-\d+\.map$|-v8\.log$|^$/;
+/** What libc reads for a moment, on Node's other threads, as they start. */
+const SYSTEM_FILE = /^\/sys\/devices\/system\/|^\/proc\/sys\//;
 
 /** @param {string} fd */
 function target(fd) {
@@ -23,8 +25,12 @@ function target(fd) {
 
 /** @param {number} fd */
 function closesOnExec(fd) {
-  const flags = /^flags:\s*(\d+)/m.exec(fs.readFileSync(`/proc/self/fdinfo/${fd}`, 'utf8'));
-  return (parseInt(flags?.[1] ?? '0', 8) & O_CLOEXEC) !== 0;
+  try {
+    const flags = /^flags:\s*(\d+)/m.exec(fs.readFileSync(`/proc/self/fdinfo/${fd}`, 'utf8'));
+    return (parseInt(flags?.[1] ?? '0', 8) & O_CLOEXEC) !== 0;
+  } catch {
+    return false; // Another thread had it open, and has closed it.
+  }
 }
 
 /** The descriptors that Node was given and exec would close. It has both ends of its own pipes. */
@@ -33,6 +39,7 @@ function inheritedFiles() {
   const files = fds.map(target);
   const isOwn = (/** @type {string} */ file) =>
     OWN_FILE.test(file) ||
+    SYSTEM_FILE.test(file) ||
     (file.startsWith('pipe:') && files.indexOf(file) !== files.lastIndexOf(file));
   return fds.map(Number).filter((fd, i) => !isOwn(files[i]) && closesOnExec(fd));
 }

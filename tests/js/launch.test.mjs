@@ -56,3 +56,19 @@ test('a Node that a shell starts keeps its descriptors', (t) => {
   assert.equal(box.ok(['count', '-q', '--', 'sh', '-c', 'node app.cjs 3>&1']).stdout, 'kept');
   assertTurns(box, 5);
 });
+
+test('a descriptor that another thread closes as Node starts does not end the watching', (t) => {
+  const box = project(t, 'make().spin(5);');
+  box.write(
+    'first.cjs',
+    `const fs = require('fs'), { readlinkSync } = fs, fd = fs.openSync(__filename);
+    fs.readlinkSync = (path) => {
+      const file = readlinkSync(path);
+      if (path === '/proc/self/fd/' + fd) fs.closeSync(fd), fs.writeSync(1, 'closed');
+      return file;
+    };`,
+  );
+  const script = 'export NODE_OPTIONS; NODE_OPTIONS="-r ./first.cjs $NODE_OPTIONS"; node app.cjs';
+  assert.equal(box.ok(['count', '-q', '--', 'sh', '-c', script]).stdout, 'closed');
+  assertTurns(box, 5);
+});
