@@ -6,6 +6,7 @@
 #include "component/component.h"
 #include "engine/spool.h"
 #include "wasm/layout.h"
+#include "wasm/offset_map.h"
 
 /* Which import the guest is in. A signal handler on the guest's thread may read it. */
 typedef struct ws_import_state {
@@ -47,7 +48,17 @@ typedef struct ws_engine_module {
     uint64_t id;
     uint32_t offset; /* in the component as it is to run */
     ws_glue glue;
+    /* The module before its legacy exceptions were translated; without any, `module` itself. */
+    const ws_module *untranslated;
+    ws_bytes translation; /* the offset map that leads there, or empty */
 } ws_engine_module;
+
+/* From one of the engine's offsets to that which a recording has. */
+static inline uint32_t ws_recorded_offset(const ws_engine_module *module, uint32_t offset)
+{
+    offset -= module->offset;
+    return module->translation.len ? ws_offset_map_lookup(module->translation, offset) : offset;
+}
 
 typedef struct ws_engine_options {
     const ws_engine_module *modules; /* the one to run, or one for each part of the component */

@@ -66,7 +66,11 @@ static bool exited(const ws_program *base, const ws_unwound *unwound, int *statu
 
 static void record_trap(const ws_program *base, const char *cause, const ws_u32_vec *stack)
 {
-    ws_writer_trap(base->writer, base->origin, cause, stack->items, stack->len, true);
+    ws_u32_vec offsets = {0};
+    WS_EACH (offset, stack)
+        WS_PUSH(&offsets, *offset ? ws_recorded_offset(base->options.modules, *offset) : 0);
+    ws_writer_trap(base->writer, base->origin, cause, offsets.items, offsets.len, true);
+    WS_FREE(&offsets);
 }
 
 static void release(ws_program *base)

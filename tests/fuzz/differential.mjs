@@ -52,7 +52,7 @@ function writeScript(dir, seeds) {
   const commands = [];
   const modules = seeds.map((seed) => {
     const file = `${seed}.wasm`;
-    if (seed % 5 === 4) binaryen(seed, join(dir, file), { legacy: options.engine === 'node' });
+    if (seed % 5 === 4) binaryen(seed, join(dir, file));
     else smith(seed, join(dir, file), { wideArithmetic: options.engine !== 'node' });
     const instance = commands.push({ type: 'module', file, instantiate: true, stubs: true }) - 1;
     const exports = exportsOf(join(dir, file)).filter(({ kind }) => kind !== 'tag');

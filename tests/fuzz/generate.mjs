@@ -56,10 +56,9 @@ export function smith(seed, path, { wideArithmetic = true } = {}) {
   runOk(tool('wasm-tools'), ['smith', ...flags, '-o', path], { input: noise(seed, 6000) });
 }
 
-/** Binaryen's generator adds imports, code that runs longer and, for Node, legacy exceptions. */
-export function binaryen(seed, path, { legacy }) {
-  const features = ['reference-types', 'bulk-memory', 'sign-ext', 'simd'];
-  if (legacy) features.push('exception-handling');
+/** Binaryen's generator adds imports, code that runs longer, and legacy exceptions. */
+export function binaryen(seed, path) {
+  const features = ['reference-types', 'bulk-memory', 'sign-ext', 'simd', 'exception-handling'];
   const flags = [...features, 'tail-call', 'multivalue', 'mutable-globals'].map(
     (name) => `--enable-${name}`,
   );

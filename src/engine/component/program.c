@@ -105,7 +105,7 @@ static void record_trap(const ws_program *base, const char *cause, const ws_u32_
         if (!module || module->glue == WS_GLUE_SHIM || (module->glue && !in_glue))
             continue;
         in_glue &= module->glue != WS_GLUE_NONE;
-        WS_PUSH(&offsets, *offset - module->offset);
+        WS_PUSH(&offsets, ws_recorded_offset(module, *offset));
         WS_PUSH(&modules, module->id);
     }
     ws_origin origin = base->origin;
@@ -115,7 +115,6 @@ static void record_trap(const ws_program *base, const char *cause, const ws_u32_
     }
     ws_writer_trap_across(base->writer, origin, cause, offsets.items, modules.items, offsets.len,
                           true);
-
     WS_FREE(&offsets);
     WS_FREE(&modules);
 }

@@ -2,13 +2,17 @@
 
 #include <string.h>
 
+#include "wasm/legacy_exceptions.h"
+
 typedef struct ws_loaded_part {
     ws_instrument_result made;
     ws_module *instrumented; /* NULL if it runs as it is */
     ws_layout layout;
+    ws_module *translated; /* NULL if it has no legacy exceptions */
+    ws_buf translated_bytes, translation;
 } loaded_part;
 
-static bool add_module(ws_load *load, const ws_instrument_job *job, ws_error *err)
+static bool add_instrumented(ws_load *load, const ws_instrument_job *job, ws_error *err)
 {
     loaded_part *part = &load->parts.items[load->modules.len];
     WS_PUSH(&load->modules, (ws_engine_module){job->module, NULL, ws_module_id(job->module->bytes),
@@ -29,6 +33,23 @@ static bool add_module(ws_load *load, const ws_instrument_job *job, ws_error *er
     module->layout = &part->layout;
     const ws_section *section = ws_module_custom(part->instrumented, WS_SECTION_LAYOUT);
     return ws_layout_read(&part->layout, ws_module_span(part->instrumented, section->payload), err);
+}
+
+static bool add_module(ws_load *load, const ws_instrument_job *job, ws_error *err)
+{
+    if (!add_instrumented(load, job, err))
+        return false;
+    loaded_part *part = &load->parts.items[load->modules.len - 1];
+    ws_engine_module *module = &WS_LAST(&load->modules);
+    module->untranslated = module->module;
+    if (!ws_has_legacy_exceptions(module->module))
+        return true;
+    if (!ws_translate_exceptions(module->module, &part->translated_bytes, &part->translation, err))
+        return false;
+    module->translation = ws_buf_bytes(&part->translation);
+    module->module = part->translated =
+        ws_module_decode(ws_buf_bytes(&part->translated_bytes), err);
+    return module->module != NULL;
 }
 
 /* A component with one module of its own is that module, as far as reports go. */
@@ -84,7 +105,9 @@ static ws_bytes splice(ws_load *load)
     uint32_t *offsets = ws_alloc(load->parts.len, sizeof *offsets);
     bool changed = false;
     for (size_t i = 0; i < load->parts.len; i++) {
-        replacements[i] = ws_buf_bytes(&load->parts.items[i].made.module);
+        const loaded_part *part = &load->parts.items[i];
+        replacements[i] =
+            ws_buf_bytes(part->translated ? &part->translated_bytes : &part->made.module);
         offsets[i] = component->parts.items[i].offset;
         changed |= replacements[i].len > 0;
     }
@@ -138,6 +161,9 @@ bool ws_load_job(ws_load *load, ws_instrument_job job, ws_engine_options *engine
 void ws_load_free(ws_load *load)
 {
     WS_EACH (part, &load->parts) {
+        ws_module_free(part->translated);
+        ws_buf_free(&part->translated_bytes);
+        ws_buf_free(&part->translation);
         ws_layout_free(&part->layout);
         ws_module_free(part->instrumented);
         ws_instrument_result_free(&part->made);

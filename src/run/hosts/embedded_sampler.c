@@ -6,25 +6,23 @@
 typedef struct embedded {
     const ws_engine_options *engine;
     uint64_t period;
-
     ws_import_state import;
     ws_code_map map;
     ws_guest_sampler *sampler;
     WS_VEC(ws_sampled_module) modules;
-
 } embedded;
 
 static uint32_t offset_of(const void *context, uint32_t module, uintptr_t pc)
 {
     const embedded *e = context;
     uint32_t offset = ws_code_map_lookup(&e->map, pc);
-    return offset == WS_NONE ? offset : offset - e->engine->modules[module].offset;
+    return offset == WS_NONE ? offset : ws_recorded_offset(&e->engine->modules[module], offset);
 }
 
 static uint32_t import_called_at(const void *context, uint32_t index, uint32_t offset)
 {
     enum { CALL = 0x10 };
-    const ws_module *module = ((const embedded *)context)->engine->modules[index].module;
+    const ws_module *module = ((const embedded *)context)->engine->modules[index].untranslated;
     ws_cursor code = ws_cursor_of(module->bytes, 0);
     ws_cursor_bytes(&code, offset);
     uint32_t func = ws_cursor_u8(&code) == CALL ? ws_cursor_uleb32(&code) : WS_NONE;

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "values.h"
+#include "wasm/legacy_exceptions.h"
 
 typedef struct slot {
     wasmtime_instance_t instance;
@@ -86,10 +87,30 @@ static json_t *instantiate(const script *s, const wasmtime_module_t *module, boo
     return outcome("ok", NULL);
 }
 
+/* As the embedded engine runs legacy exceptions. */
+static bool compile_translated(const script *s, ws_bytes bytes, wasmtime_module_t **compiled)
+{
+    ws_error ignored;
+    ws_buf translated = {0};
+    ws_module *module = ws_module_decode(bytes, &ignored);
+    bool ok = module && ws_translate_exceptions(module, &translated, NULL, &ignored);
+    wasmtime_error_t *error =
+        ok ? wasmtime_module_new(s->engine, translated.data, translated.len, compiled) : NULL;
+    if (error)
+        wasmtime_error_delete(error);
+    ws_module_free(module);
+    ws_buf_free(&translated);
+    return ok && !error;
+}
+
 static json_t *load_bytes(const script *s, const json_t *command, ws_bytes bytes, slot *into)
 {
     wasmtime_module_t *module;
     wasmtime_error_t *error = wasmtime_module_new(s->engine, bytes.data, bytes.len, &module);
+    if (error && compile_translated(s, bytes, &module)) {
+        wasmtime_error_delete(error);
+        error = NULL;
+    }
     if (error)
         return error_outcome("uncompiled", error);
     json_t *result = json_is_true(json_object_get(command, "instantiate"))
