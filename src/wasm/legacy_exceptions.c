@@ -24,8 +24,9 @@ enum { FIRST_PARAMETER = 1 << 30 };
 #define EXNREF ws_ref_type(WS_HEAP_EXN, true)
 
 typedef struct open_block {
+    ws_label pad; /* where an exception is thrown as if in this block; WS_NONE without pads */
+    bool owns_pad;
     bool is_trying; /* a try, before its first handler */
-    ws_label pad;   /* where an exception is thrown as if in this block; WS_NONE without pads */
 } open_block;
 
 typedef struct translation {
@@ -34,6 +35,7 @@ typedef struct translation {
     const ws_u32_vec *caught_types; /* by tag: that of a block which gives its values and itself */
     WS_VEC(open_block) blocks;      /* the function's own is first */
     ws_branch_vec clauses;
+    bool delegates;
 } translation;
 
 static bool uses(const ws_body *body, ws_feature feature)
@@ -100,44 +102,57 @@ static void open_handlers(translation *t, const ws_insn *try)
                             .depth = t->blocks.items[t->blocks.len - 1 - end->index].pad});
 }
 
-static void open_try(translation *t, const ws_insn *try)
+static ws_types params_of(const translation *t, const ws_insn *opener)
 {
-    ws_emitter *e = t->e;
     ws_type single;
     ws_types params, results;
-    ws_block_signature(t->body->module, try->value, &single, &params, &results);
-    emit_as(e, try, WS_OP_BLOCK);
+    ws_block_signature(t->body->module, opener->value, &single, &params, &results);
+    return params;
+}
+
+/* The blocks that we add have no parameters, so those of the original wait in locals. */
+static void park(const translation *t, ws_types params)
+{
     for (uint32_t i = (uint32_t)params.len; i-- > 0;)
-        ws_emit_set(e, ws_emit_scratch(e, params.items[i], FIRST_PARAMETER + i));
+        ws_emit_set(t->e, ws_emit_scratch(t->e, params.items[i], FIRST_PARAMETER + i));
+}
+
+/* For the code that a try_table guards, or that of the whole function. */
+static void open_pad(translation *t, ws_types parked, bool is_trying)
+{
+    ws_label pad = t->delegates ? ws_emit_block(t->e, WS_OP_BLOCK, EXNREF) : WS_NONE;
+    WS_PUSH(&t->blocks, (open_block){pad, t->delegates, is_trying});
+    for (uint32_t i = 0; i < parked.len; i++)
+        ws_emit_get(t->e, ws_emit_scratch(t->e, parked.items[i], FIRST_PARAMETER + i));
+}
+
+static void open_try(translation *t, const ws_insn *try)
+{
+    emit_as(t->e, try, WS_OP_BLOCK);
+    park(t, params_of(t, try));
     open_handlers(t, try);
     WS_EACH (clause, &t->clauses)
-        clause->depth = ws_label_depth(e, clause->depth);
+        clause->depth = ws_label_depth(t->e, clause->depth);
     ws_insn table = {
         .op = WS_OP_TRY_TABLE, .value = WS_BLOCK_VOID, .index = (uint32_t)t->clauses.len};
-    ws_emit_insn(e, &table, t->clauses.items);
-    bool has_pads = t->blocks.items[0].pad != WS_NONE;
-    WS_PUSH(&t->blocks,
-            (open_block){true, has_pads ? ws_emit_block(e, WS_OP_BLOCK, EXNREF) : WS_NONE});
-    for (uint32_t i = 0; i < params.len; i++)
-        ws_emit_get(e, ws_emit_scratch(e, params.items[i], FIRST_PARAMETER + i));
+    ws_emit_insn(t->e, &table, t->clauses.items);
+    open_pad(t, params_of(t, try), true);
 }
 
-/* Ends the innermost block's own code, which leaves with its results. */
-static void close_pad(translation *t)
+/* Closes what was added around the innermost block's code, which leaves with its results. */
+static void close_added(translation *t)
 {
+    open_block *block = &WS_LAST(&t->blocks);
     ws_emit_br(t->e, WS_OP_BR, ws_original_label(t->e, 0));
-    if (WS_LAST(&t->blocks).pad == WS_NONE)
+    if (block->owns_pad) {
+        ws_emit(t->e, WS_OP_END);
+        ws_emit(t->e, WS_OP_THROW_REF);
+    }
+    if (!block->is_trying)
         return;
     ws_emit(t->e, WS_OP_END);
-    ws_emit(t->e, WS_OP_THROW_REF);
-}
-
-static void close_trying(translation *t)
-{
-    close_pad(t);
-    ws_emit(t->e, WS_OP_END);
     ws_emit(t->e, WS_OP_UNREACHABLE);
-    WS_LAST(&t->blocks) = (open_block){false, t->blocks.items[t->blocks.len - 2].pad};
+    *block = (open_block){block[-1].pad};
 }
 
 static uint32_t caught_local(const translation *t, uint32_t depth)
@@ -147,20 +162,15 @@ static uint32_t caught_local(const translation *t, uint32_t depth)
 
 static void open_handler(translation *t)
 {
-    if (WS_LAST(&t->blocks).is_trying)
-        close_trying(t);
-    else
-        ws_emit_br(t->e, WS_OP_BR, ws_original_label(t->e, 0));
+    close_added(t);
     ws_emit(t->e, WS_OP_END);
     ws_emit_set(t->e, caught_local(t, 0));
 }
 
 static void close_block(translation *t, const ws_insn *end)
 {
-    if (WS_LAST(&t->blocks).is_trying)
-        close_trying(t);
-    else if (t->blocks.len == 1 && t->blocks.items[0].pad != WS_NONE)
-        close_pad(t);
+    if (WS_LAST(&t->blocks).is_trying || WS_LAST(&t->blocks).owns_pad)
+        close_added(t);
     emit_as(t->e, end, WS_OP_END);
     t->blocks.len--;
 }
@@ -170,6 +180,11 @@ static void translate_insn(translation *t, const ws_insn *insn)
     switch (insn->op) {
     case WS_OP_TRY:
         open_try(t, insn);
+        break;
+    case WS_OP_TRY_TABLE:
+        ws_emit_original(t->e, insn);
+        park(t, params_of(t, insn));
+        open_pad(t, params_of(t, insn), false);
         break;
     case WS_OP_CATCH:
     case WS_OP_CATCH_ALL:
@@ -187,7 +202,7 @@ static void translate_insn(translation *t, const ws_insn *insn)
     default:
         if (ws_op_has(insn->op, WS_FLAG_OPENS)) {
             ws_label pad = WS_LAST(&t->blocks).pad;
-            WS_PUSH(&t->blocks, (open_block){false, pad});
+            WS_PUSH(&t->blocks, (open_block){pad});
         }
         ws_emit_original(t->e, insn);
     }
@@ -197,13 +212,12 @@ static bool translate_body(void *caught_types, ws_emitter *e, const ws_body *bod
                            ws_error *err)
 {
     (void)worker, (void)err;
-    if (!uses(body, WS_FEATURE_LEGACY_EH) || has_op(body, WS_OP_TRY_TABLE)) {
+    if (!uses(body, WS_FEATURE_LEGACY_EH)) {
         ws_emit_originals(e, body->insns.items, body->insns.len);
         return true;
     }
-    translation t = {e, body, caught_types};
-    ws_label pad = has_op(body, WS_OP_DELEGATE) ? ws_emit_block(e, WS_OP_BLOCK, EXNREF) : WS_NONE;
-    WS_PUSH(&t.blocks, (open_block){false, pad});
+    translation t = {e, body, caught_types, .delegates = has_op(body, WS_OP_DELEGATE)};
+    open_pad(&t, WS_NO_TYPES, false);
     WS_EACH (insn, &body->insns)
         translate_insn(&t, insn);
     WS_FREE(&t.blocks);

@@ -9,7 +9,7 @@
 bool ws_has_legacy_exceptions(const ws_module *module);
 
 /* Appends the new module to an empty `out`, and its offset map (offset_map.h) to `map` unless that
- * is NULL. Every function keeps its index. One that has both forms is left as it is. */
+ * is NULL. Every function keeps its index. */
 bool ws_translate_exceptions(const ws_module *module, ws_buf *out, ws_buf *map, ws_error *err);
 
 #endif
