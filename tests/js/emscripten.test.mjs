@@ -38,13 +38,30 @@ test('they do so with counters in globals too', needs('emcc', 'old-node'), (t) =
   addsUp(t, tool('old-node')),
 );
 
-test('counts are exact across a side module and longjmp', needs('emcc'), (t) => {
+function withSideModule(t) {
   const box = sandbox(t);
   const flags = ['-g2', '-O1', '-fPIC'];
   const side = compile('js/side.c', { target, flags, link: ['-sSIDE_MODULE'] });
   install(box, side);
   install(box, compile('js/main.c', { target, flags, link: [...LEAN, '-sMAIN_MODULE=2', side] }));
+  return box;
+}
 
+test("a side module's calls lie inside those of the main module", needs('emcc'), (t) => {
+  const box = withSideModule(t);
+  box.ok(['calls', '--only=main,middle,side_step', '--', process.execPath, 'main.js']);
+  const lines = box.ok(['export', '--format=folded', '--metric=calls']).stdout.trim().split('\n');
+  assert.deepEqual(lines.sort(), [
+    'main 1',
+    'main;middle 300',
+    'main;middle;side_step (main.wasm) 300',
+    'main;middle;side_step (main.wasm);side_step (side.wasm) 300',
+  ]);
+  assert.match(box.ok(['query', 'calls']).stdout, /^ {6}side_step\(0, /m);
+});
+
+test('counts are exact across a side module and longjmp', needs('emcc'), (t) => {
+  const box = withSideModule(t);
   const { stdout } = box.ok(['count', '--', process.execPath, 'main.js']);
   assert.equal(stdout, box.exec(process.execPath, ['main.js']).stdout);
   const report = box.report();

@@ -32,6 +32,7 @@ typedef struct ws_calls_module {
     ws_calls_plan plan;
     uint32_t *args_sizes, *results_sizes; /* for each function */
     bool is_adapter;
+    bool is_linked; /* set by ws_calls_modules_link */
 } ws_calls_module;
 
 /* The values on one side of a call, as the stream has them. */
@@ -59,10 +60,10 @@ typedef struct ws_call {
 } ws_call;
 
 /* Whether the calls of a module's instances lie inside those of other instances on their thread, as
- * they do among the core modules of a component. */
+ * they do among the core modules of a component, and among main and side modules. */
 static inline bool ws_calls_interleave(const ws_calls_module *module)
 {
-    return module->is_adapter || module->loaded->file_offset;
+    return module->is_adapter || module->is_linked || module->loaded->file_offset;
 }
 
 /* The function that made the call, recorded or not; WS_NONE for the host. */

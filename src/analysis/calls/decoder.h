@@ -14,6 +14,8 @@ typedef struct ws_calls_modules {
 
 /* NULL, after a warning, if the module or its plan cannot be read. */
 const ws_calls_module *ws_calls_modules_get(ws_calls_modules *modules, uint32_t index);
+/* Marks the main and side modules, if their times show how their calls nest. */
+void ws_calls_modules_link(ws_calls_modules *modules);
 void ws_calls_modules_free(ws_calls_modules *modules);
 
 /* What was captured for a slot. False if nothing was. */

@@ -252,6 +252,7 @@ ws_calls *ws_calls_open(ws_analysis *analysis)
 {
     ws_calls *calls = ws_alloc(1, sizeof *calls);
     calls->modules.analysis = analysis;
+    ws_calls_modules_link(&calls->modules);
     for (uint32_t i = 0; i < analysis->recording->instances.len; i++)
         WS_PUSH(&calls->unopened, (start){analysis->recording->instances.items[i].start_time, i});
     WS_SORT(&calls->unopened, by_latest);

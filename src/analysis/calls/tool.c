@@ -298,19 +298,22 @@ static void read_instances(builder *b, const uint32_t *instances, size_t count)
     free(sources);
 }
 
-/* Time in a component's module may lie inside a call of another, and must not count twice. */
+/* Time in a component's module or a side module may lie inside a call of another, and must not
+ * count twice. */
 static void read_all(builder *b)
 {
     enum { MOST_TOGETHER = 256 };
     const ws_recording *recording = b->recording;
     ws_u32_vec *together = ws_alloc(recording->threads.len, sizeof *together);
-    bool *interleaved = ws_alloc(recording->threads.len, sizeof *interleaved);
+    bool *in_component = ws_alloc(recording->threads.len, sizeof *in_component);
     for (uint32_t i = 0; i < recording->instances.len; i++)
-        interleaved[recording->instances.items[i].thread] |=
-            module_of(b, i) && b->timed && ws_calls_interleave(module_of(b, i));
+        in_component[recording->instances.items[i].thread] |=
+            module_of(b, i) && b->timed && ws_calls_interleave(module_of(b, i)) &&
+            !module_of(b, i)->is_linked;
     for (uint32_t i = 0; i < recording->instances.len; i++) {
         uint32_t thread = recording->instances.items[i].thread;
-        if (module_of(b, i) && interleaved[thread] && together[thread].len < MOST_TOGETHER)
+        bool joins = module_of(b, i) && (in_component[thread] || module_of(b, i)->is_linked);
+        if (joins && together[thread].len < MOST_TOGETHER)
             WS_PUSH(&together[thread], i);
         else if (module_of(b, i))
             read_instances(b, &i, 1);
@@ -321,7 +324,7 @@ static void read_all(builder *b)
         WS_FREE(group);
     }
     free(together);
-    free(interleaved);
+    free(in_component);
 }
 
 static void settle_calls(const builder *b)
@@ -381,6 +384,7 @@ static bool build(ws_analysis *analysis, ws_error *err)
     b.tree = (ws_context_tree){.max_depth = WS_CONTEXT_DEPTH, .max_contexts = MAX_NODES};
     analysis->results = b.summary;
     b.summary->modules.analysis = analysis;
+    ws_calls_modules_link(&b.summary->modules);
     b.shortcuts = ws_alloc((size_t)1 << SHORTCUT_BITS, sizeof *b.shortcuts);
     start_profile(&b);
     read_all(&b);

@@ -75,9 +75,9 @@ typedef struct open_call {
 
 typedef WS_VEC(open_call) open_calls;
 
-/* The calls of a component's modules make one log, in which each lies inside those around it in
+/* The calls of modules that interleave make one log, in which each lies inside those around it in
  * time. */
-static uint32_t depth_in_component(open_calls *open, const ws_call *call, uint32_t thread)
+static uint32_t depth_by_time(open_calls *open, const ws_call *call, uint32_t thread)
 {
     while (open->len && (WS_LAST(open).thread != thread || WS_LAST(open).end <= call->start))
         open->len--;
@@ -93,13 +93,13 @@ static uint64_t print_log(filter *f, uint64_t skip, uint32_t margin, ws_out *out
     ws_calls *calls = ws_calls_open(f->analysis);
     ws_json json = {.out = &out->buf};
     uint32_t instance = recording->instances.len > 1 ? WS_NONE : 0, thread = 0, goroutine = 0;
-    bool in_component = false;
+    bool interleaved = false;
     open_calls open = {0};
     uint64_t count = 0;
     for (const ws_call *call; ws_out_drain(out) && (call = ws_calls_next(calls));) {
         const ws_recorded_instance *its = &recording->instances.items[call->instance];
         bool joins = ws_calls_interleave(call->module);
-        uint32_t depth = depth_in_component(&open, call, its->thread);
+        uint32_t depth = depth_by_time(&open, call, its->thread);
         if (!keeps(f, call) || count++ < skip)
             continue;
         if (f->as_json) {
@@ -107,12 +107,12 @@ static uint64_t print_log(filter *f, uint64_t skip, uint32_t margin, ws_out *out
             ws_json_newline(&json);
             continue;
         }
-        if (call->instance != instance && !((joins || in_component) && its->thread == thread))
+        if (call->instance != instance && !((joins || interleaved) && its->thread == thread))
             ws_call_print_origin(out, call, its->origin);
         ws_call_print_goroutine(out, call, &goroutine);
         instance = call->instance;
         thread = its->thread;
-        in_component |= joins;
+        interleaved |= joins;
         print_call(out, call, margin + (!nested ? 0 : joins ? depth : call->depth));
     }
     ws_calls_close(calls);
