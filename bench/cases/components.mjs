@@ -1,15 +1,16 @@
 // Each tool on a program as a component, with the preview 1 adapter, against the same tool on its
 // core module.
+import { join } from 'node:path';
 import { adapted } from '../../tests/support/components.mjs';
 import { wasmscope } from '../lib/commands.mjs';
 
-/** Duktape and stb overwrite the adapter's state: see workloads/laps.h. */
-const ADAPTABLE = ['yosys', 'gemm', 'fib', 'churn'];
+const link = [join(import.meta.dirname, '../workloads/cabi-realloc.c')];
 
 /** @type {(words: string[], asComponent: boolean) => import('../lib/commands.mjs').Command} */
 const embedded = (words, asComponent) => (program, mode) => {
-  const module = () => (asComponent ? adapted(program.module()) : program.module());
-  return ADAPTABLE.includes(program.name)
+  const core = () => program.build?.({ link }) ?? program.module();
+  const module = () => (asComponent ? adapted(core()) : core());
+  return program.engine === 'embedded'
     ? wasmscope(...words)({ ...program, module }, mode)
     : undefined;
 };

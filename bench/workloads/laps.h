@@ -5,14 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* At its first call, an older wasi-libc's malloc claims all the memory that there is. As a
- * component, that must come before the preview 1 adapter adds pages of its own. */
-__attribute__((constructor)) static void claim_heap(void)
-{
-    void *volatile block = malloc(1);
-    free(block);
-}
-
 static int run_laps(int argc, char **argv, double (*lap)(void))
 {
     double result = 0;
