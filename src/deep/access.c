@@ -110,8 +110,8 @@ static bool writes_constant(const ws_checker *c, const ws_deep_access *access)
 static bool check_pointer(ws_checker *c, const ws_deep_access *access)
 {
     uint32_t id = ws_provenance(access->pointer);
-    if (access->flags & WS_SITE_PAST_FRAME)
-        return ws_judge_past_frame(c, access) != WS_FAULTY;
+    if (access->flags & WS_SITE_MISSES)
+        return ws_check_subscript(c, access);
     if (!id ||
         (c->bounds.items[id].size == UINT32_MAX && c->objects.items[id].kind != WS_OBJECT_BLOCK))
         return check_address(c, access);

@@ -2,7 +2,7 @@
 #include "deep/checker.h"
 #include "wasm/names.h"
 
-enum { SCOPE_BITS = 64 };
+enum { SCOPE_BITS = 64, STACK_ALIGN = 16 };
 
 static int compare_places(const void *left, const void *right)
 {
@@ -86,6 +86,26 @@ const ws_place *ws_place_at(const ws_place_vec *places, uint64_t at)
     return i < places->len && places->items[i].low <= at ? &places->items[i] : NULL;
 }
 
+uint32_t ws_next_place(const ws_deep_func *func, uint32_t at)
+{
+    size_t below = count_below(&func->places, at);
+    return below < func->places.len ? func->places.items[below].low : func->frame_size;
+}
+
+/* Its length may be a constant that the language does not count as one. */
+const ws_stored *ws_alloca_variable(ws_checker *c, const ws_deep_func *func, uint32_t site,
+                                    uint32_t bytes)
+{
+    const ws_stored *found = NULL;
+    uint32_t line = ws_symbols_line(c->symbols, site).line;
+    WS_EACH (array, &func->storage.unplaced)
+        if (array->shape == WS_STORED_ARRAY && array->declared.line == line &&
+            (!array->size || (!func->optimised && bytes - array->size < STACK_ALIGN)) &&
+            (!found || !array->size || (found->size && array->size > found->size)))
+            found = array;
+    return found;
+}
+
 bool ws_is_in_scope_at(ws_checker *c, const ws_deep_func *func, const ws_place *place,
                        uint32_t site)
 {
@@ -130,8 +150,7 @@ static void aim_between(ws_anchor *anchor, const ws_deep_func *func, uint32_t at
     size_t below = count_below(&func->places, at);
     if (below)
         anchor->low = func->places.items[below - 1].high;
-    if (below < func->places.len)
-        anchor->high = func->places.items[below].low;
+    anchor->high = ws_next_place(func, at);
 }
 
 bool ws_anchor_aim(ws_checker *c, ws_anchor *anchor, const ws_deep_func *func, uint32_t at)
@@ -167,7 +186,8 @@ uint32_t ws_anchor_static(ws_checker *c, const ws_deep_func *func, uint32_t site
         (ws_bounds){0});
 }
 
-/* Rust drops a variable outside its block. An optimiser gives no promise about inlined scopes. */
+/* Rust drops a variable outside its block. An optimiser gives no promise about inlined scopes, and
+ * may lend the slot to something that lives longer. */
 static bool take_scope_bit(ws_checker *c, ws_deep_func *func, const ws_anchor *anchor)
 {
     if (!anchor->place || func->storage.is_rust)
@@ -175,11 +195,13 @@ static bool take_scope_bit(ws_checker *c, ws_deep_func *func, const ws_anchor *a
     ws_place *place = &func->places.items[anchor->place - func->places.items];
     if (!place->trusted || place->shared || !place->about.range_count ||
         !ws_is_in_scope_at(c, func, place, anchor->site) ||
-        (func->optimised &&
-         (place->about.inlined || !ws_is_alive_at(c, func, place, anchor->site))))
+        (func->optimised && (place->about.inlined ||
+                             !ws_source_mentions(c, anchor->site, &place->about, WS_AS_LOCAL))))
         return false;
-    if (place->scope_bit == WS_NONE && func->scope_bits < SCOPE_BITS)
+    if (place->scope_bit == WS_NONE && func->scope_bits < SCOPE_BITS) {
         place->scope_bit = func->scope_bits++;
+        place->last_line = func->optimised ? ws_source_block_end(c, &place->about) : 0;
+    }
     return place->scope_bit != WS_NONE;
 }
 
@@ -194,12 +216,16 @@ uint32_t ws_anchor_in_frame(ws_checker *c, ws_deep_func *func, uint32_t site, ui
     return (uint32_t)c->anchors.len - 1;
 }
 
-/* Code that belongs to no one line was merged from several scopes. */
+/* Code that belongs to no one line was merged from several scopes. Optimised code has destructors
+ * inlined outside their blocks, and Binaryen leaves blocks that end too soon, so the source must
+ * agree. */
 uint64_t ws_out_of_scope(ws_checker *c, const ws_deep_func *func, uint32_t site)
 {
     uint64_t address = ws_symbols_scope(c->symbols, site).address, bits = 0;
     WS_EACH (place, &func->places)
-        if (place->scope_bit != WS_NONE && !ws_is_in_scope(&func->storage, &place->about, address))
+        if (place->scope_bit != WS_NONE &&
+            !ws_is_in_scope(&func->storage, &place->about, address) &&
+            (!func->optimised || ws_source_follows(c, site, &place->about, place->last_line)))
             bits |= UINT64_C(1) << place->scope_bit;
     return bits && ws_symbols_line(c->symbols, site).line ? bits : 0;
 }

@@ -98,6 +98,7 @@ uint32_t ws_block_add(ws_checker *c, ws_deep_object block)
         ws_map_remove(&c->listed, ws_pair(block.family, block.start));
     block.kind = WS_OBJECT_BLOCK;
     block.born = c->host_runs;
+    block.pioneer = block.start >= c->heap_end;
     uint32_t id = ws_object_add(c, block, bounds_of(c, &block));
     claim(c, id);
     return c->last_block = id;

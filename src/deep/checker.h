@@ -37,14 +37,14 @@ typedef enum ws_object_kind {
 typedef enum ws_object_state {
     WS_LIVE,
     WS_DEAD,       /* freed, or its function has returned */
-    WS_ENDED,      /* an alloca whose space was given back before that */
+    WS_ENDED,      /* a temporary or an alloca that ended before that */
     WS_SUPERSEDED, /* a block that was resized in place */
     WS_FORGIVEN,   /* it is no longer checked */
 } ws_object_state;
 
 typedef struct ws_deep_object {
     uint32_t start, size; /* of a variable: those of its frame */
-    uint32_t allocated;   /* a stack */
+    uint32_t allocated;   /* a stack; of a temporary, the one that destroyed it */
     union {
         uint32_t born;   /* of a live block: ws_checker.host_runs when it was allocated */
         uint32_t freed;  /* of another: a stack */
@@ -68,6 +68,7 @@ typedef struct ws_deep_object {
     bool exact : 1;     /* its size is what the program asked for */
     bool passed_on : 1; /* and what a wrapper was asked for */
     bool listed : 1;    /* it is in ws_checker.listed */
+    bool pioneer : 1;   /* no block has had its memory before */
 } ws_deep_object;
 
 typedef enum ws_binding { WS_UNBOUND, WS_BOUND, WS_DROPPED } ws_binding;
@@ -169,7 +170,7 @@ typedef struct ws_checker {
     size_t sweep_at; /* the number of objects at which unused ones are sought */
     WS_VEC(ws_anchor) anchors;
     ws_place_vec statics; /* by address */
-    ws_map sources;       /* from a path to its ws_file: see mentions.c */
+    ws_map sources;       /* from a path to its lines: see mentions.c */
 
     ws_deep_func **funcs; /* each is made on its first call */
     WS_VEC(ws_call) calls;
@@ -318,6 +319,12 @@ void ws_list_static_places(ws_checker *c);
 void ws_list_frame_places(ws_deep_func *func);
 /* One of the places that have that byte, or NULL. */
 const ws_place *ws_place_at(const ws_place_vec *places, uint64_t at);
+/* Where the next variable of the frame starts, or else where the frame ends. */
+uint32_t ws_next_place(const ws_deep_func *func, uint32_t at);
+/* The array of variable length that an instruction makes room for, or NULL. It is known by its
+ * line. */
+const ws_stored *ws_alloca_variable(ws_checker *c, const ws_deep_func *func, uint32_t site,
+                                    uint32_t bytes);
 /* The object for a constant that points into a static variable, or 0. */
 uint32_t ws_anchor_static(ws_checker *c, const ws_deep_func *func, uint32_t site, uint64_t address,
                           bool passed);
@@ -337,9 +344,23 @@ void ws_anchor_apply(ws_checker *c, uint32_t id);
 
 /* ---- mentions.c ---- */
 
-/* Whether the source of an instruction, inlined calls included, has that identifier. With "&"
- * before it, that must be there too. */
-bool ws_source_mentions(ws_checker *c, uint32_t site, const char *name);
+bool ws_source_is_at_hand(ws_checker *c, ws_source_line at);
+
+typedef enum ws_mention {
+    WS_AS_STATIC,
+    WS_AS_LOCAL,
+    WS_AS_ADDRESS, /* a local, after a "&" */
+} ws_mention;
+
+/* Whether the source of an instruction, inlined calls included, names the variable. */
+bool ws_source_mentions(ws_checker *c, uint32_t site, const ws_stored *variable, ws_mention as);
+/* The `name` of an access whose source is `name[...]`. It is empty for any other. */
+ws_str ws_source_subscripted(ws_checker *c, uint32_t site, bool writes);
+/* The line that closes the block of a named variable, or UINT32_MAX. */
+uint32_t ws_source_block_end(ws_checker *c, const ws_stored *variable);
+/* Whether an instruction is for a statement after that line of the variable's file. The code of a
+ * closing brace, which runs destructors, is for none. */
+bool ws_source_follows(ws_checker *c, uint32_t site, const ws_stored *variable, uint32_t line);
 void ws_sources_free(ws_checker *c);
 
 /* ---- blocks.c ---- */
@@ -390,23 +411,34 @@ ws_deep_finding ws_finding_of_access(const ws_deep_access *access, ws_finding_ki
 bool ws_scans_within(const ws_deep_access *access, ws_bounds bounds);
 /* For an access outside the bounds of a variable or a static. Reports it if it is a fault. */
 ws_ruling ws_judge_variable(ws_checker *c, const ws_deep_access *access, uint32_t id);
-/* For WS_SITE_PAST_FRAME. */
-ws_ruling ws_judge_past_frame(ws_checker *c, const ws_deep_access *access);
 /* Checks an access of memory 0, which may lie beyond its end. False if it has reported a fault. */
 bool ws_deep_check_access(ws_checker *c, const ws_deep_access *access);
 /* The first page is in use from there on. */
 void ws_open_low_memory(ws_checker *c, uint32_t from, uint32_t to);
 
+/* ---- subscripts.c ---- */
+
+/* The array that an access at a fixed place is meant for and lies outside, or NULL. With
+ * WS_SITE_FIXED its address is in static data, and otherwise a distance from the frame's base. */
+const ws_place *ws_missed_array(ws_checker *c, const ws_deep_func *func, uint32_t site,
+                                const ws_deep_access *access);
+/* For WS_SITE_MISSES. False if it has reported a fault. */
+bool ws_check_subscript(ws_checker *c, const ws_deep_access *access);
+
 /* ---- frames.c. All are for the top call. ---- */
 
 void ws_frame_begin(ws_checker *c, uint32_t base);
-/* Returns the provenance of the lowered pointer. */
-ws_shadow ws_frame_lower(ws_checker *c, uint32_t from, uint32_t bytes, ws_lowering_kind kind);
+/* Returns the provenance of the lowered pointer, which then goes down by `padding` to be aligned.
+ */
+ws_shadow ws_frame_lower(ws_checker *c, uint32_t from, uint32_t bytes, uint32_t padding,
+                         ws_lowering_kind kind);
 /* Makes the anchor's object. */
 uint32_t ws_frame_derive(ws_checker *c, uint32_t index);
 void ws_frame_rescope(ws_checker *c, uint64_t out_of_scope);
 /* The stack pointer has been set, in a call that has allocas or to a value with provenance. */
 void ws_frame_set_pointer(ws_checker *c, const ws_cell *pointer);
+/* The destructor of what lies at that address has returned. If that is a temporary, it ends. */
+void ws_frame_destroyed(ws_checker *c, uint32_t address);
 /* Ends the objects of the calls from that position up. */
 void ws_frames_end(ws_checker *c, size_t call, ws_object_state state);
 
@@ -441,8 +473,16 @@ void ws_host_entered(ws_checker *c);
 void ws_host_resumed(ws_checker *c);
 /* The call at that position, which the host made, has ended in any way. */
 void ws_host_left(ws_checker *c, size_t position, bool returned);
-void ws_host_wrote(ws_machine *m, uint32_t memory, uint64_t address, uint64_t size);
+/* The memory still has the old bytes. */
+void ws_host_writes(ws_machine *m, uint32_t memory, uint64_t address, ws_bytes bytes);
 void ws_host_finished(ws_checker *c);
+
+/* ---- strays.c ---- */
+
+/* For a write by a host other than WASI, before it is applied. */
+void ws_check_stray_write(ws_checker *c, uint64_t address, ws_bytes bytes);
+/* At the end, if the host has proved to restore images of the memory. */
+void ws_retract_stray_writes(ws_checker *c);
 
 /* ---- survey.c and translate.c ---- */
 

@@ -44,16 +44,19 @@ enum {
     WS_CODE_FRAME,  /* `a` is the base of the function's frame */
 
     /* The inner loop leaves the rest to ws_deep_step. */
-    WS_CODE_ROUNDS,   /* `a` is 15 more than the size of an alloca; b: 1 if that is certain */
-    WS_CODE_LOWER,    /* to = a - b, where `a` may be the stack pointer; imm: a ws_lowering_kind */
-    WS_CODE_HOOK,     /* see ws_deep_enter_hooked */
-    WS_CODE_FREE,     /* inlined code frees the block in `a`; b: an offset; imm: the family */
-    WS_CODE_ROOT,     /* `a` is never a leak */
-    WS_CODE_TEST,     /* to: whether a branch on the reference in `a` is taken */
-    WS_CODE_TRANSFER, /* a call that needs the machine, a throw or a trap: as WS_CODE_CALL */
-    WS_CODE_DETAILED, /* to: as ws_deep_note.object; a: the first operand; b: site flags; imm: a
-                         detail */
-    WS_CODE_CHECK,    /* the same, for the results that the log has under --all-values */
+    WS_CODE_ROUNDS,    /* `a` is 15 more than the size of an alloca; b: 1 if that is certain */
+    WS_CODE_LOWER,     /* to = a - b, where `a` may be the stack pointer; imm: a ws_pair of the
+ `operand` and `value` of WS_IS_LOWERING */
+    WS_CODE_HOOK,      /* see ws_deep_enter_hooked */
+    WS_CODE_FREE,      /* inlined code frees the block in `a`; b: an offset; imm: the family */
+    WS_CODE_ROOT,      /* `a` is never a leak */
+    WS_CODE_DESTROYED, /* `a` is an object in the frame, whose destructor has returned */
+    WS_CODE_STATUS,    /* main is about to return `a` */
+    WS_CODE_TEST,      /* to: whether a branch on the reference in `a` is taken */
+    WS_CODE_TRANSFER,  /* a call that needs the machine, a throw or a trap: as WS_CODE_CALL */
+    WS_CODE_DETAILED,  /* to: as ws_deep_note.object; a: the first operand; b: site flags; imm: a
+                          detail */
+    WS_CODE_CHECK,     /* the same, for the results that the log has under --all-values */
     WS_CODE_COUNT
 };
 
@@ -62,7 +65,7 @@ enum {
     WS_SITE_UNCHECKED = 1 << WS_SITE_DISTANCE_SHIFT,
     WS_SITE_WRITES_HEADER = WS_SITE_UNCHECKED << 1, /* inlined code may mark a chunk as in use */
     WS_SITE_READS_SIZE = WS_SITE_UNCHECKED << 2,    /* and may read the size of one */
-    WS_SITE_PAST_FRAME = WS_SITE_UNCHECKED << 3,    /* a fixed distance past the function's frame */
+    WS_SITE_MISSES = WS_SITE_UNCHECKED << 3,        /* its constant index is outside its array */
 };
 
 typedef enum ws_lowering_kind {
@@ -103,6 +106,7 @@ typedef struct ws_place {
     bool trusted;       /* it is an object of its own, and its size is right */
     bool shared;        /* another overlaps it */
     uint32_t scope_bit; /* for WS_CODE_SCOPE, or WS_NONE */
+    uint32_t last_line; /* of its block, if it has that bit in optimised code */
 } ws_place;
 
 typedef WS_VEC(ws_place) ws_place_vec;
@@ -114,6 +118,7 @@ typedef struct ws_deep_func {
     WS_VEC(ws_deep_op) ops;
     WS_VEC(ws_deep_detail) details;
     WS_VEC(ws_landing) landings;
+    bool is_main; /* the program's own, which gives the exit status */
 
     /* Of its frame on the guest's stack. */
     bool optimised, has_allocas;
@@ -129,10 +134,13 @@ typedef struct ws_deep_func {
 typedef enum ws_role {
     WS_IS_PLAIN,
     WS_IS_FRAME,    /* its result is the base of the function's frame */
-    WS_IS_LOWERING, /* `value` is a ws_lowering_kind */
+    WS_IS_LOWERING, /* `value` is a ws_lowering_kind; `operand` has the bits that are then cleared
+                     */
     WS_IS_ROUNDING, /* of the size of an alloca; `value` is 1 if the compiler wrote it */
     WS_IS_DERIVED,  /* it adds `value` to the frame's base, which is the operand `operand` */
     WS_IS_ROOT,     /* its result is never a leak */
+    WS_IS_DESTRUCTION, /* it calls the destructor of something in the frame, and gives its address
+                        */
 } ws_role;
 
 typedef struct ws_deep_note {

@@ -83,7 +83,7 @@ static void expose_exports(ws_checker *c)
 static bool start(ws_checker *c)
 {
     const ws_module *module = c->m.module;
-    c->m.host_wrote = ws_host_wrote;
+    c->m.host_writes = ws_host_writes;
     c->wide = c->found->facts.wide;
     c->main = WS_NONE;
     c->funcs = ws_alloc(module->funcs.len + 1, sizeof *c->funcs);
@@ -114,6 +114,26 @@ static bool start(ws_checker *c)
     return true;
 }
 
+/* A toolchain's libraries may also lack DWARF, and then only their names show them. rustc
+ * makes a main of its own. */
+static bool lacks_dwarf(const ws_checker *c, const ws_deep_func *func)
+{
+    if (func->storage.described || !func->frame_size ||
+        ws_is(c->found, func->index, WS_PART_INTERNAL))
+        return false;
+    const char *name = ws_symbols_name(c->symbols, func->index);
+    if (func->is_main)
+        return !ws_checks(c, WS_DEEP_RUST);
+    return *name != '_' && !strstr(name, "std::") && !strstr(name, "__");
+}
+
+static uint32_t limits_of(ws_checker *c, const ws_deep_func *func, ws_source_line declared)
+{
+    return (func->optimised ? WS_DEEP_OPTIMISED : 0u) |
+           (func->storage.is_rust ? WS_DEEP_RUST : 0u) |
+           (ws_source_is_at_hand(c, declared) ? 0u : WS_DEEP_NO_SOURCE);
+}
+
 /* A toolchain's libraries may have DWARF where the program has none. And Asyncify leaves the DWARF
  * but hides each frame's base. */
 static void narrow_scope(ws_checker *c)
@@ -121,14 +141,19 @@ static void narrow_scope(ws_checker *c)
     size_t described = 0, framed = 0, found = 0;
     for (uint32_t i = 0; i < c->m.module->funcs.len; i++) {
         const ws_deep_func *func = c->funcs[i];
-        const char *file =
-            func && func->storage.has_variables ? ws_symbols_declaration(c->symbols, i).file : NULL;
-        if (!file || ws_is_library_path(file))
+        ws_source_line declared = func && func->storage.has_variables
+                                      ? ws_symbols_declaration(c->symbols, i)
+                                      : (ws_source_line){0};
+        if (!declared.file || ws_is_library_path(declared.file))
             continue;
+        c->results.scope |= func->frame_size ? limits_of(c, func, declared) : 0;
         described++;
         framed += func->storage.variables.len != 0;
         found += func->places.len != 0;
     }
+    for (uint32_t i = 0; described && i < c->m.module->funcs.len; i++)
+        if (c->funcs[i] && lacks_dwarf(c, c->funcs[i]))
+            c->results.scope |= WS_DEEP_UNDESCRIBED;
     if (!described && !c->wide)
         c->results.scope &= ~(uint32_t)(WS_DEEP_HAS_DWARF | WS_DEEP_FRAMES | WS_DEEP_STATICS);
     if (2 * found < framed)
@@ -164,6 +189,8 @@ static void write_results(ws_checker *c)
                        c->found->unwatched);
     if (c->m.module->memories.len > 1)
         ws_writer_warn(c->request->writer, "only the first of the module's memories was checked");
+    if (c->rewound)
+        ws_retract_stray_writes(c);
     c->results.steps = c->m.r.step;
     ws_deep_flush(c);
     ws_buf bytes = {0};

@@ -122,16 +122,21 @@ static void release(ws_checker *c, uint32_t pointer)
     call->low = pointer;
 }
 
-ws_shadow ws_frame_lower(ws_checker *c, uint32_t from, uint32_t bytes, ws_lowering_kind kind)
+ws_shadow ws_frame_lower(ws_checker *c, uint32_t from, uint32_t bytes, uint32_t padding,
+                         ws_lowering_kind kind)
 {
     ws_call *call = ws_top_call(c);
     uint32_t unrounded = c->unrounded - (STACK_ALIGN - 1);
-    uint32_t size = c->unrounded && bytes - unrounded < STACK_ALIGN ? unrounded : bytes;
+    bool is_exact = c->unrounded && bytes - unrounded < STACK_ALIGN;
+    uint32_t size = is_exact ? unrounded : bytes;
     c->unrounded = 0;
-    bool is_stack_pointer = from == ws_stack_pointer(c) || from == call->low ||
+    /* A function without a frame may have aligned it first. */
+    uint32_t slack = kind == WS_LOWERS_FOR_ALLOCA && !call->low ? WS_PAGE : 0;
+    bool is_stack_pointer = ws_stack_pointer(c) - from <= slack || from == call->low ||
                             (from == call->frame && kind != WS_LOWERS_BY_CONSTANT);
     if (!is_stack_pointer || !from || !bytes || (kind == WS_MAY_LOWER && bytes > from))
         return WS_PLAIN_VALUE;
+    bytes += WS_MIN(padding, UINT32_MAX - bytes);
     bool is_fresh = take_room(c, from, bytes);
     if (kind == WS_LOWERS_BY_CONSTANT || !call->func->storage.described || !is_fresh) {
         if (is_fresh)
@@ -143,6 +148,9 @@ ws_shadow ws_frame_lower(ws_checker *c, uint32_t from, uint32_t bytes, ws_loweri
     }
     release(c, from);
     call->low = from - bytes;
+    const ws_stored *array =
+        is_exact ? NULL : ws_alloca_variable(c, call->func, call->pc->site, size);
+    size = array && array->size ? (uint32_t)array->size : size;
     uint32_t id =
         ws_object_add(c,
                       (ws_deep_object){call->low, size, ws_deep_stack(c), .site = call->pc->site,
@@ -197,18 +205,40 @@ void ws_frame_set_pointer(ws_checker *c, const ws_cell *pointer)
     call->func->has_allocas |= c->objects.items[id].kind == WS_OBJECT_VARIABLE;
 }
 
+static void disown(ws_checker *c, ws_owned owned, ws_object_state state)
+{
+    const ws_deep_object *object = &c->objects.items[owned.object];
+    bool is_dropped = object->state == WS_FORGIVEN;
+    if (object->kind == WS_OBJECT_VARIABLE) {
+        ws_anchor *anchor = &c->anchors.items[object->anchor];
+        anchor->holder = owned.holder;
+        anchor->object = owned.previous;
+        is_dropped = anchor->binding == WS_DROPPED;
+    }
+    ws_object_end(c, owned.object, is_dropped ? WS_FORGIVEN : state);
+}
+
+/* The next temporary in that slot gets new objects from the same anchors. */
+void ws_frame_destroyed(ws_checker *c, uint32_t address)
+{
+    size_t first = first_owned(c), kept = first;
+    for (size_t i = first; i < c->owned.len; i++) {
+        ws_owned owned = c->owned.items[i];
+        ws_deep_object *object = &c->objects.items[owned.object];
+        const ws_anchor *anchor =
+            object->kind == WS_OBJECT_VARIABLE ? &c->anchors.items[object->anchor] : NULL;
+        if (anchor && !anchor->place && !anchor->rebound && object->start + anchor->at == address) {
+            object->allocated = ws_deep_stack(c);
+            disown(c, owned, WS_ENDED);
+        } else {
+            c->owned.items[kept++] = owned;
+        }
+    }
+    c->owned.len = kept;
+}
+
 void ws_frames_end(ws_checker *c, size_t call, ws_object_state state)
 {
-    while (c->owned.len && WS_LAST(&c->owned).call >= call) {
-        ws_owned owned = WS_POP(&c->owned);
-        const ws_deep_object *object = &c->objects.items[owned.object];
-        bool is_dropped = object->state == WS_FORGIVEN;
-        if (object->kind == WS_OBJECT_VARIABLE) {
-            ws_anchor *anchor = &c->anchors.items[object->anchor];
-            anchor->holder = owned.holder;
-            anchor->object = owned.previous;
-            is_dropped = anchor->binding == WS_DROPPED;
-        }
-        ws_object_end(c, owned.object, is_dropped ? WS_FORGIVEN : state);
-    }
+    while (c->owned.len && WS_LAST(&c->owned).call >= call)
+        disown(c, WS_POP(&c->owned), state);
 }

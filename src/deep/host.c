@@ -193,12 +193,12 @@ void ws_host_left(ws_checker *c, size_t position, bool returned)
         watch_stack_pointer(c, call, returned);
 }
 
-void ws_host_wrote(ws_machine *m, uint32_t memory, uint64_t address, uint64_t size)
+void ws_host_writes(ws_machine *m, uint32_t memory, uint64_t address, ws_bytes bytes)
 {
     ws_checker *c = (ws_checker *)m;
-    if (memory || !size || !ws_deep_fit_memory(c))
+    if (memory || !bytes.len || !ws_deep_fit_memory(c))
         return;
-    ws_shadow_fill(c->words, address, size, 0);
+    ws_shadow_fill(c->words, address, bytes.len, 0);
     bool by_wasi = m->log.field == 0;
     uint32_t block = by_wasi ? 0 : ws_block_around(c, address);
     if (block)
@@ -206,6 +206,8 @@ void ws_host_wrote(ws_machine *m, uint32_t memory, uint64_t address, uint64_t si
     else if (!by_wasi && c->last_block && c->found->facts.memory_base == WS_NONE &&
              ws_set_has(&c->found->private_statics, (uint32_t)address & ~3u))
         ws_forget_blocks(c, WS_NOTE_REWOUND);
+    if (!by_wasi)
+        ws_check_stray_write(c, address, bytes);
 }
 
 void ws_host_finished(ws_checker *c)

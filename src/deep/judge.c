@@ -13,6 +13,7 @@ typedef struct trial {
     const ws_deep_func *func;
     int64_t at;            /* the first byte outside the variable, counted as the anchor does */
     const ws_place *other; /* the variable there, or NULL */
+    uint32_t owner_site;   /* of a variable in a frame: where its function is now */
 } trial;
 
 ws_deep_finding ws_finding_of_access(const ws_deep_access *access, ws_finding_kind kind,
@@ -43,11 +44,10 @@ static const ws_stored *unplaced_variable(ws_checker *c, const ws_anchor *anchor
     const ws_deep_func *func = c->funcs[anchor->func];
     const ws_stored *found = NULL;
     WS_EACH (variable, &func->storage.unplaced) {
-        char *text =
-            ws_format("%s%s", variable->shape == WS_STORED_ARRAY ? "" : "&", variable->name);
-        bool fits = variable->size && ws_range_fits(anchor->at, variable->size, func->frame_size) &&
-                    ws_source_mentions(c, anchor->site, text);
-        free(text);
+        bool fits =
+            variable->size && ws_range_fits(anchor->at, variable->size, func->frame_size) &&
+            ws_source_mentions(c, anchor->site, variable,
+                               variable->shape == WS_STORED_ARRAY ? WS_AS_LOCAL : WS_AS_ADDRESS);
         if (fits && found)
             return NULL;
         found = fits ? variable : found;
@@ -78,14 +78,32 @@ static ws_ruling convict(ws_checker *c, const ws_deep_access *access, ws_finding
 static int leaning(const trial *t, uint32_t site)
 {
     const ws_place *own = t->anchor->place;
-    return (own && ws_source_mentions(t->c, site, own->about.name)) -
-           (t->other && ws_source_mentions(t->c, site, t->other->about.name));
+    ws_mention as = t->anchor->in_frame ? WS_AS_LOCAL : WS_AS_STATIC;
+    return (own && ws_source_mentions(t->c, site, &own->about, as)) -
+           (t->other && ws_source_mentions(t->c, site, &t->other->about, as));
+}
+
+/* The pointer may be the end of what lies before. */
+static bool may_be_an_end(const trial *t)
+{
+    return t->at < t->anchor->low && t->anchor->at == t->anchor->low;
+}
+
+/* `*--end = digits[i]` names the variable after the one that it writes to. */
+static int leaning_of_access(const trial *t)
+{
+    const ws_call *call = ws_top_call(t->c);
+    const ws_place *own = t->anchor->place;
+    int lean = call->func == t->func ? leaning(t, call->pc->site) : 0;
+    if (lean <= 0 || !may_be_an_end(t))
+        return lean;
+    return ws_str_is(ws_source_subscripted(t->c, call->pc->site, t->access->flags & WS_SITE_WRITES),
+                     own->about.name);
 }
 
 static bool source_shows_it(const trial *t)
 {
-    const ws_call *call = ws_top_call(t->c);
-    int at_access = call->func == t->func ? leaning(t, call->pc->site) : 0;
+    int at_access = leaning_of_access(t);
     return (at_access ? at_access : leaning(t, t->anchor->site)) > 0;
 }
 
@@ -100,28 +118,30 @@ static bool may_be_a_number(const trial *t)
            t->at > (int64_t)anchor->high + NEAR_STATIC;
 }
 
-static bool is_fault(const trial *t)
+typedef enum verdict { FAULT, FOLDED, SHARED_SLOT } verdict;
+
+static verdict weigh(const trial *t)
 {
     const ws_anchor *anchor = t->anchor;
     const ws_deep_func *func = t->func;
     if (anchor->in_frame && (t->at < 0 || t->at >= func->frame_size))
-        return t->at >= 0 || !func->has_allocas || source_shows_it(t);
+        return t->at >= 0 || !func->has_allocas || source_shows_it(t) ? FAULT : FOLDED;
     if (anchor->proven)
-        return true;
+        return FAULT;
     bool meant = anchor->binding == WS_BOUND || anchor->certain;
     if (!anchor->in_frame && may_be_a_number(t))
         meant = false;
-    /* The pointer may be the end of what lies before. */
-    if (t->at < anchor->low && anchor->at == anchor->low &&
-        (func->optimised || anchor->binding == WS_UNBOUND))
+    if (may_be_an_end(t) && (func->optimised || anchor->binding == WS_UNBOUND))
         meant = false;
     if (anchor->rebound &&
         ws_place_at(anchor->in_frame ? &func->places : &t->c->statics, anchor->at) == t->other)
         meant = false;
-    /* A larger temporary may share the variable's slot. */
-    if (meant && anchor->in_frame && func->optimised && !t->other)
-        meant = anchor->place && ws_is_alive_at(t->c, func, anchor->place, anchor->site);
-    return meant || source_shows_it(t);
+    /* A larger temporary may share the slot, even within the variable's scope: that has no need of
+     * it before its first use. */
+    bool may_share = anchor->in_frame && func->optimised && !t->other;
+    if (source_shows_it(t) || (meant && (!may_share || leaning(t, t->owner_site) > 0)))
+        return FAULT;
+    return meant && anchor->place && t->at >= anchor->high ? SHARED_SLOT : FOLDED;
 }
 
 static ws_bounds reach_of(const ws_deep_object *object, const ws_anchor *anchor)
@@ -153,12 +173,27 @@ static ws_ruling acquit(const trial *t, uint32_t id)
     return found ? WS_ALLOWED : WS_UNKNOWN_OBJECT;
 }
 
+/* The slot ends at the next variable, so an overflow that goes on is still found there. */
+static bool widen(const trial *t, uint32_t id)
+{
+    ws_anchor wider = *t->anchor;
+    wider.high = ws_next_place(t->func, wider.high);
+    if (!is_within(t->access, reach_of(&t->c->objects.items[id], &wider)))
+        return false;
+    wider.binding = WS_BOUND;
+    wider.scoped = false;
+    *t->anchor = wider;
+    ws_anchor_apply(t->c, id);
+    return true;
+}
+
 ws_ruling ws_judge_variable(ws_checker *c, const ws_deep_access *access, uint32_t id)
 {
     const ws_deep_object *object = &c->objects.items[id];
     ws_anchor *anchor = &c->anchors.items[object->anchor];
     if (object->state != WS_LIVE)
-        return convict(c, access, WS_USE_AFTER_RETURN, id);
+        return convict(c, access,
+                       object->state == WS_ENDED ? WS_USE_AFTER_SCOPE : WS_USE_AFTER_RETURN, id);
     ws_bounds reach = reach_of(object, anchor);
     if (anchor->binding == WS_DROPPED) {
         ws_anchor_apply(c, id);
@@ -175,32 +210,11 @@ ws_ruling ws_judge_variable(ws_checker *c, const ws_deep_access *access, uint32_
     t.other = t.at < 0
                   ? NULL
                   : ws_place_at(anchor->in_frame ? &t.func->places : &c->statics, (uint64_t)t.at);
-    if (!is_fault(&t))
-        return acquit(&t, id);
+    t.owner_site = anchor->in_frame ? c->calls.items[object->call].pc->site : 0;
+    verdict found = weigh(&t);
+    if (found != FAULT)
+        return found == SHARED_SLOT && widen(&t, id) ? WS_ALLOWED : acquit(&t, id);
     anchor->proven = true;
     return convict(c, access,
                    anchor->in_frame ? WS_STACK_BUFFER_OVERFLOW : WS_GLOBAL_BUFFER_OVERFLOW, id);
-}
-
-/* A constant index is folded into the access, so the variable is the one that the line names. */
-ws_ruling ws_judge_past_frame(ws_checker *c, const ws_deep_access *access)
-{
-    const ws_call *call = ws_top_call(c);
-    const ws_deep_func *func = call->func;
-    const ws_place *culprit = NULL;
-    WS_EACH (place, &func->places)
-        if (place->about.shape == WS_STORED_ARRAY &&
-            ws_source_mentions(c, call->pc->site, place->about.name))
-            culprit = place;
-    if (!culprit || !call->frame)
-        return WS_UNKNOWN_OBJECT;
-    ws_bounds bounds = {call->frame + (uint32_t)culprit->about.address,
-                        (uint32_t)culprit->about.size};
-    ws_deep_finding finding = ws_finding_of_access(access, WS_STACK_BUFFER_OVERFLOW, bounds);
-    finding.basic.block = bounds.start;
-    finding.basic.block_size = bounds.size;
-    finding.storage = WS_IN_FRAME;
-    ws_name_variable(&finding, &culprit->about);
-    ws_deep_report(c, &finding);
-    return WS_FAULTY;
 }

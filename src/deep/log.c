@@ -123,15 +123,12 @@ void ws_name_variable(ws_deep_finding *finding, const ws_stored *variable)
     finding->line = variable->declared.line;
 }
 
-/* An array of variable length is known by its line. */
 static void name_alloca(ws_checker *c, ws_deep_finding *finding, const ws_deep_object *object)
 {
-    ws_stored variable = {.declared = ws_symbols_line(c->symbols, object->site)};
-    WS_EACH (array, &c->funcs[object->func]->storage.unplaced)
-        if (array->shape == WS_STORED_ARRAY && !array->size &&
-            array->declared.line == variable.declared.line)
-            variable.name = array->name;
-    ws_name_variable(finding, &variable);
+    const ws_stored *array =
+        ws_alloca_variable(c, c->funcs[object->func], object->site, object->size);
+    ws_name_variable(finding, &(ws_stored){array ? array->name : NULL,
+                                           ws_symbols_line(c->symbols, object->site)});
 }
 
 static void name_anchored(ws_checker *c, ws_deep_finding *finding, const ws_deep_object *object)
@@ -145,6 +142,14 @@ static void name_anchored(ws_checker *c, ws_deep_finding *finding, const ws_deep
         finding->basic.allocated = ws_deep_child_stack(c, WS_ROOT_STACK, anchor->site);
     finding->basic.block = object->start + at;
     finding->basic.block_size = variable ? (uint32_t)variable->size : anchor->high - anchor->low;
+}
+
+/* Its size is not known. */
+static void name_temporary(ws_deep_finding *finding, const ws_deep_object *object)
+{
+    finding->storage = WS_IN_TEMPORARY;
+    finding->basic.freed = object->allocated;
+    finding->basic.allocated = finding->basic.block = finding->basic.block_size = 0;
 }
 
 void ws_deep_describe(ws_checker *c, ws_deep_finding *finding, uint32_t id)
@@ -173,7 +178,10 @@ void ws_deep_describe(ws_checker *c, ws_deep_finding *finding, uint32_t id)
     case WS_OBJECT_VARIABLE:
     case WS_OBJECT_STATIC:
         finding->storage = object->kind == WS_OBJECT_STATIC ? WS_IN_STATICS : WS_IN_FRAME;
-        name_anchored(c, finding, object);
+        if (object->state == WS_ENDED)
+            name_temporary(finding, object);
+        else
+            name_anchored(c, finding, object);
         break;
     default:
         break;

@@ -338,14 +338,15 @@ static void run_lowering(ws_checker *c, const ws_deep_op *op)
     const ws_cell *a = cell(c, op->a), *b = cell(c, op->b);
     bool is_wide = op->op == WS_OP_I64_SUB;
     uint64_t bytes = op->op == WS_OP_I32_ADD ? (uint32_t)-b->bits : b->bits, bits = a->bits - bytes;
-    if (op->imm == WS_LOWERS_FOR_ALLOCA && ws_undefined(b->first))
+    ws_lowering_kind kind = (uint32_t)op->imm;
+    uint32_t padding = (uint32_t)(bits & op->imm >> 32);
+    if (kind == WS_LOWERS_FOR_ALLOCA && ws_undefined(b->first))
         ws_deep_undefined(c, b->first, WS_USE_SIZE, NULL);
-    ws_shadow shadow =
-        (a->bits | bytes) >> 32
-            ? 0
-            : ws_frame_lower(c, (uint32_t)a->bits, (uint32_t)bytes, (ws_lowering_kind)op->imm);
+    ws_shadow shadow = (a->bits | bytes) >> 32
+                           ? 0
+                           : ws_frame_lower(c, (uint32_t)a->bits, (uint32_t)bytes, padding, kind);
     ws_cell *to = cell(c, op->to);
-    bool is_lowered = ws_top_call(c)->low == (uint32_t)bits && bytes;
+    bool is_lowered = ws_top_call(c)->low == (uint32_t)bits - padding && bytes;
     ws_deep_propagate(c, op->op, a, b, to);
     to->first = is_lowered ? shadow : to->first;
     to->bits = is_wide ? bits : (uint32_t)bits;
@@ -407,6 +408,14 @@ static void run_op(ws_checker *c, const ws_deep_op *op)
         break;
     case WS_CODE_ROOT:
         WS_PUSH(&c->roots, (uint32_t)cell(c, op->a)->bits);
+        break;
+    case WS_CODE_DESTROYED:
+        ws_frame_destroyed(c, (uint32_t)cell(c, op->a)->bits);
+        break;
+    case WS_CODE_STATUS:
+        if (ws_undefined(cell(c, op->a)->first))
+            ws_deep_undefined(c, cell(c, op->a)->first, WS_USE_STATUS, NULL);
+        cell(c, op->a)->first = 0;
         break;
     case WS_CODE_TEST:
         run_test(c, op);

@@ -36,17 +36,22 @@ static void restart(survey *s)
 
 /* ---- The frame. ---- */
 
+static bool sets_pointer(const survey *s, const ws_insn *insn)
+{
+    return insn->op == WS_OP_GLOBAL_SET && insn->index == s->v.stack_pointer;
+}
+
 static bool is_optimised(const survey *s)
 {
-    bool sets_pointer = false;
+    bool has_frame = false;
     WS_EACH (insn, &s->body->insns) {
         if (insn->op == WS_OP_LOCAL_TEE)
             return true;
-        sets_pointer |= insn->op == WS_OP_GLOBAL_SET && insn->index == s->v.stack_pointer;
+        has_frame |= sets_pointer(s, insn);
     }
     const ws_insn *first = s->body->insns.items;
-    return !sets_pointer && !(s->body->insns.len > 2 && first[1].op == WS_OP_LOCAL_SET &&
-                              (first->op == WS_OP_GLOBAL_GET || first->op == WS_OP_I32_CONST));
+    return !has_frame && !(s->body->insns.len > 2 && first[1].op == WS_OP_LOCAL_SET &&
+                           (first->op == WS_OP_GLOBAL_GET || first->op == WS_OP_I32_CONST));
 }
 
 static bool is_subtraction(const ws_insn *insn)
@@ -66,6 +71,16 @@ static void mark_rounding(survey *s, ws_operand size)
     s->notes[*at].value = a.line && a.line == b.line && a.column == b.column;
 }
 
+/* The next instruction that does more than move a value. */
+static const ws_insn *next_use(const ws_insn *insn)
+{
+    do
+        insn++;
+    while ((insn->op >= WS_OP_LOCAL_GET && insn->op <= WS_OP_LOCAL_TEE) ||
+           insn->op == WS_OP_I32_CONST);
+    return insn;
+}
+
 static void find_lowering(survey *s, const ws_insn *insn, ws_deep_note *note)
 {
     ws_operand from = ws_operands_at(&s->v, 0), by = ws_operands_at(&s->v, 1);
@@ -78,6 +93,9 @@ static void find_lowering(survey *s, const ws_insn *insn, ws_deep_note *note)
         if (is_own) {
             s->frame_at = s->v.position;
             s->func->frame_size = (uint32_t)bytes;
+        } else if (!s->func->optimised && sets_pointer(s, next_use(insn))) {
+            note->value = WS_LOWERS_FOR_ALLOCA;
+            s->func->has_allocas = true;
         } else if (insn[1].op == WS_OP_LOCAL_TEE || is_subtraction(insn)) {
             s->func->has_allocas = true;
         }
@@ -93,6 +111,7 @@ static void find_lowering(survey *s, const ws_insn *insn, ws_deep_note *note)
 static void find_frames(survey *s)
 {
     restart(s);
+    const ws_insn *lowering = NULL;
     WS_EACH (insn, &s->body->insns) {
         uint32_t at = s->v.position;
         bool ands = !insn->dead && insn->op == WS_OP_I32_AND;
@@ -102,6 +121,9 @@ static void find_frames(survey *s)
         int64_t mask = masks ? (int64_t)ws_operands_at(&s->v, which).addend : 0;
         if (!insn->dead && (is_subtraction(insn) || insn->op == WS_OP_I32_ADD))
             find_lowering(s, insn, &s->notes[at]);
+        if (lowering && mask < -STACK_ALIGN && mask >= -WS_PAGE && next_use(lowering) == insn)
+            s->notes[lowering - s->body->insns.items].operand = (uint32_t)~mask;
+        lowering = s->notes[at].role == WS_IS_LOWERING ? insn : lowering;
         if (value.kind == WS_OPERAND_STACK && mask < -STACK_ALIGN && s->frame_at != WS_NONE &&
             at - s->frame_at < ALIGNS_WITHIN && value.addend == -(uint64_t)s->func->frame_size) {
             s->notes[s->frame_at].role = WS_IS_PLAIN;
@@ -120,7 +142,7 @@ static bool sets_local(const ws_insn *insn)
 }
 
 /* Binaryen renumbers locals and leaves DWARF's as they were, so the code comes first. But a
- * function with allocas keeps the base in a copy. */
+ * function that may move the stack pointer again keeps the base in a copy. */
 static void find_base_local(const survey *s)
 {
     if (s->frame_at == WS_NONE)
@@ -132,7 +154,12 @@ static void find_base_local(const survey *s)
          copy++)
         if (sets_local(copy) && copy->index == *local)
             return;
-    if (sets_local(first))
+    const ws_insn *copy = first + 1 + (first->op == WS_OP_LOCAL_SET);
+    bool is_copied =
+        sets_local(first) && copy < &WS_LAST(&s->body->insns) && sets_local(copy) &&
+        copy->index == *local &&
+        (copy == first + 1 || (first[1].op == WS_OP_LOCAL_GET && first[1].index == first->index));
+    if (sets_local(first) && !is_copied)
         *local = first->index;
 }
 
@@ -199,13 +226,26 @@ static bool is_safe(const survey *s, const ws_insn *insn, ws_operand base, uint3
     return base.kind == WS_OPERAND_RELOCATED;
 }
 
+/* A negative index is not folded into the offset, but added to the base. */
+static bool misses_array(const survey *s, const ws_insn *insn, ws_operand base, uint32_t flags)
+{
+    ws_deep_access access = {insn->value, ws_insn_info(insn)->bytes, .flags = flags};
+    bool in_frame = base.kind == WS_OPERAND_STACK && s->frame_at != WS_NONE;
+    if (base.kind == WS_OPERAND_CONSTANT && s->has_statics)
+        access.address += (uint32_t)base.addend;
+    else if (in_frame && !is_base(s, 0) && !s->func->optimised && !s->func->has_allocas)
+        access.address += (uint32_t)(base.addend + s->func->frame_size);
+    else if (!in_frame || !is_base(s, 0))
+        return false;
+    return ws_missed_array(s->c, s->func, insn->offset, &access) != NULL;
+}
+
 static void note_access(survey *s, const ws_insn *insn, ws_deep_note *note)
 {
     ws_operand base = ws_operands_at(&s->v, 0);
     note->flags = site_flags(s, insn, base);
-    if (is_base(s, 0) && insn->value + ws_insn_info(insn)->bytes > s->func->frame_size &&
-        base.kind == WS_OPERAND_STACK)
-        note->flags |= WS_SITE_PAST_FRAME;
+    if (misses_array(s, insn, base, note->flags))
+        note->flags |= WS_SITE_MISSES;
     else if (is_safe(s, insn, base, note->flags))
         note->flags = WS_SITE_UNCHECKED | (note->flags & WS_SITE_WRITES);
     else if (s->has_statics && base.kind == WS_OPERAND_OTHER)
@@ -287,6 +327,23 @@ static void note_pointers(survey *s, const ws_insn *insn, ws_deep_note *note)
     }
 }
 
+static bool calls_destructor(const survey *s, const ws_insn *insn)
+{
+    if (insn->op != WS_OP_CALL || insn->pops != 1)
+        return false;
+    ws_str name = ws_str_of(ws_symbols_name(s->c->symbols, insn->index));
+    const char *last = memrchr(name.data, ':', name.len);
+    return last && last[1] == '~' && ws_str_ends(name, "()");
+}
+
+/* A call that the program wrote itself loads its pointer, or is for a variable. */
+static bool destroys_in_frame(const survey *s, const ws_insn *insn)
+{
+    return insn->pops == 1 && insn->pushes == 1 && !s->func->optimised &&
+           s->func->storage.described && ws_operands_at(&s->v, 0).kind == WS_OPERAND_STACK &&
+           calls_destructor(s, insn);
+}
+
 static void note_instructions(survey *s)
 {
     restart(s);
@@ -301,6 +358,8 @@ static void note_instructions(survey *s)
                 note_pointers(s, insn, note);
             if (insn->op == WS_OP_CALL && ws_allocates_exit_handlers(s->body, insn))
                 note->role = WS_IS_ROOT;
+            if (destroys_in_frame(s, insn))
+                note->role = WS_IS_DESTRUCTION;
         }
         uint32_t height = at + 1 < s->body->insns.len && !insn[1].dead ? insn[1].height : 0;
         for (uint32_t i = 0; i < insn->pushes && i < height; i++)
@@ -310,24 +369,27 @@ static void note_instructions(survey *s)
 }
 
 /* A destructor runs just outside its variable's block, and may use the block's other variables. The
- * sign of that is a pointer made there. */
+ * sign of that is a pointer made there, or a destructor for what is no variable at all. */
 static void note_scopes(survey *s)
 {
-    bool cleans_up = false;
+    bool cleans_up = false, has_variable = false;
     for (size_t at = 0; at < s->body->insns.len; at++) {
         const ws_insn *insn = &s->body->insns.items[at];
         ws_deep_note *note = &s->notes[at];
         if (note->is_base || note->role == WS_IS_DERIVED) {
             const ws_anchor *anchor = &s->c->anchors.items[note->anchor];
+            has_variable |= anchor->place != NULL;
             cleans_up |=
                 anchor->place && !ws_is_in_scope_at(s->c, s->func, anchor->place, anchor->site);
         }
         bool calls = ws_op_has(insn->op, WS_FLAG_CALLS);
         bool accesses = (ws_insn_info(insn)->access && !(note->flags & WS_SITE_UNCHECKED)) ||
                         ws_op_has(insn->op, WS_FLAG_BULK);
+        cleans_up |= !has_variable && calls_destructor(s, insn);
         if (!insn->dead && !cleans_up && (calls || accesses))
             note->out_of_scope = ws_out_of_scope(s->c, s->func, insn->offset);
         cleans_up &= !calls;
+        has_variable &= !calls;
     }
 }
 
@@ -351,6 +413,13 @@ static void find_inlined(survey *s)
     WS_FREE(&sites);
 }
 
+static bool is_main(const ws_checker *c, uint32_t func)
+{
+    ws_str name = ws_str_of(ws_symbols_raw_name(c->symbols, func));
+    return ws_str_is(name, "main") || ws_str_is(name, "__main_argc_argv") ||
+           ws_str_is(name, "__original_main");
+}
+
 void ws_deep_survey(ws_checker *c, const ws_body *body, ws_deep_func *func, ws_deep_notes *notes)
 {
     WS_RESIZE(notes, body->insns.len);
@@ -367,6 +436,7 @@ void ws_deep_survey(ws_checker *c, const ws_body *body, ws_deep_func *func, ws_d
     }
     s.has_statics = func->storage.described && c->statics.len;
     restart(&s);
+    func->is_main = is_main(c, body->func);
     func->optimised = is_optimised(&s);
     find_frames(&s);
     find_base_local(&s);

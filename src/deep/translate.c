@@ -287,6 +287,8 @@ static void emit_return(translation *t, uint32_t steps)
     uint32_t count = (uint32_t)t->code->results.len, first = 0;
     if (count == 1) {
         first = cell_of(t, &WS_LAST(&t->stack));
+        if (t->func->is_main)
+            emit(t, WS_CODE_STATUS, 0, first, 0, 0);
     } else {
         settle_top(t, count);
         first = home_at(t, t->stack.len - count);
@@ -426,7 +428,7 @@ static void emit_binary(translation *t, const ws_insn *insn, const ws_deep_note 
         t->pending =
             (condition){insn->op, x, is_constant ? (uint32_t)b.bits : y, is_constant, true};
     else if (note->role == WS_IS_LOWERING)
-        emit(t, WS_CODE_LOWER, destination(t), x, y, note->value);
+        emit(t, WS_CODE_LOWER, destination(t), x, y, ws_pair(note->operand, note->value));
     else if (is_constant && b.object)
         emit(t, WS_CODE_STATIC, destination(t), x, b.object, b.bits);
     else
@@ -500,7 +502,7 @@ static void emit_vector(translation *t, const ws_insn *insn)
 
 static void emit_computation(translation *t, const ws_insn *insn, const ws_deep_note *note)
 {
-    const uint32_t special = WS_SITE_ALLOCATOR | WS_SITE_READS_SIZE | WS_SITE_PAST_FRAME;
+    const uint32_t special = WS_SITE_ALLOCATOR | WS_SITE_READS_SIZE | WS_SITE_MISSES;
     bool is_trusted =
         ws_is(t->c->found, t->func->index, WS_PART_INTERNAL | WS_PART_COPIES | WS_PART_FILLS);
     bool accesses = ws_insn_info(insn)->access != WS_ACCESS_NONE;
@@ -590,6 +592,8 @@ static void emit_after(translation *t, const ws_insn *insn, const ws_deep_note *
     if (note->role == WS_IS_FRAME || note->role == WS_IS_ROOT)
         emit(t, note->role == WS_IS_FRAME ? WS_CODE_FRAME : WS_CODE_ROOT, 0,
              WS_LAST(&t->stack).cell, 0, 0);
+    if (note->role == WS_IS_DESTRUCTION)
+        emit(t, WS_CODE_DESTROYED, 0, WS_LAST(&t->stack).cell, 0, 0);
     if (note->role == WS_IS_FRAME && note->is_base)
         emit(t, WS_CODE_DERIVE, WS_LAST(&t->stack).cell, WS_LAST(&t->stack).cell, note->anchor, 0)
             ->op = WS_OP_I32_ADD;

@@ -101,6 +101,7 @@ typedef enum ws_noticed {
     WS_NOTICED_AT_FREE,
     WS_NOTICED_AT_REUSE,
     WS_NOTICED_AT_END,
+    WS_NOTICED_AT_READ, /* only under --deep */
 } ws_noticed;
 typedef enum ws_mismatch { WS_WRONG_FUNCTION, WS_WRONG_SIZE, WS_WRONG_ALIGNMENT } ws_mismatch;
 

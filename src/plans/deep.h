@@ -17,6 +17,11 @@ enum {
     WS_DEEP_FOREIGN = 1 << 4,   /* the host may write to the memory unseen */
     WS_DEEP_THREADS = 1 << 5,   /* so may other threads */
     WS_DEEP_CUT_SHORT = 1 << 6, /* the end of the run was not reached */
+    /* Of the program's own functions that ran, some: */
+    WS_DEEP_OPTIMISED = 1 << 7,
+    WS_DEEP_RUST = 1 << 8,
+    WS_DEEP_NO_SOURCE = 1 << 9,    /* have a source that was not at hand */
+    WS_DEEP_UNDESCRIBED = 1 << 10, /* have a frame and no DWARF */
 };
 
 /* ws_heap_finding.detail of an uninitialised value starts with one of these. */
@@ -26,6 +31,7 @@ typedef enum ws_use {
     WS_USE_HOST,
     WS_USE_RESULT,
     WS_USE_SIZE,
+    WS_USE_STATUS,
     WS_USES
 } ws_use;
 
@@ -35,6 +41,7 @@ typedef enum ws_storage {
     WS_IN_FRAME,
     WS_IN_ALLOCA,
     WS_IN_STATICS,
+    WS_IN_TEMPORARY,
     WS_STORAGES
 } ws_storage;
 

@@ -122,8 +122,8 @@ typedef struct ws_machine {
     ws_trace_options options;
     ws_step_tree *contexts;  /* NULL unless a profile is being made */
     ws_scripting *scripting; /* the same for a script: see scripting.h */
-    /* May be NULL. Told of each write by the host, once it is made. */
-    void (*host_wrote)(struct ws_machine *m, uint32_t memory, uint64_t address, uint64_t size);
+    /* May be NULL. Told of each write by the host, just before it is made. */
+    void (*host_writes)(struct ws_machine *m, uint32_t memory, uint64_t address, ws_bytes bytes);
 } ws_machine;
 
 /* ---- instance.c ---- */

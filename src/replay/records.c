@@ -144,9 +144,9 @@ void ws_machine_host_write(ws_machine *m)
         return;
     }
     ws_script_write(m->scripting, memory, address, bytes);
+    if (m->host_writes)
+        m->host_writes(m, memory, address, bytes);
     ws_machine_write(m, memory, address, bytes.len, bytes.data, 0, true);
-    if (m->host_wrote)
-        m->host_wrote(m, memory, address, bytes.len);
     ws_machine_next_record(m);
 }
 

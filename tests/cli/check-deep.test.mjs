@@ -13,8 +13,16 @@ const kindsOf = (box) => box.report().findings.map(({ kind }) => kind);
 
 /** The module has no trace of these: docs/deep.md says why. */
 const beyondReach = {
-  0: ['pointer_to_temporary'],
-  2: ['pointer_to_temporary', 'stack_wide_store', 'unset_local'],
+  0: [],
+  2: [
+    'pointer_to_temporary',
+    'stack_wide_store',
+    'unset_local',
+    'stack_constant_index',
+    'stack_negative_constant_index',
+    'global_constant_index',
+    'array_of_const_length',
+  ],
 };
 
 for (const level of [0, 2]) {
@@ -37,12 +45,13 @@ const correct = [
   ['deep/correct.c', 2],
   ['deep/correct.c', 3, ...features],
   ['deep/correct.cpp', 0],
+  ['deep/correct.cpp', 2],
   ['deep/correct.rs', 0],
   ['deep/correct.rs', 3],
   ...(slow
     ? [
         ['deep/correct.c', 's'],
-        ['deep/correct.cpp', 2],
+        ['deep/correct.cpp', 's'],
         ['deep/correct.rs', 1],
       ]
     : []),
@@ -54,7 +63,8 @@ for (const [source, level, ...more] of correct) {
     const module = compile(source, { flags: [...flagsFor(source, level), ...more] });
     assert.match(box.ok(['check', '--deep', module]).stderr, /No findings/);
     const { unchecked, warnings } = box.report();
-    assert.deepEqual([unchecked, warnings], [[], []]);
+    const hidden = unchecked.map((text) => text.includes('that the optimiser has hidden'));
+    assert.deepEqual([hidden, warnings], [level ? [true] : [], []], unchecked.join('\n'));
   });
 }
 
@@ -155,6 +165,32 @@ test('the verdict says what was not checked', (t) => {
   assert.match(box.report().warnings.join('\n'), /stb.wasm was recorded and not checked/);
 });
 
+test('the verdict is no wider than the DWARF and the sources allow', needs('rustc-wasi'), (t) => {
+  const box = sandbox(t);
+  const verdict = (...args) => box.run(['check', '--deep', ...args]).stderr;
+  const rust = compile('deep/correct.rs', { flags: flagsFor('deep/correct.rs', 0) });
+  assert.match(
+    verdict(rust),
+    /stack variables of .*, for overflows of arrays and uses after return\n/,
+  );
+
+  const source = `__attribute__((nodebug)) int hidden(int n) { int row[2] = {0}; return row[n]; }
+    int main(int argc, char **argv) { return hidden(argc); }`;
+  const flags = ['-g', '-fdebug-prefix-map=/=/nowhere/'];
+  const partial = verdict(compileText('partial.c', source, { flags }));
+  assert.match(partial, /Not checked: the variables of .* built without -g/);
+  assert.match(partial, /Not checked: the variables of .* that only the source shows/);
+});
+
+test('an uninitialised exit status is found where main returns it', (t) => {
+  const box = sandbox(t);
+  const source = 'int main(void) {\n int status;\n return status;\n}';
+  box.run(['check', '--deep', compileText('status.c', source, { flags: ['-g', '-w'] })]);
+  const [{ message, stack }, ...rest] = box.report().findings;
+  assert.match(message, /^main returns an uninitialised value from `status`/);
+  assert.deepEqual([stack[0].line, rest], [3, []]);
+});
+
 test('--halt ends the analysis at the first finding', (t) => {
   const box = sandbox(t);
   box.run(['check', '--deep', '--halt', faulty(), 'stack_strcpy']);
@@ -200,6 +236,24 @@ test('what JavaScript cannot reach stays uninitialised, and can be lost', (t) =>
   const leaked = findings.filter(({ kind }) => kind === 'leak').map(({ bytes }) => bytes);
   assert.deepEqual(leaked, [40]);
   assert.match(findings[0].message, /^show is given an uninitialised value/);
+});
+
+test("JavaScript's write past a block is found once the module reads it", (t) => {
+  const overflowsOf = (script) =>
+    underNode(t, script).findings.filter(({ kind }) => kind === 'heap-overflow');
+  const stray = (size, written) => `const block = lib.reserve(${size});
+    lib.reserve(8);
+    bytes().fill(1, block, block + ${written});
+    lib.zeros(block + ${size - 1}, 1);`;
+  const [{ message, noticed, allocated }] = overflowsOf(stray(10, 12));
+  assert.match(message, /^JavaScript wrote at least 2 bytes past the end of a block of 10 bytes/);
+  assert.deepEqual([noticed, allocated[0].function], ['read', 'reserve']);
+
+  // What it wrote to an earlier block shows only now, and is no fault. The next header is.
+  const earlier =
+    'const old = lib.reserve(12); lib.reserve(8); bytes().fill(2, old, old + 12); lib.release(old);';
+  assert.deepEqual(overflowsOf(earlier + stray(9, 9)), []);
+  assert.equal(overflowsOf(earlier + stray(9, 16)).length, 1);
 });
 
 test('exceptions, tail calls and references take as many steps as in the trace', (t) => {

@@ -60,6 +60,9 @@ void ws_add_deep_findings(ws_replay *r, const ws_replayed_heap *heap)
         finding.variable = text_of(r, deep->name);
         finding.declared = (ws_source_line){text_of(r, deep->file), deep->line};
         finding.callee = text_of(r, deep->callee);
+        if (finding.kind == WS_HEAP_OVERFLOW &&
+            finding.detail[WS_DETAIL_NOTICED] == WS_NOTICED_AT_READ)
+            finding.noticed = WS_NOTICED_AT_READ;
         WS_PUSH(&r->out->findings, finding);
     }
 }
@@ -82,9 +85,20 @@ static void list_variables(const ws_replay *r, const ws_replayed_heap *heap)
         return;
     }
     list(r, heap, scope & WS_DEEP_FRAMES, "the stack variables of",
-         scope & WS_DEEP_FRAMES ? ", for overflows and uses after return or scope" : "");
+         !(scope & WS_DEEP_FRAMES) ? ""
+         : scope & WS_DEEP_RUST    ? ", for overflows of arrays and uses after return"
+                                   : ", for overflows and uses after return or scope");
     list(r, heap, scope & WS_DEEP_STATICS, "the static variables of",
          scope & WS_DEEP_STATICS ? ", for overflows" : "");
+    if (!(scope & WS_DEEP_FRAMES))
+        return;
+    if (scope & WS_DEEP_UNDESCRIBED)
+        list(r, heap, false, "the variables of", ", in the code that was built without -g");
+    if (scope & WS_DEEP_OPTIMISED)
+        list(r, heap, false, "the variables of", " that the optimiser has hidden; build with -O0");
+    if (scope & WS_DEEP_NO_SOURCE)
+        list(r, heap, false, "the variables of",
+             ", for faults that only the source shows; keep it where the DWARF says");
 }
 
 void ws_list_deep_scope(const ws_replay *r, const ws_replayed_heap *heap)

@@ -45,7 +45,8 @@ static void put_variable(ws_buf *out, const ws_finding *f)
 {
     static const char *const nameless[WS_STORAGES] = {[WS_IN_FRAME] = "a stack area",
                                                       [WS_IN_ALLOCA] = "an alloca",
-                                                      [WS_IN_STATICS] = "a literal"};
+                                                      [WS_IN_STATICS] = "a literal",
+                                                      [WS_IN_TEMPORARY] = "a temporary"};
     if (f->variable)
         ws_buf_printf(out, "`%s` (", f->variable);
     else
@@ -167,7 +168,8 @@ static void describe_script_write(const ws_finding *f, ws_buf *out)
 {
     static const char *const moments[] = {[WS_NOTICED_AT_FREE] = "when it was freed",
                                           [WS_NOTICED_AT_REUSE] = "when it left the quarantine",
-                                          [WS_NOTICED_AT_END] = "at the end of the run"};
+                                          [WS_NOTICED_AT_END] = "at the end of the run",
+                                          [WS_NOTICED_AT_READ] = "when the module read there"};
     bool freed = f->kind == WS_USE_AFTER_FREE;
     ws_buf_put_text(out, freed ? "JavaScript wrote into " : "JavaScript wrote at least ");
     if (!freed) {
@@ -194,11 +196,10 @@ static void describe_stack_leak(const ws_finding *f, ws_buf *out)
 
 static void describe_uninitialised(const ws_finding *f, ws_buf *out)
 {
-    static const char *const uses[WS_USES] = {[WS_USE_BRANCH] = "a branch depends on",
-                                              [WS_USE_ADDRESS] = "an address depends on",
-                                              [WS_USE_HOST] = "the host is given",
-                                              [WS_USE_RESULT] = "a call from the host returns",
-                                              [WS_USE_SIZE] = "a size depends on"};
+    static const char *const uses[WS_USES] = {
+        [WS_USE_BRANCH] = "a branch depends on", [WS_USE_ADDRESS] = "an address depends on",
+        [WS_USE_HOST] = "the host is given",     [WS_USE_RESULT] = "a call from the host returns",
+        [WS_USE_SIZE] = "a size depends on",     [WS_USE_STATUS] = "main returns"};
     if (f->callee)
         ws_buf_printf(out, "%s is given", f->callee);
     else
@@ -263,6 +264,8 @@ void ws_finding_describe(const ws_finding *f, ws_buf *out)
         ws_buf_printf(out, " at 0x%llx", address);
         if (f->has_block)
             put_position(out, f);
+        else if (f->storage == WS_IN_TEMPORARY)
+            ws_buf_put_text(out, ", in a temporary");
         else if (f->kind == WS_NULL_ACCESS)
             ws_buf_put_text(out, ", through a null pointer");
         else if (f->kind == WS_WRITE_TO_CONSTANT)

@@ -162,7 +162,8 @@ static void sections(const ws_report *report)
 
 static void json_deep(const ws_finding *finding, ws_json *json)
 {
-    static const char *const uses[WS_USES] = {"branch", "address", "host", "result", "size"};
+    static const char *const uses[WS_USES] = {"branch", "address", "host",
+                                              "result", "size",    "result"};
     if (!finding->has_step)
         return;
     ws_json_u64(json, "step", finding->step);
@@ -173,7 +174,7 @@ static void json_deep(const ws_finding *finding, ws_json *json)
 
 static void json_variable(const ws_finding *finding, ws_json *json)
 {
-    static const char *const storages[WS_STORAGES] = {"heap", "stack", "alloca", "static"};
+    static const char *const storages[WS_STORAGES] = {"heap", "stack", "alloca", "static", "stack"};
     if (finding->storage == WS_IN_HEAP || (!finding->variable && !finding->declared.file))
         return;
     ws_json_object(json, "variable");
@@ -191,7 +192,7 @@ static void json_variable(const ws_finding *finding, ws_json *json)
 static void json_finding(ws_profile *profile, const ws_finding *finding, ws_json *json)
 {
     static const char *const actions[] = {"read", "write", "free", "push"};
-    static const char *const moments[] = {NULL, "free", "reuse", "end"};
+    static const char *const moments[] = {NULL, "free", "reuse", "end", "read"};
     ws_buf text = {0};
     ws_finding_describe(finding, &text);
     ws_json_object(json, NULL);

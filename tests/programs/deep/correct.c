@@ -132,6 +132,18 @@ CASE(pointers_to_ends)
     sink = *digits_before(printable + 96, N(7));
 }
 
+CASE(end_of_one_array_beside_another)
+{
+    char above[16] = "0123456789abcde", text[16], below[16] = "0123456789abcde";
+    KEEP(above), KEEP(text), KEEP(below);
+    char *end = text + 16, *other = printable + 96;
+    for (int i = 0; i < N(7); i++) {
+        *--end = above[i] | below[i];
+        *--other = before[i] | after[i];
+    }
+    KEEP(end);
+}
+
 struct node {
     int value;
     uintptr_t both;
@@ -194,6 +206,37 @@ CASE(stack_allocations)
     }
     fill(alloca(24), N(24));
     sink = add_up(3, 1, 2, 3) + add_up(9, 1, 2, 3, 4, 5, 6, 7, 8, 9);
+}
+
+CASE(arrays_of_const_length)
+{
+    if (!one)
+        return;
+    const int length = 100;
+    char first[length], second[length];
+    fill(first, N(length)), fill(second, N(length));
+    for (int i = 0; i < N(3); i++)
+        sink = first[length - 1] + second[i];
+}
+
+CASE(constant_indices)
+{
+    static int table[2][3] = {{1, 2, 3}}, *rows[] = {table[0], table[1]};
+    int last[3] = {1, 2, 3}, other = 0;
+    struct {
+        int last[8];
+    } holder;
+    holder.last[7] = last[2] ? other : table[1][2];
+    rows[1][2] = last[0], other = holder.last[7];
+    {
+        int last[9];
+        last[8] = other;
+        sink = last[8];
+    }
+    {
+        int *table = last;
+        table[2] += add_up(2, last[0], last[1]);
+    }
 }
 
 static struct {

@@ -82,6 +82,46 @@ CASE(destructors_at_the_end_of_a_block)
     }
 }
 
+CASE(inlined_destructor)
+{
+    for (int i = 0; i < N(3); i++) {
+        int count = i;
+        Guard guard{count};
+        KEEP(&guard);
+        KEEP(&count);
+    }
+}
+
+CASE(destructor_of_an_extended_temporary)
+{
+    for (int i = 0; i < N(3); i++) {
+        int count = 0;
+        const Guard &guard = Guard{count};
+        KEEP(&guard), KEEP(&count);
+    }
+}
+
+CASE(temporaries_in_time)
+{
+    for (int i = 0; i < N(3); i++) {
+        const std::string &kept = std::to_string(i);
+        const char *text = kept.c_str();
+        sink = int(strlen(std::to_string(i).c_str()) + strlen((kept + "x").c_str())) + *text;
+    }
+    auto &&again = std::string("first");
+    again.~basic_string();
+    new (&again) std::string("second");
+    sink = again[N(1)];
+}
+
+CASE(temporary_in_the_slot_of_a_later_array)
+{
+    char name[8];
+    sink = int((std::ostringstream() << N(1)).str().size());
+    snprintf(name, sizeof name, "%d", N(1));
+    KEEP(name);
+}
+
 CASE(streams_and_patterns)
 {
     std::ostringstream out;

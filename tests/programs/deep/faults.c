@@ -215,6 +215,40 @@ CASE(stack_struct_array)
     KEEP(users);
 }
 
+CASE(stack_constant_index)
+{
+    char spare[8], name[8];
+    KEEP(spare), KEEP(name);
+    name[sizeof name] = 0; // fault: stack-buffer-overflow name
+    KEEP(name);
+}
+
+CASE(stack_negative_constant_index)
+{
+    int numbers[4] = {0}, spare[4] = {0};
+    KEEP(spare), KEEP(numbers);
+    sink = numbers[-1]; // fault: stack-buffer-overflow numbers
+}
+
+CASE(array_of_const_length)
+{
+    if (!one)
+        return;
+    const int length = 20;
+    char row[length];
+    KEEP(row);
+    row[N(length)] = 0; // fault: stack-buffer-overflow row
+    KEEP(row);
+}
+
+CASE(aligned_variable_length_array)
+{
+    char row[N(10)] __attribute__((aligned(64)));
+    KEEP(row);
+    row[N(10)] = 0; // fault: stack-buffer-overflow row
+    KEEP(row);
+}
+
 CASE(alloca_after)
 {
     char *bytes = alloca(N(10));
@@ -241,6 +275,13 @@ CASE(global_write_after)
 {
     KEEP(limits), KEEP(after_limits);
     limits[N(8)] = 1; // fault: global-buffer-overflow limits
+}
+
+CASE(global_constant_index)
+{
+    static struct user users[2], more[2];
+    KEEP(users), KEEP(more);
+    users[2].flags |= 1; // fault: global-buffer-overflow users
 }
 
 CASE(global_read_before)

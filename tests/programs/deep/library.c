@@ -14,6 +14,7 @@ struct reader {
 static int *volatile private;
 
 EXPORT(reserve) void *reserve(int size) { return malloc(size); }
+EXPORT(release) void release(void *block) { free(block); }
 
 EXPORT(zeros) int zeros(const volatile char *bytes, int count)
 {
