@@ -6,7 +6,7 @@
 // `module`, `__dirname` and a bare `require`, and no more.
 'use strict';
 
-const { readFileSync, writeSync } = require('node:fs');
+const { accessSync, constants, readFileSync, writeSync } = require('node:fs');
 const { dirname, join } = require('node:path');
 const { compileFunction } = require('node:vm');
 
@@ -42,16 +42,34 @@ function requirePermissions() {
   Deno.exit(STATUS_FAILED);
 }
 
+/**
+ * A test runner may hide a process's stderr, so the report has to say it too.
+ * @type {(run: string | undefined, text: string) => void}
+ */
+function warnInRecording(run, text) {
+  try {
+    const { RecordingFile } = /** @type {any} */ (load(join(__dirname, 'recording-file.cjs')));
+    const { recording } = JSON.parse(run ?? '');
+    accessSync(recording, constants.W_OK);
+    new RecordingFile(recording).put({ type: 'WARN' }, text);
+  } catch {
+    // It may be what failed.
+  }
+}
+
 const isNode = !process.versions.bun && !process.versions.deno;
 if (isNode && require.main === module) {
   load(join(__dirname, 'watcher.cjs'));
 } else {
+  let run;
   try {
     requirePermissions();
+    run = process.env.WASMSCOPE_RUN;
     load(join(__dirname, isNode ? 'main.cjs' : '../runtimes/main.cjs'));
   } catch (error) {
     // As under --permission. The application comes first.
     writeSync(2, `wasmscope: process ${process.pid} is not watched: ${error}\n`);
+    warnInRecording(run, `a process was not watched, and its modules are missing here: ${error}`);
   }
 }
 delete require.cache[__filename];

@@ -272,6 +272,8 @@ ws_guest_sampler *ws_guest_sampler_open(const ws_guest_options *options, ws_erro
 {
     ws_guest_sampler *s = ws_alloc(1, sizeof *s);
     s->options = *options;
+    /* The binaries of a suite and the sampler of its command write to one recording. */
+    s->log.origin = (ws_origin){options->origin.process, options->origin.thread};
     s->host_files.log = &s->host_log;
     for (size_t i = 0; i < options->compiled.module_count; i++) {
         const ws_sampled_module *module = &options->compiled.modules[i];
