@@ -50,6 +50,7 @@ struct ws_go_table {
     function *funcs; /* for each function of the module */
     ws_interner strings;
     ws_map string_at;
+    ws_map func_named; /* by the hash of a name; on first use */
     bool has_functions;
     ws_source_functions functions;
 };
@@ -268,6 +269,7 @@ void ws_go_table_free(ws_go_table *t)
     free(t->funcs);
     ws_interner_free(&t->strings);
     ws_map_free(&t->string_at);
+    ws_map_free(&t->func_named);
     WS_FREE(&t->functions);
     free(t);
 }
@@ -367,6 +369,27 @@ void ws_go_frames(ws_go_table *t, uint32_t func, uint32_t pc, ws_source_frames *
         outer = (ws_source_frame){keep_text(t, part(t, NAMES) + load32(t, record + NAME)),
                                   line_at(t, record, pc)};
     WS_PUSH(frames, outer);
+}
+
+uint32_t ws_go_wrapped_method(ws_go_table *t, uint32_t func)
+{
+    ws_str name = ws_go_name(t, func);
+    const char *open = name.len ? memmem(name.data, name.len, ".(*", strlen(".(*")) : NULL;
+    const char *close = open ? memrchr(name.data, ')', name.len) : NULL;
+    if (!close || close < open || ws_go_declaration(t, func).file)
+        return WS_NONE;
+    for (uint32_t i = t->func_named.entries.len ? WS_NONE : 0; i < t->module->funcs.len; i++) {
+        ws_str each = ws_go_name(t, i);
+        if (each.len)
+            *ws_map_at(&t->func_named, ws_hash(each.data, each.len, 0), NULL) = i;
+    }
+    const char *type = open + strlen(".(*");
+    char *plain =
+        ws_format("%.*s.%.*s%.*s", (int)(open - name.data), name.data, (int)(close - type), type,
+                  (int)(name.data + name.len - close - 1), close + 1);
+    const uint64_t *method = ws_map_find(&t->func_named, ws_hash(plain, strlen(plain), 0));
+    free(plain);
+    return method ? (uint32_t)*method : WS_NONE;
 }
 
 static void list_function(ws_go_table *t, const char *name, ws_source_line declared, ws_map *seen)

@@ -56,6 +56,9 @@ ws_source_line ws_go_declaration(ws_go_table *table, uint32_t func);
 uint32_t ws_go_frame_size(const ws_go_table *table, uint32_t func);
 /* Replaces `frames` with one or more. */
 void ws_go_frames(ws_go_table *table, uint32_t func, uint32_t pc, ws_source_frames *frames);
+/* For the wrapper `(*T).M` that the compiler makes of a method `T.M`, that method. Otherwise, or if
+ * the linker dropped it, WS_NONE. */
+uint32_t ws_go_wrapped_method(ws_go_table *table, uint32_t func);
 /* Every function, and every one that was inlined. */
 const ws_source_functions *ws_go_functions(ws_go_table *table);
 

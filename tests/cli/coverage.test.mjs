@@ -34,7 +34,16 @@ pub fn elsewhere() -> u32 {
 #[test]
 fn light() {
     assert_eq!(shipping(1), 5);
+    assert_eq!(Parcel(1).clone(), Parcel(1));
 }
+
+#[derive(Debug)]
+#[derive(
+    Clone,
+    PartialEq,
+    Default,
+)]
+pub struct Parcel(u32);
 `;
 
 test('a crate has one record for each of its files', needs('cargo-wasi'), (t) => {
@@ -66,9 +75,11 @@ test('a crate has one record for each of its files', needs('cargo-wasi'), (t) =>
     box.ok(['count', '--', 'cargo', 'test', '--target', rustWasiTarget(), ...only]);
     const files = lcovOf(box);
     assert.ok([...files.keys()].every((path) => path.startsWith(box.dir)));
+    assert.ok(!files.has(box.path('tests/zero.rs')));
+    assert.equal(lcovOf(box, '--all-sources').has(box.path('tests/zero.rs')), only[0] !== '--lib');
     const own = files.get(box.path('src/lib.rs'));
     assert.deepEqual(missedLines(own), markedLines(library, 'missed'));
-    assert.ok([...own.lines.keys()].every((line) => line >= 3 && line <= 28));
+    assert.ok([...own.lines.keys()].every((line) => line >= 3 && line <= 29));
     const calls = (pattern) => own.calls.filter(([name]) => pattern.test(name)).map(([, n]) => n);
     assert.deepEqual([/widen/, /refund/, /shipping/].map(calls), [[3 * runs], [0], [runs]]);
     assert.deepEqual(missedLines(files.get(box.path('src/unused.rs'))), [3]);

@@ -75,6 +75,12 @@ func Tax(cents int, country string) int {
 func Refund(cents int) int {
 	return -cents // missed
 }
+
+type Cart []int
+
+func (c Cart) Len() int { return len(c) }
+
+var Basket interface{ Len() int } = Cart{}
 `;
 
 for (const os of ['wasip1', 'js']) {
@@ -86,15 +92,16 @@ for (const os of ['wasip1', 'js']) {
     box.write('other_windows.go', 'package shop\n\nfunc Other() int {\n\treturn 1\n}\n');
     box.write(
       'shop_test.go',
-      'package shop\nimport ("os"; "testing")\nfunc TestTax(t *testing.T) { if Tax(len(os.Args), os.Args[0]) > 9 { t.Fail() } }',
+      'package shop\nimport ("os"; "testing")\nfunc TestTax(t *testing.T) { if Tax(len(os.Args), os.Args[0]) > 9+Basket.Len() { t.Fail() } }',
     );
     box.ok(['count', '--', 'go', 'test', '.']);
     assert.equal(named(box.report(), 'shop.TestTax').calls, 1);
     const files = lcovOf(box);
     assert.deepEqual(
       [...files.keys()],
-      ['shop.go', 'shop_test.go', 'unused.go'].map((name) => box.path(name)),
+      ['shop.go', 'unused.go'].map((name) => box.path(name)),
     );
+    assert.ok(lcovOf(box, '--all-sources').has(box.path('shop_test.go')));
     assert.deepEqual(missedLines(files.get(box.path('shop.go'))), markedLines(shop, 'missed'));
   });
 }

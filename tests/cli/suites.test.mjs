@@ -74,6 +74,38 @@ test('a runner that the user has set stays', needs('cargo-wasi'), (t) => {
   }
 });
 
+test('profile keeps the samples of binaries that run at the same time', needs('clang'), (t) => {
+  const box = sandbox(t);
+  box.write('go.mod', '');
+  for (const name of ['left', 'right']) {
+    const text = `#include <time.h>
+      int main(void) {
+        struct timespec pause = {0, 300000000};
+        for (int i = 0; i < 5; i++) {
+          for (volatile int n = 0; n < 5000000; n++) {}
+          nanosleep(&pause, 0);
+        }
+        return *"${name}" == 0;
+      }`;
+    copyFileSync(compileText(`${name}.c`, text), box.path(`${name}.wasm`));
+  }
+  const script = 'go_wasip1_wasm_exec left.wasm & go_wasip1_wasm_exec right.wasm; wait';
+  box.ok(['profile', '--', 'sh', '-c', script]);
+  assert.equal(box.report().complete, true);
+  for (const name of ['left', 'right']) {
+    const { functions } = box.report(`--module=${name}.wasm`, '--focus=nanosleep');
+    assert.ok(functions.find((each) => each.name === '[waiting]').self > 1.4e9, name);
+  }
+});
+
+test('the report tells of a process that could not be watched', (t) => {
+  const box = sandbox(t);
+  const spoiled = 'WASMSCOPE_RUN=$(printf %s "$WASMSCOPE_RUN" | sed s/others/lost/)';
+  box.ok(['count', '--', 'sh', '-c', `${spoiled} node -e 0 2>/dev/null`]);
+  assert.match(box.report().warnings.join(), /a process was not watched/);
+  assert.match(box.run(['report', '--coverage']).stderr, /no WebAssembly module ran/);
+});
+
 // ---- Go ----
 
 for (const os of ['wasip1', 'js']) {

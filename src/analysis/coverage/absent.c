@@ -125,6 +125,7 @@ static void add_dropped(finder *f, uint32_t module, const ws_source_function *fu
 {
     ws_collected_file *file = ws_collect_file(f->collector, module, function->declared.file);
     if (ws_map_find(&file->declarations, function->declared.line) ||
+        ws_is_derived(file, function->declared.line) ||
         has_vanished(f, ws_leading_word(function->plain)))
         return;
     uint32_t opening = function->lines.items[0], closing = WS_LAST(&function->lines);

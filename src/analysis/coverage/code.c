@@ -7,6 +7,7 @@ typedef struct instance {
     const char *name;
     ws_source_line declared;
     uint64_t calls;
+    bool is_derived; /* and so not counted */
 } instance;
 
 /* One line of one instance. */
@@ -31,9 +32,15 @@ static ws_collected_file *file_of(reader *r, ws_source_line at)
     return ws_collect_file(r->collector, r->loaded->index, at.file);
 }
 
+static void add_instance(reader *r, const char *name, ws_source_line declared, uint64_t calls)
+{
+    bool is_derived = declared.line && ws_is_derived(file_of(r, declared), declared.line);
+    WS_PUSH(&r->instances, (instance){name, declared, calls, is_derived});
+}
+
 static place *count_place(reader *r, uint32_t holder, ws_source_line at, uint64_t count)
 {
-    if (!at.line)
+    if (!at.line || r->instances.items[holder].is_derived)
         return NULL;
     uint64_t key[] = {holder, (uintptr_t)at.file, at.line};
     uint32_t id = ws_map_number(&r->place_ids, ws_hash(key, sizeof key, 0), r->places.len);
@@ -52,7 +59,7 @@ static uint32_t enter(reader *r, uint32_t caller, ws_source_line call,
                       (uintptr_t)callee->function};
     uint32_t id = ws_map_number(&r->instance_ids, ws_hash(key, sizeof key, 0), r->instances.len);
     if (id == r->instances.len)
-        WS_PUSH(&r->instances, (instance){callee->function, callee->declared});
+        add_instance(r, callee->function, callee->declared, 0);
     if (!r->instances.items[id].calls)
         r->instances.items[id].calls = count;
     return id;
@@ -106,6 +113,27 @@ static void add_go_blocks(reader *r, uint32_t func, const ws_go_code *code)
     }
 }
 
+/* An interface calls a method through a wrapper. Go's table has no trace of a short method that is
+ * inlined there, but each call has run what the method's own copy runs first. */
+static void add_go_wrapped(reader *r, uint32_t func)
+{
+    ws_go_table *go = ws_symbols_go(r->loaded->symbols);
+    uint32_t method = ws_go_wrapped_method(go, func);
+    if (method == WS_NONE || r->instances.len > 1)
+        return;
+    WS_EACH (insn, &r->listing.body.insns) {
+        if (insn->op == WS_OP_CALL && insn->index == method)
+            return;
+    }
+    const ws_go_code *copy = ws_symbols_go_code(r->loaded->symbols, method);
+    for (uint32_t pc = 0; pc <= (copy->blocks.len ? copy->blocks.items[0].last_pc : 0); pc++) {
+        ws_go_frames(go, method, pc, &r->frames);
+        WS_LAST(&r->frames).declared = ws_go_declaration(go, method);
+        WS_PUSH(&r->frames, (ws_source_frame){0});
+        count_frames(r, r->instances.items[0].calls);
+    }
+}
+
 /* Rust's test harness adds a `main`, and says that it is on the crate's first line. */
 static bool is_test_harness(reader *r, uint32_t func)
 {
@@ -123,14 +151,16 @@ static void add_function(reader *r, uint32_t func)
     uint32_t function = ws_profile_wasm_function(selection->profile, r->loaded->index, func);
     if (is_test_harness(r, func) || !ws_listing_read_code(&r->listing, selection, function))
         return;
-    WS_PUSH(&r->instances, (instance){ws_symbols_name(r->loaded->symbols, func),
-                                      ws_symbols_declaration(r->loaded->symbols, func),
-                                      selection->profile->functions.items[function].own_calls});
+    add_instance(r, ws_symbols_name(r->loaded->symbols, func),
+                 ws_symbols_declaration(r->loaded->symbols, func),
+                 selection->profile->functions.items[function].own_calls);
     const ws_go_code *go = ws_symbols_go_code(r->loaded->symbols, func);
-    if (go)
+    if (go) {
         add_go_blocks(r, func, go);
-    else
+        add_go_wrapped(r, func);
+    } else {
         add_rows(r);
+    }
     for (uint32_t i = 0; i < r->instances.len; i++) {
         const instance *each = &r->instances.items[i];
         if (count_place(r, i, each->declared, each->calls))

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "analysis/sources/origin.h"
 #include "symbols/demangle.h"
@@ -19,6 +20,30 @@ static const char *existing_path(ws_collector *c, const char *name)
     return path;
 }
 
+/* Whether the file is in that folder of a crate. */
+static bool is_in_crate(const char *path, const char *folder)
+{
+    bool found = false;
+    for (const char *at = path; !found && (at = strstr(at, folder)); at++) {
+        char *manifest = ws_format("%.*s/Cargo.toml", (int)(at - path), path);
+        found = access(manifest, F_OK) == 0 && !strstr(at, "/src/");
+        free(manifest);
+    }
+    return found;
+}
+
+static ws_file_owner owner_of(ws_collector *c, uint32_t module, const char *path)
+{
+    if (!path)
+        return WS_OWNER_UNKNOWN;
+    if (ws_source_files_is_dependency(c->sources, module, path))
+        return WS_OWNER_DEPENDENCY;
+    bool is_test = ws_str_ends(ws_str_of(path), ".rs")
+                       ? is_in_crate(path, "/tests/") || is_in_crate(path, "/benches/")
+                       : ws_str_ends(ws_str_of(path), "_test.go");
+    return is_test ? WS_OWNER_TESTS : WS_OWNER_PROJECT;
+}
+
 static ws_collected_file *find_file(ws_collector *c, uint32_t module, const char *name)
 {
     const ws_source_file *source = ws_source_files_get(c->sources, module, name);
@@ -28,14 +53,11 @@ static ws_collected_file *find_file(ws_collector *c, uint32_t module, const char
     if (id < c->files.len)
         return c->files.items[id];
     ws_collected_file *file = ws_alloc(1, sizeof *file);
-    ws_file_owner owner = WS_OWNER_UNKNOWN;
-    if (path)
-        owner = ws_source_files_is_dependency(c->sources, module, path) ? WS_OWNER_DEPENDENCY
-                                                                        : WS_OWNER_PROJECT;
+    ws_file_owner owner = owner_of(c, module, path);
     file->result =
         (ws_covered_file){ws_arena_str(c->arena, c->paths.strings.items[id]), owner,
                           ws_intern(&c->selection->profile->files, ws_str_of(name)), module};
-    file->source = owner == WS_OWNER_PROJECT ? source : NULL;
+    file->source = owner <= WS_OWNER_TESTS ? source : NULL;
     WS_PUSH(&c->files, file);
     return file;
 }
@@ -98,6 +120,25 @@ bool ws_is_closure(const char *name)
         found |= strstr(text, marks[i]) != NULL;
     ws_buf_free(&bare);
     return found;
+}
+
+/* Each trait's function is declared at the trait's name, in a list that may have several lines. */
+bool ws_is_derived(const ws_collected_file *file, uint32_t line)
+{
+    if (!file->source || line > file->source->line_count ||
+        !ws_str_ends(ws_str_of(file->result.path), ".rs"))
+        return false;
+    for (uint32_t at = line; at > 0; at--) {
+        ws_str text = ws_str_trim(file->source->lines[at - 1]);
+        if (ws_str_starts(text, "#[") || ws_str_starts(text, "derive("))
+            return at == line ? ws_str_glob(ws_str_of("*derive(*"), text)
+                              : ws_str_ends(text, "derive(");
+        for (size_t i = 0; i < text.len; i++) {
+            if (!isalnum((uint8_t)text.data[i]) && !strchr("_:, ", text.data[i]))
+                return false;
+        }
+    }
+    return false;
 }
 
 /* One line can declare several functions, through a macro. Their last words tell them apart. */

@@ -30,6 +30,8 @@ void ws_collect_function(ws_collector *c, ws_collected_file *file, const char *n
                          uint64_t calls);
 void ws_collect_arm(ws_collected_file *file, ws_covered_arm arm);
 bool ws_is_closure(const char *name);
+/* Whether a function that is declared on a line was written by Rust's `derive`. */
+bool ws_is_derived(const ws_collected_file *file, uint32_t line);
 
 /* Adds the code that a module has. */
 void ws_collect_module(ws_collector *c, const ws_loaded_module *loaded);

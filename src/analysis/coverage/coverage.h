@@ -27,6 +27,7 @@ typedef struct ws_covered_arm {
 /* From the files that coverage is usually wanted for, to the rest. */
 typedef enum ws_file_owner {
     WS_OWNER_PROJECT,
+    WS_OWNER_TESTS,      /* the project's, in a file that its language keeps for tests */
     WS_OWNER_DEPENDENCY, /* on this machine, but a toolchain's or a package manager's */
     WS_OWNER_UNKNOWN,    /* not on this machine */
 } ws_file_owner;

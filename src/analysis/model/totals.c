@@ -111,14 +111,18 @@ typedef struct line_sums {
     ws_map libraries;   /* file to whether it is the toolchain's */
 } line_sums;
 
-static bool is_own(line_sums *sums, ws_frame at)
+static bool is_own(line_sums *sums, uint32_t function, ws_frame at)
 {
     if (at.file == WS_NONE || !at.line)
         return false;
     bool added;
     uint64_t *library = ws_map_at(&sums->libraries, at.file, &added);
-    if (added)
-        *library = ws_is_library_path(ws_profile_file(sums->profile, at.file));
+    if (added) {
+        const char *path = ws_profile_file(sums->profile, at.file);
+        const ws_loaded_module *loaded = ws_function_module(sums->profile, function);
+        *library = ws_is_library_path(path) ||
+                   (loaded && ws_symbols_is_toolchain_file(loaded->symbols, path));
+    }
     return !*library;
 }
 
@@ -140,7 +144,7 @@ static void add_to_lines(void *context, uint32_t function, uint64_t address, uin
         ws_function_module(profile, function) && address < UINT32_MAX
             ? ws_profile_frames_at(profile, function, address, &count)
             : ws_profile_frames(profile, ws_profile_location(profile, function, address), &count);
-    while (own < count && !is_own(sums, frames[own]))
+    while (own < count && !is_own(sums, function, frames[own]))
         own++;
     for (size_t i = 0; i < count; i++) {
         if (frames[i].file == WS_NONE || is_repeat(frames, i))

@@ -7,19 +7,24 @@ static void keep_nearest(ws_analysis *analysis, ws_coverage *coverage)
     ws_file_owner nearest = WS_OWNER_UNKNOWN;
     WS_EACH (file, &coverage->files)
         nearest = WS_MIN(nearest, file->owner);
-    size_t kept = 0, all = coverage->files.len;
+    size_t kept = 0, tests = 0, others = 0;
     WS_EACH (file, &coverage->files) {
-        if (file->owner == nearest)
+        if (file->owner == nearest) {
             coverage->files.items[kept++] = *file;
-        else
+        } else {
+            ++*(file->owner == WS_OWNER_TESTS ? &tests : &others);
             ws_covered_file_free(file);
+        }
     }
     coverage->files.len = kept;
-    if (kept < all)
+    if (tests)
+        ws_recording_warn(analysis->recording, "left out %s of tests; --all-sources lists them",
+                          ws_quantity(tests, "source files").text);
+    if (others)
         ws_recording_warn(analysis->recording,
                           "left out %s of dependencies, or not found on this machine; add folders "
                           "with --source-dir, or give --all-sources",
-                          ws_quantity(all - kept, "source files").text);
+                          ws_quantity(others, "source files").text);
 }
 
 bool ws_listed_coverage(const ws_selection *selection, ws_coverage *coverage, ws_error *err)
@@ -27,6 +32,8 @@ bool ws_listed_coverage(const ws_selection *selection, ws_coverage *coverage, ws
     ws_analysis *analysis = selection->analysis;
     const char *path = analysis->recording->path;
     *coverage = (ws_coverage){0};
+    if (!analysis->recording->modules.len)
+        return ws_fail(err, "%s: no WebAssembly module ran, so there is no coverage", path);
     if (!selection->profile->has_counts)
         return ws_fail(err, "%s was recorded by `%s`", path, analysis->tool->name) ||
                ws_advise(err, "for coverage, record with `wasmscope count`");

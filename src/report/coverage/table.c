@@ -115,7 +115,7 @@ static bool can_decide(const ws_report *report, const ws_coverage *coverage, ws_
                        recording->path) ||
                ws_advise(err, "record it again");
     return report->analysis->options->all_sources ||
-           coverage->files.items[0].owner == WS_OWNER_PROJECT ||
+           coverage->files.items[0].owner <= WS_OWNER_TESTS ||
            ws_fail(err, "none of the project's source files was found, so --fail-under has nothing "
                         "to judge") ||
            ws_advise(err,
