@@ -31,7 +31,9 @@ const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
 /** Go leaves its wrappers out of a stack trace. Only `profile` and `state` know inlined calls. */
 const isHidden = (name) =>
-  /gowrap|^main\.\w+\.func\d|^runtime\.(reflect)?call\d*$|^main\.inlined/.test(name);
+  /gowrap|^main\.\w+\.func\d|^runtime\.((reflect)?call\d*|deferCallSave)$|^main\.inlined/.test(
+    name,
+  );
 
 /** The weight of each stack that ends in `main.spin`. */
 function spinStacks(box, ...options) {
