@@ -2,7 +2,7 @@
 #include "deep/checker.h"
 #include "wasm/names.h"
 
-enum { SCOPE_BITS = 64, STACK_ALIGN = 16 };
+enum { SCOPE_BITS = 64 };
 
 static int compare_places(const void *left, const void *right)
 {
@@ -90,20 +90,6 @@ uint32_t ws_next_place(const ws_deep_func *func, uint32_t at)
 {
     size_t below = count_below(&func->places, at);
     return below < func->places.len ? func->places.items[below].low : func->frame_size;
-}
-
-/* Its length may be a constant that the language does not count as one. */
-const ws_stored *ws_alloca_variable(ws_checker *c, const ws_deep_func *func, uint32_t site,
-                                    uint32_t bytes)
-{
-    const ws_stored *found = NULL;
-    uint32_t line = ws_symbols_line(c->symbols, site).line;
-    WS_EACH (array, &func->storage.unplaced)
-        if (array->shape == WS_STORED_ARRAY && array->declared.line == line &&
-            (!array->size || (!func->optimised && bytes - array->size < STACK_ALIGN)) &&
-            (!found || !array->size || (found->size && array->size > found->size)))
-            found = array;
-    return found;
 }
 
 bool ws_is_in_scope_at(ws_checker *c, const ws_deep_func *func, const ws_place *place,

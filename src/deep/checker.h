@@ -321,10 +321,6 @@ void ws_list_frame_places(ws_deep_func *func);
 const ws_place *ws_place_at(const ws_place_vec *places, uint64_t at);
 /* Where the next variable of the frame starts, or else where the frame ends. */
 uint32_t ws_next_place(const ws_deep_func *func, uint32_t at);
-/* The array of variable length that an instruction makes room for, or NULL. It is known by its
- * line. */
-const ws_stored *ws_alloca_variable(ws_checker *c, const ws_deep_func *func, uint32_t site,
-                                    uint32_t bytes);
 /* The object for a constant that points into a static variable, or 0. */
 uint32_t ws_anchor_static(ws_checker *c, const ws_deep_func *func, uint32_t site, uint64_t address,
                           bool passed);
@@ -361,6 +357,10 @@ uint32_t ws_source_block_end(ws_checker *c, const ws_stored *variable);
 /* Whether an instruction is for a statement after that line of the variable's file. The code of a
  * closing brace, which runs destructors, is for none. */
 bool ws_source_follows(ws_checker *c, uint32_t site, const ws_stored *variable, uint32_t line);
+/* The array of variable length that an instruction makes room for, or NULL. It is known by its
+ * line. */
+const ws_stored *ws_alloca_variable(ws_checker *c, const ws_deep_func *func, uint32_t site,
+                                    uint32_t bytes);
 void ws_sources_free(ws_checker *c);
 
 /* ---- blocks.c ---- */

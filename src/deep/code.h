@@ -52,6 +52,7 @@ enum {
     WS_CODE_ROOT,      /* `a` is never a leak */
     WS_CODE_DESTROYED, /* `a` is an object in the frame, whose destructor has returned */
     WS_CODE_STATUS,    /* main is about to return `a` */
+    WS_CODE_ALIAS,     /* `a` has no provenance if it is the frame's base */
     WS_CODE_TEST,      /* to: whether a branch on the reference in `a` is taken */
     WS_CODE_TRANSFER,  /* a call that needs the machine, a throw or a trap: as WS_CODE_CALL */
     WS_CODE_DETAILED,  /* to: as ws_deep_note.object; a: the first operand; b: site flags; imm: a
@@ -141,6 +142,7 @@ typedef enum ws_role {
     WS_IS_ROOT,     /* its result is never a leak */
     WS_IS_DESTRUCTION, /* it calls the destructor of something in the frame, and gives its address
                         */
+    WS_IS_ALIAS,       /* it is a call that may return the frame's base */
 } ws_role;
 
 typedef struct ws_deep_note {

@@ -124,7 +124,8 @@ static bool lacks_dwarf(const ws_checker *c, const ws_deep_func *func)
     const char *name = ws_symbols_name(c->symbols, func->index);
     if (func->is_main)
         return !ws_checks(c, WS_DEEP_RUST);
-    return *name != '_' && !strstr(name, "std::") && !strstr(name, "__");
+    return *name != '_' && !strstr(name, "std::") && !strstr(name, "core::") &&
+           !strstr(name, "alloc::") && !strstr(name, "__");
 }
 
 static uint32_t limits_of(ws_checker *c, const ws_deep_func *func, ws_source_line declared)

@@ -184,6 +184,21 @@ bool ws_source_follows(ws_checker *c, uint32_t site, const ws_stored *variable, 
            text.data[at.column - 1] != '}';
 }
 
+/* Its length may be a constant that the language does not count as one. */
+const ws_stored *ws_alloca_variable(ws_checker *c, const ws_deep_func *func, uint32_t site,
+                                    uint32_t bytes)
+{
+    enum { STACK_ALIGN = 16 };
+    const ws_stored *found = NULL;
+    uint32_t line = ws_symbols_line(c->symbols, site).line;
+    WS_EACH (array, &func->storage.unplaced)
+        if (array->shape == WS_STORED_ARRAY && array->declared.line == line &&
+            (!array->size || (!func->optimised && bytes - array->size < STACK_ALIGN)) &&
+            (!found || !array->size || (found->size && array->size > found->size)))
+            found = array;
+    return found;
+}
+
 void ws_sources_free(ws_checker *c)
 {
     WS_EACH (entry, &c->sources.entries) {

@@ -417,6 +417,10 @@ static void run_op(ws_checker *c, const ws_deep_op *op)
             ws_deep_undefined(c, cell(c, op->a)->first, WS_USE_STATUS, NULL);
         cell(c, op->a)->first = 0;
         break;
+    case WS_CODE_ALIAS:
+        if (cell(c, op->a)->bits == ws_top_call(c)->frame && ws_provenance(cell(c, op->a)->first))
+            cell(c, op->a)->first = WS_PLAIN_VALUE;
+        break;
     case WS_CODE_TEST:
         run_test(c, op);
         break;

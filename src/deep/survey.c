@@ -15,6 +15,7 @@ typedef struct survey {
     ws_operands v;
     ws_u32_vec producers; /* for each operand, the position of what pushed it */
     ws_map roundings;     /* from the id of a rounded size to where it is rounded up, or WS_NONE */
+    ws_map aliases;       /* the locals that hold the frame's base by way of WS_IS_ALIAS */
     uint32_t parts, frame_at;
     bool reads_words, has_statics;
 } survey;
@@ -50,6 +51,10 @@ static bool is_optimised(const survey *s)
         has_frame |= sets_pointer(s, insn);
     }
     const ws_insn *first = s->body->insns.items;
+    /* A leaf leaves the stack pointer alone. Only an optimiser drops the last `return`. */
+    has_frame |= s->body->insns.len > 2 && first->op == WS_OP_GLOBAL_GET &&
+                 first->index == s->v.stack_pointer &&
+                 first[s->body->insns.len - 2].op == WS_OP_RETURN;
     return !has_frame && !(s->body->insns.len > 2 && first[1].op == WS_OP_LOCAL_SET &&
                            (first->op == WS_OP_GLOBAL_GET || first->op == WS_OP_I32_CONST));
 }
@@ -178,10 +183,12 @@ static bool is_base(const survey *s, uint32_t operand)
 {
     uint32_t at = producer_of(s, operand);
     const ws_insn *insn = &s->body->insns.items[at];
-    bool reads_it = (insn->op == WS_OP_LOCAL_GET || insn->op == WS_OP_LOCAL_TEE) &&
-                    insn->index == s->func->storage.base_local;
+    bool reads_it =
+        (insn->op == WS_OP_LOCAL_GET || insn->op == WS_OP_LOCAL_TEE) &&
+        (insn->index == s->func->storage.base_local || ws_map_find(&s->aliases, insn->index));
     return s->func->storage.described && s->frame_at != WS_NONE &&
-           (at == s->frame_at || (at > s->frame_at && reads_it));
+           (at == s->frame_at || s->notes[at].role == WS_IS_ALIAS ||
+            (at > s->frame_at && reads_it));
 }
 
 static uint32_t site_flags(const survey *s, const ws_insn *insn, ws_operand base)
@@ -316,7 +323,7 @@ static void note_pointers(survey *s, const ws_insn *insn, ws_deep_note *note)
         ws_deep_note *made = &s->notes[at];
         if (!keeps_pointer(s, insn, i) || made->is_base || made->object)
             continue;
-        bool stores_base = at == s->frame_at && sets_local(insn);
+        bool stores_base = (at == s->frame_at || made->role == WS_IS_ALIAS) && sets_local(insn);
         if (is_base(s, i) && !stores_base) {
             made->is_base = true;
             made->anchor = ws_anchor_in_frame(s->c, s->func, source->offset, 0, is_passed(s, at));
@@ -325,6 +332,20 @@ static void note_pointers(survey *s, const ws_insn *insn, ws_deep_note *note)
                 ws_anchor_static(s->c, s->func, source->offset, source->value, is_passed(s, at));
         }
     }
+}
+
+/* memset and memcpy return their first argument, and an optimiser uses that in its place. For the
+ * lowest variable of a frame, that is the base of all the others too. */
+static void note_alias(survey *s, const ws_insn *insn, ws_deep_note *note)
+{
+    if (insn->op == WS_OP_CALL && insn->pops == 3 && insn->pushes == 1 && s->func->optimised &&
+        insn[1].op != WS_OP_DROP && ws_insn_outputs(s->body, insn).items[0] == WS_I32 &&
+        is_base(s, 0))
+        note->role = WS_IS_ALIAS;
+    else if (sets_local(insn) && s->notes[producer_of(s, 0)].role == WS_IS_ALIAS)
+        ws_map_at(&s->aliases, insn->index, NULL);
+    else if (sets_local(insn))
+        ws_map_remove(&s->aliases, insn->index);
 }
 
 static bool calls_destructor(const survey *s, const ws_insn *insn)
@@ -358,6 +379,7 @@ static void note_instructions(survey *s)
                 note_pointers(s, insn, note);
             if (insn->op == WS_OP_CALL && ws_allocates_exit_handlers(s->body, insn))
                 note->role = WS_IS_ROOT;
+            note_alias(s, insn, note);
             if (destroys_in_frame(s, insn))
                 note->role = WS_IS_DESTRUCTION;
         }
@@ -450,4 +472,5 @@ void ws_deep_survey(ws_checker *c, const ws_body *body, ws_deep_func *func, ws_d
     ws_operands_free(&s.v);
     WS_FREE(&s.producers);
     ws_map_free(&s.roundings);
+    ws_map_free(&s.aliases);
 }

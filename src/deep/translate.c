@@ -594,7 +594,9 @@ static void emit_after(translation *t, const ws_insn *insn, const ws_deep_note *
              WS_LAST(&t->stack).cell, 0, 0);
     if (note->role == WS_IS_DESTRUCTION)
         emit(t, WS_CODE_DESTROYED, 0, WS_LAST(&t->stack).cell, 0, 0);
-    if (note->role == WS_IS_FRAME && note->is_base)
+    if (note->role == WS_IS_ALIAS)
+        emit(t, WS_CODE_ALIAS, 0, WS_LAST(&t->stack).cell, 0, 0);
+    if ((note->role == WS_IS_FRAME || note->role == WS_IS_ALIAS) && note->is_base)
         emit(t, WS_CODE_DERIVE, WS_LAST(&t->stack).cell, WS_LAST(&t->stack).cell, note->anchor, 0)
             ->op = WS_OP_I32_ADD;
     if (!ws_trace_logs_check(&t->c->m.plan, t->body->module, insn))

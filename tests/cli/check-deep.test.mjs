@@ -267,6 +267,16 @@ test('exceptions, tail calls and references take as many steps as in the trace',
   }
 });
 
+test('a leaf that a recent compiler has not optimised is known for that', needs('emcc'), (t) => {
+  const box = sandbox(t);
+  const source = `int leaf(void) { char spare[8], name[8]; name[8] = 0; return 0; }
+    int main(void) { return leaf(); }`;
+  const script = compileText('leaf.c', source, { target: 'emscripten', flags: ['-g', '-w'] });
+  const { stderr } = box.run(['check', '--deep', '--', process.execPath, script]);
+  assert.deepEqual(kindsOf(box), ['stack-buffer-overflow']);
+  assert.doesNotMatch(stderr, /optimiser/);
+});
+
 test('a vtable is no array, and an exception ends the calls that it leaves', needs('emcc'), (t) => {
   const source = `#include <cstdio>
     #include <functional>

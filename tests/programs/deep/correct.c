@@ -144,6 +144,16 @@ CASE(end_of_one_array_beside_another)
     KEEP(end);
 }
 
+CASE(base_returned_by_memset)
+{
+    int above = N(1), cleared[64];
+    memset(cleared, 0, sizeof cleared);
+    for (int i = 0; i < N(3); i++) {
+        above += cleared[N(i)];
+        KEEP(&above), KEEP(cleared);
+    }
+}
+
 struct node {
     int value;
     uintptr_t both;

@@ -215,6 +215,15 @@ CASE(stack_struct_array)
     KEEP(users);
 }
 
+CASE(stack_after_clearing)
+{
+    int spare = 0, counts[64];
+    memset(counts, 0, sizeof counts);
+    KEEP(&spare), KEEP(counts);
+    counts[N(64)]++; // fault: stack-buffer-overflow counts
+    KEEP(counts);
+}
+
 CASE(stack_constant_index)
 {
     char spare[8], name[8];
