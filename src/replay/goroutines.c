@@ -47,7 +47,7 @@ bool ws_goroutine_enter(ws_machine *m, ws_activation *frame)
 
     /* Every entry is counted, but neither that nor a start on a larger stack is a call. */
     const ws_activation *caller = caller_of(m, m->frames.len);
-    m->code[frame->func]->calls -= resumes;
+    m->code[frame->func]->calls -= resumes && role != WS_GO_BOTTOM; /* which is only returned to */
     if (role == WS_GO_GROWS && caller && role_of(m, caller) == WS_GO_PLAIN)
         m->code[caller->func]->calls--;
 
