@@ -153,10 +153,13 @@ bool ws_anchor_aim(ws_checker *c, ws_anchor *anchor, const ws_deep_func *func, u
     return false;
 }
 
+/* Some offsets are folded even without optimisation. They seldom lead to the start of a variable.
+ */
 static bool is_certain(const ws_anchor *anchor, const ws_deep_func *func, bool passed)
 {
-    return !func->optimised || (passed && anchor->place && anchor->at == anchor->low &&
-                                anchor->place->about.shape != WS_STORED_SCALAR);
+    bool is_start = anchor->place && anchor->at == anchor->low;
+    return func->optimised ? passed && is_start && anchor->place->about.shape != WS_STORED_SCALAR
+                           : passed || is_start || !anchor->place;
 }
 
 uint32_t ws_anchor_static(ws_checker *c, const ws_deep_func *func, uint32_t site, uint64_t address,
@@ -184,10 +187,8 @@ static bool take_scope_bit(ws_checker *c, ws_deep_func *func, const ws_anchor *a
         (func->optimised && (place->about.inlined ||
                              !ws_source_mentions(c, anchor->site, &place->about, WS_AS_LOCAL))))
         return false;
-    if (place->scope_bit == WS_NONE && func->scope_bits < SCOPE_BITS) {
+    if (place->scope_bit == WS_NONE && func->scope_bits < SCOPE_BITS)
         place->scope_bit = func->scope_bits++;
-        place->last_line = func->optimised ? ws_source_block_end(c, &place->about) : 0;
-    }
     return place->scope_bit != WS_NONE;
 }
 
@@ -211,7 +212,7 @@ uint64_t ws_out_of_scope(ws_checker *c, const ws_deep_func *func, uint32_t site)
     WS_EACH (place, &func->places)
         if (place->scope_bit != WS_NONE &&
             !ws_is_in_scope(&func->storage, &place->about, address) &&
-            (!func->optimised || ws_source_follows(c, site, &place->about, place->last_line)))
+            (!func->optimised || ws_source_follows(c, site, &place->about)))
             bits |= UINT64_C(1) << place->scope_bit;
     return bits && ws_symbols_line(c->symbols, site).line ? bits : 0;
 }

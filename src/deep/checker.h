@@ -171,6 +171,7 @@ typedef struct ws_checker {
     WS_VEC(ws_anchor) anchors;
     ws_place_vec statics; /* by address */
     ws_map sources;       /* from a path to its lines: see mentions.c */
+    ws_map block_ends;    /* from the hash of a declaration to a line */
 
     ws_deep_func **funcs; /* each is made on its first call */
     WS_VEC(ws_call) calls;
@@ -352,11 +353,9 @@ typedef enum ws_mention {
 bool ws_source_mentions(ws_checker *c, uint32_t site, const ws_stored *variable, ws_mention as);
 /* The `name` of an access whose source is `name[...]`. It is empty for any other. */
 ws_str ws_source_subscripted(ws_checker *c, uint32_t site, bool writes);
-/* The line that closes the block of a named variable, or UINT32_MAX. */
-uint32_t ws_source_block_end(ws_checker *c, const ws_stored *variable);
-/* Whether an instruction is for a statement after that line of the variable's file. The code of a
+/* Whether an instruction is for a statement after the block of a named variable. The code of a
  * closing brace, which runs destructors, is for none. */
-bool ws_source_follows(ws_checker *c, uint32_t site, const ws_stored *variable, uint32_t line);
+bool ws_source_follows(ws_checker *c, uint32_t site, const ws_stored *variable);
 /* The array of variable length that an instruction makes room for, or NULL. It is known by its
  * line. */
 const ws_stored *ws_alloca_variable(ws_checker *c, const ws_deep_func *func, uint32_t site,

@@ -107,7 +107,6 @@ typedef struct ws_place {
     bool trusted;       /* it is an object of its own, and its size is right */
     bool shared;        /* another overlaps it */
     uint32_t scope_bit; /* for WS_CODE_SCOPE, or WS_NONE */
-    uint32_t last_line; /* of its block, if it has that bit in optimised code */
 } ws_place;
 
 typedef WS_VEC(ws_place) ws_place_vec;

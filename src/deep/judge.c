@@ -128,7 +128,7 @@ static verdict weigh(const trial *t)
         return t->at >= 0 || !func->has_allocas || source_shows_it(t) ? FAULT : FOLDED;
     if (anchor->proven)
         return FAULT;
-    bool meant = anchor->binding == WS_BOUND || anchor->certain;
+    bool meant = anchor->binding == WS_BOUND || (anchor->certain && leaning(t, anchor->site) >= 0);
     if (!anchor->in_frame && may_be_a_number(t))
         meant = false;
     if (may_be_an_end(t) && (func->optimised || anchor->binding == WS_UNBOUND))

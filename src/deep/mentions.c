@@ -82,12 +82,68 @@ static ws_str text_for(ws_checker *c, ws_source_line at, const ws_stored *variab
     return (ws_str){line.data, end};
 }
 
-/* An inlined function may have a variable of the same name. */
+/* The position of the last letter of the literal or comment that starts at `at`, or else `at`. */
+static size_t skip_quoted(ws_str line, size_t at, bool *in_comment)
+{
+    ws_str rest = {line.data + at, line.len - at};
+    if (*in_comment || ws_str_starts(rest, "/*")) {
+        const char *end = memmem(rest.data, rest.len, "*/", 2);
+        *in_comment = !end;
+        return end ? (size_t)(end + 1 - line.data) : line.len;
+    }
+    if (ws_str_starts(rest, "//"))
+        return line.len;
+    char quote = line.data[at];
+    if (quote == '"' || quote == '\'')
+        for (at++; at < line.len && line.data[at] != quote;)
+            at += line.data[at] == '\\' ? 2 : 1;
+    return at;
+}
+
+/* A parameter or a loop's variable is declared before its block, which is then taken to go on to
+ * the end of the function or of the block around it. */
+static uint32_t find_block_end(ws_checker *c, const ws_stored *variable)
+{
+    enum { MOST_LINES = 10000 };
+    ws_source_line at = variable->declared;
+    bool in_comment = false;
+    size_t i = find_identifier(text_of(c, at), variable->name, false);
+    for (int depth = 0; at.line - variable->declared.line < MOST_LINES; at.line++, i = 0) {
+        for (ws_str line = text_of(c, at); i < line.len; i++) {
+            size_t last = skip_quoted(line, i, &in_comment);
+            if (last == i)
+                depth += (line.data[i] == '{') - (line.data[i] == '}');
+            if (depth < 0 || (!depth && !last && line.data[0] == '}'))
+                return at.line;
+            i = last;
+        }
+    }
+    return UINT32_MAX;
+}
+
+/* The line that closes the block of a named variable, or UINT32_MAX. */
+static uint32_t block_end(ws_checker *c, const ws_stored *variable)
+{
+    const uint64_t place[] = {(uintptr_t)variable->declared.file, variable->declared.line,
+                              (uintptr_t)variable->name};
+    bool added;
+    uint64_t *line = ws_map_at(&c->block_ends, ws_hash(place, sizeof place, 0), &added);
+    if (added)
+        *line = find_block_end(c, variable);
+    return (uint32_t)*line;
+}
+
 static bool follows_declaration(ws_source_line at, const ws_stored *variable)
 {
     ws_source_line declared = variable->declared;
     return at.file && declared.file && at.line >= declared.line &&
            strcmp(at.file, declared.file) == 0;
+}
+
+/* Another block, or a function that is inlined, may have a variable of the same name. */
+static bool is_in_block(ws_checker *c, ws_source_line at, const ws_stored *variable)
+{
+    return follows_declaration(at, variable) && at.line <= block_end(c, variable);
 }
 
 bool ws_source_mentions(ws_checker *c, uint32_t site, const ws_stored *variable, ws_mention as)
@@ -98,7 +154,7 @@ bool ws_source_mentions(ws_checker *c, uint32_t site, const ws_stored *variable,
     ws_symbols_frames(c->symbols, site, &frames);
     bool found = false;
     WS_EACH (frame, &frames)
-        found = found || ((as == WS_AS_STATIC || follows_declaration(frame->at, variable)) &&
+        found = found || ((as == WS_AS_STATIC || is_in_block(c, frame->at, variable)) &&
                           find_identifier(text_for(c, frame->at, variable), variable->name,
                                           as == WS_AS_ADDRESS) != SIZE_MAX);
     WS_FREE(&frames);
@@ -136,52 +192,15 @@ ws_str ws_source_subscripted(ws_checker *c, uint32_t site, bool writes)
     return (ws_str){line.data + start, fits ? end - start : 0};
 }
 
-/* The position of the last letter of the literal or comment that starts at `at`, or else `at`. */
-static size_t skip_quoted(ws_str line, size_t at, bool *in_comment)
-{
-    ws_str rest = {line.data + at, line.len - at};
-    if (*in_comment || ws_str_starts(rest, "/*")) {
-        const char *end = memmem(rest.data, rest.len, "*/", 2);
-        *in_comment = !end;
-        return end ? (size_t)(end + 1 - line.data) : line.len;
-    }
-    if (ws_str_starts(rest, "//"))
-        return line.len;
-    char quote = line.data[at];
-    if (quote == '"' || quote == '\'')
-        for (at++; at < line.len && line.data[at] != quote;)
-            at += line.data[at] == '\\' ? 2 : 1;
-    return at;
-}
-
-uint32_t ws_source_block_end(ws_checker *c, const ws_stored *variable)
-{
-    enum { MOST_LINES = 10000 };
-    ws_source_line at = variable->declared;
-    bool in_comment = false;
-    size_t i = find_identifier(text_of(c, at), variable->name, false);
-    for (int depth = 0; at.line - variable->declared.line < MOST_LINES; at.line++, i = 0) {
-        for (ws_str line = text_of(c, at); i < line.len; i++) {
-            size_t last = skip_quoted(line, i, &in_comment);
-            if (last == i)
-                depth += (line.data[i] == '{') - (line.data[i] == '}');
-            if (depth < 0)
-                return at.line;
-            i = last;
-        }
-    }
-    return UINT32_MAX;
-}
-
-bool ws_source_follows(ws_checker *c, uint32_t site, const ws_stored *variable, uint32_t line)
+bool ws_source_follows(ws_checker *c, uint32_t site, const ws_stored *variable)
 {
     ws_source_frames frames = {0};
     ws_symbols_frames(c->symbols, site, &frames);
     ws_source_line at = frames.len ? WS_LAST(&frames).at : (ws_source_line){0};
     WS_FREE(&frames);
     ws_str text = text_of(c, at);
-    return follows_declaration(at, variable) && at.line > line && at.column - 1 < text.len &&
-           text.data[at.column - 1] != '}';
+    return follows_declaration(at, variable) && at.line > block_end(c, variable) &&
+           at.column - 1 < text.len && text.data[at.column - 1] != '}';
 }
 
 /* Its length may be a constant that the language does not count as one. */
@@ -208,4 +227,5 @@ void ws_sources_free(ws_checker *c)
         free(each);
     }
     ws_map_free(&c->sources);
+    ws_map_free(&c->block_ends);
 }

@@ -326,7 +326,8 @@ static void note_pointers(survey *s, const ws_insn *insn, ws_deep_note *note)
         bool stores_base = (at == s->frame_at || made->role == WS_IS_ALIAS) && sets_local(insn);
         if (is_base(s, i) && !stores_base) {
             made->is_base = true;
-            made->anchor = ws_anchor_in_frame(s->c, s->func, source->offset, 0, is_passed(s, at));
+            /* A local.get has the line of whatever came before it. */
+            made->anchor = ws_anchor_in_frame(s->c, s->func, insn->offset, 0, is_passed(s, at));
         } else if (source->op == WS_OP_I32_CONST && s->has_statics) {
             made->object =
                 ws_anchor_static(s->c, s->func, source->offset, source->value, is_passed(s, at));

@@ -277,6 +277,20 @@ test('a leaf that a recent compiler has not optimised is known for that', needs(
   assert.doesNotMatch(stderr, /optimiser/);
 });
 
+test('an offset that is folded without optimisation is no overflow', needs('emcc'), (t) => {
+  const box = sandbox(t);
+  const source = `char before[100] = "b", sizes[8] = "s";
+    #define SIZE(id) sizes[(id) - 21]
+    int main(int argc, char **argv) {
+      int id = argc + *before - 'b' + 21;
+      int size = SIZE(id);
+      switch (size) { case 1: return 1; default: return 0; }
+    }`;
+  const script = compileText('folded.c', source, { target: 'emscripten', flags: ['-g', '-w'] });
+  box.run(['check', '--deep', '--', process.execPath, script]);
+  assert.deepEqual(kindsOf(box), []);
+});
+
 test('a vtable is no array, and an exception ends the calls that it leaves', needs('emcc'), (t) => {
   const source = `#include <cstdio>
     #include <functional>

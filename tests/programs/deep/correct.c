@@ -154,6 +154,34 @@ CASE(base_returned_by_memset)
     }
 }
 
+static inline void fill_short(void)
+{
+    char text[24];
+    fill(text, N(24));
+}
+
+static inline void fill_long(void)
+{
+    __attribute__((nodebug)) char text[40]; // as if the optimiser had lost its place
+    fill(text, N(40));
+}
+
+CASE(namesakes_in_one_slot)
+{
+    fill_short();
+    fill_long();
+}
+
+CASE(slot_lent_after_its_block)
+{
+    {
+        char text[24];
+        fill(text, 24);
+    }
+    __attribute__((nodebug)) char later[24];
+    fill(later, 24);
+}
+
 struct node {
     int value;
     uintptr_t both;
