@@ -46,7 +46,8 @@ uint32_t ws_jit_find(const ws_jit *jit, uint64_t address, uint64_t time);
 ws_source_line ws_jit_line_at(const ws_jit *jit, uint32_t code, uint64_t address);
 void ws_jit_free(ws_jit *jit);
 
-typedef enum ws_jit_kind { WS_JIT_OTHER, WS_JIT_SCRIPT, WS_JIT_WASM } ws_jit_kind;
+/* A wrapper is the code that converts a call between JavaScript and wasm. */
+typedef enum ws_jit_kind { WS_JIT_OTHER, WS_JIT_SCRIPT, WS_JIT_WASM, WS_JIT_WRAPPER } ws_jit_kind;
 
 /* One of V8's names without its tier, so that every compilation of a function reads the same. The
  * strings borrow from the name. */

@@ -73,6 +73,17 @@ static void parse_script(ws_str text, ws_jit_name *out)
     cut_prefix(&out->script, "file://");
 }
 
+/* V8 adds a signature or a tier to these names, and gives them no script. */
+static void note_wrapper(ws_jit_name *out)
+{
+    static const char *const labels[][2] = {{"js-to-wasm", "[js-to-wasm]"},
+                                            {"wasm-to-js", "[wasm-to-js]"}};
+    for (size_t i = 0; !out->script.len && i < WS_COUNT_OF(labels); i++) {
+        if (ws_str_starts(out->function, labels[i][0]))
+            *out = (ws_jit_name){WS_JIT_WRAPPER, ws_str_of(labels[i][1])};
+    }
+}
+
 ws_jit_name ws_jit_parse_name(ws_str name)
 {
     static const char *const tags[] = {
@@ -85,5 +96,9 @@ ws_jit_name ws_jit_parse_name(ws_str name)
             break;
         }
     }
+    if (out.kind == WS_JIT_OTHER)
+        cut_prefix(&out.function, "Stub:");
+    if (out.kind != WS_JIT_WASM)
+        note_wrapper(&out);
     return out;
 }

@@ -120,6 +120,10 @@ static void v8_names_lose_their_tier(void **state)
     assert_true(ws_str_is(name.function, "a-1"));
     assert_int_equal(name.index, 12);
     assert_int_equal(ws_jit_parse_name(ws_str_of("py::f:a.py")).kind, WS_JIT_OTHER);
+    name = ws_jit_parse_name(ws_str_of("JS:wasm-to-js-<anonymous>-none"));
+    assert_int_equal(name.kind, WS_JIT_WRAPPER);
+    assert_true(ws_str_is(name.function, "[wasm-to-js]"));
+    assert_int_equal(ws_jit_parse_name(ws_str_of("Stub:js-to-wasm:i:i")).kind, WS_JIT_WRAPPER);
 }
 
 static void a_mapping_splits_the_one_under_it(void **state)

@@ -96,6 +96,8 @@ static uint32_t in_generated(builder *b, const ws_named_place *named, const char
     ws_jit_name name = ws_jit_parse_name(ws_str_of(text));
     if (name.kind == WS_JIT_SCRIPT)
         return in_script(b, named, name);
+    if (name.kind == WS_JIT_WRAPPER)
+        return labelled(b, WS_FUNCTION_HOST, text_in(&b->name, name.function), NULL);
     if (name.kind == WS_JIT_OTHER)
         return with_frames(b, ws_profile_function(b->profile, WS_FUNCTION_NATIVE, text, "[jit]"),
                            named);
