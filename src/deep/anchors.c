@@ -99,7 +99,9 @@ bool ws_is_in_scope_at(ws_checker *c, const ws_deep_func *func, const ws_place *
                           ws_symbols_scope(c->symbols, site).address);
 }
 
-bool ws_is_alive_at(ws_checker *c, const ws_deep_func *func, const ws_place *place, uint32_t site)
+/* Whether the source shows that a variable of the frame exists at a site. */
+static bool is_alive_at(ws_checker *c, const ws_deep_func *func, const ws_place *place,
+                        uint32_t site)
 {
     if (!ws_is_in_scope_at(c, func, place, site))
         return false;
@@ -120,7 +122,7 @@ static const ws_place *choose(ws_checker *c, const ws_deep_func *func, const ws_
     for (const ws_place *place = first; first->shared && place < end && place->low == first->low;
          place++)
         if (at - place->about.address < place->about.size && place->about.name &&
-            ws_is_alive_at(c, func, place, anchor->site))
+            is_alive_at(c, func, place, anchor->site))
             return place;
     return first;
 }

@@ -330,8 +330,6 @@ uint32_t ws_anchor_in_frame(ws_checker *c, ws_deep_func *func, uint32_t site, ui
                             bool passed);
 /* Points an anchor at what lies at `at`, as seen from its site. False if no variable does. */
 bool ws_anchor_aim(ws_checker *c, ws_anchor *anchor, const ws_deep_func *func, uint32_t at);
-/* Whether the source shows that a variable of the frame exists at a site. */
-bool ws_is_alive_at(ws_checker *c, const ws_deep_func *func, const ws_place *place, uint32_t site);
 bool ws_is_in_scope_at(ws_checker *c, const ws_deep_func *func, const ws_place *place,
                        uint32_t site);
 /* For WS_CODE_SCOPE. */

@@ -26,38 +26,56 @@ static bool has_name(const ws_stored *variable, ws_str name)
     return variable->name && ws_str_is(name, variable->name);
 }
 
-/* Any other variable of that name may be the one that is meant. */
-static const ws_place *only_array(const ws_place *first, const ws_place *end, ws_str name)
+/* Of those that the file declares, since another's may be private. With two, either may be meant.
+ * The declaration itself has the form of a subscript. */
+static const ws_place *only_array(const ws_place *first, const ws_place *end, ws_str name,
+                                  ws_source_line at)
 {
     const ws_place *found = NULL;
     for (const ws_place *place = first; place < end; place++) {
-        if (!has_name(&place->about, name))
+        const char *file = place->about.declared.file;
+        if (!has_name(&place->about, name) || !file || strcmp(file, at.file) != 0)
             continue;
         if (found)
             return NULL;
         found = place;
     }
-    return found && found->trusted && found->about.shape == WS_STORED_ARRAY ? found : NULL;
+    return found && found->trusted && found->about.shape == WS_STORED_ARRAY &&
+                   found->about.declared.line < at.line
+               ? found
+               : NULL;
 }
 
-static const ws_place *static_array(const ws_checker *c, uint64_t at, ws_str name)
+/* A function's own statics are among its variables too. */
+static bool has_namesake(const ws_stored_vec *variables, const ws_place *array, ws_str name)
 {
-    const ws_place *all = c->statics.items;
-    size_t first =
-        WS_COUNT_WHILE(place, all, c->statics.len, (uint64_t)place->high + NEAR_STATIC < at);
-    size_t end = WS_COUNT_WHILE(place, all, c->statics.len, place->low <= at + NEAR_STATIC);
-    return only_array(all + first, all + end, name);
+    WS_EACH (variable, variables)
+        if (has_name(variable, name) && variable->declared.line != array->about.declared.line)
+            return true;
+    return false;
 }
 
-static const ws_place *local_array(ws_checker *c, const ws_deep_func *func, uint32_t site,
-                                   ws_str name)
+static const ws_place *named_array(ws_checker *c, const ws_deep_func *func, uint32_t site,
+                                   const ws_deep_access *access)
 {
-    WS_EACH (variable, &func->storage.unplaced)
-        if (has_name(variable, name))
-            return NULL;
+    ws_str name = ws_source_subscripted(c, site, access->flags & WS_SITE_WRITES);
+    if (!name.len)
+        return NULL;
+    const ws_place *all = func->places.items;
+    size_t first = 0, end = func->places.len;
+    if (access->flags & WS_SITE_FIXED) {
+        uint64_t at = access->address;
+        all = c->statics.items;
+        first =
+            WS_COUNT_WHILE(place, all, c->statics.len, (uint64_t)place->high + NEAR_STATIC < at);
+        end = WS_COUNT_WHILE(place, all, c->statics.len, place->low <= at + NEAR_STATIC);
+    }
     const ws_place *found =
-        only_array(func->places.items, func->places.items + func->places.len, name);
-    return found && ws_is_alive_at(c, func, found, site) ? found : NULL;
+        only_array(all + first, all + end, name, ws_symbols_line(c->symbols, site));
+    bool is_meant = found && ws_is_in_scope_at(c, func, found, site) &&
+                    !has_namesake(&func->storage.variables, found, name) &&
+                    !has_namesake(&func->storage.unplaced, found, name);
+    return is_meant ? found : NULL;
 }
 
 const ws_place *ws_missed_array(ws_checker *c, const ws_deep_func *func, uint32_t site,
@@ -67,12 +85,8 @@ const ws_place *ws_missed_array(ws_checker *c, const ws_deep_func *func, uint32_
     const ws_place_vec *places = is_static ? &c->statics : &func->places;
     if (!places->len)
         return NULL;
-    ws_str name = func->optimised || func->storage.is_rust
-                      ? (ws_str){0}
-                      : ws_source_subscripted(c, site, access->flags & WS_SITE_WRITES);
-    const ws_place *array = !name.len   ? NULL
-                            : is_static ? static_array(c, access->address, name)
-                                        : local_array(c, func, site, name);
+    const ws_place *array =
+        func->optimised || func->storage.is_rust ? NULL : named_array(c, func, site, access);
     if (!is_static && !ws_range_fits(access->address, access->size, func->frame_size))
         return array ? array : mentioned_array(c, func, site);
     if (!array || holds(array, access))
@@ -85,7 +99,7 @@ const ws_place *ws_missed_array(ws_checker *c, const ws_deep_func *func, uint32_
         (ws_str_starts(ws_str_of(reached), "__") ||
          (other->about.shape != WS_STORED_ARRAY &&
           ws_source_mentions(c, site, &other->about, is_static ? WS_AS_STATIC : WS_AS_LOCAL)));
-    return is_open ? NULL : array;
+    return is_open || (reached && strcmp(reached, array->about.name) == 0) ? NULL : array;
 }
 
 bool ws_check_subscript(ws_checker *c, const ws_deep_access *access)

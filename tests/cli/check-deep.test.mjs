@@ -254,6 +254,15 @@ test("JavaScript's write past a block is found once the module reads it", (t) =>
     'const old = lib.reserve(12); lib.reserve(8); bytes().fill(2, old, old + 12); lib.release(old);';
   assert.deepEqual(overflowsOf(earlier + stray(9, 9)), []);
   assert.equal(overflowsOf(earlier + stray(9, 16)).length, 1);
+
+  const restores = `lib.reserve(8);
+    const image = bytes().slice(), first = lib.reserve(12), second = lib.reserve(40);
+    bytes().set(image);
+    lib.zeros(first + 11, 1), lib.zeros(second - 4, 4), lib.reserve(100);`;
+  assert.deepEqual(
+    overflowsOf(restores).filter(({ noticed }) => noticed),
+    [],
+  );
 });
 
 test('exceptions, tail calls and references take as many steps as in the trace', (t) => {
@@ -269,7 +278,8 @@ test('exceptions, tail calls and references take as many steps as in the trace',
 
 test('a leaf that a recent compiler has not optimised is known for that', needs('emcc'), (t) => {
   const box = sandbox(t);
-  const source = `int leaf(void) { char spare[8], name[8]; name[8] = 0; return 0; }
+  const source = `int leaf(void) { char spare[8], name[8];
+    name[8] = 0; return 0; }
     int main(void) { return leaf(); }`;
   const script = compileText('leaf.c', source, { target: 'emscripten', flags: ['-g', '-w'] });
   const { stderr } = box.run(['check', '--deep', '--', process.execPath, script]);
@@ -281,8 +291,10 @@ test('an offset that is folded without optimisation is no overflow', needs('emcc
   const box = sandbox(t);
   const source = `char before[100] = "b", sizes[8] = "s";
     #define SIZE(id) sizes[(id) - 21]
+    void keep(char *text) {}
     int main(int argc, char **argv) {
-      int id = argc + *before - 'b' + 21;
+      keep(before);
+      unsigned short id = argc + 21;
       int size = SIZE(id);
       switch (size) { case 1: return 1; default: return 0; }
     }`;

@@ -272,6 +272,10 @@ CASE(constant_indices)
         sink = last[8];
     }
     {
+        char buf[32] = "libc has a buf too", before[20] = "and so has the file";
+        KEEP(buf), KEEP(before);
+    }
+    {
         int *table = last;
         table[2] += add_up(2, last[0], last[1]);
     }
