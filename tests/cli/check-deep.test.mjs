@@ -1,10 +1,20 @@
 // `check --deep`: the faults that it finds, the correct code that it lets pass, and its reports.
 import assert from 'node:assert/strict';
 import { readFileSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
 import test from 'node:test';
 import { Debugger } from '../support/debugger.mjs';
 import { checkFault, faults, flagsFor } from '../support/deep-faults.mjs';
-import { compile, compileText, duktape, needs, sandbox, stb } from '../support/index.mjs';
+import {
+  compile,
+  compileText,
+  corpus,
+  duktape,
+  needs,
+  root,
+  sandbox,
+  stb,
+} from '../support/index.mjs';
 import { stripped } from '../support/symbols.mjs';
 
 const slow = Boolean(process.env.WASMSCOPE_SLOW);
@@ -73,6 +83,16 @@ test('Duktape and stb have no finding', (t) => {
   const script = 'print(JSON.stringify([1.5, "a".repeat(40).replace(/a+/, "b"), new Date(0)]))';
   assert.match(box.ok(['check', '--deep', duktape(), script]).stderr, /No findings/);
   assert.match(box.ok(['check', '--deep', stb(), '48']).stderr, /No findings/);
+});
+
+test('SQLite and libwebp, as published, have no finding', needs('corpus'), (t) => {
+  const box = sandbox(t);
+  for (const name of ['sqlite', 'webp']) {
+    const driver = join(root, `bench/workloads/${name}.mjs`);
+    box.ok(['check', '--deep', '--', process.execPath, driver, corpus('node_modules'), '1']);
+    const { findings, heap_checked: whole, steps_checked: steps } = box.report();
+    assert.deepEqual([findings, whole, steps > 1e8], [[], true, true]);
+  }
 });
 
 test('a finding has its variable, and an uninitialised one its origin', (t) => {
