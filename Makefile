@@ -64,7 +64,7 @@ test-generated: setup-test all
 	node tests/fuzz/differential.mjs $(GENERATED)
 
 test-corpus: setup-test all
-	WASMSCOPE_CORPUS=$(CORPUS) $(NODE_TEST) tests/corpus/corpus.test.mjs
+	WASMSCOPE_CORPUS=$(CORPUS) $(NODE_TEST) tests/corpus/*.test.mjs
 
 test-sweep: setup-test all
 	@scripts/setup sweep

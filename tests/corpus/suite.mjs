@@ -45,13 +45,12 @@ function runsUnchanged(t, { args, status = [0], check }, program) {
   check?.({ program, report, result, box });
 }
 
-if (needs('corpus').skip) {
-  test('the corpus', needs('corpus'));
-} else {
-  for (const tool of tools) {
-    for (const program of chosenPrograms(tool)) {
-      test(`${tool.args.join(' ')}: ${program} prints its checksum and gets a report`, (t) =>
-        runsUnchanged(t, tool, program));
-    }
+/** Node's runner gives each file one core, so two files take the pairs in turn. */
+export function testHalf(half) {
+  if (needs('corpus').skip) return void test('the corpus', needs('corpus'));
+  const pairs = tools.flatMap((tool) => chosenPrograms(tool).map((program) => [tool, program]));
+  for (const [tool, program] of pairs.filter((_, i) => i % 2 === half)) {
+    test(`${tool.args.join(' ')}: ${program} prints its checksum and gets a report`, (t) =>
+      runsUnchanged(t, tool, program));
   }
 }

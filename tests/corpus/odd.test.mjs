@@ -1,0 +1,3 @@
+import { testHalf } from './suite.mjs';
+
+testHalf(1);
