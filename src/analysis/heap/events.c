@@ -12,8 +12,8 @@ static const char *const notes[WS_NOTE_COUNT] = {
         "checked or profiled; name the allocator with --allocator",
     [WS_NOTE_UNKNOWN_FREE] = "some freed pointers came from no known call to the allocator, so "
                              "their blocks were not checked",
-    [WS_NOTE_FINDINGS_FULL] = "there were more than 4,096 distinct findings; the rest are left out",
-    [WS_NOTE_STACKS_FULL] = "there were over 4 million distinct stacks; later ones are cut short",
+    [WS_NOTE_FINDINGS_FULL] = "there were too many distinct findings; the rest are left out",
+    [WS_NOTE_STACKS_FULL] = "there were too many distinct stacks; later ones are cut short",
     [WS_NOTE_OUT_OF_MEMORY] =
         "the probes ran out of memory, so the rest of the run was not checked",
     [WS_NOTE_HIGH_ADDRESS] = "blocks above 4 GiB are left out, and were not checked",
