@@ -4,7 +4,7 @@
 #include "base/cache.h"
 
 /* Raise it when the decoder's ops or state change, or the form of a tally. */
-enum { CACHE_VERSION = 6 };
+enum { CACHE_VERSION = 7 };
 #define CACHE_BYTES (UINT64_C(2) << 30)
 
 uint64_t ws_trace_ticks(ws_recording *recording, uint32_t instance)

@@ -42,18 +42,26 @@ bool ws_machine_reserve(ws_machine *m, uint64_t slots)
     return true;
 }
 
+/* The new part is zeros that take no room until they are written. */
+static bool extend(uint8_t **map, uint64_t from, uint64_t to)
+{
+    void *bytes = *map ? mremap(*map, from, to, MREMAP_MAYMOVE)
+                       : mmap(NULL, to, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (bytes != MAP_FAILED)
+        *map = bytes;
+    return bytes != MAP_FAILED;
+}
+
 bool ws_machine_resize_memory(ws_machine *m, uint32_t memory, uint64_t pages)
 {
     ws_image *image = &m->memories[memory];
     uint64_t size = pages * WS_PAGE;
     if (pages <= MAX_PAGES && size <= image->size)
         return true;
-    void *bytes = MAP_FAILED;
-    if (pages <= MAX_PAGES)
-        bytes = image->bytes ? mremap(image->bytes, image->size, size, MREMAP_MAYMOVE)
-                             : mmap(NULL, size, PROT_READ | PROT_WRITE,
-                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (bytes == MAP_FAILED) {
+    if (pages > MAX_PAGES ||
+        !extend(&image->words, image->size / WS_WORD_BYTES, size / WS_WORD_BYTES) ||
+        !extend(&image->bytes, image->size, size)) {
         ws_machine_fail(m, "the replay cannot allocate a memory of %llu pages",
                         (unsigned long long)pages);
         return false;
@@ -61,7 +69,6 @@ bool ws_machine_resize_memory(ws_machine *m, uint32_t memory, uint64_t pages)
     image->blocks = ws_realloc(image->blocks, size >> WS_BLOCK_SHIFT, 1);
     memset(image->blocks + (image->size >> WS_BLOCK_SHIFT), WS_BLOCK_UNTOUCHED,
            (size - image->size) >> WS_BLOCK_SHIFT);
-    image->bytes = bytes;
     image->size = size;
     return true;
 }
@@ -114,4 +121,6 @@ void ws_machine_write(ws_machine *m, uint32_t memory, uint64_t address, uint64_t
     for (uint64_t block = address >> WS_BLOCK_SHIFT; block << WS_BLOCK_SHIFT < address + size;
          block++)
         image->blocks[block] = WS_BLOCK_CHANGED;
+    uint64_t first = address / WS_WORD_BYTES;
+    memset(image->words + first, 1, (address + size - 1) / WS_WORD_BYTES + 1 - first);
 }

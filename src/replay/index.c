@@ -11,6 +11,7 @@
 
 /* Saving a byte takes about as long as decoding a step, and should be a small part of the whole. */
 enum { STEPS_PER_BYTE = 4 };
+enum { BLOCK_WORDS = WS_BLOCK_BYTES / WS_WORD_BYTES };
 
 typedef struct head {
     uint64_t step, block_count, state_size, unpacked_size, end;
@@ -20,6 +21,7 @@ typedef struct head {
 typedef struct block {
     uint32_t memory, number;
     uint64_t position, size, hash;
+    uint8_t written[BLOCK_WORDS / 8]; /* a bit for each word */
 } block;
 
 typedef struct checkpoint {
@@ -166,6 +168,17 @@ static void list_changed_blocks(ws_index *index, const ws_machine *m)
     }
 }
 
+static uint8_t *words_of(const ws_machine *m, const block *b)
+{
+    return m->memories[b->memory].words + (uint64_t)b->number * BLOCK_WORDS;
+}
+
+static void note_written(block *b, const uint8_t *words)
+{
+    for (uint32_t word = 0; word < BLOCK_WORDS; word++)
+        b->written[word / 8] |= (uint8_t)(words[word] << word % 8);
+}
+
 /* The head goes last, so a checkpoint that is cut short is never read. */
 static bool save(ws_index *index, const ws_machine *m, checkpoint *point)
 {
@@ -183,6 +196,7 @@ static bool save(ws_index *index, const ws_machine *m, checkpoint *point)
         b->hash = pack(index, m->memories[b->memory].bytes + (uint64_t)b->number * WS_BLOCK_BYTES,
                        WS_BLOCK_BYTES, &h->end);
         b->size = h->end - b->position;
+        note_written(b, words_of(m, b));
     }
     h->list_hash = ws_hash(list, list_size, 0);
     h->own_hash = hash_head(h);
@@ -205,8 +219,10 @@ void ws_index_offer(ws_index *index, ws_machine *m)
         return;
     }
     for (const block *b = index->blocks.items + point.first_block;
-         b < index->blocks.items + index->blocks.len; b++)
+         b < index->blocks.items + index->blocks.len; b++) {
         m->memories[b->memory].blocks[b->number] = WS_BLOCK_SAVED;
+        memset(words_of(m, b), 0, BLOCK_WORDS);
+    }
     index->end = point.head.end;
     WS_PUSH(&index->checkpoints, point);
 }
@@ -309,14 +325,26 @@ void ws_index_approach(ws_index *index, ws_machine *m, uint64_t step)
     ws_machine_reset(m);
 }
 
+static bool has_watched_write(const block *b, const ws_watch *watch)
+{
+    uint64_t start = (uint64_t)b->number * WS_BLOCK_BYTES;
+    if (!ws_watch_overlaps(watch, b->memory, start, WS_BLOCK_BYTES))
+        return false;
+    uint64_t last = (WS_MIN(watch->end - start, (uint64_t)WS_BLOCK_BYTES) - 1) / WS_WORD_BYTES;
+    for (uint64_t word = (WS_MAX(watch->begin, start) - start) / WS_WORD_BYTES; word <= last;
+         word++)
+        if (b->written[word / 8] >> word % 8 & 1)
+            return true;
+    return false;
+}
+
 uint64_t ws_index_quiet_until(const ws_index *index, uint64_t from, const ws_watch *watch)
 {
     for (size_t i = count_until(index, from); i < index->checkpoints.len; i++) {
         const checkpoint *point = &index->checkpoints.items[i];
         const block *list = index->blocks.items + point->first_block;
         for (const block *b = list; b < list + point->head.block_count; b++)
-            if (ws_watch_overlaps(watch, b->memory, (uint64_t)b->number * WS_BLOCK_BYTES,
-                                  WS_BLOCK_BYTES))
+            if (has_watched_write(b, watch))
                 return from;
         from = point->head.step;
     }

@@ -20,11 +20,13 @@ typedef struct ws_slot {
 
 enum { WS_BLOCK_SHIFT = 14, WS_BLOCK_BYTES = 1 << WS_BLOCK_SHIFT };
 enum { WS_BLOCK_UNTOUCHED, WS_BLOCK_CHANGED, WS_BLOCK_SAVED };
+enum { WS_WORD_BYTES = 8 };
 
 typedef struct ws_image {
     uint8_t *bytes;
     uint64_t size;
     uint8_t *blocks; /* the state of each: changed means since the last checkpoint */
+    uint8_t *words;  /* for each WS_WORD_BYTES, 1 if they may have been written since then */
 } ws_image;
 
 typedef enum ws_activation_kind {

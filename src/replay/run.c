@@ -89,7 +89,10 @@ void ws_atomic_access(const ws_insn *insn, uint8_t *bytes, ws_slot *operands)
              WS_PAUSE_BOUNDS)
 #define MARK_CHANGED(memory, width)                                                 \
     PAUSE_IF(ws_watch_overlaps(&m->watch, memory, address, width), WS_PAUSE_WATCH); \
-    uint8_t *blocks = image->blocks;                                                \
+    uint8_t *blocks = image->blocks, *words = image->words;                         \
+    words[address / WS_WORD_BYTES] = words[(end - 1) / WS_WORD_BYTES] = 1;          \
+    if ((width) > WS_WORD_BYTES)                                                    \
+        words[address / WS_WORD_BYTES + 1] = 1;                                     \
     blocks[address >> WS_BLOCK_SHIFT] = blocks[(end - 1) >> WS_BLOCK_SHIFT] = WS_BLOCK_CHANGED
 
 #define OPERAND(in) in a = as_##in(sp[-1].bits)

@@ -137,6 +137,25 @@ test('checkpoints change no answer, and a damaged index is rebuilt', (t) => {
   assert.deepEqual(ask(), expected);
 });
 
+test('checkpoints know each word that was written between them', (t) => {
+  const box = sandbox(t);
+  const spin = '(call $spin (i32.const 3000000))';
+  const module = wat(`(module (memory 1)
+    (func $spin (param i32)
+      (loop (i32.store (i32.const 0) (local.get 0))
+        (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))))
+    (func (export "_start")
+      ${spin} (v128.store (i32.const 100) (v128.const i64x2 0 0))
+      ${spin} (memory.fill (i32.const 16380) (i32.const 0) (i32.const 21)) ${spin}))`);
+  box.ok(['trace', module]);
+  box.ok(['query', 'steps', '--last=1']); // leaves the checkpoints
+  const addresses = [99, 100, 108, 115, 116, 16380, 16390, 16400, 16401];
+  assert.deepEqual(
+    addresses.map((address) => box.query('writes', `${address}+1`).length),
+    [0, 1, 1, 1, 0, 1, 1, 1, 0],
+  );
+});
+
 test('a state that takes longer to save than to reach gets no checkpoint', (t) => {
   const indexBytes = (entries) => {
     const box = sandbox(t);
