@@ -341,7 +341,9 @@ test('damaged streams are read without a crash', (t) => {
   const box = sandbox(t);
   box.ok(['calls', '--all', '--invoke', 'fib', routes(), '24']);
   const bytes = readFileSync(box.path('wasmscope.wscope'));
-  const { start, end } = chunksOfRegion(bytes, 0)[2];
+  // Chunks reach the file as they are compressed, so the stream's first may follow later ones.
+  const [first, , ...later] = chunksOfRegion(bytes, 0);
+  const { start, end } = later.find((chunk) => chunk.start > first.start);
   const middle = (start + end) >> 1;
   box.write('cut.wscope', bytes.subarray(0, middle));
   box.write('holed.wscope', Buffer.from(bytes).fill(0xff, middle, middle + 8));
