@@ -75,6 +75,8 @@ typedef enum ws_lowering_kind {
     WS_MAY_LOWER, /* it is an alloca if `a` proves to be the stack pointer */
 } ws_lowering_kind;
 
+enum { WS_STACK_ALIGN = 16 };
+
 /* An access has its value's cell in `to`, its address's in `a`, WS_SITE_ flags in `b`, and its
  * offset in `imm`. */
 typedef struct ws_deep_op {

@@ -2,8 +2,6 @@
  */
 #include "deep/checker.h"
 
-enum { STACK_ALIGN = 16 };
-
 /* A thread's stack or a coroutine's is a block of the heap. */
 static void find_stack(ws_checker *c, uint32_t pointer)
 {
@@ -126,8 +124,8 @@ ws_shadow ws_frame_lower(ws_checker *c, uint32_t from, uint32_t bytes, uint32_t 
                          ws_lowering_kind kind)
 {
     ws_call *call = ws_top_call(c);
-    uint32_t unrounded = c->unrounded - (STACK_ALIGN - 1);
-    bool is_exact = c->unrounded && bytes - unrounded < STACK_ALIGN;
+    uint32_t unrounded = c->unrounded - (WS_STACK_ALIGN - 1);
+    bool is_exact = c->unrounded && bytes - unrounded < WS_STACK_ALIGN;
     uint32_t size = is_exact ? unrounded : bytes;
     c->unrounded = 0;
     /* A function without a frame may have aligned it first. */

@@ -207,12 +207,11 @@ bool ws_source_follows(ws_checker *c, uint32_t site, const ws_stored *variable)
 const ws_stored *ws_alloca_variable(ws_checker *c, const ws_deep_func *func, uint32_t site,
                                     uint32_t bytes)
 {
-    enum { STACK_ALIGN = 16 };
     const ws_stored *found = NULL;
     uint32_t line = ws_symbols_line(c->symbols, site).line;
     WS_EACH (array, &func->storage.unplaced)
         if (array->shape == WS_STORED_ARRAY && array->declared.line == line &&
-            (!array->size || (!func->optimised && bytes - array->size < STACK_ALIGN)) &&
+            (!array->size || (!func->optimised && bytes - array->size < WS_STACK_ALIGN)) &&
             (!found || !array->size || (found->size && array->size > found->size)))
             found = array;
     return found;

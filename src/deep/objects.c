@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "deep/checker.h"
+#include "os/memory.h"
 
 /* A sweep reads all the shadows, so it waits for an object to every so many bytes of memory. */
 enum { FIRST_SWEEP = 1 << 17, BYTES_PER_OBJECT = 128 };
@@ -95,12 +96,10 @@ static size_t owners_bytes(uint64_t size)
 /* NULL on failure, and the old map is then gone. */
 static void *remap(void *old, size_t old_bytes, size_t bytes)
 {
-    void *map = old ? mremap(old, old_bytes, bytes, MREMAP_MAYMOVE)
-                    : mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (map == MAP_FAILED && old)
+    void *map = ws_extend_mapping(old, old_bytes, bytes);
+    if (!map && old)
         munmap(old, old_bytes);
-    return map == MAP_FAILED ? NULL : map;
+    return map;
 }
 
 bool ws_deep_fit_memory(ws_checker *c)

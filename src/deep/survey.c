@@ -5,7 +5,7 @@
 
 /* In instructions: where a prologue has ended, and how soon after its subtraction it aligns. */
 enum { PROLOGUE = 24, ALIGNS_WITHIN = 12 };
-enum { FRAME_MOST = 1 << 28, LAST_CHUNK_FIELD = 28, STACK_ALIGN = 16 };
+enum { FRAME_MOST = 1 << 28, LAST_CHUNK_FIELD = 28 };
 
 typedef struct survey {
     ws_checker *c;
@@ -126,18 +126,18 @@ static void find_frames(survey *s)
         int64_t mask = masks ? (int64_t)ws_operands_at(&s->v, which).addend : 0;
         if (!insn->dead && (is_subtraction(insn) || insn->op == WS_OP_I32_ADD))
             find_lowering(s, insn, &s->notes[at]);
-        if (lowering && mask < -STACK_ALIGN && mask >= -WS_PAGE && next_use(lowering) == insn)
+        if (lowering && mask < -WS_STACK_ALIGN && mask >= -WS_PAGE && next_use(lowering) == insn)
             s->notes[lowering - s->body->insns.items].operand = (uint32_t)~mask;
         lowering = s->notes[at].role == WS_IS_LOWERING ? insn : lowering;
-        if (value.kind == WS_OPERAND_STACK && mask < -STACK_ALIGN && s->frame_at != WS_NONE &&
+        if (value.kind == WS_OPERAND_STACK && mask < -WS_STACK_ALIGN && s->frame_at != WS_NONE &&
             at - s->frame_at < ALIGNS_WITHIN && value.addend == -(uint64_t)s->func->frame_size) {
             s->notes[s->frame_at].role = WS_IS_PLAIN;
             s->notes[s->frame_at = at].role = WS_IS_FRAME;
         }
         ws_operands_step(&s->v);
-        if (mask == -STACK_ALIGN && value.kind != WS_OPERAND_STACK)
+        if (mask == -WS_STACK_ALIGN && value.kind != WS_OPERAND_STACK)
             *ws_map_at(&s->roundings, s->v.stack.items[insn->height - insn->pops].id, NULL) =
-                which && (int64_t)value.addend >= STACK_ALIGN - 1 ? at : WS_NONE;
+                which && (int64_t)value.addend >= WS_STACK_ALIGN - 1 ? at : WS_NONE;
     }
 }
 
@@ -304,8 +304,8 @@ static bool note_derivation(survey *s, const ws_insn *insn, ws_deep_note *note)
     ws_operand by = ws_operands_at(&s->v, !operand);
     if (!is_base(s, operand) || by.kind != WS_OPERAND_CONSTANT)
         return false;
-    if (by.addend <
-        (insn->op == WS_OP_I32_OR ? WS_MIN(STACK_ALIGN, s->func->frame_size) : s->func->frame_size))
+    if (by.addend < (insn->op == WS_OP_I32_OR ? WS_MIN(WS_STACK_ALIGN, s->func->frame_size)
+                                              : s->func->frame_size))
         *note = (ws_deep_note){WS_IS_DERIVED, (uint32_t)by.addend, operand,
                                .anchor = ws_anchor_in_frame(s->c, s->func, insn->offset,
                                                             (uint32_t)by.addend,

@@ -17,6 +17,14 @@ void ws_keep_freed_memory(void)
     mallopt(M_TRIM_THRESHOLD, -1);
 }
 
+void *ws_extend_mapping(void *old, size_t from, size_t to)
+{
+    void *map = old ? mremap(old, from, to, MREMAP_MAYMOVE)
+                    : mmap(NULL, to, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return map == MAP_FAILED ? NULL : map;
+}
+
 void ws_release_file_pages(const void *data, size_t len)
 {
     size_t into_page = (uintptr_t)data % (size_t)sysconf(_SC_PAGESIZE);

@@ -1,7 +1,7 @@
 /* The decoder's code, memories, tables and slots: making them, sizing them and writing to them. */
 #include <string.h>
-#include <sys/mman.h>
 
+#include "os/memory.h"
 #include "replay/machine.h"
 
 /* Far above what an engine allows, and low enough that a hostile recording cannot exhaust us. */
@@ -42,15 +42,12 @@ bool ws_machine_reserve(ws_machine *m, uint64_t slots)
     return true;
 }
 
-/* The new part is zeros that take no room until they are written. */
 static bool extend(uint8_t **map, uint64_t from, uint64_t to)
 {
-    void *bytes = *map ? mremap(*map, from, to, MREMAP_MAYMOVE)
-                       : mmap(NULL, to, PROT_READ | PROT_WRITE,
-                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (bytes != MAP_FAILED)
-        *map = bytes;
-    return bytes != MAP_FAILED;
+    uint8_t *larger = ws_extend_mapping(*map, from, to);
+    if (larger)
+        *map = larger;
+    return larger != NULL;
 }
 
 bool ws_machine_resize_memory(ws_machine *m, uint32_t memory, uint64_t pages)

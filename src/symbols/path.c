@@ -26,6 +26,11 @@ bool ws_is_url(ws_str text)
     return scheme_length(text) != 0;
 }
 
+bool ws_is_web_url(ws_str text)
+{
+    return ws_str_starts(text, "http://") || ws_str_starts(text, "https://");
+}
+
 ws_str ws_path_dir(ws_str path)
 {
     while (path.len && path.data[path.len - 1] != '/')

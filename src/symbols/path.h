@@ -6,6 +6,8 @@
 
 /* Whether it starts with a scheme and "://". */
 bool ws_is_url(ws_str text);
+/* Whether that scheme is http or https. */
+bool ws_is_web_url(ws_str text);
 /* What precedes the last slash, and that slash. */
 ws_str ws_path_dir(ws_str path);
 

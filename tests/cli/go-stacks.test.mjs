@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import test from 'node:test';
 import { useGo } from '../support/coverage.mjs';
 import { needs, program, sandbox } from '../support/index.mjs';
+import { jsonLines } from '../support/symbols.mjs';
 
 const boxes = {};
 /** A sandbox with NAME.wasm, stripped. The tests share it, and so its compiled code. */
@@ -25,7 +26,6 @@ function underNode(box, name) {
   return ['--', 'node', scripts.find(existsSync), `${name}.wasm`];
 }
 
-const jsonLines = (text) => JSON.parse(`[${text.trim().split('\n')}]`);
 const named = (report, name) => report.functions.find((each) => each.name === name);
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 

@@ -59,11 +59,16 @@ typedef struct ws_call {
     const ws_stack_frame *shown;
 } ws_call;
 
+static inline bool ws_calls_in_component(const ws_calls_module *module)
+{
+    return module->is_adapter || module->loaded->file_offset;
+}
+
 /* Whether the calls of a module's instances lie inside those of other instances on their thread, as
  * they do among the core modules of a component, and among main and side modules. */
 static inline bool ws_calls_interleave(const ws_calls_module *module)
 {
-    return module->is_adapter || module->is_linked || module->loaded->file_offset;
+    return ws_calls_in_component(module) || module->is_linked;
 }
 
 /* The function that made the call, recorded or not; WS_NONE for the host. */

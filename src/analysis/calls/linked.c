@@ -5,9 +5,11 @@
 /* With a fine clock, hardly any entry or return has the time of the event before it. */
 enum { EVENTS_PER_TIE = 16 };
 
+/* A component's modules are on one stack already. */
 static bool is_dynamic(const ws_calls_module *module)
 {
-    return module && module->plan.timed && ws_module_custom(module->loaded->module, "dylink.0");
+    return module && module->plan.timed && !ws_calls_in_component(module) &&
+           ws_module_custom(module->loaded->module, "dylink.0");
 }
 
 /* They do not under a browser's coarse clock, or where JSPI makes calls overlap. */

@@ -308,8 +308,7 @@ static void read_all(builder *b)
     bool *in_component = ws_alloc(recording->threads.len, sizeof *in_component);
     for (uint32_t i = 0; i < recording->instances.len; i++)
         in_component[recording->instances.items[i].thread] |=
-            module_of(b, i) && b->timed && ws_calls_interleave(module_of(b, i)) &&
-            !module_of(b, i)->is_linked;
+            module_of(b, i) && b->timed && ws_calls_in_component(module_of(b, i));
     for (uint32_t i = 0; i < recording->instances.len; i++) {
         uint32_t thread = recording->instances.items[i].thread;
         bool joins = module_of(b, i) && (in_component[thread] || module_of(b, i)->is_linked);

@@ -118,7 +118,7 @@ static void find_files(entry *e, const char *path)
         ws_debug_files_find(&e->files, e->module, NULL);
     }
     /* A page's module has no files beside it, and the run has said what became of its server's. */
-    if (path && ws_str_starts(ws_str_of(path), "http") && ws_is_url(ws_str_of(path)))
+    if (path && ws_is_web_url(ws_str_of(path)))
         e->files.warnings.len = 0;
 }
 

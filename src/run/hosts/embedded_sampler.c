@@ -43,7 +43,7 @@ static bool on_compiled(void *context, ws_bytes image, ws_writer *writer, ws_ori
         .compiled = {e->map.text, ws_image_section(image, ".symtab"),
                      ws_image_section(image, ".strtab"), e->modules.items, e->modules.len,
                      offset_of, e->engine->component ? import_called_at : NULL, e},
-        .module = e->engine->component ? NULL : e->engine->modules->module,
+        .module = e->engine->component ? NULL : e->engine->modules->untranslated,
         .import = &e->import.func,
         .period = e->period,
         .writer = writer,

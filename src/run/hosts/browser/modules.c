@@ -1,6 +1,7 @@
 #include "run/hosts/browser/modules.h"
 
 #include "run/instrument.h"
+#include "symbols/path.h"
 #include "wasm/layout.h"
 
 enum { MOST_KEPT = 256 << 20 };
@@ -25,11 +26,6 @@ static void keep(ws_page_modules *modules, uint64_t id, ws_buf *code)
     *code = (ws_buf){0};
 }
 
-static bool is_web_url(const char *url)
-{
-    return ws_str_starts(ws_str_of(url), "http://") || ws_str_starts(ws_str_of(url), "https://");
-}
-
 bool ws_page_module_add(ws_page_modules *modules, ws_agents *agents, const ws_target *target,
                         ws_bytes original, const char *name, const char *url, uint64_t *id,
                         ws_error *err)
@@ -47,9 +43,9 @@ bool ws_page_module_add(ws_page_modules *modules, ws_agents *agents, const ws_ta
                              .one_of_many = true,
                              .module = module,
                              .name = name,
-                             .path = file              ? file
-                                     : is_web_url(url) ? url
-                                                       : NULL,
+                             .path = file                            ? file
+                                     : ws_is_web_url(ws_str_of(url)) ? url
+                                                                     : NULL,
                              .seeks_on = !file && ws_may_have_served_debug(module, url)};
     ws_instrument_result result;
     bool ok = ws_instrument_cached(&job, &result, err), added = false;
