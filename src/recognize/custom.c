@@ -73,19 +73,32 @@ static bool add_function(const ws_custom_target *target, const struct role *role
                      strchr(role->params, 'p') ? "ptr" : "size");
 }
 
+/* The roles of the parameters are in the last brackets, as a C++ name may have its own before. */
+static bool take_param_list(ws_str *name, ws_str *list)
+{
+    const char *open = ws_str_ends(*name, ")") ? memrchr(name->data, '(', name->len) : NULL;
+    if (!open || open[1] == ')')
+        return false;
+    size_t len = (size_t)(open - name->data);
+    *list = (ws_str){open + 1, name->len - len - 2};
+    name->len = len;
+    return true;
+}
+
 static bool add_one(const ws_custom_target *target, ws_str item, ws_error *err)
 {
-    ws_str word = {0}, name = {0}, list;
-    ws_str_split(&item, '=', &word);
+    ws_str word = {0}, name = item, list;
+    ws_str_split(&name, '=', &word);
+    bool has_list = take_param_list(&name, &list);
     const struct role *role = roles;
     while (role < roles + WS_COUNT_OF(roles) && !ws_str_is(ws_str_trim(word), role->name))
         role++;
-    if (role == roles + WS_COUNT_OF(roles) || !ws_str_split(&item, '(', &name) || !name.len)
+    if (role == roles + WS_COUNT_OF(roles) || !name.len)
         return ws_fail(err, "write it as alloc=FUNCTION,free=FUNCTION; the other roles are calloc, "
                             "realloc and usable-size");
     char listed[WS_MAX_ENTRY_PARAMS + 1];
     const char *params = role->params;
-    if (ws_str_split(&item, ')', &list)) {
+    if (has_list) {
         if (!parse_params(list, listed, err))
             return false;
         params = listed;

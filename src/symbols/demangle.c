@@ -174,6 +174,14 @@ bool ws_demangle(ws_buf *out, ws_str name)
     return false;
 }
 
+/* Whether the bracket at `at` belongs to the name of operator(). */
+static bool is_call_operator(ws_str name, size_t at)
+{
+    ws_str before = {name.data, at};
+    return name.data[at + 1] == ')' &&
+           (ws_str_is(before, "operator") || ws_str_ends(before, "::operator"));
+}
+
 /* Where the parameter list starts: the last bracket that only qualifiers follow. */
 static size_t params_start(ws_str name)
 {
@@ -188,7 +196,7 @@ static size_t params_start(ws_str name)
     for (size_t depth = 0; at--;) {
         depth += name.data[at] == ')';
         if (name.data[at] == '(' && --depth == 0)
-            return at ? at : name.len;
+            return at && !is_call_operator(name, at) ? at : name.len;
     }
     return name.len;
 }

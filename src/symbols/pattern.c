@@ -19,11 +19,39 @@ static ws_match match_spelling(ws_str pattern, ws_str spelling)
     return ws_str_glob(pattern, spelling) ? WS_MATCH_GLOB : WS_MATCH_NONE;
 }
 
+static bool equal_without_spaces(ws_str a, ws_str b)
+{
+    for (size_t i = 0, j = 0;; i++, j++) {
+        while (i < a.len && a.data[i] == ' ')
+            i++;
+        while (j < b.len && b.data[j] == ' ')
+            j++;
+        if (i == a.len || j == b.len || a.data[i] != b.data[j])
+            return i == a.len && j == b.len;
+    }
+}
+
+/* wasm-ld keeps only the demangled name, and spaces it differently from our demangler. */
+static bool demangles_to(ws_str pattern, ws_str name)
+{
+    if (!ws_str_starts(pattern, "_Z") && !ws_str_starts(pattern, "_R"))
+        return false;
+    ws_buf readable = {0};
+    bool same = ws_demangle(&readable, pattern) &&
+                equal_without_spaces(ws_str_of(ws_buf_text(&readable)), name);
+    ws_buf_free(&readable);
+    return same;
+}
+
 ws_match ws_match_name(ws_str pattern, ws_str name)
 {
     ws_match match = closer(match_spelling(pattern, name),
                             match_spelling(pattern, ws_name_without_params(name)));
-    return match < WS_MATCH_STEM && ws_name_answers_to(name, pattern) ? WS_MATCH_STEM : match;
+    /* Several mangled names can read the same, so one that the module still has is closer. */
+    return match < WS_MATCH_STEM &&
+                   (ws_name_answers_to(name, pattern) || demangles_to(pattern, name))
+               ? WS_MATCH_STEM
+               : match;
 }
 
 static ws_match match_import(ws_str pattern, const ws_import *import)
@@ -76,12 +104,17 @@ void ws_matches_offer(ws_matches *matches, uint32_t id, ws_match match)
     WS_PUSH(&matches->ids, id);
 }
 
-ws_u32_vec ws_select_functions(ws_str pattern, const ws_module *module, ws_symbols *symbols)
+ws_matches ws_match_module(ws_str pattern, const ws_module *module, ws_symbols *symbols)
 {
     ws_matches matches = {0};
     for (uint32_t func = 0; func < module->funcs.len; func++)
         ws_matches_offer(&matches, func, ws_match_function(pattern, module, symbols, func));
-    return matches.ids;
+    return matches;
+}
+
+ws_u32_vec ws_select_functions(ws_str pattern, const ws_module *module, ws_symbols *symbols)
+{
+    return ws_match_module(pattern, module, symbols).ids;
 }
 
 bool ws_next_pattern(ws_str *rest, ws_str *pattern)

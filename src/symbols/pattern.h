@@ -32,8 +32,9 @@ typedef struct ws_matches {
 
 void ws_matches_offer(ws_matches *matches, uint32_t id, ws_match match);
 
-/* The indices, in order, of the functions and imports that a pattern selects. Release with WS_FREE.
- */
+/* The functions and imports that a pattern selects, by index and in order. */
+ws_matches ws_match_module(ws_str pattern, const ws_module *module, ws_symbols *symbols);
+/* Their indices alone. Release with WS_FREE. */
 ws_u32_vec ws_select_functions(ws_str pattern, const ws_module *module, ws_symbols *symbols);
 
 /* Like ws_str_split at commas, except those inside the brackets of a C++ name. */

@@ -96,6 +96,27 @@ static bool no_such_function(ws_profile *profile, const char *text, ws_error *er
     return false;
 }
 
+/* A profile has only the functions that ran, and a pattern must not select another one for that. */
+static void drop_looser_than_unrun(ws_profile *profile, ws_str pattern, ws_matches *matches)
+{
+    ws_map closest = {0};
+    size_t kept = 0;
+    WS_EACH (function, &matches->ids) {
+        const ws_loaded_module *loaded = ws_function_module(profile, *function);
+        bool first;
+        uint64_t *in_module = ws_map_at(&closest, loaded ? loaded->index : WS_NONE, &first);
+        if (first && loaded) {
+            ws_matches all = ws_match_module(pattern, loaded->module, loaded->symbols);
+            *in_module = all.closest;
+            WS_FREE(&all.ids);
+        }
+        if (*in_module <= matches->closest)
+            matches->ids.items[kept++] = *function;
+    }
+    matches->ids.len = kept;
+    ws_map_free(&closest);
+}
+
 bool ws_find_functions(ws_profile *profile, const char *text, ws_u32_vec *found, ws_error *err)
 {
     ws_str pattern = ws_str_of(text);
@@ -107,6 +128,8 @@ bool ws_find_functions(ws_profile *profile, const char *text, ws_u32_vec *found,
                                                     profile->functions.items[i].index)
                                 : ws_match_name(pattern, ws_str_of(ws_function_name(profile, i))));
     }
+    drop_looser_than_unrun(profile, pattern, &matches);
+    bool any = matches.ids.len > 0;
     ws_map primaries = {0};
     WS_EACH (function, &matches.ids)
         ws_map_at(&primaries, ws_primary(profile, *function), NULL);
@@ -114,7 +137,7 @@ bool ws_find_functions(ws_profile *profile, const char *text, ws_u32_vec *found,
         WS_PUSH(found, (uint32_t)primary->key);
     ws_map_free(&primaries);
     WS_FREE(&matches.ids);
-    return matches.closest != WS_MATCH_NONE || no_such_function(profile, text, err);
+    return any || no_such_function(profile, text, err);
 }
 
 static bool *stacks_in_focus(const ws_selection *selection)

@@ -12,6 +12,7 @@ typedef struct filter {
     bool failed, as_json;
     ws_map selected; /* by module and function; WS_NONE marks a module that has been searched */
     ws_map verdicts; /* by instance and function */
+    bool any_selected;
 } filter;
 
 static bool thread_matches(const filter *f, const ws_call *call)
@@ -32,6 +33,7 @@ static void select_functions(filter *f, const ws_loaded_module *loaded)
             ws_u32_vec found = ws_select_functions(pattern, loaded->module, loaded->symbols);
             WS_EACH (func, &found)
                 ws_map_at(&f->selected, ws_pair(loaded->index, *func), NULL);
+            f->any_selected |= found.len > 0;
             WS_FREE(&found);
         }
     }
@@ -120,6 +122,25 @@ static uint64_t print_log(filter *f, uint64_t skip, uint32_t margin, ws_out *out
     return count;
 }
 
+/* It suggests near names if the patterns select no function. */
+static void warn_of_no_call(const filter *f)
+{
+    ws_buf near = {0};
+    WS_EACH (entry, &f->selected.entries) {
+        const ws_loaded_module *loaded =
+            ws_modules_get(f->analysis->modules, (uint32_t)(entry->key >> 32));
+        WS_EACH (list, &f->patterns) {
+            for (ws_str rest = ws_str_of(*list), pattern;
+                 !f->any_selected && !near.len && ws_next_pattern(&rest, &pattern);)
+                ws_put_module_suggestions(&near, pattern, loaded->module, loaded->symbols);
+        }
+    }
+    ws_recording_warn(f->analysis->recording, "no recorded call %s%s",
+                      f->patterns.len || f->failed || f->threads.len ? "matches" : "was made",
+                      ws_buf_text(&near));
+    ws_buf_free(&near);
+}
+
 static ws_verdict answer(ws_analysis *analysis, char *const *operands, ws_out *out, ws_error *err)
 {
     const ws_read_options *options = analysis->options;
@@ -133,8 +154,7 @@ static ws_verdict answer(ws_analysis *analysis, char *const *operands, ws_out *o
         WS_PUSH(&f.patterns, *operands);
     uint64_t total = last == UINT64_MAX ? 0 : print_log(&f, UINT64_MAX, 0, out);
     if (!print_log(&f, total - WS_MIN(total, last), 0, out))
-        ws_recording_warn(analysis->recording, "no recorded call %s",
-                          f.patterns.len || f.failed || f.threads.len ? "matches" : "was made");
+        warn_of_no_call(&f);
     WS_FREE(&f.patterns);
     ws_map_free(&f.selected);
     ws_map_free(&f.verdicts);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/trace/lines.h"
+#include "symbols/pattern.h"
 
 /* A lone number has `size`, and a missing bound is left as it was. */
 static bool parse_range(const char *text, uint64_t size, uint64_t *begin, uint64_t *end)
@@ -84,21 +85,26 @@ uint64_t ws_last_steps_first(ws_last_steps *last, uint64_t otherwise)
 }
 
 /* For each function of the module, whether `text` names it. NULL if it names none. */
-static bool *find_functions(ws_analysis *analysis, ws_trace *trace, const char *text, ws_error *err)
+static bool *find_functions(ws_trace *trace, const char *text, ws_error *err)
 {
     const ws_loaded_module *loaded = ws_trace_module(trace);
-    ws_profile candidates = {.modules = analysis->modules};
-    for (uint32_t func = loaded->module->imported[WS_FUNC]; func < loaded->module->funcs.len;
-         func++)
-        ws_profile_wasm_function(&candidates, loaded->index, func);
-    ws_u32_vec found = {0};
+    const ws_module *module = loaded->module;
+    ws_u32_vec found = ws_select_functions(ws_str_of(text), module, loaded->symbols);
     bool *funcs = NULL;
-    if (ws_find_functions(&candidates, text, &found, err))
-        funcs = ws_alloc(loaded->module->funcs.len, sizeof *funcs);
-    for (size_t i = 0; funcs && i < found.len; i++)
-        funcs[candidates.functions.items[found.items[i]].index] = true;
+    if (!found.len) {
+        ws_buf near = {0};
+        ws_put_module_suggestions(&near, ws_str_of(text), module, loaded->symbols);
+        ws_fail(err, "no function matches `%s`, unless it was inlined%s", text, ws_buf_text(&near));
+        ws_buf_free(&near);
+    } else if (WS_LAST(&found) < module->imported[WS_FUNC]) {
+        ws_fail(err, "`%s` is an import, which has no steps", text);
+        ws_advise(err, "run `wasmscope calls` on this trace to see its calls");
+    } else {
+        funcs = ws_alloc(module->funcs.len, sizeof *funcs);
+        WS_EACH (func, &found)
+            funcs[*func] = *func >= module->imported[WS_FUNC];
+    }
     WS_FREE(&found);
-    ws_profile_free(&candidates);
     return funcs;
 }
 
@@ -172,7 +178,7 @@ ws_verdict ws_each_selected_row(ws_analysis *analysis, ws_trace *trace, ws_step_
     if (function && ws_split_file_line(function, &file, &line))
         only.sites = find_line(trace, file, line, err);
     else if (function)
-        only.funcs = find_functions(analysis, trace, function, err);
+        only.funcs = find_functions(trace, function, err);
     if (function && !only.funcs && !only.sites)
         return WS_VERDICT_ERROR;
     if (last != UINT64_MAX)
@@ -180,8 +186,11 @@ ws_verdict ws_each_selected_row(ws_analysis *analysis, ws_trace *trace, ws_step_
     if (!ws_trace_seek(trace, range.begin) && last == UINT64_MAX)
         ws_recording_warn(analysis->recording, "the trace has only %s steps",
                           ws_amount(ws_trace_position(trace), NULL).text);
-    for (const ws_row *row; (row = next_row(trace, only, range.end)) && visit(context, row);)
-        continue;
+    const ws_row *row = next_row(trace, only, range.end);
+    if (!row && function && last)
+        ws_recording_warn(analysis->recording, "`%s` ran in none of those steps", function);
+    while (row && visit(context, row))
+        row = next_row(trace, only, range.end);
     free(only.funcs);
     free(only.sites);
     return WS_VERDICT_OK;
