@@ -161,16 +161,9 @@ bool ws_module_is_selected(const ws_analysis *analysis, uint32_t module)
         return true;
     if (module >= analysis->recording->modules.len)
         return false;
-    const ws_recorded_module *recorded = &analysis->recording->modules.items[module];
-    ws_str glob = ws_str_of(analysis->options->module);
-    bool matches = ws_str_glob(glob, ws_str_of(recorded->name)) ||
-                   ws_str_glob(glob, ws_str_of(ws_modules_name(analysis->modules, module)));
-    for (const char *tail = recorded->path; tail && !matches;) {
-        matches = ws_str_glob(glob, ws_str_of(tail));
-        tail = strchr(tail, '/');
-        tail = tail ? tail + 1 : NULL;
-    }
-    return matches;
+    const char *glob = analysis->options->module;
+    return ws_recorded_module_matches(&analysis->recording->modules.items[module], glob) ||
+           ws_str_glob(ws_str_of(glob), ws_str_of(ws_modules_name(analysis->modules, module)));
 }
 
 const char *ws_analysis_hint(ws_analysis *analysis, uint32_t function)

@@ -1,5 +1,6 @@
 #include "base/buf.h"
 
+#include <iconv.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -129,6 +130,18 @@ void ws_buf_put_float(ws_buf *out, double value, bool single)
         ws_buf_put(out, at, *at != '.');
     for (; decimals < exponent; decimals++)
         ws_buf_put_u8(out, '0');
+}
+
+void ws_buf_put_utf16(ws_buf *out, ws_bytes units)
+{
+    char *from = (char *)units.data, *start = (char *)ws_buf_room(out, 2 * units.len), *to = start;
+    size_t room = 2 * units.len;
+    iconv_t converter = iconv_open("UTF-8//IGNORE", "UTF-16LE");
+    if ((intptr_t)converter == -1)
+        return;
+    iconv(converter, &from, &units.len, &to, &room);
+    iconv_close(converter);
+    out->len += (size_t)(to - start);
 }
 
 void ws_buf_put_char(ws_buf *buf, uint32_t code)

@@ -67,6 +67,8 @@ void ws_buf_vprintf(ws_buf *buf, const char *format, va_list args) WS_PRINTF(2, 
 /* Text that is safe on a terminal: control characters (newlines and direction overrides too) and
  * broken UTF-8 become \xNN or \u{NNNN}. */
 void ws_buf_put_printable(ws_buf *buf, ws_str text);
+/* Converts little-endian UTF-16. Half of a surrogate pair is left out. */
+void ws_buf_put_utf16(ws_buf *out, ws_bytes units);
 /* A code point in UTF-8. One that is no character gives bytes that are not valid UTF-8. */
 void ws_buf_put_char(ws_buf *buf, uint32_t code);
 /* The fewest digits that read back as the same double, or the same float, with no exponent. */

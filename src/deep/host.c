@@ -4,7 +4,6 @@
 #include "wasm/wasi.h"
 
 enum { MOST_ARGUMENTS = 1 << 16, MOST_LOWERINGS = 1 << 20 };
-enum { CALLS_AT_END = 8, CALLS_AT_HALF = 32, CALLS_NEAR_LIMIT = 4 };
 
 static void expose_values(ws_checker *c, const uint8_t *cells, ws_types types)
 {
@@ -170,8 +169,7 @@ static void watch_stack_pointer(ws_checker *c, const ws_call *call, bool returne
     WS_PUSH(&c->lowerings, (ws_lowering){from, call->func->index});
     c->lowered_in_a_row += returned;
     uint32_t size = c->main_stack.size, lost = c->lowerings.items[0].from - pointer;
-    if ((c->lowerings.len >= CALLS_AT_HALF && lost >= size / 2) ||
-        (c->lowerings.len >= CALLS_NEAR_LIMIT && lost >= size - size / 8))
+    if (ws_is_stack_leak((uint32_t)c->lowerings.len, lost, size))
         report_stack_leak(c);
 }
 
@@ -218,6 +216,6 @@ void ws_host_finished(ws_checker *c)
     size_t calls = 0;
     WS_EACH (each, &c->lowerings)
         calls += !each->excused;
-    if (calls >= CALLS_AT_END && !c->stack_leaked)
+    if (calls >= WS_LEAKING_AT_END && !c->stack_leaked)
         report_stack_leak(c);
 }

@@ -1,7 +1,5 @@
 /* The table of objects, and the shadows of the memory. A dead object stays for as long as some
  * shadow names it, so that a stale pointer is known however late it is used. */
-#include <sys/mman.h>
-
 #include "deep/checker.h"
 #include "os/memory.h"
 
@@ -98,7 +96,7 @@ static void *remap(void *old, size_t old_bytes, size_t bytes)
 {
     void *map = ws_extend_mapping(old, old_bytes, bytes);
     if (!map && old)
-        munmap(old, old_bytes);
+        ws_free_mapping(old, old_bytes);
     return map;
 }
 
@@ -137,9 +135,9 @@ bool ws_deep_fit_memory(ws_checker *c)
 void ws_objects_free(ws_checker *c)
 {
     if (c->words)
-        munmap(c->words, words_bytes(c->size));
+        ws_free_mapping(c->words, words_bytes(c->size));
     if (c->owners)
-        munmap(c->owners, owners_bytes(c->size));
+        ws_free_mapping(c->owners, owners_bytes(c->size));
     WS_FREE(&c->objects);
     WS_FREE(&c->bounds);
     WS_FREE(&c->unused);

@@ -1,23 +1,7 @@
 /* The checker's inner loop. Each op has a quick way, for values that are defined and accesses that
  * are within their object. One long function, so that its state stays in registers. */
 #include "deep/checker.h"
-#include "replay/scalar.h"
-
-typedef uint32_t u32;
-typedef uint64_t u64;
-typedef int32_t i32;
-typedef int64_t i64;
-typedef float f32;
-typedef double f64;
-
-#define as_u32(bits) ((u32)(bits))
-#define as_u64(bits) (bits)
-#define as_i32(bits) ((i32)(bits))
-#define as_i64(bits) ((i64)(bits))
-#define as_f32 ws_as_f32
-#define as_f64 ws_as_f64
-#define bits_of_f32 ws_f32_bits
-#define bits_of_f64 ws_f64_bits
+#include "replay/scalar_types.h"
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define COLD __attribute__((noinline)) static

@@ -1,6 +1,5 @@
 #include "engine/env_imports.h"
 
-#include <iconv.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -8,19 +7,6 @@
 #include "os/clock.h"
 
 enum { TRACE_VALUES = 5 };
-
-/* Half of a surrogate pair is left out. */
-static void put_utf16(ws_buf *out, ws_bytes units)
-{
-    char *from = (char *)units.data, *start = (char *)ws_buf_room(out, 2 * units.len), *to = start;
-    size_t room = 2 * units.len;
-    iconv_t converter = iconv_open("UTF-8//IGNORE", "UTF-16LE");
-    if ((intptr_t)converter == -1)
-        return;
-    iconv(converter, &from, &units.len, &to, &room);
-    iconv_close(converter);
-    out->len += (size_t)(to - start);
-}
 
 /* A string is UTF-16, behind its length in bytes. */
 static void put_string(ws_buf *out, wasmtime_caller_t *caller, wasmtime_val_raw_t pointer)
@@ -33,7 +19,7 @@ static void put_string(ws_buf *out, wasmtime_caller_t *caller, wasmtime_val_raw_
         data = ws_wasmtime_memory_data(ws_wt.wasmtime_caller_context(caller), &memory, &size);
     if (data && address >= sizeof length && address <= size) {
         memcpy(&length, data + address - sizeof length, sizeof length);
-        put_utf16(out, (ws_bytes){data + address, WS_MIN(length, size - address)});
+        ws_buf_put_utf16(out, (ws_bytes){data + address, WS_MIN(length, size - address)});
     } else {
         ws_buf_put_text(out, address ? "(unreadable)" : "null");
     }

@@ -3,6 +3,7 @@
 #ifndef WS_FORMAT_HEAP_H
 #define WS_FORMAT_HEAP_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { WS_HEAP_REGION_EVENTS, WS_HEAP_REGION_COUNTS };
@@ -155,6 +156,16 @@ typedef enum ws_finding_kind {
     WS_USE_AFTER_SCOPE,
     WS_FINDING_KINDS
 } ws_finding_kind;
+
+/* How many calls that each left the stack pointer lower are a WS_STACK_LEAK: at the end of the run,
+ * once they hold half the stack, and once they hold seven eighths of it. */
+enum { WS_LEAKING_AT_END = 8, WS_LEAKING_AT_HALF = 32, WS_LEAKING_NEAR_LIMIT = 4 };
+
+static inline bool ws_is_stack_leak(uint32_t calls, uint32_t lost, uint32_t stack_size)
+{
+    return (calls >= WS_LEAKING_AT_HALF && lost >= stack_size / 2) ||
+           (calls >= WS_LEAKING_NEAR_LIMIT && lost >= stack_size - stack_size / 8);
+}
 
 typedef enum ws_action { WS_READS, WS_WRITES, WS_FREES, WS_PUSHES } ws_action;
 

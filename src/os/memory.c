@@ -25,6 +25,11 @@ void *ws_extend_mapping(void *old, size_t from, size_t to)
     return map == MAP_FAILED ? NULL : map;
 }
 
+void ws_free_mapping(void *mapping, size_t len)
+{
+    munmap(mapping, len);
+}
+
 void ws_release_file_pages(const void *data, size_t len)
 {
     size_t into_page = (uintptr_t)data % (size_t)sysconf(_SC_PAGESIZE);

@@ -73,6 +73,16 @@ static bool witness_got(const ws_process *process, int number)
            read(process->witness_socket, &got, sizeof got) == sizeof got && got;
 }
 
+void ws_process_kill(const ws_process *process)
+{
+    kill((pid_t)process->id, SIGKILL);
+}
+
+bool ws_process_exists(uint32_t id)
+{
+    return kill((pid_t)id, 0) == 0 || errno == EPERM;
+}
+
 void ws_process_attach(ws_process *process, uint32_t id)
 {
     *process = (ws_process){.id = id, .gate = -1, .witness_socket = -1};

@@ -63,6 +63,11 @@ bool ws_process_wait(ws_process *process, uint64_t timeout);
  * again. */
 void ws_process_close(ws_process *process);
 
+/* Ends it at once. ws_process_close must still follow. */
+void ws_process_kill(const ws_process *process);
+
+bool ws_process_exists(uint32_t id);
+
 /* Runs a short command and appends its standard output. False if it could not be started. */
 bool ws_command_output(char *const *command, ws_buf *out);
 /* Starts a command in a session of its own, with no standard streams, and does not wait for it. */

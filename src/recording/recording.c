@@ -1,6 +1,7 @@
 #include "recording/recording.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/cursor.h"
 #include "recording/index.h"
@@ -151,4 +152,15 @@ bool ws_recording_attachment(ws_recording *recording, uint32_t module, ws_attach
     *name = (ws_str){(const char *)raw_name.data, raw_name.len};
     *contents = ws_cursor_bytes(&in, ws_cursor_left(&in));
     return !in.error;
+}
+
+bool ws_recorded_module_matches(const ws_recorded_module *module, const char *glob)
+{
+    bool matches = ws_str_glob(ws_str_of(glob), ws_str_of(module->name));
+    for (const char *tail = module->path; tail && !matches;) {
+        matches = ws_str_glob(ws_str_of(glob), ws_str_of(tail));
+        tail = strchr(tail, '/');
+        tail = tail ? tail + 1 : NULL;
+    }
+    return matches;
 }

@@ -20,6 +20,9 @@ typedef struct ws_recorded_module {
     uint32_t attachments[WS_ATTACHMENT_SYMBOLS + 1]; /* by ws_attachment_kind */
 } ws_recorded_module;
 
+/* Whether a glob of --module matches the name, the path, or the path from one of its slashes on. */
+bool ws_recorded_module_matches(const ws_recorded_module *module, const char *glob);
+
 typedef struct ws_recorded_thread {
     uint32_t process, thread;
     const char *name, *process_name; /* may be NULL */

@@ -1,7 +1,7 @@
 /* Instantiates a module in the decoder. */
 #include <string.h>
-#include <sys/mman.h>
 
+#include "os/memory.h"
 #include "replay/machine.h"
 
 static uint64_t first_size(ws_machine *m, bool imported, const ws_limits *limits)
@@ -66,9 +66,9 @@ static void release_storage(ws_machine *m)
 {
     for (size_t i = 0; i < m->module->memories.len; i++) {
         if (m->memories[i].bytes)
-            munmap(m->memories[i].bytes, m->memories[i].size);
+            ws_free_mapping(m->memories[i].bytes, m->memories[i].size);
         if (m->memories[i].words)
-            munmap(m->memories[i].words, m->memories[i].size / WS_WORD_BYTES);
+            ws_free_mapping(m->memories[i].words, m->memories[i].size / WS_WORD_BYTES);
         free(m->memories[i].blocks);
         m->memories[i] = (ws_image){0};
     }

@@ -1,25 +1,9 @@
 /* The decoder's inner loop: the instructions that stay in their frame and need nothing from the
  * log. It pauses for all else. One long function, so that its state stays in registers. */
 #include "replay/machine.h"
-#include "replay/scalar.h"
+#include "replay/scalar_types.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "memory images are read in place");
-
-typedef uint32_t u32;
-typedef uint64_t u64;
-typedef int32_t i32;
-typedef int64_t i64;
-typedef float f32;
-typedef double f64;
-
-#define as_u32(bits) ((u32)(bits))
-#define as_u64(bits) (bits)
-#define as_i32(bits) ((i32)(bits))
-#define as_i64(bits) ((i64)(bits))
-#define as_f32 ws_as_f32
-#define as_f64 ws_as_f64
-#define bits_of_f32 ws_f32_bits
-#define bits_of_f64 ws_f64_bits
 
 /* In opcodes.def, each kind of update has this many widths, and the kinds are in this order. */
 enum { ATOMIC_WIDTHS = 7 };

@@ -1,9 +1,7 @@
 #include "analysis/samples/namer.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,6 +9,7 @@
 #include "base/file.h"
 #include "os/clock.h"
 #include "os/inspect.h"
+#include "os/process.h"
 #include "symbols/elf.h"
 #include "symbols/jit.h"
 
@@ -114,7 +113,7 @@ static bool read_jit_file(ws_namer *namer, uint32_t index)
 {
     const ws_image *image = &namer->log->images.items[index];
     source *from = &namer->sources.items[index];
-    bool alive = kill((pid_t)image->process, 0) == 0 || errno == EPERM;
+    bool alive = ws_process_exists(image->process);
     uint64_t now = ws_now();
     if (from->fd < 0)
         from->has_file = (from->fd = open_jit_file(image)) >= 0;

@@ -4,7 +4,7 @@
  * is back above it, and only a heap of them is a finding. */
 #include "guest/heap/runtime.h"
 
-enum { MOST_RUNS = 1024, CALLS_AT_END = 8, CALLS_AT_HALF = 32, CALLS_NEAR_LIMIT = 4 };
+enum { MOST_RUNS = 1024 };
 
 /* Calls that followed each other, from one place. */
 typedef struct run {
@@ -81,7 +81,7 @@ COLD static void remember(thread *t, frame *top, uint32_t from, uint32_t pointer
     /* Glue often has a call or two outstanding, and their stacks are not worth taking. */
     uint32_t bare = stack_below(t, top);
     uint32_t stack = all->calls < 2 ? bare
-                     : all->calls <= CALLS_AT_HALF && all->calls >= CALLS_NEAR_LIMIT - 1
+                     : all->calls <= WS_LEAKING_AT_HALF && all->calls >= WS_LEAKING_NEAR_LIMIT - 1
                          ? stack_in_full(t, bare)
                          : stack_sampled(t, bare, from - pointer);
     run *last = all->count ? &all->runs[all->count - 1] : NULL;
@@ -94,8 +94,7 @@ COLD static void remember(thread *t, frame *top, uint32_t from, uint32_t pointer
     all->calls++;
     all->in_a_row += !threw;
     uint32_t size = t->room.top - t->room.low, lost = all->runs[0].from - pointer;
-    if (size && ((all->calls >= CALLS_AT_HALF && lost >= size / 2) ||
-                 (all->calls >= CALLS_NEAR_LIMIT && lost >= size - size / 8)))
+    if (size && ws_is_stack_leak(all->calls, lost, size))
         report_leak(t);
 }
 
@@ -136,6 +135,6 @@ void report_stack_leak_at_end(thread *t)
     uint32_t calls = all->calls;
     for (const run *r = all->runs; r < all->runs + all->count; r++)
         calls -= r->excused;
-    if (calls >= CALLS_AT_END)
+    if (calls >= WS_LEAKING_AT_END)
         report_leak(t);
 }

@@ -74,18 +74,6 @@ static void put_quoted(reader *r, const char *key, ws_buf *text, bool cut)
     ws_buf_free(text);
 }
 
-static void decode_utf16(ws_buf *out, ws_bytes bytes)
-{
-    for (size_t at = 0; at + 2 <= bytes.len; at += 2) {
-        uint16_t units[2] = {0};
-        memcpy(units, bytes.data + at, WS_MIN(sizeof units, bytes.len - at));
-        bool paired = units[0] >> 10 == 0x36 && units[1] >> 10 == 0x37;
-        ws_buf_put_char(out, paired ? 0x10000 + ((units[0] & 0x3ffU) << 10 | (units[1] & 0x3ff))
-                                    : units[0]);
-        at += paired ? 2 : 0;
-    }
-}
-
 static void put_bytes(reader *r, const char *key, uint64_t encoding)
 {
     uint64_t size = ws_cursor_uleb(&r->in);
@@ -98,7 +86,7 @@ static void put_bytes(reader *r, const char *key, uint64_t encoding)
     if (encoding == WS_UTF8)
         ws_buf_put(&text, kept.data, kept.len);
     if (encoding == WS_UTF16)
-        decode_utf16(&text, kept);
+        ws_buf_put_utf16(&text, kept);
     for (size_t i = 0; encoding == WS_COMPACT && i < kept.len; i++)
         ws_buf_put_char(&text, kept.data[i]);
     put_quoted(r, key, &text, kept.len < size || r->in.error);

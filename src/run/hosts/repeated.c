@@ -92,13 +92,8 @@ static bool open_trace(repetition *r, ws_error *err)
 static bool is_wanted(const repetition *r, const ws_recorded_module *module)
 {
     bool wanted = !r->run->options->modules.len;
-    WS_EACH (glob, &r->run->options->modules) {
-        ws_str path = ws_str_of(module->path ? module->path : module->name);
-        char *after_slash = ws_format("*/%s", *glob);
-        wanted |= ws_str_glob(ws_str_of(*glob), ws_str_of(module->name)) ||
-                  ws_str_glob(ws_str_of(*glob), path) || ws_str_glob(ws_str_of(after_slash), path);
-        free(after_slash);
-    }
+    WS_EACH (glob, &r->run->options->modules)
+        wanted |= ws_recorded_module_matches(module, *glob);
     return wanted;
 }
 

@@ -224,7 +224,7 @@ void ws_watch_close(ws_watch *watch)
     for (uint64_t start = ws_now(); !watch->exited && ws_now() - start < EXIT_NS;)
         ws_watch_step(watch, -1);
     if (!watch->exited)
-        kill((pid_t)watch->process.id, SIGKILL);
+        ws_process_kill(&watch->process);
     ws_agents_free(&watch->agents);
     ws_process_close(&watch->process);
     ws_requests_free(&watch->requests);
