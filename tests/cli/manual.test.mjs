@@ -145,9 +145,15 @@ test('every link leads to a file and a heading', () => {
 
 // ---- Runs ----
 
-/** Figures depend on the compiler and the clock, and so does the width of their columns. */
+/**
+ * Figures depend on the compiler and the clock, and so does the width of their columns. The lines of
+ * our own examples do not, so they become part of the file's name.
+ */
 const masked = (line) =>
   line
+    .replace(/\b(\w+\.c):(?=\d)/g, (place, file) =>
+      inCheckout(`examples/bugs/${file}`) ? `${file}_` : place,
+    )
     .replace(/<?\b(0x[\da-f]+|\d[\d,.]*|[\da-f]{2})\b( ([mun]?s|B|[KM]iB)\b)?/g, '0')
     .replace(/\s+/g, ' ')
     .trim();

@@ -189,17 +189,13 @@ export const scenes = {
     },
   },
   'docs/trace.md': {
-    files: ledger,
-    before: { 'wasmscope heap': 'printf Ann | wasmscope trace -o run.wscope ledger.wasm' },
-    statuses: { 'printf Bartholomew': 3 },
+    files: Object.fromEntries(bug('bank')),
+    before: { 'wasmscope heap': 'wasmscope trace -o run.wscope bank.wasm Ann' },
   },
   'docs/view.md': { files: sudoku },
   'docs/walkthroughs.md': {
-    files: {
-      ...ledger,
-      ...Object.fromEntries(['slow', 'table', 'config', 'names', 'server'].flatMap(bug)),
-    },
-    statuses: { 'wasmscope check': 99, 'printf Bartholomew': 3 },
+    files: Object.fromEntries(['slow', 'table', 'config', 'names', 'server', 'bank'].flatMap(bug)),
+    statuses: { 'wasmscope check': 99 },
     sampled: true,
   },
   'docs/wasm-gc.md': {

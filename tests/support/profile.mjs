@@ -16,7 +16,9 @@ export const native = (name, flags = ['-g', '-O2', '-fomit-frame-pointer'], link
 /** Options for `test` that skip it where `perf` itself may not sample. */
 export function needsPerf() {
   const { status } = run(tool('perf'), ['stat', '-e', 'cpu-clock:u', 'true']);
-  return { skip: status !== 0 && 'needs perf_event_open, which is forbidden here' };
+  const skip = status !== 0 && 'needs perf_event_open, which is forbidden here';
+  if (skip && process.env.WASMSCOPE_NO_SKIPS) throw new Error(`a test ${skip}`);
+  return { skip };
 }
 
 /**
