@@ -257,3 +257,39 @@ test('accesses that share a reading of the shadow see each free between them', (
     (func $fail (param i32) (call $release (local.get 0)) (throw $error))`;
   assertCounts(sandbox(t), moduleOf(cases, helpers), cases);
 });
+
+const kindsOf = (box) => box.report().findings.map(({ kind }) => kind);
+
+test('a shared test reports no access before its turn', (t) => {
+  const box = sandbox(t);
+  const load = (pointer, offset) => `(drop (i32.load offset=${offset} ${get(pointer)}))`;
+  const around = (between) =>
+    moduleOf([
+      {
+        func: `(param $p i32) (param $q i32) (call $free ${get('q')})
+          ${load('p', 0)} ${between} ${load('p', 16)}`,
+        args: `(call $block ${int(16)}) (call $block ${int(16)})`,
+      },
+    ]);
+  const check = (...args) => box.run(['check', '--leaks=none', '--invoke', 'run', ...args]).status;
+  assert.equal(check('--halt', around(load('q', 0))), 99);
+  assert.deepEqual(kindsOf(box), ['use-after-free']);
+  assert.equal(check('--halt', around(`(memory.fill ${get('q')} ${int(0)} ${int(4)})`)), 99);
+  assert.deepEqual(kindsOf(box), ['use-after-free']);
+  assert.equal(check(around(`(drop (i32.div_s ${int(1)} ${int(0)}))`)), 134);
+  assert.deepEqual(kindsOf(box), []);
+});
+
+test('a shared test sees a store to a constant that is not its first store', (t) => {
+  const module = compileText(
+    'edge.c',
+    `const char text[64] = "constant";
+     char data[8] = "data";
+     volatile char *volatile last = (char *)text + 63, *volatile after = data;
+     int main(void) { volatile char *p = last + 20; p[0] = p[0]; p[-40] = 1; return !after; }`,
+    { flags: ['-g', '-O2'] },
+  );
+  const box = sandbox(t);
+  assert.equal(box.run(['check', module]).status, 99);
+  assert.deepEqual(kindsOf(box), ['write-to-constant']);
+});

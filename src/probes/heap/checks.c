@@ -118,14 +118,15 @@ static void emit_mask(const ws_heap_func *f, const reading *r, const ws_group *g
 }
 
 /* Constants may be read, so they are not poisoned. This adds to a condition whether the address in
- * a local, plus `by`, is that of a constant. */
-static void emit_or_constant(const ws_heap_job *pass, ws_emitter *e, uint32_t local, uint32_t by)
+ * a local, plus anything from `by` to `by` + `span`, is that of a constant. */
+static void emit_or_constant(const ws_heap_job *pass, ws_emitter *e, uint32_t local, uint32_t by,
+                             uint32_t span)
 {
     const ws_heap_config *config = &pass->config;
     ws_emit_get(e, local);
     ws_emit_narrow(pass, e);
-    ws_emit_op_i32(e, WS_OP_I32_ADD, by - config->constants_start);
-    ws_emit_op_i32(e, WS_OP_I32_LT_U, config->constants_end - config->constants_start);
+    ws_emit_op_i32(e, WS_OP_I32_ADD, by + span - config->constants_start);
+    ws_emit_op_i32(e, WS_OP_I32_LT_U, config->constants_end - config->constants_start + span);
     ws_emit(e, WS_OP_I32_OR);
 }
 
@@ -138,17 +139,20 @@ static bool is_bulk_data(const ws_heap_func *f, const ws_insn *insn)
     return type == WS_F32 || type == WS_F64 || type == WS_V128;
 }
 
-/* Opens the code that runs if the condition holds, or if the group's first store is to a constant.
- */
+/* Opens the code that runs if the condition holds, or if the group may store to a constant. */
 static void emit_if_suspect(const ws_heap_func *f, const ws_group *g, uint32_t base)
 {
     const ws_check *checks = f->worker->checks.items;
     if (g->writes && f->pass->config.constants_end) {
-        uint32_t store = g->position;
-        while (!(checks[store].flags & WS_SITE_WRITES))
-            store = checks[store].next;
-        emit_or_constant(f->pass, f->e, base,
-                         (uint32_t)(g->first - g->base) + (uint32_t)checks[store].distance);
+        int32_t low = INT32_MAX, high = INT32_MIN;
+        for (uint32_t at = g->position; at; at = checks[at].next) {
+            if (!(checks[at].flags & WS_SITE_WRITES))
+                continue;
+            low = WS_MIN(low, checks[at].distance);
+            high = WS_MAX(high, checks[at].distance);
+        }
+        emit_or_constant(f->pass, f->e, base, (uint32_t)(g->first - g->base) + (uint32_t)low,
+                         (uint32_t)(high - low));
     }
     ws_emit_unlikely(f->e);
 }
@@ -405,7 +409,7 @@ static void emit_short_range(const ws_heap_job *pass, ws_emitter *e)
         ws_emit(e, WS_OP_I64_EQZ);
         ws_emit(e, WS_OP_I32_EQZ);
         ws_emit_i32(e, 0);
-        emit_or_constant(pass, e, 0, 0);
+        emit_or_constant(pass, e, 0, 0, 0);
         ws_emit(e, WS_OP_I32_AND);
         ws_emit(e, WS_OP_I32_OR);
     }

@@ -29,7 +29,7 @@ typedef struct ws_check {
     uint32_t index;   /* in `groups` or in `loops` */
 } ws_check;
 
-/* Accesses to one base with nothing in between that can branch or free. A group may read more of
+/* Consecutive checked accesses to one base, with no branch, free or trap between them. A group may read more of
  * the shadow than it needs and keep it in a local, as a window for later groups with that base. */
 typedef struct ws_group {
     uint32_t position, id;

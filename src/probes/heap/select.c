@@ -3,13 +3,8 @@
 #include "recognize/assemblyscript.h"
 #include "recognize/libc.h"
 
-enum { MAX_MEMBERS = 8, MAX_GROUPS = 8, MAX_FACTS = 16 };
+enum { MAX_MEMBERS = 8, MAX_FACTS = 16 };
 enum { FRAME_MOST = 1 << 24, LAST_CHUNK_FIELD = 28 };
-
-/* A group that more accesses may join. */
-typedef struct open_group {
-    uint32_t index, last, members;
-} open_group;
 
 /* An access that has been checked on every path here, in a block that is still open, with no call
  * since. */
@@ -24,9 +19,9 @@ typedef struct selector {
     const ws_recognition *found;
     uint32_t family_flags; /* of both families */
     ws_operands *v;
-    open_group groups[MAX_GROUPS];
+    uint32_t members, last_member; /* of the latest group, while more may join it; or else 0 */
     fact facts[MAX_FACTS];
-    uint32_t group_count, fact_count;
+    uint32_t fact_count;
     uint32_t changed;     /* as a group's */
     uint32_t next_change; /* no instruction from the last loop's start to here changes the shadow */
     bool shifts_words;
@@ -84,26 +79,27 @@ static bool is_covered(const selector *s, const fact *wanted)
     return false;
 }
 
+/* A group's faults are reported before its first access. So nothing that may be a finding or a trap
+ * can come between its members, and only the latest group can be joined. */
 static bool join_group(selector *s, const fact *access, ws_check *check)
 {
-    for (open_group *o = s->groups; o < s->groups + WS_MIN(s->group_count, MAX_GROUPS); o++) {
-        ws_group *g = &s->f->worker->groups.items[o->index];
-        int64_t distance = (int64_t)(access->at - g->first);
-        if (g->id != access->id || o->members == MAX_MEMBERS || distance < -WS_MAX_SPAN ||
-            distance > WS_MAX_SPAN)
-            continue;
-        int64_t low = WS_MIN(g->low, distance), high = WS_MAX(g->high, distance + access->bytes);
-        if (high - low > WS_MAX_SPAN)
-            continue;
-        s->f->worker->checks.items[o->last].next = s->v->position;
-        *o = (open_group){o->index, s->v->position, o->members + 1};
-        g->low = (int32_t)low;
-        g->high = (int32_t)high;
-        g->writes |= access->writes;
-        check->distance = (int32_t)distance;
-        return true;
-    }
-    return false;
+    if (!s->members || s->members == MAX_MEMBERS)
+        return false;
+    ws_group *g = &WS_LAST(&s->f->worker->groups);
+    int64_t distance = (int64_t)(access->at - g->first);
+    if (g->id != access->id || distance < -WS_MAX_SPAN || distance > WS_MAX_SPAN)
+        return false;
+    int64_t low = WS_MIN(g->low, distance), high = WS_MAX(g->high, distance + access->bytes);
+    if (high - low > WS_MAX_SPAN)
+        return false;
+    s->f->worker->checks.items[s->last_member].next = s->v->position;
+    s->last_member = s->v->position;
+    s->members++;
+    g->low = (int32_t)low;
+    g->high = (int32_t)high;
+    g->writes |= access->writes;
+    check->distance = (int32_t)distance;
+    return true;
 }
 
 static void select_access(selector *s, const ws_insn *insn, ws_check *check)
@@ -133,7 +129,8 @@ static void select_access(selector *s, const ws_insn *insn, ws_check *check)
                                               .writes = access.writes,
                                               .region = s->v->region,
                                               .changed = s->changed});
-    s->groups[s->group_count++ % MAX_GROUPS] = (open_group){check->index, s->v->position, 1};
+    s->last_member = s->v->position;
+    s->members = 1;
 }
 
 /* Other threads may change it at any time, which a function can notice by waiting in a loop. */
@@ -199,9 +196,11 @@ static void pass_over(selector *s, const ws_insn *insn)
     const ws_op_info *info = ws_insn_info(insn);
     bool may_free = info->flags & WS_FLAG_CALLS || info->feature == WS_FEATURE_THREADS;
     if (may_free || insn->op == WS_OP_LOOP || inlined_here(s).step)
-        s->fact_count = s->group_count = 0;
-    if (info->flags & (WS_FLAG_FREE | WS_FLAG_OPENS | WS_FLAG_BRANCHES | WS_FLAG_STOPS))
-        s->group_count = 0;
+        s->fact_count = s->members = 0;
+    if (info->flags & (WS_FLAG_FREE | WS_FLAG_OPENS | WS_FLAG_BRANCHES | WS_FLAG_STOPS) ||
+        (info->flags & WS_FLAG_TRAPS && !info->access) ||
+        s->f->worker->checks.items[s->v->position].kind == WS_CHECK_STACK)
+        s->members = 0;
     for (uint32_t i = 0; insn->op == WS_OP_END && i < WS_MIN(s->fact_count, MAX_FACTS); i++)
         if (s->facts[i].position > insn->target)
             s->facts[i].bytes = 0;
