@@ -1,5 +1,8 @@
 #include "engine/compile.h"
 
+#include <unistd.h>
+
+#include "base/cache.h"
 #include "engine/image.h"
 #include "os/cache.h"
 #include "wasm/body.h"
@@ -90,6 +93,14 @@ static ws_cache_key key_of(const compilation *c, ws_bytes bytes)
 bool ws_compile_is_kept(ws_bytes bytes)
 {
     return bytes.len >= SMALLEST_CACHED;
+}
+
+bool ws_compile_can_keep(void)
+{
+    char *dir = ws_cache_dir(SHELF, &(ws_error){0});
+    bool writable = dir && access(dir, W_OK | X_OK) == 0;
+    free(dir);
+    return writable;
 }
 
 static bool compile(compilation *c, ws_bytes bytes, ws_error *err)

@@ -21,6 +21,8 @@ wasmtime_component_t *ws_compile_component(wasm_engine_t *engine, ws_bytes bytes
 
 /* Whether a module of these bytes is worth a place in the cache. */
 bool ws_compile_is_kept(ws_bytes bytes);
+/* Whether the cache can take any code. */
+bool ws_compile_can_keep(void);
 /* See image.h. */
 ws_bytes ws_compiled_image(const wasmtime_module_t *module);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 bool ws_reserve(ws_reservation *range, size_t capacity, size_t guard)
 {
@@ -29,4 +30,10 @@ bool ws_reservation_grow(ws_reservation *range, size_t size)
 void ws_reservation_free(ws_reservation *range)
 {
     munmap(range->data - range->guard, range->capacity + 2 * range->guard);
+}
+
+bool ws_address_space_is_limited(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
 }

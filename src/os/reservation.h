@@ -20,4 +20,7 @@ bool ws_reserve(ws_reservation *range, size_t capacity, size_t guard);
 bool ws_reservation_grow(ws_reservation *range, size_t size);
 void ws_reservation_free(ws_reservation *range);
 
+/* Whether the process has a limit such as that of `ulimit -v`. */
+bool ws_address_space_is_limited(void);
+
 #endif

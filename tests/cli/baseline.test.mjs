@@ -1,11 +1,11 @@
 // A large module starts on baseline code. WASMSCOPE_BASELINE=0 makes every module count as large.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compile, duktape, isRunning, needs, sandbox, stb, wat } from '../support/index.mjs';
+import { compile, duktape, isRunning, needs, sandbox, stb, wasmscopeBin, wat } from '../support/index.mjs';
 
 const quick = { env: { WASMSCOPE_BASELINE: '0' } };
 const never = { env: { WASMSCOPE_BASELINE: 'never' } };
@@ -226,4 +226,17 @@ test('what the baseline compiler refuses is optimised at once', (t) => {
   const wrong = box.run(['count', '--invoke', 'f', module], { env: { WASMSCOPE_BASELINE: 'x' } });
   assert.equal(wrong.status, 2);
   assert.match(wrong.stderr, /WASMSCOPE_BASELINE takes a size/);
+});
+
+test('a limit on address space that one instance fits is enough', needs('clang'), (t) => {
+  const command = `ulimit -v ${10 << 20}; exec "$0" count --quiet "$1" 16`;
+  const { status, stderr } = sandbox(t).exec('bash', ['-c', command, wasmscopeBin, stb()], quick);
+  assert.deepEqual([status, stderr], [0, '']);
+});
+
+test('no optimiser is left where the cache cannot keep its code', needs('clang'), (t) => {
+  const box = sandbox(t);
+  mkdirSync(join(box.cache, 'wasmscope'), { recursive: true, mode: 0o700 });
+  writeFileSync(join(box.cache, 'wasmscope/compiled'), '');
+  assert.equal(box.ok(['count', '--quiet', stb(), '16'], quick).stderr, '');
 });

@@ -12,6 +12,7 @@
 #include "engine/relay.h"
 #include "os/clock.h"
 #include "os/parallel.h"
+#include "os/reservation.h"
 #include "os/signals.h"
 
 enum {
@@ -98,7 +99,9 @@ bool ws_baseline_suits(const ws_engine_options *options, bool *suits, ws_error *
             err, "WASMSCOPE_BASELINE takes a size, such as 4M, or `never`; not '%s'", setting);
     WS_EACH (func, &module->funcs)
         code += func->body.size;
-    *suits = code >= least && options->modules->layout && can_be_led(module);
+    /* Two instances reserve twice the address space. */
+    *suits = code >= least && options->modules->layout && can_be_led(module) &&
+             !ws_address_space_is_limited();
     return true;
 }
 

@@ -8,7 +8,8 @@
 char *ws_optimiser_lock(void)
 {
     char *dir = ws_cache_dir("locks", &(ws_error){0});
-    char *path = dir && access(dir, W_OK) == 0 ? ws_format("%s/optimiser", dir) : NULL;
+    bool usable = dir && access(dir, W_OK) == 0 && ws_compile_can_keep();
+    char *path = usable ? ws_format("%s/optimiser", dir) : NULL;
     free(dir);
     return path;
 }
