@@ -18,6 +18,7 @@ const { wrapConstructor, wrapFunction } = require('./patch.cjs');
  * @property {(how: number) => void} [crossed] Its export "wasmscope.crossed".
  * @property {() => number | undefined} [called] Tells the tool who is calling, unless it is nobody new.
  * @property {(token: number) => void} [returned] Takes what `called` gave.
+ * @property {() => void} [wake] Says that the instance is in use.
  * @property {WebAssembly.Memory} [memory] Its probe memory.
  *
  * @typedef {object} CallStack That of an instance, or of several that are dynamically linked.
@@ -205,6 +206,7 @@ class Guards {
       ? (/** @type {any[]} */ ...args) => this.#each(inner(...args.map(this.inward)), outward)
       : inner;
     const guard = (/** @type {any[]} */ ...args) => {
+      owner.wake?.();
       const word = owner.stack && enter(owner, owner.stack);
       const limit = Error.stackTraceLimit;
       const { crossings, crossed, called } = owner;

@@ -112,7 +112,7 @@ class Host {
     this.platform = platform;
     this.callers = new Callers(platform.put, platform.locate);
     this.guards = new Guards((error) => this.onError?.(error), this.callers);
-    this.lifetimes = new Lifetimes(platform, (state) => this.#collected(state));
+    this.lifetimes = new Lifetimes(platform, (state) => this.#collected(state), (state) => !state.finished && this.#serve(state, 'idle'));
   }
 
   /**
@@ -234,6 +234,7 @@ class Host {
     );
     if (state.layout.guarded) owner.stack = stack;
     if (enter && leave) owner.crossings = { enter, leave, result };
+    if (service(instance, 'idle')) owner.wake = () => state.wakes && this.lifetimes.wake(state);
     owner.crossed = crossed;
     if (leave || crossed) owner.memory = state.memory;
     if (!called) return;
@@ -275,12 +276,24 @@ class Host {
     for (const state of this.lifetimes.live) {
       if (state.finished) continue;
       state.finished = true;
-      try {
-        service(state.instance?.deref(), 'finish')?.(ENDING[ending]);
-      } catch (error) {
-        this.warn(`${state.layout.tool} could not finish its work on an instance: ${error}`);
-      }
+      this.#serve(state, 'finish', ENDING[ending]);
     }
+  }
+
+  /**
+   * Calls an export with which a tool ends its work, and says whether there is one.
+   * @param {State} state
+   * @param {string} name
+   * @param {number[]} args
+   */
+  #serve(state, name, ...args) {
+    const work = service(state.instance?.deref(), name);
+    try {
+      work?.(...args);
+    } catch (error) {
+      this.warn(`${state.layout.tool} could not finish its work on an instance: ${error}`);
+    }
+    return Boolean(work);
   }
 
   /** Makes every instance's final save. */

@@ -23,11 +23,15 @@
  * @property {BigInt64Array} [counters] Where `put` stores, during a dump.
  * @property {WeakRef<WebAssembly.Instance>} [instance]
  * @property {boolean} [finished]
+ * @property {number} [idlings] How often its instance has stopped being kept.
+ * @property {boolean} [wakes] Whether a call makes its instance one of those kept again.
  */
 
 /** Some state can only be had from a living instance, so the newest few are kept from dying. */
 const KEPT_FOR_FINISH = 4;
 const KEPT_FOR_DUMP = 32;
+/** The work on an idle instance takes time, so one that is used again and again is kept no more. */
+const MOST_IDLINGS = 8;
 const SWEEP_STEP = 128;
 
 class Lifetimes {
@@ -40,9 +44,12 @@ class Lifetimes {
   /**
    * @param {Platform} platform
    * @param {(state: State) => void} collected Called once for a state whose instance is gone.
+   * @param {(state: State) => boolean} idle Called before an instance stops being kept. It says
+   *   whether the tool did work that a later call of the instance would outdate.
    */
-  constructor(platform, collected) {
+  constructor(platform, collected, idle) {
     this.platform = platform;
+    this.idle = idle;
     this.collected = collected;
   }
 
@@ -60,6 +67,13 @@ class Lifetimes {
     this.platform.collectGarbage?.();
     this.sweep();
     this.#nextSweep = this.live.size + Math.max(SWEEP_STEP, this.live.size);
+  }
+
+  /** @param {State} state Whose instance is being called, after it stopped being kept. */
+  wake(state) {
+    state.wakes = false;
+    const instance = state.instance?.deref();
+    if (instance && this.live.has(state)) this.#keep(state, instance);
   }
 
   sweep() {
@@ -84,6 +98,8 @@ class Lifetimes {
     if (this.#kept.size <= (state.memory ? KEPT_FOR_FINISH : KEPT_FOR_DUMP)) return;
     const [oldest] = this.#kept.keys();
     if (!oldest.memory) oldest.saver?.save();
+    oldest.idlings = (oldest.idlings ?? 0) + 1;
+    oldest.wakes = this.idle(oldest) && oldest.idlings < MOST_IDLINGS;
     this.#kept.delete(oldest);
   }
 }

@@ -44,6 +44,8 @@ typedef enum ws_heap_event_kind {
     WS_EVENT_CUT,     /* from here on, most events are only in the ledger */
     WS_EVENT_LEVEL,   /* the bytes that are live; the most that were since the last such event */
     WS_EVENT_RESUMED, /* the ledger could not go on, so the log has every event again */
+    /* 1: a search for leaks follows, though the instance may run again. 0: it has run since. */
+    WS_EVENT_INTERIM,
 } ws_heap_event_kind;
 
 /* In place of a call's offset, a WS_EVENT_STACK may have this bit and a number from the host's

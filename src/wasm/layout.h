@@ -20,6 +20,8 @@
  *   wasmscope.start   to call straight after instantiation, in place of a start function
  *   wasmscope.dump    calls `put` for each counter that is not 0; for modules with no probe memory
  *   wasmscope.finish  (i32 ws_ending) to call once, on the guest's thread, before the last save
+ *   wasmscope.idle    to call before the host lets the instance be collected, which rules out
+ *                     `finish`. It does what it can of that, and the instance may run on
  *   wasmscope.enter   to call before each call from JavaScript
  *   wasmscope.result  (i32) to call with each word of that call's results
  *   wasmscope.leave   (i32 WS_LEAVE_ bits) to call after that

@@ -409,6 +409,13 @@ static void on_wrong_guess(ws_replay *r, ws_replayed_heap *heap)
     r->out->allocations--;
 }
 
+static void on_interim(ws_replayed_heap *heap, bool begins)
+{
+    heap->interim = begins ? WS_INTERIM_STANDS : WS_INTERIM_WITHDRAWN;
+    heap->interim_verdicts.len = 0;
+    heap->scanned = false;
+}
+
 static bool is_allocator_call(uint32_t kind)
 {
     return kind == WS_EVENT_ALLOC || kind == WS_EVENT_FREE || kind == WS_EVENT_RESIZE_FROM ||
@@ -422,6 +429,9 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
     if (heap->distrusted && is_allocator_call(event->head & 0xff))
         return;
     heap->called |= is_allocator_call(event->head & 0xff) && event->address;
+    /* Another module can call this one without the host. */
+    if (heap->interim == WS_INTERIM_STANDS && is_allocator_call(event->head & 0xff))
+        on_interim(heap, false);
     switch (event->head & 0xff) {
     case WS_EVENT_START:
         on_start(r, heap);
@@ -470,7 +480,9 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
         break;
     case WS_EVENT_LOST:
     case WS_EVENT_HELD:
-        if (heap->cut)
+        if (heap->interim == WS_INTERIM_STANDS)
+            WS_PUSH(&heap->interim_verdicts, *event);
+        else if (heap->cut)
             WS_PUSH(&heap->cut->verdicts, *event);
         else
             ws_replay_verdict(r, heap, event);
@@ -479,6 +491,9 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
     case WS_EVENT_LEVEL:
     case WS_EVENT_RESUMED:
         on_cut(r, heap, log);
+        break;
+    case WS_EVENT_INTERIM:
+        on_interim(heap, event->address != 0);
         break;
     case WS_EVENT_SCANNED:
         heap->library = event->address != 0;

@@ -106,6 +106,7 @@ typedef struct ws_heap {
     bool whole;           /* in every heap, and all of it */
     bool some_unwatched;  /* some heap has no known allocator */
     bool deep;            /* it is of `check --deep` */
+    bool some_unsearched; /* for leaks */
     bool some_unexamined; /* and has a trace that was not checked */
     bool frees_seen;      /* if not, "live" means "allocated" */
     bool red_zones;       /* every block of every watched heap had one, under `check` */

@@ -123,6 +123,8 @@ static const char *unsearched(ws_profile *profile, const ws_replayed_heap *heap)
                    : NULL;
     if (heap->deep && heap->notes & (1u << WS_NOTE_REWOUND | 1u << WS_NOTE_CORRUPTED))
         return "has blocks that were no longer followed";
+    if (heap->interim != WS_NO_INTERIM)
+        return "has an instance that ran after its last search, and then was collected or stopped";
     if (!(heap->plan.flags & WS_PLAN_PROGRAM))
         return "is a library, whose blocks its host may hold; --leaks=live makes a finding of each "
                "that is live at the end";
@@ -162,6 +164,8 @@ void ws_find_leaks(ws_replay *r)
         }
         const char *reason = unsearched(&r->analysis->profile, heap);
         if (reason) {
+            r->out->some_unsearched = true;
+            r->out->whole &= heap->interim == WS_NO_INTERIM;
             ws_recording_warn(r->analysis->recording, "leaks were not sought: %s %s",
                               ws_modules_name(r->analysis->modules, heap->module), reason);
             continue;

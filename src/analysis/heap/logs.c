@@ -50,6 +50,7 @@ static void close_heap(ws_replayed_heap *heap)
         close_log(log);
     WS_FREE(&heap->logs);
     WS_FREE(&heap->turns);
+    WS_FREE(&heap->interim_verdicts);
     ws_map_free(&heap->by_site);
     if (heap->deep)
         WS_FREE(&heap->deep->findings);
@@ -185,8 +186,13 @@ static void run_heap(ws_replay *r, ws_replayed_heap *heap)
             close_log(log);
     }
     pass_marks(r, heap, time);
-    if (!heap->turns.len && heap->cut)
+    if (heap->turns.len)
+        return;
+    if (heap->cut)
         ws_ledger_close(r, heap);
+    WS_EACH (event, &heap->interim_verdicts)
+        ws_replay_verdict(r, heap, event);
+    WS_FREE(&heap->interim_verdicts);
 }
 
 void ws_replay_run(ws_replay *r)

@@ -54,6 +54,8 @@ typedef struct ws_replayed_heap {
     bool between;          /* the two marks */
     bool distrusted, scanned;
     bool library; /* it was scanned as one */
+    enum { WS_NO_INTERIM, WS_INTERIM_STANDS, WS_INTERIM_WITHDRAWN } interim; /* search for leaks */
+    WS_VEC(ws_heap_event) interim_verdicts;
     uint64_t held_blocks;
     bool called, grew; /* its allocator; its memory */
     bool leaks_checked, cannot_leak;

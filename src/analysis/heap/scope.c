@@ -175,7 +175,8 @@ static void list_faults(const ws_replay *r, const ws_replayed_heap *heap)
     if (heap->plan.flags & WS_PLAN_INLINED)
         list_heap(r, &out->unchecked, heap, ", in word accesses next to inlined allocator code");
     if (!heap->leaks_checked && !heap->cannot_leak)
-        list_heap(r, &out->unchecked, heap, ", for leaks");
+        list_heap(r, &out->unchecked, heap,
+                  heap->interim == WS_NO_INTERIM ? ", for leaks" : ", for leaks in some instances");
     else if (heap->held_blocks)
         list_heap(r, &out->unchecked, heap, ", for leaks of the blocks that JavaScript may hold");
 }

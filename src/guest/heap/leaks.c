@@ -5,15 +5,17 @@
 enum { MAX_ROOTS = 1024, MOST_ARGUMENTS = 1 << 16, PAGE = 1 << 16 };
 
 static uint32_t roots[MAX_ROOTS], root_count;
+static uint32_t global_roots[MAX_ROOTS], global_root_count; /* for the next search alone */
 static const uint32_t *first_data; /* the static data before any allocation */
 static uint32_t first_data_at, first_data_bytes;
-static bool is_library, searched;
+static bool is_library, searched, interim_stands;
 static span *spans; /* the live blocks, by address */
 static uint32_t span_count, *pending, pending_count;
 static uint32_t lowest, width; /* of the pointers that may reach one */
 
 WS_GUEST_EXPORT void heap_root(uint32_t pointer);
-WS_GUEST_EXPORT void heap_private(uint32_t address);
+WS_GUEST_EXPORT void heap_global_root(uint32_t pointer);
+WS_GUEST_EXPORT void heap_private(uint32_t address, uint32_t hidden);
 WS_GUEST_EXPORT void heap_main(thread *t, uint32_t offset, uint32_t size, uint32_t argc,
                                uint32_t argv, uint32_t alone);
 
@@ -24,10 +26,16 @@ void heap_root(uint32_t pointer)
         roots[root_count++ % MAX_ROOTS] = pointer;
 }
 
-/* A variable of the allocator. The scan skips poisoned words. */
-void heap_private(uint32_t address)
+void heap_global_root(uint32_t pointer)
 {
-    shadow_set(address, 4, true);
+    if (pointer >= 1024)
+        global_roots[global_root_count++ % MAX_ROOTS] = pointer;
+}
+
+/* A variable of the allocator. The scan skips poisoned words. */
+void heap_private(uint32_t address, uint32_t hidden)
+{
+    shadow_set(address, 4, hidden);
 }
 
 /* Tables and texts are full of numbers that lie within some large block. */
@@ -234,17 +242,15 @@ static void follow_held(void)
     follow(NULL);
 }
 
-void find_leaks(thread *t, frame *top)
+static void search(thread *t, frame *top, bool library)
 {
-    bool library = is_library || !t->config.mains[0][1], js = t->config.mode & WS_MODE_JS;
-    if (searched || (library && !js) || !list_spans(t, library))
-        return;
-    searched = true;
+    bool js = t->config.mode & WS_MODE_JS;
     uint64_t end = guest_size() >> 32 ? UINT32_MAX : guest_size();
     if (t->config.heap_base && t->config.heap_base < end)
         end = t->config.heap_base;
     if (span_count)
-        mark_reached(t, spans, span_count, pending, NULL, 0, end);
+        mark_reached(t, spans, span_count, pending, global_roots,
+ global_root_count < MAX_ROOTS ? global_root_count : MAX_ROOTS, end);
     follow_held();
     for (span *s = spans; s < spans + span_count; s++) {
         if (s->mark != UNREACHED)
@@ -259,4 +265,32 @@ void find_leaks(thread *t, frame *top)
         else if (s->outside && js)
             log_event(t, WS_EVENT_HELD, 0, s->address, 0);
     log_event(t, WS_EVENT_SCANNED, library ? 0 : stack_below(t, top), library, 0);
+}
+
+HOT void withdraw_interim_search(thread *t)
+{
+    if (interim_stands)
+        log_event(t, WS_EVENT_INTERIM, 0, 0, 0);
+    interim_stands = false;
+}
+
+void find_leaks(thread *t, frame *top, bool interim)
+{
+    bool library = is_library || !t->config.mains[0][1];
+    if (searched || (library && !(t->config.mode & WS_MODE_JS)))
+        return;
+    withdraw_interim_search(t);
+    if (interim)
+        log_event(t, WS_EVENT_INTERIM, 0, 1, 0);
+    interim_stands = interim;
+    /* The locals of a call that will go on may hold any block. */
+    if (!(interim && t->calls_under_way) && list_spans(t, library)) {
+        searched = !interim;
+        search(t, top, library);
+    }
+}
+
+void forget_global_roots(void)
+{
+    global_root_count = 0;
 }

@@ -10,6 +10,7 @@ WS_GUEST_EXPORT void heap_mark(thread *t, uint32_t number);
 WS_GUEST_EXPORT void heap_crossed(thread *t, uint32_t how);
 WS_GUEST_EXPORT void heap_enter(thread *t);
 WS_GUEST_EXPORT void heap_leave(thread *t, frame *top, uint32_t how);
+WS_GUEST_EXPORT void heap_idle(thread *t, frame *top);
 WS_GUEST_EXPORT void heap_finish(thread *t, frame *top, uint32_t trapped);
 
 /* `statics_end` is 0 unless the module is position-independent. */
@@ -59,6 +60,7 @@ void heap_enter(thread *t)
 {
     callers_changed(t, false);
     heap_expose();
+    withdraw_interim_search(t);
     if (!t->calls_under_way++)
         t->entry_pointer = guest_stack_pointer();
 }
@@ -73,6 +75,21 @@ void heap_leave(thread *t, frame *top, uint32_t how)
     else
         unseen_settle(t);
     heap_crossed(t, how);
+}
+
+/* The instance may be collected without a call of heap_finish. */
+void heap_idle(thread *t, frame *top)
+{
+    as_flush(t);
+    if (t->first && checking(t)) {
+        rewind_noticed(t);
+        check_all_seals(t);
+        if (t->config.mode & WS_MODE_LEAKS && lock(t)) {
+            find_leaks(t, top, true);
+            unlock(t);
+        }
+    }
+    forget_global_roots();
 }
 
 void heap_finish(thread *t, frame *top, uint32_t trapped)
@@ -93,7 +110,7 @@ void heap_finish(thread *t, frame *top, uint32_t trapped)
         return;
     rewind_noticed(t);
     if (lock(t)) {
-        find_leaks(t, top);
+        find_leaks(t, top, false);
         unlock(t);
     }
 }

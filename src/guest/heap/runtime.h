@@ -330,7 +330,10 @@ void report_stack_leak_at_end(thread *t);
 void remember_static_data(thread *t);
 /* Whether the host called for what is being allocated, and so may be the one that holds it. */
 bool is_for_host(const thread *t);
-void find_leaks(thread *t, frame *top);
+/* An interim search holds until it is withdrawn. Any other is the last. */
+void find_leaks(thread *t, frame *top, bool interim);
+void withdraw_interim_search(thread *t);
+void forget_global_roots(void);
 /* Marks those of `list` that `words`, or the memory below `end`, lead to. It sorts `list`, and
  * needs as many words of `scratch`. */
 void mark_reached(const thread *t, span *list, uint32_t count, uint32_t *scratch,

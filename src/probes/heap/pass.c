@@ -56,23 +56,48 @@ static void write_start(ws_heap_job *pass)
     ws_probe_on_start(probe, func);
 }
 
-static void write_finish(const ws_heap_job *pass)
+static void emit_global_roots(const ws_heap_job *pass, ws_emitter *e)
 {
     const ws_module *module = pass->probe->module;
-    uint32_t func;
-    ws_emitter *e = ws_begin_procedure(pass, WS_TYPES(WS_I32), "wasmscope.heap_finish", &func);
     for (uint32_t i = 0; i < module->globals.len && pass->config.mode & WS_MODE_LEAKS; i++)
         if (module->globals.items[i].is_mutable && i >= module->imported[WS_GLOBAL] &&
             module->globals.items[i].type == pass->found.facts.address) {
             ws_emit_index(e, WS_OP_GLOBAL_GET, i);
             ws_emit_narrow(pass, e);
-            ws_emit_runtime(pass, e, "heap_root");
+            ws_emit_runtime(pass, e, "heap_global_root");
         }
+}
+
+static void emit_private_statics(const ws_heap_job *pass, ws_emitter *e, bool hidden)
+{
     WS_EACH (address, &pass->found.private_statics)
         if (pass->config.mode & WS_MODE_LEAKS) {
             emit_static(pass, e, *address);
+            ws_emit_i32(e, hidden);
             ws_emit_runtime(pass, e, "heap_private");
         }
+}
+
+static void write_idle(const ws_heap_job *pass)
+{
+    uint32_t func;
+    ws_emitter *e = ws_begin_procedure(pass, WS_NO_TYPES, "wasmscope.idle", &func);
+    emit_global_roots(pass, e);
+    emit_private_statics(pass, e, true);
+    ws_emit_instance(pass, e, WS_AT_THREAD);
+    ws_emit_index(e, WS_OP_GLOBAL_GET, pass->top);
+    ws_emit_runtime(pass, e, "heap_idle");
+    emit_private_statics(pass, e, false);
+    ws_end_func(e);
+    ws_add_export(pass->probe->rw, "wasmscope.idle", WS_FUNC, func);
+}
+
+static void write_finish(const ws_heap_job *pass)
+{
+    uint32_t func;
+    ws_emitter *e = ws_begin_procedure(pass, WS_TYPES(WS_I32), "wasmscope.heap_finish", &func);
+    emit_global_roots(pass, e);
+    emit_private_statics(pass, e, true);
     ws_emit_instance(pass, e, WS_AT_THREAD);
     ws_emit_index(e, WS_OP_GLOBAL_GET, pass->top);
     ws_emit_get(e, 0);
@@ -89,6 +114,9 @@ static void write_finish(const ws_heap_job *pass)
     ws_emit_runtime(pass, e, "heap_mark");
     ws_end_func(e);
     ws_add_export(pass->probe->rw, "wasmscope.mark", WS_FUNC, func);
+    /* Other threads would go on changing the heap during a search. */
+    if (pass->check && !(pass->config.mode & WS_MODE_THREADS))
+        write_idle(pass);
 }
 
 static bool link_runtime(ws_heap_job *pass, ws_error *err)

@@ -100,7 +100,7 @@ static void print_verdict(const ws_report *report)
     }
     ws_print_heap_totals(report);
     uint64_t blocks = heap->live_blocks - heap->lost_blocks - heap->held_blocks;
-    if (heap->leaks_checked && blocks)
+    if (heap->leaks_checked && !heap->some_unsearched && blocks)
         ws_print_note(
             out, WS_PLAIN, "Still reachable: ", "%s in %s",
             ws_amount(heap->live_bytes - heap->lost_bytes - heap->held_bytes, WS_UNIT_BYTES).text,
