@@ -112,7 +112,11 @@ class Host {
     this.platform = platform;
     this.callers = new Callers(platform.put, platform.locate);
     this.guards = new Guards((error) => this.onError?.(error), this.callers);
-    this.lifetimes = new Lifetimes(platform, (state) => this.#collected(state), (state) => !state.finished && this.#serve(state, 'idle'));
+    this.lifetimes = new Lifetimes(
+      platform,
+      (state) => this.#collected(state),
+      (state) => !state.finished && this.#serve(state, 'idle'),
+    );
   }
 
   /**

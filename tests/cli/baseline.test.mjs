@@ -5,7 +5,16 @@ import { existsSync, readdirSync, mkdirSync, readFileSync, rmSync, writeFileSync
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compile, duktape, isRunning, needs, sandbox, stb, wasmscopeBin, wat } from '../support/index.mjs';
+import {
+  compile,
+  duktape,
+  isRunning,
+  needs,
+  sandbox,
+  stb,
+  wasmscopeBin,
+  wat,
+} from '../support/index.mjs';
 
 const quick = { env: { WASMSCOPE_BASELINE: '0' } };
 const never = { env: { WASMSCOPE_BASELINE: 'never' } };

@@ -168,7 +168,7 @@ static void describe_script_write(const ws_finding *f, ws_buf *out)
 {
     static const char *const moments[] = {[WS_NOTICED_AT_FREE] = "when it was freed",
                                           [WS_NOTICED_AT_REUSE] = "when it left the quarantine",
-                                          [WS_NOTICED_AT_END] = "at the end of the run",
+                                          [WS_NOTICED_AT_END] = "by the end of the run",
                                           [WS_NOTICED_AT_READ] = "when the module read there"};
     bool freed = f->kind == WS_USE_AFTER_FREE;
     ws_buf_put_text(out, freed ? "JavaScript wrote into " : "JavaScript wrote at least ");

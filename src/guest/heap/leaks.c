@@ -250,7 +250,7 @@ static void search(thread *t, frame *top, bool library)
         end = t->config.heap_base;
     if (span_count)
         mark_reached(t, spans, span_count, pending, global_roots,
- global_root_count < MAX_ROOTS ? global_root_count : MAX_ROOTS, end);
+                     global_root_count < MAX_ROOTS ? global_root_count : MAX_ROOTS, end);
     follow_held();
     for (span *s = spans; s < spans + span_count; s++) {
         if (s->mark != UNREACHED)

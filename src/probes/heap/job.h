@@ -29,8 +29,9 @@ typedef struct ws_check {
     uint32_t index;   /* in `groups` or in `loops` */
 } ws_check;
 
-/* Consecutive checked accesses to one base, with no branch, free or trap between them. A group may read more of
- * the shadow than it needs and keep it in a local, as a window for later groups with that base. */
+/* Consecutive checked accesses to one base, with no branch, free or trap between them. A group may
+ * read more of the shadow than it needs and keep it in a local, as a window for later groups with
+ * that base. */
 typedef struct ws_group {
     uint32_t position, id;
     uint64_t base, first; /* the constant part of the base, and of the first access's address */
