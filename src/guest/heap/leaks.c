@@ -4,8 +4,13 @@
 
 enum { MAX_ROOTS = 1024, MOST_ARGUMENTS = 1 << 16, PAGE = 1 << 16 };
 
-static uint32_t roots[MAX_ROOTS], root_count;
-static uint32_t global_roots[MAX_ROOTS], global_root_count; /* for the next search alone */
+/* The latest MAX_ROOTS pointers that were added. */
+typedef struct root_list {
+    uint32_t pointers[MAX_ROOTS], added;
+} root_list;
+
+static root_list roots;
+static root_list global_roots;     /* for the next search alone */
 static const uint32_t *first_data; /* the static data before any allocation */
 static uint32_t first_data_at, first_data_bytes;
 static bool is_library, searched, interim_stands;
@@ -19,17 +24,26 @@ WS_GUEST_EXPORT void heap_private(uint32_t address, uint32_t hidden);
 WS_GUEST_EXPORT void heap_main(thread *t, uint32_t offset, uint32_t size, uint32_t argc,
                                uint32_t argv, uint32_t alone);
 
+static void add_root(root_list *list, uint32_t pointer)
+{
+    if (pointer >= 1024)
+        list->pointers[list->added++ % MAX_ROOTS] = pointer;
+}
+
+static uint32_t root_count(const root_list *list)
+{
+    return list->added < MAX_ROOTS ? list->added : MAX_ROOTS;
+}
+
 /* A pointer that a scan of memory would miss: in a global, in a local, or known only to libc. */
 void heap_root(uint32_t pointer)
 {
-    if (pointer >= 1024)
-        roots[root_count++ % MAX_ROOTS] = pointer;
+    add_root(&roots, pointer);
 }
 
 void heap_global_root(uint32_t pointer)
 {
-    if (pointer >= 1024)
-        global_roots[global_root_count++ % MAX_ROOTS] = pointer;
+    add_root(&global_roots, pointer);
 }
 
 /* A variable of the allocator. The scan skips poisoned words. */
@@ -210,8 +224,8 @@ void mark_reached(const thread *t, span *list, uint32_t count, uint32_t *scratch
             width = s->address + s->size - lowest;
     for (uint32_t i = 0; i < word_count; i++)
         reach(words[i], NULL);
-    for (uint32_t i = 0; end && i < root_count && i < MAX_ROOTS; i++)
-        reach(roots[i], NULL);
+    for (uint32_t i = 0; end && i < root_count(&roots); i++)
+        reach(roots.pointers[i], NULL);
     scan_outside(t, end);
     follow(NULL);
 }
@@ -249,8 +263,8 @@ static void search(thread *t, frame *top, bool library)
     if (t->config.heap_base && t->config.heap_base < end)
         end = t->config.heap_base;
     if (span_count)
-        mark_reached(t, spans, span_count, pending, global_roots,
-                     global_root_count < MAX_ROOTS ? global_root_count : MAX_ROOTS, end);
+        mark_reached(t, spans, span_count, pending, global_roots.pointers,
+                     root_count(&global_roots), end);
     follow_held();
     for (span *s = spans; s < spans + span_count; s++) {
         if (s->mark != UNREACHED)
@@ -292,5 +306,5 @@ void find_leaks(thread *t, frame *top, bool interim)
 
 void forget_global_roots(void)
 {
-    global_root_count = 0;
+    global_roots.added = 0;
 }
