@@ -95,7 +95,7 @@ static size_t owners_bytes(uint64_t size)
 static void *remap(void *old, size_t old_bytes, size_t bytes)
 {
     void *map = ws_extend_mapping(old, old_bytes, bytes);
-    if (!map && old)
+    if (!map)
         ws_free_mapping(old, old_bytes);
     return map;
 }
@@ -134,10 +134,8 @@ bool ws_deep_fit_memory(ws_checker *c)
 
 void ws_objects_free(ws_checker *c)
 {
-    if (c->words)
-        ws_free_mapping(c->words, words_bytes(c->size));
-    if (c->owners)
-        ws_free_mapping(c->owners, owners_bytes(c->size));
+    ws_free_mapping(c->words, words_bytes(c->size));
+    ws_free_mapping(c->owners, owners_bytes(c->size));
     WS_FREE(&c->objects);
     WS_FREE(&c->bounds);
     WS_FREE(&c->unused);

@@ -27,7 +27,8 @@ void *ws_extend_mapping(void *old, size_t from, size_t to)
 
 void ws_free_mapping(void *mapping, size_t len)
 {
-    munmap(mapping, len);
+    if (mapping)
+        munmap(mapping, len);
 }
 
 void ws_release_file_pages(const void *data, size_t len)

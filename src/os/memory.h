@@ -12,6 +12,7 @@ void ws_keep_freed_memory(void);
  * is zeros that take no room until they are written. After a failure, which gives NULL, `old` is as
  * it was. */
 void *ws_extend_mapping(void *old, size_t from, size_t to);
+/* `mapping` may be NULL. */
 void ws_free_mapping(void *mapping, size_t len);
 
 /* Lets the kernel take back the pages that hold this part of a mapped file, so that reading

@@ -65,10 +65,8 @@ static void apply_segments(ws_machine *m)
 static void release_storage(ws_machine *m)
 {
     for (size_t i = 0; i < m->module->memories.len; i++) {
-        if (m->memories[i].bytes)
-            ws_free_mapping(m->memories[i].bytes, m->memories[i].size);
-        if (m->memories[i].words)
-            ws_free_mapping(m->memories[i].words, m->memories[i].size / WS_WORD_BYTES);
+        ws_free_mapping(m->memories[i].bytes, m->memories[i].size);
+        ws_free_mapping(m->memories[i].words, m->memories[i].size / WS_WORD_BYTES);
         free(m->memories[i].blocks);
         m->memories[i] = (ws_image){0};
     }
