@@ -115,7 +115,7 @@ class Host {
     this.lifetimes = new Lifetimes(
       platform,
       (state) => this.#collected(state),
-      (state) => !state.finished && this.#serve(state, 'idle'),
+      (state) => this.#serve(state, 'idle'),
     );
   }
 
@@ -285,19 +285,17 @@ class Host {
   }
 
   /**
-   * Calls an export with which a tool ends its work, and says whether there is one.
+   * Calls an export with which a tool ends its work, if the instance has it.
    * @param {State} state
    * @param {string} name
    * @param {number[]} args
    */
   #serve(state, name, ...args) {
-    const work = service(state.instance?.deref(), name);
     try {
-      work?.(...args);
+      service(state.instance?.deref(), name)?.(...args);
     } catch (error) {
       this.warn(`${state.layout.tool} could not finish its work on an instance: ${error}`);
     }
-    return Boolean(work);
   }
 
   /** Makes every instance's final save. */

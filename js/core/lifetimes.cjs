@@ -44,8 +44,7 @@ class Lifetimes {
   /**
    * @param {Platform} platform
    * @param {(state: State) => void} collected Called once for a state whose instance is gone.
-   * @param {(state: State) => boolean} idle Called before an instance stops being kept. It says
-   *   whether the tool did work that a later call of the instance would outdate.
+   * @param {(state: State) => void} idle Called before an unfinished instance stops being kept.
    */
   constructor(platform, collected, idle) {
     this.platform = platform;
@@ -99,7 +98,8 @@ class Lifetimes {
     const [oldest] = this.#kept.keys();
     if (!oldest.memory) oldest.saver?.save();
     oldest.idlings = (oldest.idlings ?? 0) + 1;
-    oldest.wakes = this.idle(oldest) && oldest.idlings < MOST_IDLINGS;
+    if (!oldest.finished) this.idle(oldest);
+    oldest.wakes = !oldest.finished && oldest.idlings < MOST_IDLINGS;
     this.#kept.delete(oldest);
   }
 }

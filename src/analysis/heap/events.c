@@ -426,11 +426,12 @@ void ws_replay_event(ws_replay *r, ws_replayed_heap *heap, ws_heap_log *log)
 {
     const ws_heap_event *event = &log->event;
     uint64_t blocks;
-    if (heap->distrusted && is_allocator_call(event->head & 0xff))
+    bool is_call = is_allocator_call(event->head & 0xff);
+    if (heap->distrusted && is_call)
         return;
-    heap->called |= is_allocator_call(event->head & 0xff) && event->address;
+    heap->called |= is_call && event->address;
     /* Another module can call this one without the host. */
-    if (heap->interim == WS_INTERIM_STANDS && is_allocator_call(event->head & 0xff))
+    if (heap->interim == WS_INTERIM_STANDS && is_call)
         on_interim(heap, false);
     switch (event->head & 0xff) {
     case WS_EVENT_START:

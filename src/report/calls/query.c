@@ -122,19 +122,27 @@ static uint64_t print_log(filter *f, uint64_t skip, uint32_t margin, ws_out *out
     return count;
 }
 
-/* It suggests near names if the patterns select no function. */
-static void warn_of_no_call(const filter *f)
+/* Names that are near one of the patterns, from the first searched module that has any. */
+static void put_suggestions(const filter *f, ws_buf *near)
 {
-    ws_buf near = {0};
     WS_EACH (entry, &f->selected.entries) {
         const ws_loaded_module *loaded =
             ws_modules_get(f->analysis->modules, (uint32_t)(entry->key >> 32));
         WS_EACH (list, &f->patterns) {
-            for (ws_str rest = ws_str_of(*list), pattern;
-                 !f->any_selected && !near.len && ws_next_pattern(&rest, &pattern);)
-                ws_put_module_suggestions(&near, pattern, loaded->module, loaded->symbols);
+            for (ws_str rest = ws_str_of(*list), pattern; ws_next_pattern(&rest, &pattern);) {
+                ws_put_module_suggestions(near, pattern, loaded->module, loaded->symbols);
+                if (near->len)
+                    return;
+            }
         }
     }
+}
+
+static void warn_of_no_call(const filter *f)
+{
+    ws_buf near = {0};
+    if (!f->any_selected)
+        put_suggestions(f, &near);
     ws_recording_warn(f->analysis->recording, "no recorded call %s%s",
                       f->patterns.len || f->failed || f->threads.len ? "matches" : "was made",
                       ws_buf_text(&near));
